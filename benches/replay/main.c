@@ -1,0 +1,56 @@
+// Replays a recorded match from standard input and prints its figures as JSON. docs/performance.md has the method.
+#include "match.h"
+
+static double per_snapshot(const result_t *result, double total) {
+    return total / (double)result->snapshots;
+}
+
+// The best times of several runs, and the mismatches of all.
+static result_t best_of(int runs, const trace_t *trace, options_t options) {
+    result_t best = run_match(trace, &options);
+    for (int run = 1; run < runs; run++) {
+        result_t next = run_match(trace, &options);
+        best.mismatches += next.mismatches;
+        if (next.server_ns < best.server_ns) best.server_ns = next.server_ns;
+        if (next.client_ns < best.client_ns) best.client_ns = next.client_ns;
+        for (uint32_t i = 0; i < trace->frame_count; i++)
+            if (next.tick_ns[i] < best.tick_ns[i]) best.tick_ns[i] = next.tick_ns[i];
+        free(next.tick_ns);
+    }
+    return best;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    trace_t trace = trace_read(stdin);
+    snw_conditions link = {.size = sizeof link, .delay = 50000, .jitter = 20000, .duplicate = 0.05, .reorder = 0.1, .seed = 1};
+    link.loss = atof(option(argv, "LOSS", "0"));
+    options_t options = {
+        .udp = atoi(option(argv, "UDP", "0")),
+        .set_all = atoi(option(argv, "SET_ALL", "0")),
+        .commands = atoi(option(argv, "COMMANDS", "0")),
+        .step = atof(option(argv, "STEP", "0")),
+        .rate = (uint32_t)atol(option(argv, "RATE", "0")),
+        .link = link.loss > 0 ? &link : NULL,
+    };
+    if (options.udp && (options.link || options.rate)) fail(__FILE__, __LINE__, "UDP=1 does not go with LOSS or RATE");
+
+    // Times come from plaintext runs in memory; bytes from a run with the default encryption.
+    options_t timing = options;
+    timing.udp = 0;
+    options.encrypt = 1;
+    result_t timed = best_of(atoi(option(argv, "RUNS", "3")), &trace, timing), whole = best_of(1, &trace, options);
+
+    uint64_t mismatches = timed.mismatches + whole.mismatches, unconverged = timed.unconverged + whole.unconverged;
+    printf("{\"snapshots\": %llu, \"mismatches\": %llu, \"unconverged\": %llu", (unsigned long long)whole.snapshots,
+           (unsigned long long)mismatches, (unsigned long long)unconverged);
+    printf(", \"bytes\": %.2f", per_snapshot(&whole, (double)whole.body_bytes));
+    printf(", \"datagram_bytes\": %.2f", per_snapshot(&whole, (double)whole.datagram_bytes));
+    printf(", \"server_ns\": %.0f", per_snapshot(&timed, (double)timed.server_ns));
+    printf(", \"client_ns\": %.0f", per_snapshot(&timed, (double)timed.client_ns));
+    printf(", \"whole_server_ns\": %.0f", per_snapshot(&whole, (double)whole.server_ns));
+    if (options.commands) printf(", \"command_bytes\": %.2f", per_snapshot(&whole, (double)whole.command_bytes));
+    printf("}\n");
+    free(timed.tick_ns), free(whole.tick_ns), free(trace.frames), free(trace.bytes);
+    return mismatches || unconverged;
+}

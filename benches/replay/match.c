@@ -1,0 +1,255 @@
+#include "match.h"
+
+#include "../../examples-c/loopback.h"
+#include "truth.h"
+
+enum { ACK_FRAMES = 5, MAX_ENTITIES = TRACE_VIEWS + TRACE_ENTITIES, SETTLE_FRAMES = 200 };
+
+typedef struct {
+    uint32_t view, length;
+    uint8_t bytes[1200];
+} packet_t;
+
+typedef struct {
+    packet_t *packets;
+    size_t count, room;
+} queue_t;
+
+typedef struct {
+    const trace_t *trace;
+    const options_t *options;
+    snw_server *server;
+    snw_client *clients[TRACE_VIEWS];
+    snw_client_id ids[TRACE_VIEWS];
+    snw_address addresses[TRACE_VIEWS];
+    truth_t truth;
+    queue_t snapshots, acks[ACK_FRAMES];
+    int64_t now, frame_us;
+    result_t result;
+} match_t;
+
+static void enqueue(queue_t *queue, uint32_t view, const snw_datagram *datagram) {
+    if (queue->count == queue->room) {
+        queue->room = 2 * queue->room + 256;
+        REQUIRE(queue->packets = realloc(queue->packets, queue->room * sizeof(packet_t)));
+    }
+    packet_t *packet = &queue->packets[queue->count++];
+    packet->view = view;
+    packet->length = datagram->length;
+    memcpy(packet->bytes, datagram->data, datagram->length);
+}
+
+static void drain_client(snw_client *client) {
+    snw_event event = SNW_INIT(snw_event);
+    while (CLIENT(client, snw_client_poll(client, &event)))
+        if (event.kind == SNW_EVENT_DISCONNECTED) fail(__FILE__, __LINE__, event.data);
+}
+
+static void create(match_t *match) {
+    const options_t *options = match->options;
+    snw_field entity[sizeof entity_fields / sizeof(snw_field)], player[sizeof player_fields / sizeof(snw_field)];
+    memcpy(entity, entity_fields, sizeof entity);
+    memcpy(player, player_fields, sizeof player);
+    entity[0].step = entity[1].step = player[0].step = options->step;
+    const snw_type types[] = {SNW_TYPE(entity_t, entity), SNW_TYPE(player_t, player)};
+    const snw_type command = SNW_TYPE(command_t, command_fields);
+    uint32_t flags = options->encrypt ? 0 : SNW_PLAINTEXT;
+
+    // Over sockets the match runs as fast as it can, so the limits that count real time are lifted.
+    match->server = create_server(&(snw_server_config){
+        .size = sizeof(snw_server_config), .flags = flags, .address = options->udp ? "127.0.0.1:0" : NULL,
+        .types = types, .type_count = TYPE_COUNT, .command = &command, .tick_rate = 1e6 / (double)match->frame_us,
+        .max_entities = MAX_ENTITIES, .rate = options->udp ? 1000000000 : options->rate});
+    char address[SNW_ADDRESS_TEXT];
+    if (options->udp) server_address(match->server, address);
+    for (uint32_t view = 0; view < match->trace->view_count; view++) {
+        match->addresses[view] = loopback_address(view);
+        match->clients[view] = create_client(&(snw_client_config){
+            .size = sizeof(snw_client_config), .flags = flags, .address = options->udp ? address : NULL,
+            .types = types, .type_count = TYPE_COUNT, .command = &command, .packet_rate = options->udp ? 1000 : 0});
+    }
+}
+
+// Clients join one by one, so that slot i is view i.
+static void join(match_t *match) {
+    snw_event event = SNW_INIT(snw_event);
+    for (uint32_t joined = 0; joined < match->trace->view_count;) {
+        if (match->options->udp) SERVER(match->server, snw_server_wait(match->server, 1000));
+        else loopback_exchange(match->server, match->clients, joined + 1, match->now += 1000);
+        for (uint32_t view = 0; view <= joined; view++) drain_client(match->clients[view]);
+        while (SERVER(match->server, snw_server_poll(match->server, &event)))
+            if (event.kind == SNW_EVENT_READY) match->ids[joined++] = event.client;
+    }
+    for (int round = 0; round < 100 && !match->options->udp; round++)
+        loopback_exchange(match->server, match->clients, match->trace->view_count, match->now += 1000);
+    for (uint32_t view = 0; view < match->trace->view_count; view++) {
+        const player_t *player = &match->trace->frames[0].views[view].player;
+        SERVER(match->server, snw_server_set(match->server, view, PLAYER, player, sizeof *player));
+        SERVER(match->server, snw_server_set_controller(match->server, view, match->ids[view]));
+        if (!match->options->link) continue;
+        snw_conditions link = *match->options->link;
+        link.seed += view;
+        CLIENT(match->clients[view], snw_client_simulate(match->clients[view], &link));
+    }
+}
+
+static void set_recorded_visibility(match_t *match, const frame_t *frame) {
+    for (uint32_t view = 0; view < frame->view_count; view++) {
+        uint32_t visible[TRACE_ENTITIES], count = 0;
+        for (uint32_t number = 0; number < TRACE_ENTITIES; number++)
+            if (is_visible(&frame->views[view], number)) visible[count++] = frame->view_count + number;
+        SERVER(match->server, snw_server_set_visible(match->server, match->ids[view], visible, count));
+    }
+}
+
+static void serve(match_t *match, uint32_t index) {
+    static entity_t all[TRACE_ENTITIES];
+    const frame_t *frame = frame_at(match->trace, index);
+    snw_server *server = match->server;
+    uint32_t entities[TRACE_ENTITIES], count = 0, views = frame->view_count;
+    uint32_t gone_count = index < match->trace->frame_count ? frame->gone_count : 0;
+    const void *states = frame->records;
+    size_t stride = sizeof(record_t);
+    if (match->options->set_all) {
+        for (uint32_t number = 0; number < TRACE_ENTITIES; number++) {
+            const record_t *record = truth_now(&match->truth)[number];
+            if (record) all[count] = record->entity, entities[count++] = views + number;
+        }
+        states = all, stride = sizeof(entity_t);
+    } else {
+        for (; count < frame->record_count; count++) entities[count] = views + frame->records[count].entity.number;
+    }
+    set_recorded_visibility(match, frame);
+    queue_t *acks = &match->acks[index % ACK_FRAMES];
+    snw_event event = SNW_INIT(snw_event);
+    snw_datagram datagram = SNW_INIT(snw_datagram);
+    int64_t game_time = (int64_t)frame->time_ms * 1000 + (index - (frame - match->trace->frames)) * match->frame_us;
+
+    int64_t start = nanoseconds();
+    if (!match->options->udp) SERVER(server, snw_server_set_clock(server, match->now));
+    for (const packet_t *ack = acks->packets; ack != acks->packets + acks->count; ack++)
+        SERVER(server, snw_server_receive(server, &match->addresses[ack->view], ack->bytes, ack->length));
+    while (SERVER(server, snw_server_poll(server, &event))) REQUIRE(event.kind == SNW_EVENT_COMMAND);
+    for (uint32_t i = 0; i < gone_count; i++) SERVER(server, snw_server_remove(server, views + frame->gone[i]));
+    SERVER(server, snw_server_set_many(server, entities, 0, count, ENTITY, states, stride));
+    SERVER(server, snw_server_set_many(server, NULL, 0, views, PLAYER, &frame->views[0].player, sizeof(view_t)));
+    SERVER(server, snw_server_commit(server, game_time, 0));
+    while (!match->options->udp && SERVER(server, snw_server_transmit(server, &datagram)))
+        enqueue(&match->snapshots, loopback_index(&datagram.to), &datagram);
+    int64_t spent = nanoseconds() - start;
+
+    acks->count = 0;
+    if (index >= match->trace->frame_count) return;
+    match->result.server_ns += spent;
+    match->result.tick_ns[index] = (double)spent;
+}
+
+static void await_tick(snw_client *client, uint64_t tick) {
+    snw_status status = SNW_INIT(snw_status);
+    for (int tries = 0; tries < 100; tries++) {
+        drain_client(client);
+        CLIENT(client, snw_client_status(client, &status));
+        if (status.complete_tick == tick) return;
+        CLIENT(client, snw_client_wait(client, 1000));
+    }
+}
+
+static void deliver(match_t *match, uint32_t index) {
+    const queue_t *queue = &match->snapshots;
+    for (uint32_t view = 0; view < match->trace->view_count && !match->options->udp; view++)
+        CLIENT(match->clients[view], snw_client_set_clock(match->clients[view], match->now));
+    int64_t start = nanoseconds();
+    for (const packet_t *packet = queue->packets; packet != queue->packets + queue->count; packet++)
+        CLIENT(match->clients[packet->view], snw_client_receive(match->clients[packet->view], packet->bytes, packet->length));
+    for (uint32_t view = 0; view < match->trace->view_count && match->options->udp; view++)
+        await_tick(match->clients[view], index + 1);
+    match->result.client_ns += nanoseconds() - start;
+    match->snapshots.count = 0;
+}
+
+static void answer(match_t *match, uint32_t view, uint32_t index) {
+    snw_client *client = match->clients[view];
+    snw_datagram datagram = SNW_INIT(snw_datagram);
+    if (match->options->commands) {
+        const command_t *command = &frame_at(match->trace, index)->views[view].command;
+        CLIENT(client, snw_client_command(client, command, sizeof *command, match->frame_us));
+    }
+    drain_client(client);
+    uint32_t due = index + (match->options->link ? 1 : 2 + view % 3);
+    while (!match->options->udp && CLIENT(client, snw_client_transmit(client, &datagram)))
+        enqueue(&match->acks[due % ACK_FRAMES], view, &datagram);
+}
+
+// Counts the entities whose state was never true, and leaves in `behind` those that differ from this frame.
+static uint64_t check_view(match_t *match, uint32_t view, uint32_t index, uint64_t *behind) {
+    snw_client *client = match->clients[view];
+    const frame_t *frame = frame_at(match->trace, index);
+    uint32_t held[MAX_ENTITIES], expected = 1, current = 0;
+    uint64_t untrue = 0;
+    for (uint32_t number = 0; number < TRACE_ENTITIES; number++) expected += (uint32_t)is_visible(&frame->views[view], number);
+    uint32_t count = (uint32_t)CLIENT(client, snw_client_entities(client, held, MAX_ENTITIES));
+    for (uint32_t i = 0; i < count; i++) {
+        union { entity_t entity; player_t player; } state;
+        snw_entity_info info = SNW_INIT(snw_entity_info);
+        memset(&state, 0, sizeof state);
+        CLIENT(client, snw_client_latest(client, held[i], &state, sizeof state, &info));
+        int in_view = held[i] < frame->view_count || is_visible(&frame->views[view], held[i] - frame->view_count);
+        int is_current = in_view && is_true(&match->truth, view, index, held[i], &state);
+        current += (uint32_t)is_current;
+        if (!is_current || info.known_tick != index + 1)
+            untrue += !is_true(&match->truth, view, info.known_tick - 1, held[i], &state);
+    }
+    *behind = (count > expected ? count : expected) - current;
+    return untrue;
+}
+
+static void add_traffic(match_t *match, uint64_t sign) {
+    snw_stats stats = SNW_INIT(snw_stats);
+    for (uint32_t view = 0; view < match->trace->view_count; view++) {
+        SERVER(match->server, snw_server_stats(match->server, match->ids[view], &stats));
+        match->result.datagram_bytes += sign * stats.bytes_sent;
+        match->result.body_bytes += sign * (stats.bytes_sent - stats.header_bytes);
+        CLIENT(match->clients[view], snw_client_stats(match->clients[view], &stats));
+        match->result.command_bytes += sign * stats.command_bytes;
+    }
+}
+
+result_t run_match(const trace_t *trace, const options_t *options) {
+    match_t *match = allocate(1, sizeof *match);
+    const frame_t *last = &trace->frames[trace->frame_count - 1];
+    match->trace = match->truth.trace = trace;
+    match->options = options;
+    match->truth.step = options->step;
+    match->frame_us = (int64_t)(last->time_ms - trace->frames[0].time_ms) * 1000 / (trace->frame_count - 1);
+    match->result.tick_ns = allocate(trace->frame_count, sizeof(double));
+    create(match);
+    join(match);
+    add_traffic(match, (uint64_t)-1);
+
+    // With loss or a rate a client may lag; then the world stands still at the end, and all must catch up.
+    int may_lag = options->link || options->rate;
+    uint32_t frames = trace->frame_count + (may_lag ? SETTLE_FRAMES : 0);
+    for (uint32_t index = 0; index < frames; index++) {
+        const frame_t *frame = frame_at(trace, index);
+        match->now += index && index < trace->frame_count ? (frame->time_ms - frame[-1].time_ms) * 1000 : match->frame_us;
+        truth_advance(&match->truth);
+        serve(match, index);
+        deliver(match, index);
+        for (uint32_t view = 0; view < trace->view_count; view++) {
+            uint64_t behind;
+            answer(match, view, index);
+            uint64_t untrue = check_view(match, view, index, &behind);
+            match->result.mismatches += untrue || (behind && !may_lag);
+            match->result.unconverged += behind && index + 1 == frames;
+        }
+        if (index + 1 == trace->frame_count) add_traffic(match, 1);
+    }
+    result_t result = match->result;
+    result.snapshots = (uint64_t)trace->frame_count * trace->view_count;
+    for (uint32_t view = 0; view < trace->view_count; view++) snw_client_destroy(match->clients[view]);
+    snw_server_destroy(match->server);
+    for (int i = 0; i < ACK_FRAMES; i++) free(match->acks[i].packets);
+    free(match->snapshots.packets);
+    free(match);
+    return result;
+}

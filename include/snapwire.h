@@ -1,0 +1,911 @@
+// snapwire: snapshot netcode for C and C++ engines. MIT OR Apache-2.0.
+// Generated from the Rust source by `make header`.
+//
+// A server, each tick:                             A client, each frame:
+//
+//   while (snw_server_poll(sv, &ev) > 0)             while (snw_client_poll(cl, &ev) > 0)
+//       if (ev.kind == SNW_EVENT_COMMAND)                handle(&ev);
+//           move(&players[ev.slot], ev.data);        snw_client_command(cl, &in, sizeof in, SNW_AUTO);
+//   for (i = 0; i < n; i++)                          n = snw_client_entities(cl, ids, MAX);
+//       snw_server_set(sv, i, PLAYER, &players[i],   for (i = 0; i < n; i++)
+//                      sizeof players[i]);               snw_client_read(cl, ids[i], &drawn[ids[i]],
+//   snw_server_commit(sv, game_time, 0);                                 sizeof drawn[0], NULL);
+//
+// Conventions, which hold for every function:
+//
+// Results.   Zero or more is success. A negative result is an SNW_ERROR_ code, and the call changed
+//            nothing. The handle's last_error function gives a message that names the culprit. Any
+//            call can give ARGUMENT, REENTERED or INTERNAL; each function lists its other errors.
+// Structs.   One that starts with `size` may grow in later releases. Set `size` to its sizeof, as
+//            SNW_INIT does, whether the library reads it or fills it. A zero member means the default.
+//            In an array of them, the first element's `size` is the stride.
+// Pointers.  None may be NULL unless its function says so, or its length is zero. The library copies
+//            what it keeps. A pointer that it lends says which call ends its life.
+// Lists.     A function that fills an array returns the full count, which may exceed `capacity`.
+// States.    The library reads and writes only the registered bytes of an engine's struct.
+// Time.      Signed 64-bit microseconds. Rates are per second. Text is UTF-8 and ends with a zero.
+// Threads.   Any thread may use a handle; others wait meanwhile. Handles share nothing. Destroy a
+//            handle only when no other thread can still use it.
+// Hooks.     A hook runs on the caller's thread and must not throw or longjmp. If it calls into the
+//            handle that runs it, that call gives SNW_ERROR_REENTERED.
+// Growth.    Skip event kinds and flag bits that you do not know.
+
+#ifndef SNAPWIRE_H
+#define SNAPWIRE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The version of this header: major * 10000 + minor * 100 + patch.
+#define SNW_VERSION 100
+
+// Success.
+#define SNW_OK 0
+
+// An argument is null, out of range or inconsistent.
+#define SNW_ERROR_ARGUMENT -1
+
+// The call does not suit the handle's present state.
+#define SNW_ERROR_STATE -2
+
+// A type or field table is invalid.
+#define SNW_ERROR_SCHEMA -3
+
+// A value does not fit its field.
+#define SNW_ERROR_VALUE -4
+
+// No such entity, client or key.
+#define SNW_ERROR_NOT_FOUND -5
+
+// A queue is full for now; try again later.
+#define SNW_ERROR_FULL -6
+
+// A stated limit would be exceeded.
+#define SNW_ERROR_LIMIT -7
+
+// The caller's buffer is too small.
+#define SNW_ERROR_BUFFER -8
+
+// Bytes or a file are damaged or of another format.
+#define SNW_ERROR_FORMAT -9
+
+// The operating system refused.
+#define SNW_ERROR_SYSTEM -10
+
+// The engine's hook reported a failure.
+#define SNW_ERROR_HOOK -11
+
+// A hook called into the handle that is running it.
+#define SNW_ERROR_REENTERED -12
+
+// A bug in the library. Every later call on the handle fails too, but it can be destroyed.
+#define SNW_ERROR_INTERNAL -13
+
+// No slot, entity or type.
+#define SNW_NONE 4294967295
+
+// Element types, for `snw_field.type`.
+#define SNW_U8 1
+
+#define SNW_I8 2
+
+#define SNW_U16 3
+
+#define SNW_I16 4
+
+#define SNW_U32 5
+
+#define SNW_I32 6
+
+#define SNW_U64 7
+
+#define SNW_I64 8
+
+// One byte; anything but zero arrives as 1.
+#define SNW_BOOL 9
+
+#define SNW_F32 10
+
+#define SNW_F64 11
+
+// Each four floats are a unit quaternion, in any order of components.
+#define SNW_QUAT 12
+
+// A char array that holds a terminating zero. Bytes after it are not sent.
+#define SNW_STRING 13
+
+#define SNW_BYTES 14
+
+// Blends, for `snw_field.lerp`. The default is LINEAR for quaternions and STEP for the rest.
+#define SNW_LERP_STEP 1
+
+// Along a line, or along a Hermite curve if the field has a rate.
+#define SNW_LERP_LINEAR 2
+
+// An angle, by the short way.
+#define SNW_LERP_DEGREES 3
+
+#define SNW_LERP_RADIANS 4
+
+// An integer angle whose full turn is its bit width, by the short way.
+#define SNW_LERP_WRAPPED 5
+
+// Along a line even if the field has a rate.
+#define SNW_LERP_STRAIGHT 6
+
+// Bits of `snw_field.flags`. PRIVATE: sent only to clients that see the entity privately.
+#define SNW_PRIVATE 1
+
+// A value that does not fit keeps its low bits, rather than failing the call.
+#define SNW_WRAP 2
+
+// A value that does not fit becomes the nearest that does; a string is cut.
+#define SNW_CLAMP 4
+
+// This integer tells kinds of entity within the type apart; each kind learns its own code tables.
+#define SNW_KIND 8
+
+// Kinds of event. Each says who gets it, and which members of snw_event it sets. A server's events
+// about a client always set `client` and `slot`.
+//
+// CONNECTED, both: the client has a slot, and messages can be sent. `slot`.
+#define SNW_EVENT_CONNECTED 1
+
+// Both: the client is in the level. On the server snapshots start; on the client the first has come.
+#define SNW_EVENT_READY 2
+
+// Both: the session's last event. `reason`; `data` is the text, with no control characters.
+#define SNW_EVENT_DISCONNECTED 3
+
+// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable); on a client `tick`.
+#define SNW_EVENT_MESSAGE 4
+
+// Server: `data` is the engine's command struct. `number`, `duration`.
+#define SNW_EVENT_COMMAND 5
+
+// Client: an entity has come into view. `entity`, `type`, `tick`.
+#define SNW_EVENT_SPAWN 6
+
+// Client: an entity still exists but is no longer seen. `entity`, `type`, `tick`.
+#define SNW_EVENT_OUT_OF_VIEW 7
+
+// Client: an entity that was in view is gone. `entity`, `type`, `tick`.
+#define SNW_EVENT_DESTROYED 8
+
+// Client: everything that was in view on entering the level has arrived.
+#define SNW_EVENT_WORLD_COMPLETE 9
+
+// Why a session ended, in `snw_event.reason`. REFUSED: by the server's engine.
+#define SNW_REASON_REFUSED 1
+
+// The server has no free slot.
+#define SNW_REASON_FULL 2
+
+// The two sides differ in protocol version, or in whether they encrypt.
+#define SNW_REASON_VERSION 3
+
+// The client's types clash with the server's.
+#define SNW_REASON_SCHEMA 4
+
+// The client's content differs from the server's list.
+#define SNW_REASON_CONTENT 5
+
+// The server's key is not the pinned one.
+#define SNW_REASON_WRONG_KEY 6
+
+#define SNW_REASON_TIMED_OUT 7
+
+#define SNW_REASON_KICKED 8
+
+#define SNW_REASON_LEFT 9
+
+#define SNW_REASON_SHUTDOWN 10
+
+// The peer broke the protocol or one of its limits.
+#define SNW_REASON_PROTOCOL 11
+
+// Flags for sending. With none, a message arrives once and in order.
+//
+// UNRELIABLE: it goes in one datagram, which may be lost. It has at most datagram_size - 50 bytes.
+#define SNW_UNRELIABLE 1
+
+// Like UNRELIABLE, but repeated for up to half a second until acked. It arrives at most once.
+#define SNW_REPEATED 2
+
+// A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
+#define SNW_PLAINTEXT 1
+
+// The bytes of a secret or public key.
+#define SNW_KEY_BYTES 32
+
+// A flag of snw_server_commit: game time jumps at this tick, forwards or back.
+#define SNW_TIME_JUMP 1
+
+// How one client sees one entity. RULES: the visibility rules decide, and what they show is public.
+#define SNW_VIEW_RULES 0
+
+// Never sent.
+#define SNW_VIEW_HIDDEN 1
+
+// Always sent, without private fields.
+#define SNW_VIEW_PUBLIC 2
+
+// Always sent, with private fields.
+#define SNW_VIEW_PRIVATE 3
+
+// As a command's duration: the time since the last command.
+#define SNW_AUTO -1
+
+// Values of `snw_status.state`. CONNECTING: the server has not accepted the client yet.
+#define SNW_STATE_CONNECTING 1
+
+// Accepted, with no snapshot of this level yet.
+#define SNW_STATE_LOADING 2
+
+// Receiving snapshots.
+#define SNW_STATE_PLAYING 3
+
+// Over, but still telling the server so.
+#define SNW_STATE_CLOSING 4
+
+#define SNW_STATE_CLOSED 5
+
+// A bit of `snw_step.flags`: the command has not been run before, so sounds and effects may fire.
+#define SNW_FIRST_RUN 1
+
+// Bits of `snw_entity_info.flags`. PRIVATE: the state has its private fields; otherwise they are defaults.
+#define SNW_ENTITY_PRIVATE 1
+
+// This client controls the entity.
+#define SNW_ENTITY_CONTROLLED 2
+
+// Room for any address as text, with its zero.
+#define SNW_ADDRESS_TEXT 64
+
+// One session with a server.
+typedef struct snw_client snw_client;
+
+// Codes one struct against another, for engines that keep their own transport and loop.
+typedef struct snw_codec snw_codec;
+
+// Replicates a world to its clients.
+typedef struct snw_server snw_server;
+
+// The entities that a prediction hook can read.
+typedef struct snw_world snw_world;
+
+// One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
+typedef struct snw_field {
+  uint32_t size;
+  // Bytes from the start of the struct.
+  uint32_t offset;
+  // 1 to 63 bytes. Server and client match fields by it.
+  const char *name;
+  // The field that holds this one's change per second, with as many elements; or NULL.
+  const char *rate;
+  // The sizeof of one element, which must suit `type`.
+  uint32_t element_size;
+  // Elements in the field. Default 1.
+  uint32_t count;
+  // SNW_U8 to SNW_BYTES.
+  uint32_t type;
+  // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND.
+  uint32_t flags;
+  // The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
+  uint32_t bits;
+  // SNW_LERP_STEP to SNW_LERP_STRAIGHT.
+  uint32_t lerp;
+  // Rounds a float to multiples of this, 1e-12 to 1e12. Default: lossless.
+  double step;
+  // A lossless hint that most of a float's values are multiples of this. Default 1.
+  double grid;
+  // Marks a time that runs with the game's: the microseconds in one of its units, such as 1000.
+  uint32_t time_unit;
+  uint32_t reserved;
+} snw_field;
+
+// One struct of the engine's. SNW_TYPE fills it.
+typedef struct snw_type {
+  uint32_t size;
+  // The sizeof of the struct, up to 16 MiB.
+  uint32_t struct_size;
+  // 1 to 63 bytes. Server and client match entity types by it.
+  const char *name;
+  // They hold at most 1,021 values, and at worst fit one datagram.
+  const struct snw_field *fields;
+  // A struct of default values, or NULL for zeros.
+  const void *defaults;
+  uint32_t field_count;
+  // The fewest ticks between two updates of one entity to one client, 1 to 255. Default 1.
+  uint32_t send_interval;
+  // The weight of these entities when a tick exceeds a client's rate, 0.001 to 1000. Default 1.
+  double priority;
+} snw_type;
+
+// A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
+typedef struct snw_server_config {
+  uint32_t size;
+  // SNW_PLAINTEXT.
+  uint32_t flags;
+  // Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
+  // engine moves the datagrams and sets the clock.
+  const char *address;
+  // Up to 256 entity types. An index into this array names a type.
+  const struct snw_type *types;
+  // The type of the clients' commands, or NULL for commands with no fields.
+  const struct snw_type *command;
+  // The server's secret key, SNW_KEY_BYTES long. Default: a new one.
+  const uint8_t *secret_key;
+  // Commits a second, 1 to 1000. Clients keep time by it. Default 60.
+  double tick_rate;
+  // How long replaced states are kept, as baselines and for rewinding; held to 4 to 512 ticks. It
+  // should exceed the round trip plus the longest deferral. Default 2 s.
+  int64_t history;
+  // The silence after which a playing client is dropped, 0.5 s to 30 minutes. Default 10 s.
+  int64_t timeout;
+  // The same for a client that is loading. Default 120 s.
+  int64_t loading_timeout;
+  // With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
+  uint64_t seed;
+  uint32_t type_count;
+  // 1 to 16,384. Default 64.
+  uint32_t max_clients;
+  // Entities are numbered below this, 1 to 4,194,304. Default 16,384.
+  uint32_t max_entities;
+  // The largest datagram, 512 to 1,472 bytes. Default 1,200.
+  uint32_t datagram_size;
+  // The most bytes a second to one client, IP and UDP headers counted; 2,000 to 1e9. Default 1,000,000.
+  uint32_t rate;
+  // How often unacked messages are repeated between snapshots, 5 to 1,000. Default 60.
+  uint32_t packet_rate;
+  // The largest reliable message either way, up to 1 MiB. Default 64 KiB.
+  uint32_t max_message;
+  uint32_t reserved;
+} snw_server_config;
+
+// A result code with its message. This struct never grows.
+typedef struct snw_error {
+  // SNW_OK or an SNW_ERROR_ code.
+  int32_t code;
+  // Names the culprit; empty after success.
+  char message[252];
+} snw_error;
+
+// Names one client's session on a server. It is never 0, and never names another session.
+typedef uint64_t snw_client_id;
+
+// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
+typedef struct snw_event {
+  uint32_t size;
+  // An SNW_EVENT_ constant.
+  uint32_t kind;
+  snw_client_id client;
+  // A command's number, counting from 1.
+  uint64_t number;
+  uint64_t tick;
+  // The time that a command covers.
+  int64_t duration;
+  // Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
+  const void *data;
+  size_t length;
+  // The client's place among the server's clients, from 0 to max_clients - 1.
+  uint32_t slot;
+  uint32_t entity;
+  // An index into the config's types.
+  uint32_t type;
+  uint32_t flags;
+  // An SNW_REASON_ constant.
+  uint32_t reason;
+  uint32_t reserved;
+} snw_event;
+
+// The figures of one connection. Counts run from its start; bytes leave out IP and UDP headers.
+typedef struct snw_stats {
+  uint32_t size;
+  // The bytes a second now allowed to the peer.
+  uint32_t rate;
+  // Smoothed.
+  int64_t round_trip;
+  // The mean deviation of the round trip.
+  int64_t jitter;
+  // The recent share of datagrams lost on the way to the peer, and from it.
+  float loss_out;
+  float loss_in;
+  uint64_t datagrams_sent;
+  uint64_t datagrams_received;
+  // Dropped by the whole server or client as malformed, forged, repeated or too late.
+  uint64_t datagrams_dropped;
+  uint64_t bytes_sent;
+  uint64_t bytes_received;
+  // Of the bytes sent: fixed headers and tags.
+  uint64_t header_bytes;
+  // Of the bytes sent: messages of every kind, the library's own included.
+  uint64_t message_bytes;
+  // Sent by the server, or accepted by the client.
+  uint64_t snapshot_bytes;
+  // Sent by the client, or accepted by the server.
+  uint64_t command_bytes;
+  // Ticks sent by the server, or received at least in part by the client.
+  uint64_t snapshots;
+  // Server: records put off for want of rate, once for each tick.
+  uint64_t deferred;
+  // Client: times that the server's state differed from what was predicted.
+  uint64_t mispredictions;
+  // Client: calls of the prediction hook, replays included.
+  uint64_t prediction_steps;
+} snw_stats;
+
+// A first client sets `address`, `types`, `type_count` and `command`.
+typedef struct snw_client_config {
+  uint32_t size;
+  // SNW_PLAINTEXT.
+  uint32_t flags;
+  // The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
+  const char *address;
+  // Matched with the server's by name. Entities of other types are skipped, as are fields that this
+  // build lacks; fields that the server lacks read as their defaults. With none, the server's are taken.
+  const struct snw_type *types;
+  // The type of the commands. With NULL, the server's is taken.
+  const struct snw_type *command;
+  // The server's public key, SNW_KEY_BYTES long. With NULL the session is encrypted, but the server is
+  // not authenticated.
+  const uint8_t *server_key;
+  // Up to 4,096 opaque bytes for the server's engine, such as a name or a ticket.
+  const void *join_data;
+  size_t join_length;
+  // The silence after which the server is given up, 0.5 s to 30 minutes. Default 10 s.
+  int64_t timeout;
+  // The most bytes of entity history that a server can make this client hold, 1 MiB to 64 GiB. Default 256 MiB.
+  uint64_t max_memory;
+  // With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
+  uint64_t seed;
+  uint32_t type_count;
+  // The most bytes a second that the server should send, at least 2,000. Default: the server's cap.
+  uint32_t rate;
+  // The most snapshots a second. Default: one every tick.
+  uint32_t snapshot_rate;
+  // Datagrams a second that carry commands and acks, 5 to 1,000. Default 60.
+  uint32_t packet_rate;
+} snw_client_config;
+
+// Where a client stands.
+typedef struct snw_status {
+  uint32_t size;
+  // An SNW_STATE_ constant.
+  uint32_t state;
+  // The server's time per tick.
+  int64_t tick_interval;
+  // The newest tick of which anything has arrived, and its game time.
+  uint64_t tick;
+  int64_t time;
+  // The newest tick that arrived whole with nothing deferred.
+  uint64_t complete_tick;
+  // The tick of the newest word on the controlled entities, and the last command applied by then.
+  uint64_t applied_tick;
+  uint64_t applied_command;
+  // The number that the next command will have. Those between are pending.
+  uint64_t next_command;
+  // The public key that the server proved, pinned or not; zeros in plaintext.
+  uint8_t server_key[32];
+  // The client's place among the server's clients, or SNW_NONE.
+  uint32_t slot;
+  uint32_t reserved;
+} snw_status;
+
+// One command to apply to the controlled entities. It and all that it points at live until the hook returns.
+typedef struct snw_step {
+  uint32_t size;
+  // SNW_FIRST_RUN.
+  uint32_t flags;
+  uint64_t number;
+  int64_t duration;
+  // The engine's command struct, as the server will see it.
+  const void *command;
+  // The controlled entities, at least one, in rising order: their numbers, their types, and their
+  // structs to step in place. Bytes that no field covers are zero.
+  size_t count;
+  const uint32_t *entities;
+  const uint32_t *types;
+  void *const *states;
+  // Every entity as the server last sent it, for collisions.
+  const struct snw_world *world;
+} snw_step;
+
+// Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
+typedef int32_t (*snw_predict_fn)(void *user, const struct snw_step *step);
+
+// What is known of the state that a read gave.
+typedef struct snw_entity_info {
+  uint32_t size;
+  // An index into the config's types.
+  uint32_t type;
+  // The tick since which the client has seen this state, and its game time.
+  uint64_t tick;
+  int64_t time;
+  // The tick through which the state is known to have stood, and its game time.
+  uint64_t known_tick;
+  int64_t known_time;
+  // Differs between the successive entities of one number; it wraps at 16 bits.
+  uint32_t generation;
+  // Counts the entity's teleports; it wraps at 16 bits.
+  uint32_t teleports;
+  // SNW_ENTITY_ bits.
+  uint32_t flags;
+  uint32_t reserved;
+} snw_entity_info;
+
+// Names a peer: the first `length` bytes count. An engine's own transport puts any bytes there, such as
+// a platform's user id. This struct never grows.
+typedef struct snw_address {
+  uint8_t length;
+  uint8_t bytes[31];
+} snw_address;
+
+// A datagram for an engine's own transport to send.
+typedef struct snw_datagram {
+  uint32_t size;
+  uint32_t length;
+  // From a client it is empty: all its datagrams are for the server.
+  struct snw_address to;
+  // It lives until the next call on the handle.
+  const void *data;
+} snw_datagram;
+
+// What the link simulator does to each direction. All zeros is a perfect link.
+typedef struct snw_conditions {
+  uint32_t size;
+  // Bytes a second, IP and UDP headers counted; a server's clients share them. Default: unlimited.
+  uint32_t bandwidth;
+  // One way, up to 10 s: half of the round trip.
+  int64_t delay;
+  // Each datagram's delay varies by up to this much either way, up to 10 s.
+  int64_t jitter;
+  // The longest wait for bandwidth before a datagram is dropped, up to 60 s. Default 1 s.
+  int64_t queue;
+  // The share of datagrams lost, 0 to 1.
+  double loss;
+  // The mean number lost in a row. Default: losses are independent.
+  double burst;
+  // The share that arrive twice, 0 to 1.
+  double duplicate;
+  // The share held back by up to 100 ms more, 0 to 1.
+  double reorder;
+  // Equal seeds give equal faults.
+  uint64_t seed;
+} snw_conditions;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The SNW_VERSION of the library that is running.
+uint32_t snw_version(void);
+
+// A few words for a result code. The string is static.
+const char *snw_result_name(int32_t result);
+
+// Makes a server; with an address it listens at once. `error` may be NULL. Errors: SCHEMA, VALUE, SYSTEM.
+int32_t snw_server_create(const struct snw_server_config *config,
+                          struct snw_server **server,
+                          struct snw_error *error);
+
+// Frees a server, or does nothing with NULL. With its own socket it tells the clients, without waiting for acks.
+int32_t snw_server_destroy(struct snw_server *server);
+
+// Copies the code and message of the last call on this server that failed.
+int32_t snw_server_last_error(struct snw_server *server, struct snw_error *error);
+
+// Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0,
+// at least once a tick.
+int32_t snw_server_poll(struct snw_server *server, struct snw_event *event);
+
+// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED. Up to 4,096 reliable
+// messages (a large one counts once for each datagram) and 1,024 others wait for each client.
+// Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
+int32_t snw_server_send(struct snw_server *server,
+                        snw_client_id client,
+                        const void *data,
+                        size_t length,
+                        uint32_t flags);
+
+// The same for every client that has a slot. If one's queue is full, nobody gets it. Errors: LIMIT, FULL.
+int32_t snw_server_broadcast(struct snw_server *server, const void *data, size_t length, uint32_t flags);
+
+// Removes a client, after delivering its queued messages for up to a second. It is told `text`, which
+// may be NULL and is cut to 255 bytes. SNW_EVENT_DISCONNECTED follows. Errors: NOT_FOUND.
+int32_t snw_server_kick(struct snw_server *server, snw_client_id client, const char *text);
+
+// Lists the clients that have a slot, in slot order.
+int32_t snw_server_clients(struct snw_server *server, snw_client_id *clients, size_t capacity);
+
+// The figures of one client's connection. With client 0, only `datagrams_dropped`. Errors: NOT_FOUND.
+int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct snw_stats *stats);
+
+// Creates or updates an entity for the next commit; it keeps that state until it is set again. The
+// engine picks the number. Setting another type replaces the entity. `size` is at least the type's.
+// Errors: LIMIT (beyond max_entities), VALUE.
+int32_t snw_server_set(struct snw_server *server,
+                       uint32_t entity,
+                       uint32_t type,
+                       const void *state,
+                       size_t size);
+
+// Sets `count` entities of one type from structs that lie `stride` bytes apart. Their numbers are
+// `entities`, or if that is NULL they run from `first`. If one is refused, none is set. Errors: LIMIT, VALUE.
+int32_t snw_server_set_many(struct snw_server *server,
+                            const uint32_t *entities,
+                            uint32_t first,
+                            size_t count,
+                            uint32_t type,
+                            const void *states,
+                            size_t stride);
+
+// Destroys an entity at the next commit, with its controller, group and visibility. Its number can be
+// set again at once. Errors: NOT_FOUND.
+int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
+
+// Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed,
+// but goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused.
+int32_t snw_server_commit(struct snw_server *server, int64_t time, uint32_t flags);
+
+// Rounds a struct in place as the wire would. Call it after each command if the type has a `step`,
+// so that the server steps from the values that the client predicts from. Errors: VALUE.
+int32_t snw_server_quantize(struct snw_server *server, uint32_t type, void *state, size_t size);
+
+// Gives an entity to a client, who sees it privately and predicts it; with client 0, to nobody. A
+// client controls up to 16, which with their groups must fit one datagram. Errors: NOT_FOUND, LIMIT.
+int32_t snw_server_set_controller(struct snw_server *server, uint32_t entity, snw_client_id client);
+
+// Puts an entity in a group whose members always share a datagram. The engine picks the number; 0 is
+// no group. Errors: NOT_FOUND, LIMIT (the group could exceed a datagram).
+int32_t snw_server_set_group(struct snw_server *server, uint32_t entity, uint32_t group);
+
+// Sets how one client sees one entity, to an SNW_VIEW_ constant, for as long as both last. A controller
+// sees its entity privately whatever this says. Errors: NOT_FOUND.
+int32_t snw_server_set_view(struct snw_server *server, uint32_t entity, snw_client_id client, uint32_t view);
+
+// The engine's own visibility: limits a client to the listed entity numbers, in any order, until the
+// next such call. Errors: NOT_FOUND, LIMIT.
+int32_t snw_server_set_visible(struct snw_server *server,
+                               snw_client_id client,
+                               const uint32_t *entities,
+                               size_t count);
+
+// The same as a bit set of `length` bytes: entity k is bit k % 8 of byte k / 8. NULL lifts the limit,
+// however it was set. Errors: NOT_FOUND.
+int32_t snw_server_set_visible_bits(struct snw_server *server,
+                                    snw_client_id client,
+                                    const void *bits,
+                                    size_t length);
+
+// Makes a client, which connects as it is polled. Looking up a host name may block. `error` may be NULL.
+// Errors: SCHEMA, SYSTEM.
+int32_t snw_client_create(const struct snw_client_config *config,
+                          struct snw_client **client,
+                          struct snw_error *error);
+
+// Frees a client, or does nothing with NULL. With its own socket it tells the server, without waiting for an ack.
+int32_t snw_client_destroy(struct snw_client *client);
+
+// Copies the code and message of the last call on this client that failed.
+int32_t snw_client_last_error(struct snw_client *client, struct snw_error *error);
+
+// Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0, once
+// a frame; that last call brings the prediction up to date. Errors: HOOK, VALUE (after a predicted step).
+int32_t snw_client_poll(struct snw_client *client, struct snw_event *event);
+
+// Where the client stands.
+int32_t snw_client_status(struct snw_client *client, struct snw_status *status);
+
+// The figures of the connection.
+int32_t snw_client_stats(struct snw_client *client, struct snw_stats *stats);
+
+// Predicts a command and sends it; the server polls each once and in order. It covers `duration`, up to
+// a second, or SNW_AUTO. Errors: STATE (before SNW_EVENT_READY), FULL (1,024 are pending), VALUE, HOOK.
+int32_t snw_client_command(struct snw_client *client, const void *command, size_t size, int64_t duration);
+
+// Copies a command that the server has not applied yet, as the server will see it. Returns its duration.
+// Errors: STATE, NOT_FOUND.
+int32_t snw_client_pending(struct snw_client *client, uint64_t number, void *command, size_t size);
+
+// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it.
+int32_t snw_client_set_predict(struct snw_client *client, snw_predict_fn predict, void *user);
+
+// Queues a message for the server, with the flags and limits of snw_server_send. Errors: STATE, LIMIT, FULL.
+int32_t snw_client_send(struct snw_client *client, const void *data, size_t length, uint32_t flags);
+
+// Leaves, after delivering the queued messages for up to a second. The server is told `text`, which may
+// be NULL. Poll until the state is SNW_STATE_CLOSED.
+int32_t snw_client_disconnect(struct snw_client *client, const char *text);
+
+// Lists the entities in view, in rising order. Errors: STATE.
+int32_t snw_client_entities(struct snw_client *client, uint32_t *entities, size_t capacity);
+
+// Lists the entities that this client controls, in rising order.
+int32_t snw_client_controlled(struct snw_client *client, uint32_t *entities, size_t capacity);
+
+// The state to draw: predicted if the client controls the entity, else the newest. `state` holds `size`
+// bytes. In every read, `state` or `info` may be NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
+int32_t snw_client_read(struct snw_client *client,
+                        uint32_t entity,
+                        void *state,
+                        size_t size,
+                        struct snw_entity_info *info);
+
+// The newest state that the server sent, neither blended nor predicted. Errors: STATE, NOT_FOUND, BUFFER.
+int32_t snw_client_latest(struct snw_client *client,
+                          uint32_t entity,
+                          void *state,
+                          size_t size,
+                          struct snw_entity_info *info);
+
+// The unblended states at or before a game time, and after it. `from` stood until its `known_time`, and
+// `to` from its `time`. With no later state of the same entity, both are the earlier.
+// Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
+int32_t snw_client_pair(struct snw_client *client,
+                        uint32_t entity,
+                        int64_t time,
+                        void *from,
+                        void *to,
+                        size_t size,
+                        struct snw_entity_info *from_info,
+                        struct snw_entity_info *to_info);
+
+// From a prediction hook: lists the entities in view as of the newest snapshot, in rising order.
+int32_t snw_world_entities(const struct snw_world *world, uint32_t *entities, size_t capacity);
+
+// From a prediction hook: snw_client_latest. Errors: NOT_FOUND, BUFFER.
+int32_t snw_world_read(const struct snw_world *world,
+                       uint32_t entity,
+                       void *state,
+                       size_t size,
+                       struct snw_entity_info *info);
+
+// Parses "1.2.3.4:port" or "[ipv6]:port". It looks up no names.
+int32_t snw_address_parse(const char *string, struct snw_address *address);
+
+// Writes an IP address as snw_address_parse reads it, and any other in hexadecimal. Returns the length.
+// Errors: BUFFER (never with SNW_ADDRESS_TEXT bytes).
+int32_t snw_address_format(const struct snw_address *address, char *string, size_t capacity);
+
+// With client 0, the address of the server's socket, with the port that the system picked for port 0.
+// Otherwise that client's address. Errors: STATE (no socket), NOT_FOUND, SYSTEM.
+int32_t snw_server_address(struct snw_server *server, snw_client_id client, struct snw_address *address);
+
+// The link's clock: the time since creation, or since the engine first set it. It serves as a portable timer.
+int32_t snw_server_clock(struct snw_server *server, int64_t *now);
+
+// Sends what is due now, rather than at the next poll or commit.
+int32_t snw_server_flush(struct snw_server *server);
+
+// Returns how long the server may be left alone if no datagram arrives, at most a second.
+int32_t snw_server_timeout(struct snw_server *server);
+
+// Sleeps until there may be something to poll, or for `most`, rounded up to milliseconds. Other threads
+// wait meanwhile. Errors: STATE (no socket).
+int32_t snw_server_wait(struct snw_server *server, int64_t most);
+
+// The socket's descriptor or SOCKET, for the engine's own select. Do not read or close it. Errors: STATE.
+int32_t snw_server_socket(struct snw_server *server, int64_t *socket);
+
+// Own transport: sets the link's clock, which may start anywhere but never goes back.
+// Errors: STATE (the server has an address).
+int32_t snw_server_set_clock(struct snw_server *server, int64_t now);
+
+// Own transport: hands over a datagram. A bad one is dropped and counted, and is no error. Errors: STATE.
+int32_t snw_server_receive(struct snw_server *server,
+                           const struct snw_address *from,
+                           const void *data,
+                           size_t length);
+
+// Own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until it gives 0
+// after each commit, and whenever the timeout has passed. Errors: STATE.
+int32_t snw_server_transmit(struct snw_server *server, struct snw_datagram *datagram);
+
+// Puts a simulated link on both directions, with either kind of transport; NULL makes it perfect again.
+// Up to 65,536 datagrams are under way in each direction.
+int32_t snw_server_simulate(struct snw_server *server, const struct snw_conditions *conditions);
+
+// As snw_server_clock.
+int32_t snw_client_clock(struct snw_client *client, int64_t *now);
+
+// As snw_server_flush.
+int32_t snw_client_flush(struct snw_client *client);
+
+// As snw_server_timeout.
+int32_t snw_client_timeout(struct snw_client *client);
+
+// As snw_server_wait.
+int32_t snw_client_wait(struct snw_client *client, int64_t most);
+
+// As snw_server_socket.
+int32_t snw_client_socket(struct snw_client *client, int64_t *socket);
+
+// As snw_server_set_clock.
+int32_t snw_client_set_clock(struct snw_client *client, int64_t now);
+
+// As snw_server_receive, for a datagram from the server.
+int32_t snw_client_receive(struct snw_client *client, const void *data, size_t length);
+
+// As snw_server_transmit; call it once a frame.
+int32_t snw_client_transmit(struct snw_client *client, struct snw_datagram *datagram);
+
+// As snw_server_simulate.
+int32_t snw_client_simulate(struct snw_client *client, const struct snw_conditions *conditions);
+
+// Makes a codec for all the fields of a type, with the built-in tables. `error` may be NULL. Errors: SCHEMA, VALUE.
+int32_t snw_codec_create(const struct snw_type *type,
+                         struct snw_codec **codec,
+                         struct snw_error *error);
+
+// Frees a codec, or does nothing with NULL.
+int32_t snw_codec_destroy(struct snw_codec *codec);
+
+// Copies the code and message of the last call on this codec that failed.
+int32_t snw_codec_last_error(struct snw_codec *codec, struct snw_error *error);
+
+// Returns the most bytes that snw_codec_encode writes.
+int32_t snw_codec_max_bytes(struct snw_codec *codec);
+
+// Codes `state` against `baseline`, which is `elapsed` older, or against the defaults if that is NULL.
+// Both hold `size` bytes. Returns the bytes written to `data`. Errors: VALUE, BUFFER.
+int32_t snw_codec_encode(struct snw_codec *codec,
+                         const void *baseline,
+                         const void *state,
+                         size_t size,
+                         int64_t elapsed,
+                         void *data,
+                         size_t capacity);
+
+// Undoes snw_codec_encode, given the same baseline and elapsed time; `state` may be the baseline itself.
+// Returns the bytes used. They have no checksum: damaged ones may decode to other values. Errors: FORMAT, VALUE.
+int32_t snw_codec_decode(struct snw_codec *codec,
+                         const void *baseline,
+                         void *state,
+                         size_t size,
+                         int64_t elapsed,
+                         const void *data,
+                         size_t length);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#ifdef __cplusplus
+
+template <typename T> inline T snw_zeroed_with_size() {
+    T value = T();
+    value.size = sizeof(T);
+    return value;
+}
+#define SNW_INIT(T) snw_zeroed_with_size<T>()
+
+#else
+
+// Initialises a struct that starts with `size`:  snw_event event = SNW_INIT(snw_event);
+#define SNW_INIT(T) { .size = sizeof(T) }
+
+// Each macro below gives one snw_field. After the element type come any hints, as designators:
+//   SNW_FIELD(player_t, weapon, SNW_U8, .bits = 4)
+
+// Member `m` of struct `T`, a single value.
+#define SNW_FIELD(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m), __VA_ARGS__)
+// An array, a quaternion held in a float[4], a string or bytes.
+#define SNW_ARRAY(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m[0]), __VA_ARGS__)
+// A struct that holds nothing but elements of the C type `E`, such as a vec3.
+#define SNW_VECTOR(T, m, E, ...) SNW_MEMBER_(T, m, sizeof(E), __VA_ARGS__)
+
+#define SNW_MEMBER_(T, m, element, ...)                                                         \
+    { .size = sizeof(snw_field), .name = #m, .offset = offsetof(T, m), .element_size = element, \
+      .count = sizeof(((T *)0)->m) / (element), .type = __VA_ARGS__ }
+
+// Gives the snw_type of struct `T`, named as `T` is, from an array of its fields.
+#define SNW_TYPE(T, table) SNW_TYPE_WITH(T, table, .name = #T)
+// The same with designators, of which one is `.name`.
+#define SNW_TYPE_WITH(T, table, ...)                                     \
+    { .size = sizeof(snw_type), .struct_size = sizeof(T), .fields = table, \
+      .field_count = sizeof(table) / sizeof((table)[0]), __VA_ARGS__ }
+
+#endif
+
+#endif  // SNAPWIRE_H

@@ -1,0 +1,314 @@
+//! Bit streams, least significant bit first, moved a machine word at a time.
+
+use crate::error::{Malformed, Parsed, require};
+
+/// The most bits that one `put` or `take` moves.
+pub const MAX_RUN: u32 = 56;
+/// Spare bytes that a writer needs after its last useful one.
+pub const SLACK: usize = 8;
+
+#[inline(always)]
+pub const fn low_bits(count: u32) -> u64 {
+    (1 << count) - 1
+}
+
+/// The number of bits up to the highest one set.
+#[inline(always)]
+pub const fn width(value: u64) -> u32 {
+    u64::BITS - value.leading_zeros()
+}
+
+#[inline(always)]
+pub const fn zigzag(value: i64) -> u64 {
+    ((value << 1) ^ (value >> 63)) as u64
+}
+
+#[inline(always)]
+pub const fn unzigzag(value: u64) -> i64 {
+    (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+/// The counter nearest to `near` whose lowest `count` bits are `low`.
+pub const fn widen(low: u64, count: u32, near: u64) -> u64 {
+    let unused = u64::BITS - count;
+    near.wrapping_add_signed((low.wrapping_sub(near) << unused) as i64 >> unused)
+}
+
+/// A place in a [`BitWriter`] to go back to.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    position: usize,
+    partial: u64,
+}
+
+/// Writes bits into a buffer. Writing past the end loses data but keeps counting, so callers
+/// write first, compare [`BitWriter::len`] with their limit and rewind.
+pub struct BitWriter<'a> {
+    buffer: &'a mut [u8],
+    position: usize,
+    partial: u64,
+}
+
+impl<'a> BitWriter<'a> {
+    /// The last [`SLACK`] bytes of `buffer` are scratch space.
+    #[inline]
+    pub fn new(buffer: &'a mut [u8]) -> Self {
+        assert!(buffer.len() >= SLACK);
+        Self { buffer, position: 0, partial: 0 }
+    }
+
+    /// Bits written.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.position
+    }
+
+    #[inline(always)]
+    pub fn byte_len(&self) -> usize {
+        self.position.div_ceil(8)
+    }
+
+    /// Appends `value`, which must fit in `count` bits.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn put(&mut self, value: u64, count: u32) {
+        debug_assert!(count <= MAX_RUN && value >> count == 0);
+        let fill = (self.position & 7) as u32;
+        let word = self.partial | value << fill;
+        let at = (self.position >> 3).min(self.buffer.len() - SLACK);
+        // SAFETY: `new` checked that the buffer holds SLACK bytes, and `at` is clamped to leave that many.
+        unsafe { self.buffer.as_mut_ptr().add(at).cast::<u64>().write_unaligned(word.to_le()) };
+        self.partial = word >> ((fill + count) & !7);
+        self.position += count as usize;
+    }
+
+    #[inline(always)]
+    pub fn flag(&mut self, value: bool) {
+        self.put(value.into(), 1);
+    }
+
+    pub fn wide(&mut self, value: u64) {
+        self.put(value & low_bits(32), 32);
+        self.put(value >> 32, 32);
+    }
+
+    /// An Exp-Golomb code: one bit for zero, and two more for each doubling.
+    #[inline]
+    pub fn number(&mut self, value: u64) {
+        if value < low_bits(NUMBER_ESCAPE) {
+            let extra = width(value + 1) - 1;
+            self.put(((value + 1) & low_bits(extra)) << (extra + 1) | 1 << extra, 2 * extra + 1);
+        } else {
+            self.put(0, NUMBER_ESCAPE);
+            self.wide(value);
+        }
+    }
+
+    #[inline]
+    pub fn signed(&mut self, value: i64) {
+        self.number(zigzag(value));
+    }
+
+    /// Appends the first `count` bits of `source`.
+    #[inline(always)]
+    pub fn splice(&mut self, source: &[u8], mut count: usize) {
+        let mut at = 0;
+        while count > MAX_RUN as usize {
+            self.put(load(source, at) & low_bits(MAX_RUN), MAX_RUN);
+            at += MAX_RUN as usize / 8;
+            count -= MAX_RUN as usize;
+        }
+        self.put(load(source, at) & low_bits(count as u32), count as u32);
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.splice(bytes, bytes.len() * 8);
+    }
+
+    #[inline(always)]
+    pub fn mark(&self) -> Mark {
+        Mark { position: self.position, partial: self.partial }
+    }
+
+    #[inline(always)]
+    pub fn rewind(&mut self, mark: Mark) {
+        (self.position, self.partial) = (mark.position, mark.partial);
+        self.put(0, 0);
+    }
+}
+
+/// The run of zeros after which a number is a plain 64-bit value.
+const NUMBER_ESCAPE: u32 = 28;
+
+/// Runs `write` on a buffer that is large enough, for data off the hot path.
+pub fn to_bytes(write: impl Fn(&mut BitWriter<'_>)) -> Vec<u8> {
+    let mut buffer = vec![0; 4096];
+    loop {
+        let mut writer = BitWriter::new(&mut buffer);
+        write(&mut writer);
+        let length = writer.byte_len();
+        if length + SLACK < buffer.len() {
+            buffer.truncate(length);
+            return buffer;
+        }
+        buffer.resize(length + 2 * SLACK, 0);
+    }
+}
+
+#[inline(always)]
+fn load(bytes: &[u8], at: usize) -> u64 {
+    match bytes.get(at..at + 8) {
+        Some(word) => u64::from_le_bytes(word.try_into().unwrap_or_default()),
+        None => load_tail(bytes, at),
+    }
+}
+
+#[cold]
+fn load_tail(bytes: &[u8], at: usize) -> u64 {
+    bytes.get(at..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// Reads bits. Past the end it yields zeros, and [`BitReader::check`] fails.
+#[derive(Clone)]
+pub struct BitReader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+    end: usize,
+}
+
+impl<'a> BitReader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self::padded(bytes, bytes.len())
+    }
+
+    /// Reads the first `length` bytes; [`SLACK`] more after them keep every load on the fast path.
+    pub fn padded(bytes: &'a [u8], length: usize) -> Self {
+        Self { bytes, position: 0, end: length * 8 }
+    }
+
+    /// At least [`MAX_RUN`] bits from the current position.
+    #[inline(always)]
+    pub fn peek(&self) -> u64 {
+        load(self.bytes, self.position >> 3) >> (self.position & 7)
+    }
+
+    #[inline(always)]
+    pub fn skip(&mut self, count: u32) {
+        self.position += count as usize;
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, count: u32) -> u64 {
+        let value = self.peek() & low_bits(count);
+        self.skip(count);
+        value
+    }
+
+    #[inline(always)]
+    pub fn flag(&mut self) -> bool {
+        self.take(1) != 0
+    }
+
+    pub fn wide(&mut self) -> u64 {
+        self.take(32) | self.take(32) << 32
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> u64 {
+        let bits = self.peek();
+        let extra = bits.trailing_zeros();
+        if extra >= NUMBER_ESCAPE {
+            self.skip(NUMBER_ESCAPE);
+            return self.wide();
+        }
+        self.skip(2 * extra + 1);
+        (1 << extra | bits >> (extra + 1) & low_bits(extra)) - 1
+    }
+
+    /// A number that must not exceed `most`.
+    #[inline]
+    pub fn number_to(&mut self, most: usize) -> Parsed<usize> {
+        usize::try_from(self.number()).ok().filter(|&value| value <= most).ok_or(Malformed)
+    }
+
+    #[inline]
+    pub fn signed(&mut self) -> i64 {
+        unzigzag(self.number())
+    }
+
+    /// Appends `count` bytes to `out`.
+    pub fn bytes(&mut self, count: usize, out: &mut Vec<u8>) -> Parsed<()> {
+        require(count <= self.remaining() / 8)?;
+        let start = out.len();
+        out.resize(start + count, 0);
+        for piece in out[start..].chunks_mut(MAX_RUN as usize / 8) {
+            piece.copy_from_slice(&self.take(piece.len() as u32 * 8).to_le_bytes()[..piece.len()]);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    pub fn remaining(&self) -> usize {
+        self.end.saturating_sub(self.position)
+    }
+
+    /// Fails if anything was read past the end.
+    #[inline(always)]
+    pub fn check(&self) -> Parsed<()> {
+        require(self.position <= self.end)
+    }
+
+    /// Fails unless the reader stands in the last byte.
+    pub fn finish(&self) -> Parsed<()> {
+        self.check().and(require(self.remaining() < 8))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn what_is_written_is_read_back(
+            items in prop::collection::vec((any::<u64>(), 0..=MAX_RUN, 0..64u32, any::<Vec<u8>>()), 0..80),
+        ) {
+            let bytes = to_bytes(|writer| {
+                for (value, count, shift, bytes) in &items {
+                    writer.put(value & low_bits(*count), *count);
+                    let mark = writer.mark();
+                    writer.wide(u64::MAX);
+                    writer.rewind(mark);
+                    writer.number(value >> shift);
+                    writer.signed(*value as i64 >> shift);
+                    writer.bytes(bytes);
+                }
+            });
+            let mut reader = BitReader::new(&bytes);
+            for (value, count, shift, bytes) in &items {
+                prop_assert_eq!(reader.take(*count), value & low_bits(*count));
+                prop_assert_eq!(reader.number(), value >> shift);
+                prop_assert_eq!(reader.signed(), *value as i64 >> shift);
+                let mut read = Vec::new();
+                reader.bytes(bytes.len(), &mut read).unwrap();
+                prop_assert_eq!(&read, bytes);
+            }
+            prop_assert!(reader.finish().is_ok());
+            reader.take(8);
+            prop_assert!(reader.check().is_err());
+        }
+
+        #[test]
+        fn a_truncated_counter_widens_across_its_wrap(near in any::<u64>(), offset in -32768..32768i64) {
+            let counter = near.wrapping_add_signed(offset);
+            prop_assert_eq!(widen(counter & 0xffff, 16, near), counter);
+        }
+    }
+}

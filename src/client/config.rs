@@ -1,0 +1,77 @@
+//! A client's settings, their defaults and their limits.
+
+use crate::error::{Result, ensure};
+use crate::link::{KEY_BYTES, RATES};
+use crate::protocol::control::MAX_JOIN_DATA;
+use crate::schema::{Type, check_type, check_types};
+use crate::settings::{DEFAULT_PACKET_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range};
+use crate::time::Micros;
+
+/// How a client is set up. Start from [`ClientConfig::default`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ClientConfig {
+    /// The server, as `host:port`. With `None` the engine moves the datagrams and sets the clock.
+    pub address: Option<String>,
+    /// The entity types, matched with the server's by name. With none, the server's are taken as they are.
+    pub types: Vec<Type>,
+    /// The type of the commands. With `None`, the server's is taken as it is.
+    pub command: Option<Type>,
+    /// Up to 4,096 opaque bytes for the server's engine.
+    pub join_data: Vec<u8>,
+    /// The most bytes a second that the server should send, headers counted; 0 leaves it to the server.
+    pub rate: u32,
+    /// The most snapshots a second; 0 is every tick.
+    pub snapshot_rate: u32,
+    /// Datagrams a second that carry commands and acks, 5 to 1,000.
+    pub packet_rate: u32,
+    /// The silence after which the server is given up, 0.5 s to 30 minutes.
+    pub timeout: Micros,
+    /// The most bytes of entity history that a server can make this client hold; at least 1 MiB.
+    pub max_memory: u64,
+    /// Sends everything unencrypted; the server must do the same.
+    pub plaintext: bool,
+    /// The server's public key. Without it the session is encrypted but the server is not authenticated.
+    pub server_key: Option<[u8; KEY_BYTES]>,
+    /// Makes a plaintext client's bytes the same in every run, for tests.
+    pub seed: Option<u64>,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self {
+            address: None,
+            types: Vec::new(),
+            command: None,
+            join_data: Vec::new(),
+            rate: 0,
+            snapshot_rate: 0,
+            packet_rate: DEFAULT_PACKET_RATE,
+            timeout: DEFAULT_TIMEOUT,
+            max_memory: 256 << 20,
+            plaintext: false,
+            server_key: None,
+            seed: None,
+        }
+    }
+}
+
+impl ClientConfig {
+    pub(crate) fn check(&self) -> Result<()> {
+        check_types(&self.types)?;
+        self.command.iter().try_for_each(check_type)?;
+        check_range("the length of join_data", self.join_data.len(), 0..=MAX_JOIN_DATA)?;
+        check_rate(self.rate)?;
+        check_range("packet_rate", self.packet_rate, PACKET_RATES)?;
+        check_range("timeout", self.timeout, TIMEOUTS)?;
+        check_range("max_memory", self.max_memory, 1 << 20..=1 << 36)?;
+        ensure!(!self.plaintext || self.server_key.is_none(), Argument, "a plaintext client cannot check server_key");
+        ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
+        Ok(())
+    }
+}
+
+/// Zero leaves the rate to the other side.
+pub(crate) fn check_rate(rate: u32) -> Result<()> {
+    if rate == 0 { Ok(()) } else { check_range("rate", rate, RATES) }
+}

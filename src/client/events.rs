@@ -1,0 +1,127 @@
+//! What the engine polls from a client.
+
+use super::ClientCore;
+use super::store::Presence;
+use crate::link::{Farewell, Lane, Reason};
+use crate::protocol::message::Envelope;
+
+/// The entity that an event is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EntityChange {
+    /// Its slot.
+    pub slot: u32,
+    /// An index into the client's types.
+    pub type_index: usize,
+    /// When it happened.
+    pub tick: u64,
+}
+
+/// Something that happened on a client. Its bytes, if any, are [`ClientCore::event_data`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ClientEvent {
+    /// The server has accepted the client and its types match; messages can be sent.
+    Connected {
+        /// The client's place among the server's clients.
+        slot: u32,
+    },
+    /// The level's first snapshot has arrived; commands can be made.
+    Ready,
+    /// Everything that was in view on entering the level has arrived.
+    WorldComplete,
+    /// The last event. The data is the text.
+    Disconnected(Reason),
+    /// An entity has come into view.
+    Spawn(EntityChange),
+    /// An entity still exists but is no longer seen.
+    OutOfView(EntityChange),
+    /// An entity that was in view is gone.
+    Destroyed(EntityChange),
+    /// The data is the message.
+    Message {
+        /// The tick that it was sent for.
+        tick: u64,
+        /// Whether it came by the reliable queue.
+        reliable: bool,
+    },
+}
+
+/// What the engine has yet to be told.
+#[derive(Default)]
+pub struct News {
+    pub connected: bool,
+    pub entered: bool,
+    pub complete: bool,
+    pub farewell: Option<Farewell>,
+}
+
+impl ClientCore {
+    /// The bytes of the event polled last, aligned for any struct.
+    pub fn event_data(&self) -> &[u8] {
+        self.lent.get()
+    }
+
+    /// The next event of those that have arrived.
+    #[inline]
+    pub(crate) fn next_event(&mut self) -> Option<ClientEvent> {
+        if self.finished {
+            return None;
+        }
+        self.lent.clear();
+        self.game_event().or_else(|| {
+            let farewell = self.news.farewell.take()?;
+            self.finished = true;
+            self.lent.set(farewell.text.as_bytes());
+            Some(ClientEvent::Disconnected(farewell.reason))
+        })
+    }
+
+    #[inline]
+    fn game_event(&mut self) -> Option<ClientEvent> {
+        let slot = self.game.as_ref()?.slot;
+        if std::mem::take(&mut self.news.connected) {
+            return Some(ClientEvent::Connected { slot });
+        }
+        if std::mem::take(&mut self.news.entered) {
+            return Some(ClientEvent::Ready);
+        }
+        self.message_event()
+            .or_else(|| self.entity_event(u64::MAX))
+            .or_else(|| std::mem::take(&mut self.news.complete).then_some(ClientEvent::WorldComplete))
+    }
+
+    #[inline]
+    fn message_event(&mut self) -> Option<ClientEvent> {
+        let link = self.link.as_mut()?;
+        loop {
+            let reliable = link.peek(Lane::Messages).is_some();
+            let bytes = if reliable { link.take(Lane::Messages) } else { link.take_notice(|_| true) }?;
+            let event = Envelope::parse(&bytes).map(|envelope| {
+                self.lent.set(envelope.data);
+                ClientEvent::Message { tick: envelope.tick, reliable }
+            });
+            link.recycle(bytes);
+            if let Ok(event) = event {
+                return Some(event);
+            }
+        }
+    }
+
+    #[inline]
+    fn entity_event(&mut self, limit: u64) -> Option<ClientEvent> {
+        let game = self.game.as_mut()?;
+        let horizon = game.replica.horizon();
+        loop {
+            let announcement = game.replica.announcer.next(&game.replica.store, horizon, limit)?;
+            if let Some(known) = &game.catalog.known[usize::from(announcement.identity.type_index)] {
+                let change = EntityChange { slot: announcement.slot, type_index: known.index, tick: announcement.tick };
+                return Some(match announcement.presence {
+                    Presence::InView => ClientEvent::Spawn(change),
+                    Presence::OutOfView => ClientEvent::OutOfView(change),
+                    Presence::Destroyed => ClientEvent::Destroyed(change),
+                });
+            }
+        }
+    }
+}

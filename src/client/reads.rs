@@ -1,0 +1,131 @@
+//! The plain reads: unblended states with their times.
+
+use super::catalog::{Catalog, Known};
+use super::replica::Replica;
+use super::store::Entry;
+use crate::error::{Result, ensure, error};
+use crate::schema::MAX_LANES;
+use crate::time::Micros;
+
+/// What is known of the state that a read gave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EntityInfo {
+    /// An index into the client's types.
+    pub type_index: usize,
+    /// Differs between the successive occupants of a slot.
+    pub generation: u16,
+    /// Counts the entity's teleports.
+    pub teleports: u16,
+    /// The tick since which the client has seen this state.
+    pub tick: u64,
+    /// The game time of that tick.
+    pub time: Micros,
+    /// The tick through which the state is known to have stood.
+    pub known_tick: u64,
+    /// The game time of that tick.
+    pub known_time: Micros,
+    /// Whether the state has its private fields.
+    pub private: bool,
+    /// Whether this client controls the entity.
+    pub controlled: bool,
+}
+
+/// The entities that a client has received.
+#[derive(Clone, Copy)]
+pub struct Entities<'a> {
+    pub(super) catalog: &'a Catalog,
+    pub(super) replica: &'a Replica,
+}
+
+impl<'a> Entities<'a> {
+    /// The version that stood at `tick`, if this build knows its type.
+    #[inline]
+    pub(super) fn version(&self, slot: u32, tick: u64) -> Option<(&'a Entry, &'a Known)> {
+        let entry = self.replica.store.at(slot, tick).filter(|entry| entry.is_version())?;
+        Some((entry, self.catalog.known[entry.shape.type_index()].as_ref()?))
+    }
+
+    #[inline]
+    pub(super) fn expect(&self, slot: u32, tick: u64) -> Result<(&'a Entry, &'a Known)> {
+        self.version(slot, tick).ok_or_else(|| error!(NotFound, "the entity is not in view"))
+    }
+
+    /// The last tick at which a version is known to have stood.
+    #[inline]
+    pub(super) fn known_through(&self, entry: &Entry) -> u64 {
+        let next = self.replica.store.newer(entry).map_or(u64::MAX, |newer| newer.tick);
+        // A send interval leaves an entity out of ticks that are otherwise complete.
+        let paced = self.catalog.protocol.schema.entities[entry.shape.type_index()].declared.send_interval > 1;
+        if paced { entry.last } else { entry.last.max(self.replica.complete.before(next)) }.min(next - 1)
+    }
+
+    #[inline]
+    pub(super) fn info(&self, slot: u32, entry: &Entry, known: &Known) -> EntityInfo {
+        let known_tick = self.known_through(entry);
+        EntityInfo {
+            type_index: known.index,
+            generation: entry.generation,
+            teleports: self.replica.store.teleports(entry) as u16,
+            tick: entry.tick,
+            time: entry.time,
+            known_tick,
+            known_time: self.replica.timeline.time_of(known_tick),
+            private: entry.shape.is_private(),
+            controlled: self.replica.authority.controlled.slots().contains(&slot),
+        }
+    }
+
+    /// Runs `with` on the version's full state: lanes that its audience lacks have their defaults.
+    #[inline]
+    pub(super) fn with_words<R>(&self, entry: &Entry, with: impl FnOnce(&[u32]) -> R) -> R {
+        let (layout, words) = (&self.catalog.protocol.schema.entities[entry.shape.type_index()], self.replica.store.words(entry));
+        if entry.shape.is_private() || !layout.has_private() {
+            return with(words);
+        }
+        let fill = |full: &mut [u32]| {
+            full[..layout.words()].copy_from_slice(&layout.defaults);
+            full[..layout.public_lanes].copy_from_slice(&words[..layout.public_lanes]);
+            with(&full[..layout.words()])
+        };
+        if layout.words() <= 64 { fill(&mut [0; 64]) } else { fill(&mut [0; MAX_LANES]) }
+    }
+
+    #[inline]
+    fn copy(&self, slot: u32, entry: &Entry, known: &Known, state: Option<&mut [u8]>) -> EntityInfo {
+        if let Some(state) = state {
+            self.with_words(entry, |words| known.binding.scatter(words, state));
+        }
+        self.info(slot, entry, known)
+    }
+
+    /// The newest state of an entity. Without `state`, only what is known of it.
+    #[inline]
+    pub fn latest(&self, slot: u32, state: Option<&mut [u8]>) -> Result<EntityInfo> {
+        let (entry, known) = self.expect(slot, u64::MAX)?;
+        check_room(known, state.as_deref())?;
+        Ok(self.copy(slot, entry, known, state))
+    }
+
+    /// The states at or before a game time, and after it. With no later state of the same entity, both are the earlier.
+    pub fn pair(&self, slot: u32, time: Micros, states: [Option<&mut [u8]>; 2]) -> Result<[EntityInfo; 2]> {
+        let tick = self.replica.timeline.tick_at(time).ok_or_else(|| error!(NotFound, "the time is before the history"))?;
+        let (from, known) = self.expect(slot, tick)?;
+        states.iter().try_for_each(|state| check_room(known, state.as_deref()))?;
+        let to = self.replica.store.newer(from).filter(|to| to.is_same_entity(from)).unwrap_or(from);
+        let [first, second] = states;
+        Ok([self.copy(slot, from, known, first), self.copy(slot, to, known, second)])
+    }
+
+    /// Calls `each` with the slot of every entity that is in view as of the newest records, in rising order.
+    pub fn for_each_latest(&self, mut each: impl FnMut(u32)) {
+        self.replica.store.known.for_each(|slot| self.version(slot, u64::MAX).into_iter().for_each(|_| each(slot)));
+    }
+}
+
+#[inline]
+pub(super) fn check_room(known: &Known, state: Option<&[u8]>) -> Result<()> {
+    let (room, size) = (state.map_or(usize::MAX, <[u8]>::len), known.binding.size);
+    ensure!(room >= size, Buffer, "the entity's struct has {size} bytes, and the buffer {room}");
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! The client's copy of the world: a snapshot datagram is decoded beside it, then applied whole.
+
+use super::announcer::Announcer;
+use super::store::{Entry, Presence, Store};
+use super::ticks::Completeness;
+use crate::bits::BitReader;
+use crate::delta::{Elapsed, Model};
+use crate::error::{Malformed, Parsed, require};
+use crate::protocol::Protocol;
+use crate::protocol::header::{Context, Controlled, Header, MAX_REFERENCE_DISTANCE};
+use crate::protocol::record::{self, Baseline, Content, End, Framing, Stamp};
+use crate::protocol::timeline::{TickTime, Timeline};
+use crate::schema::entity_lane;
+
+const CONTEXTS: usize = MAX_REFERENCE_DISTANCE as usize + 1;
+
+/// The newest word on what this client controls.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Authority {
+    pub tick: u64,
+    /// The last command that the server had applied by then.
+    pub command: u64,
+    pub controlled: Controlled,
+}
+
+/// A record that is decoded but not yet applied.
+struct Decoded {
+    slot: u32,
+    entry: Option<Entry>,
+    /// An entry that is now known to have stood until this tick.
+    extends: Option<(u32, u64)>,
+}
+
+pub struct Replica {
+    pub store: Store,
+    pub timeline: Timeline,
+    pub complete: Completeness,
+    pub announcer: Announcer,
+    pub authority: Authority,
+    /// Whether all that was in view on entering has arrived.
+    pub joined: bool,
+    history: u64,
+    max_memory: usize,
+    /// The sequence and context of recent datagrams.
+    contexts: Box<[(u64, Context); CONTEXTS]>,
+    decoded: Vec<Decoded>,
+}
+
+impl Replica {
+    pub fn new(history: u32, max_memory: u64) -> Self {
+        Self {
+            store: Store::default(),
+            timeline: Timeline::default(),
+            complete: Completeness::default(),
+            announcer: Announcer::default(),
+            authority: Authority::default(),
+            joined: false,
+            history: history.into(),
+            max_memory: max_memory.min(usize::MAX as u64 / 4) as usize,
+            contexts: Box::new([(0, Context::default()); CONTEXTS]),
+            decoded: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn newest(&self) -> TickTime {
+        self.timeline.newest().copied().unwrap_or_default()
+    }
+
+    /// A datagram more than this many ticks behind the newest is dropped: its baselines may be gone.
+    fn lateness(&self) -> u64 {
+        self.history / 2
+    }
+
+    /// Every record that stood at this tick or later is still held.
+    #[inline]
+    pub fn horizon(&self) -> u64 {
+        self.newest().tick.saturating_sub(self.history + self.lateness())
+    }
+
+    pub fn is_over_memory(&self) -> bool {
+        self.store.bytes() > self.max_memory
+    }
+
+    /// Returns the header and its reference's tick.
+    #[inline]
+    pub fn read_header(&self, protocol: &Protocol, sequence: u64, reader: &mut BitReader<'_>) -> Parsed<(Header, u64)> {
+        let find = |distance: u64| {
+            let (held, context) = self.contexts[(sequence - distance) as usize % CONTEXTS];
+            (held == sequence - distance).then_some(context)
+        };
+        let (header, reference_tick) = Header::read(&protocol.rules, find, reader)?;
+        require(header.context.at.tick + self.lateness() >= self.newest().tick)?;
+        Ok((header, reference_tick))
+    }
+
+    /// Decodes the records into free memory. Follow it with `apply` or `discard`.
+    #[inline]
+    pub fn read_records(&mut self, protocol: &Protocol, model: &Model, at: TickTime, reference_tick: u64, reader: &mut BitReader<'_>) -> Parsed<End> {
+        protocol.cpu.tuned(
+            #[inline(always)]
+            || {
+                let (mut framing, tables) = (Framing::new(protocol, at.tick, reference_tick), record::decoders(model));
+                // A local copy can live in registers.
+                let mut local = reader.clone();
+                loop {
+                    match framing.read(tables, &mut local)? {
+                        Ok((slot, stamp)) => self.read_record(protocol, model, at, slot, stamp, &mut local)?,
+                        Err(end) => {
+                            *reader = local;
+                            return Ok(end);
+                        }
+                    }
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn read_record(&mut self, protocol: &Protocol, model: &Model, at: TickTime, slot: u32, stamp: Stamp, reader: &mut BitReader<'_>) -> Parsed<()> {
+        let mut entry = Entry::new(stamp.tick, at.tick, at.extrapolate(stamp.tick), Presence::InView);
+        let Content::Version { baseline, form, correction } = stamp.content else {
+            entry.presence = if stamp.content == Content::Destroyed { Presence::Destroyed } else { Presence::OutOfView };
+            self.decoded.push(if stamp.content == Content::Rests {
+                Decoded { slot, entry: None, extends: self.store.find(slot, |held| held.tick == stamp.tick).map(|index| (index, at.tick)) }
+            } else {
+                Decoded { slot, entry: Some(entry), extends: None }
+            });
+            return Ok(());
+        };
+        let newest_through = |tick: u64| {
+            require(tick < stamp.tick)?;
+            self.store.find(slot, |held| held.tick <= tick && held.is_version()).ok_or(Malformed)
+        };
+        let (base, extends) = match baseline {
+            Baseline::None(shape) => (Err(shape), None),
+            Baseline::Until(tick) => newest_through(tick).map(|index| (Ok(*self.store.get(index)), Some((index, tick))))?,
+            Baseline::Previous => (Ok(*self.store.get(newest_through(stamp.tick - 1)?)), None),
+        };
+        require(!self.is_over_memory())?;
+        entry.shape = base.map_or_else(|shape| shape, |base| base.shape);
+        entry.time = entry.time.wrapping_add(correction);
+        let coder = protocol.coder(model, entry.shape);
+        entry.state = self.store.pool.allocate(coder.shape.words());
+        let ((old, new), since) = match base {
+            Ok(base) => (self.store.pool.pair(base.state, entry.state), base.time),
+            Err(_) => ((&coder.shape.defaults[..], self.store.pool.get_mut(entry.state)), 0),
+        };
+        let result = coder.decode(form, old, new, Elapsed(entry.time.wrapping_sub(since)), reader);
+        entry.generation = new[entity_lane::GENERATION] as u16;
+        self.decoded.push(Decoded { slot, entry: Some(entry), extends });
+        result
+    }
+
+    pub fn discard(&mut self) {
+        for entry in self.decoded.drain(..).filter_map(|decoded| decoded.entry) {
+            self.store.pool.release(entry.state);
+        }
+    }
+
+    /// Returns whether this is the first datagram of its tick.
+    #[inline]
+    pub fn apply(&mut self, sequence: u64, header: &Header, end: End) -> bool {
+        let Context { at, command, joined, .. } = header.context;
+        self.contexts[sequence as usize % CONTEXTS] = (sequence, header.context);
+        self.timeline.insert(at, self.history + self.lateness());
+        let horizon = self.horizon();
+        // Entries are only added here, so the indices that were found while decoding still hold.
+        for decoded in &self.decoded {
+            if let Some((index, last)) = decoded.extends {
+                self.store.extend(index, last);
+            }
+            if let Some(index) = decoded.entry.and_then(|entry| self.store.insert(decoded.slot, entry)) {
+                self.announcer.watch(&self.store, decoded.slot, index);
+            }
+        }
+        for decoded in self.decoded.drain(..).filter(|decoded| decoded.entry.is_some()) {
+            self.store.trim(decoded.slot, horizon);
+        }
+        self.store.sweep(horizon);
+        let first = self.complete.add(at.tick, header.part, end, horizon);
+        self.joined |= joined || self.complete.newest != 0;
+        if header.part == 0 && at.tick > self.authority.tick {
+            let controlled = header.controlled.unwrap_or(self.authority.controlled);
+            self.authority = Authority { tick: at.tick, command, controlled };
+        }
+        first
+    }
+}

@@ -1,0 +1,213 @@
+//! The client's datagrams: the handshake, the server's orders and snapshots in; commands and acks out.
+
+use super::game::Game;
+use super::{ClientCore, Phase};
+use crate::endpoint::Endpoint;
+use crate::error::{Malformed, Parsed, require};
+use crate::link::{Address, Closing, Farewell, Lane, Link, LinkConfig, Outbox, Progress, Reason, Side, kind};
+use crate::protocol::control::{LARGEST_ORDER, Order, Request, Wishes};
+use crate::protocol::MAX_MESSAGE;
+use crate::settings::DEFAULT_RATE;
+use crate::time::{MILLISECOND, Micros, SECOND};
+
+impl ClientCore {
+    fn take_handshake(&mut self, from: Address, datagram: &[u8]) -> Parsed<()> {
+        let Phase::Connecting { initiator, servers } = &mut self.phase else { return Err(Malformed) };
+        let progress = initiator.handle(datagram)?;
+        // Of the addresses that a name resolved to, keep the first that answers.
+        let server = if servers.contains(&from) { from } else { servers[0] };
+        *servers = vec![server];
+        self.deadline = self.now;
+        match progress {
+            Progress::Waiting => {}
+            Progress::Failed(farewell) => self.end(farewell),
+            Progress::Done { cipher, terms, server_key } => {
+                let config = LinkConfig {
+                    side: Side::Client,
+                    rate: DEFAULT_RATE,
+                    packet_interval: SECOND / Micros::from(self.config.packet_rate),
+                    largest_control: LARGEST_ORDER,
+                    largest_message: MAX_MESSAGE,
+                };
+                let link = self.link.insert(Link::new(self.now, server, cipher, terms, config));
+                Request::Wishes(Wishes { rate: self.config.rate, snapshot_rate: self.config.snapshot_rate }).send(link);
+                Request::Join { data: &self.config.join_data }.send(link);
+                (self.phase, self.server_key) = (Phase::Open, server_key);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn take_session_datagram(&mut self, at: Micros, datagram: &[u8]) -> Parsed<()> {
+        let link = self.link.as_mut().filter(|_| !matches!(self.phase, Phase::Closed)).ok_or(Malformed)?;
+        let (opened, mut reader) = link.open(datagram, &mut self.plain)?;
+        let mut snapshot = None;
+        if opened.has_payload() {
+            let game = self.game.as_mut().ok_or(Malformed)?;
+            snapshot = Some(game.read_snapshot(opened.sequence, &mut reader)?);
+        }
+        link.read_frames(&opened, &mut reader, &mut self.inbound)?;
+
+        link.accept(at, &opened, &mut self.inbound);
+        if let Some(game) = &mut self.game {
+            self.inbound.fates.iter().for_each(|fate| game.commands.on_fate(fate));
+            if let Some(snapshot) = &snapshot {
+                let (had_entered, had_joined) = (game.has_entered(), game.replica.joined);
+                game.apply_snapshot(opened.sequence, snapshot);
+                self.news.entered |= !had_entered;
+                self.news.complete |= !had_joined && game.replica.joined;
+            }
+        }
+        self.deadline = self.now;
+        if opened.has_frames() {
+            self.take_orders();
+            if let Some(farewell) = self.inbound.frames.close.take() {
+                if let (Phase::Open, Some(link)) = (&self.phase, &mut self.link) {
+                    link.send_close(self.now, &farewell, &mut self.outbound);
+                }
+                self.end(farewell);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_orders(&mut self) {
+        while let Some(bytes) = self.link.as_mut().and_then(|link| link.take(Lane::Control)) {
+            if matches!(self.phase, Phase::Open) && Order::parse(&bytes).and_then(|order| self.take_order(order)).is_err() {
+                self.close(Farewell::new(Reason::Protocol, "a control message is malformed or out of turn"));
+            }
+        }
+    }
+
+    fn take_order(&mut self, order: Order<'_>) -> Parsed<()> {
+        let link = self.link.as_mut().ok_or(Malformed)?;
+        match (order, &mut self.game) {
+            (Order::Accept { slot, rules, schema }, None) => match Game::new(&self.config, slot, rules, schema) {
+                Ok(game) => (self.game, self.news.connected) = (Some(game), true),
+                Err(error) => self.close(Farewell::new(Reason::Schema, error.message())),
+            },
+            (Order::Level { epoch }, Some(game)) => {
+                require(epoch > game.epoch && link.queued_bytes(Lane::Control) < LARGEST_ORDER / 64)?;
+                game.begin_level(&self.config, epoch);
+                Request::Ready { epoch, first_command: game.commands.next_number() }.send(link);
+            }
+            _ => return Err(Malformed),
+        }
+        Ok(())
+    }
+
+    /// Ends the session with a farewell to the server.
+    pub(super) fn close(&mut self, farewell: Farewell) {
+        match self.phase {
+            Phase::Open => {
+                self.end(farewell.clone());
+                (self.phase, self.deadline) = (Phase::Closing(Closing::new(self.now, farewell)), self.now);
+            }
+            Phase::Connecting { .. } => self.end(farewell),
+            Phase::Closing(_) | Phase::Closed => {}
+        }
+    }
+
+    /// Ends the session without a word to the server.
+    fn end(&mut self, farewell: Farewell) {
+        if matches!(self.phase, Phase::Connecting { .. } | Phase::Open) {
+            self.news.farewell = Some(farewell);
+        }
+        self.phase = Phase::Closed;
+    }
+
+    /// Sends what is due, and returns when to call again.
+    fn service(&mut self) -> Micros {
+        let (now, timeout) = (self.now, self.config.timeout);
+        if let Phase::Connecting { initiator, servers } = &mut self.phase {
+            if now < timeout {
+                initiator.transmit(now, servers, &mut self.outbound.outbox);
+                return initiator.next_send.min(timeout);
+            }
+            self.end(Farewell::new(Reason::TimedOut, &format!("the server did not answer in {} ms", timeout / MILLISECOND)));
+        }
+        let Some(link) = self.link.as_mut().filter(|_| !matches!(self.phase, Phase::Closed)) else { return Micros::MAX };
+        link.update(now, &mut self.inbound.fates);
+        if let Phase::Closing(closing) = &mut self.phase {
+            return closing.update(now, link, &mut self.outbound).unwrap_or_else(|| {
+                self.phase = Phase::Closed;
+                Micros::MAX
+            });
+        }
+        if let Some(farewell) = link.failure(now, timeout) {
+            link.send_close(now, &farewell, &mut self.outbound);
+            self.end(farewell);
+            return Micros::MAX;
+        }
+        let mut has_commands = false;
+        if let Some(game) = &mut self.game {
+            self.inbound.fates.iter().for_each(|fate| game.commands.on_fate(fate));
+            game.send_commands(now, link, &mut self.outbound);
+            has_commands = game.commands.wants_to_send();
+        }
+        link.flush(now, &mut self.outbound);
+        link.deadline(now, has_commands).min(link.heard_at + timeout)
+    }
+}
+
+impl Game {
+    #[inline]
+    fn send_commands(&mut self, now: Micros, link: &mut Link, outbound: &mut crate::link::Outbound) {
+        let protocol = &self.catalog.protocol;
+        let mut due = self.commands.wants_to_send() && now >= link.next_send(now, true);
+        while due {
+            let (sequence, mut wrote) = (link.flight.next_sequence(), false);
+            let sent = link.send_with(now, outbound, |writer, limit| {
+                wrote = self.commands.write(protocol.coder(&self.model, protocol.command_shape()), 0, sequence, limit, writer);
+                self.counts.command_bits += writer.len() as u64;
+                wrote
+            });
+            due = sent && wrote && self.commands.has_backlog() && !link.is_stalled();
+        }
+    }
+}
+
+impl Endpoint for ClientCore {
+    #[inline]
+    fn advance(&mut self, now: Micros) {
+        self.now = now;
+    }
+
+    #[inline]
+    fn receive(&mut self, at: Micros, from: Address, datagram: &[u8]) {
+        let is_data = datagram.first().is_some_and(|&first| kind::is_data(first));
+        let taken = if is_data { self.take_session_datagram(at, datagram) } else { self.take_handshake(from, datagram) };
+        if taken.is_err() {
+            self.dropped += 1;
+            let Some(game) = &mut self.game else { return };
+            game.replica.discard();
+            if game.replica.is_over_memory() {
+                self.close(Farewell::new(Reason::Protocol, "the server's world needs more than the client's max_memory"));
+            }
+        }
+    }
+
+    #[inline]
+    fn flush(&mut self) {
+        if self.now >= self.deadline {
+            self.deadline = self.service();
+        }
+    }
+
+    #[inline]
+    fn outbox(&mut self) -> &mut Outbox {
+        &mut self.outbound.outbox
+    }
+
+    fn deadline(&self) -> Micros {
+        self.deadline
+    }
+
+    fn abandon(&mut self) {
+        self.close(Farewell::new(Reason::Left, ""));
+        if let (Phase::Closing(closing), Some(link)) = (&self.phase, &mut self.link) {
+            link.send_last_words(self.now, &closing.farewell, &mut self.outbound);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Which ticks arrived whole, so that their silence means "unchanged".
+
+use std::collections::VecDeque;
+
+use crate::protocol::record::End;
+
+struct Tally {
+    tick: u64,
+    received: u32,
+    /// Known once the last part arrives, and only if it deferred nothing.
+    needed: Option<u32>,
+}
+
+impl Tally {
+    fn is_complete(&self) -> bool {
+        self.needed == Some(self.received)
+    }
+}
+
+#[derive(Default)]
+pub struct Completeness {
+    /// In tick order.
+    tallies: VecDeque<Tally>,
+    pub newest: u64,
+}
+
+impl Completeness {
+    /// Counts a part, and forgets ticks before `horizon`. Returns whether it is its tick's first.
+    #[inline]
+    pub fn add(&mut self, tick: u64, part: u32, end: End, horizon: u64) -> bool {
+        let later = self.tallies.iter().rev().take_while(|tally| tally.tick > tick).count();
+        let mut index = self.tallies.len() - later;
+        let first = index == 0 || self.tallies[index - 1].tick != tick;
+        if first {
+            self.tallies.insert(index, Tally { tick, received: 0, needed: None });
+            index += 1;
+        }
+        let tally = &mut self.tallies[index - 1];
+        tally.received = tally.received.saturating_add(1);
+        if end == End::Complete {
+            tally.needed = Some(part + 1);
+        }
+        if tally.is_complete() {
+            self.newest = self.newest.max(tick);
+        }
+        while self.tallies.front().is_some_and(|tally| tally.tick < horizon) {
+            self.tallies.pop_front();
+        }
+        first
+    }
+
+    /// The newest complete tick before `tick`, or 0.
+    #[inline]
+    pub fn before(&self, tick: u64) -> u64 {
+        if self.newest < tick {
+            return self.newest;
+        }
+        self.tallies.iter().rev().find(|tally| tally.tick < tick && tally.is_complete()).map_or(0, |tally| tally.tick)
+    }
+}

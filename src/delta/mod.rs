@@ -1,0 +1,30 @@
+//! One state against another, and the model that makes it short.
+
+mod builtin;
+mod codec;
+mod guess;
+mod model;
+mod pool;
+mod residual;
+mod shape;
+mod standalone;
+mod vector;
+
+pub(crate) use codec::{Coder, Form, set_bits};
+pub(crate) use guess::{Elapsed, Hint};
+pub(crate) use model::{FRAMING_TABLES, Model};
+pub(crate) use pool::{StatePool, StateRef};
+pub(crate) use residual::{Token, untoken};
+pub(crate) use shape::{Shape, ShapeId, shapes_of};
+pub use standalone::Codec;
+pub(crate) use vector::Cpu;
+
+use crate::schema::VECTOR;
+
+/// Copies whole vectors, which beats a call to `memcpy` at these sizes.
+#[inline(always)]
+pub(crate) fn copy_state(from: &[u32], to: &mut [u32]) {
+    for (to, from) in to.as_chunks_mut::<VECTOR>().0.iter_mut().zip(from.as_chunks::<VECTOR>().0) {
+        *to = *from;
+    }
+}

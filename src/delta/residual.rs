@@ -1,0 +1,177 @@
+//! A changed word as its distance from a guess: a symbol for the size class, then raw low bits.
+
+use super::guess::{narrow, quotient};
+use crate::bits::low_bits;
+use crate::schema::Range;
+
+/// A symbol and the raw bits after it.
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub symbol: u8,
+    pub raw: u32,
+    pub raw_bits: u32,
+}
+
+impl Token {
+    /// The class keeps the leading one of `value` and `precision` bits after it.
+    #[inline(always)]
+    pub fn of(value: u32, precision: u32) -> Self {
+        let raw_bits = (31 - (value | 1).leading_zeros()).saturating_sub(precision);
+        let symbol = ((raw_bits << precision) + (value >> raw_bits)) as u8;
+        Self { symbol, raw: value & low_bits(raw_bits) as u32, raw_bits }
+    }
+
+    #[inline(always)]
+    fn from(mut self, first_symbol: u8) -> Self {
+        self.symbol += first_symbol;
+        self
+    }
+}
+
+/// Undoes [`Token::of`]: the value, and how many of `bits` it used.
+#[inline(always)]
+pub fn untoken(symbol: u8, precision: u32, bits: u64) -> (u32, u32) {
+    let symbol = u32::from(symbol);
+    let raw_bits = (symbol >> precision).saturating_sub(1) & 31;
+    (symbol.wrapping_sub(raw_bits << precision) << raw_bits | (bits & low_bits(raw_bits)) as u32, raw_bits)
+}
+
+/// The finest precision at which every value of `bits` bits has a class.
+pub fn finest_precision(bits: u32) -> u32 {
+    (0..8).rev().find(|&precision| (bits + 1).saturating_sub(precision) << precision <= 256).unwrap_or(0)
+}
+
+#[inline(always)]
+fn fold(distance: u32) -> u32 {
+    distance << 1 ^ (distance as i32 >> 31) as u32
+}
+
+#[inline(always)]
+fn unfold(folded: u32) -> u32 {
+    folded >> 1 ^ (folded & 1).wrapping_neg()
+}
+
+/// The short way round the lane's range, or the differing bits.
+#[inline(always)]
+pub fn integer_residual(range: Range, word: u32, guess: u32, xor: bool) -> u32 {
+    let centred = Range { bias: (range.mask >> 1) + 1, mask: range.mask };
+    if xor { (word ^ guess) & range.mask } else { fold(centred.wrap(word.wrapping_sub(guess))) }
+}
+
+#[inline(always)]
+pub fn integer_word(range: Range, residual: u32, guess: u32, xor: bool) -> u32 {
+    range.wrap(if xor { guess ^ residual } else { guess.wrapping_add(unfold(residual)) })
+}
+
+/// The symbols of a float lane, in four ranges.
+pub mod float_symbol {
+    /// From 0: the value is on the lane's grid; the class of its distance in grid points.
+    pub const GRID_PRECISION: u32 = 2;
+    /// From here: the class of the distance between bit patterns.
+    pub const NEAR: u8 = 104;
+    /// From here: the value's own sign and exponent, with the whole mantissa raw.
+    pub const FAR: u8 = NEAR + 33;
+    pub const FAR_EXPONENTS: std::ops::Range<u32> = 112..160;
+    /// The value is plus zero.
+    pub const ZERO: u8 = FAR + 2 * (FAR_EXPONENTS.end - FAR_EXPONENTS.start) as u8;
+}
+use float_symbol::{FAR, FAR_EXPONENTS, NEAR, ZERO};
+
+const MANTISSA: u32 = 23;
+const MAX_INDEX: i32 = (1 << 24) - 1;
+
+/// The float values that travel as integers.
+pub trait Points: Copy {
+    /// The point at or next to `word`.
+    fn index(self, word: u32) -> i32;
+    fn word(self, index: i32) -> u32;
+}
+
+/// Whole numbers in an `f32`.
+#[derive(Clone, Copy)]
+pub struct Whole;
+
+impl Points for Whole {
+    #[inline(always)]
+    fn index(self, word: u32) -> i32 {
+        // Anything too large, infinity and NaN included, gets index 0.
+        let small = word & 0x7fff_ffff < (MAX_INDEX as f32).to_bits();
+        f32::from_bits(if small { word } else { 0 }) as i32
+    }
+
+    #[inline(always)]
+    fn word(self, index: i32) -> u32 {
+        (index as f32).to_bits()
+    }
+}
+
+/// Multiples of a spacing, in an `f32` or in the upper half of an `f64`.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    spacing: f64,
+    inverse: f64,
+    double: bool,
+}
+
+impl Grid {
+    pub fn new(spacing: f64, double: bool) -> Self {
+        let spacing = narrow(round_to_single(spacing));
+        Self { spacing, inverse: quotient(2.0, spacing), double }
+    }
+}
+
+/// Rounds to 24 bits of mantissa, ties to even, whatever the FPU's mode.
+#[inline(always)]
+fn round_to_single(value: f64) -> f64 {
+    let bits = value.to_bits();
+    narrow(f64::from_bits(bits + (1 << 28) - 1 + (bits >> 29 & 1)))
+}
+
+impl Points for Grid {
+    #[inline(always)]
+    fn index(self, word: u32) -> i32 {
+        let value = if self.double { f64::from_bits(u64::from(word) << 32) } else { f32::from_bits(word).into() };
+        let halves = ((value * self.inverse) as i32).clamp(-2 * MAX_INDEX, 2 * MAX_INDEX);
+        halves - halves / 2
+    }
+
+    #[inline(always)]
+    fn word(self, index: i32) -> u32 {
+        let value = f64::from(index) * self.spacing;
+        if self.double { (value.to_bits() >> 32) as u32 } else { (round_to_single(value) as f32).to_bits() }
+    }
+}
+
+#[inline(always)]
+pub fn float_token(points: impl Points, word: u32, guess: u32, precision: u32) -> Token {
+    let index = points.index(word);
+    if points.word(index) == word {
+        let token = Token::of(fold(index.wrapping_sub(points.index(guess)) as u32), precision);
+        return if word == 0 { Token { symbol: ZERO, raw: 0, raw_bits: 0 } } else { token };
+    }
+    let distance = fold(word.wrapping_sub(guess));
+    let exponent = word >> MANTISSA & 0xff;
+    if distance >> (MANTISSA + 2) == 0 || !FAR_EXPONENTS.contains(&exponent) {
+        return Token::of(distance, 0).from(NEAR);
+    }
+    let symbol = FAR + ((exponent - FAR_EXPONENTS.start) << 1 | word >> 31) as u8;
+    Token { symbol, raw: word & low_bits(MANTISSA) as u32, raw_bits: MANTISSA }
+}
+
+/// Undoes [`float_token`]: the word, and how many of `bits` it used.
+#[inline(always)]
+pub fn float_word(points: impl Points, symbol: u8, guess: u32, precision: u32, bits: u64) -> (u32, u32) {
+    if symbol < NEAR {
+        let (distance, used) = untoken(symbol, precision, bits);
+        (points.word(points.index(guess).wrapping_add(unfold(distance) as i32)), used)
+    } else if symbol < FAR {
+        let (distance, used) = untoken(symbol - NEAR, 0, bits);
+        (guess.wrapping_add(unfold(distance)), used)
+    } else if symbol < ZERO {
+        let class = u32::from(symbol - FAR);
+        let exponent = (class >> 1) + FAR_EXPONENTS.start;
+        (class << 31 | exponent << MANTISSA | (bits & low_bits(MANTISSA)) as u32, MANTISSA)
+    } else {
+        (0, 0)
+    }
+}

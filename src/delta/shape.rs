@@ -1,0 +1,167 @@
+//! What the codec needs to know of a type, as one audience sees it.
+
+use super::guess::{Elapsed, Hint};
+use super::model::{Coding, Guess};
+use super::residual::{self, Grid, Token, Whole, float_symbol};
+use crate::schema::{Layout, Number, Range, Schema, VECTOR, command_lane};
+
+/// Lanes under one word of the change mask.
+pub const BLOCK: usize = 64;
+
+/// How a changed lane's new word is spelled.
+#[derive(Clone, Copy, Debug)]
+pub enum Spelling {
+    Integer,
+    Float,
+    Gridded(Grid),
+    /// One bit wide: the change mask says it all.
+    Toggle,
+    /// Strings and bytes go raw, so their sizes and the learnt tables reveal nothing of them.
+    Opaque,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LaneSpec {
+    pub spelling: Spelling,
+    pub range: Range,
+    pub hint: Option<Hint>,
+}
+
+impl LaneSpec {
+    /// The finest precision of this lane's size classes, or `None` if it has no symbols.
+    pub fn finest_precision(&self) -> Option<u32> {
+        match self.spelling {
+            Spelling::Integer => Some(residual::finest_precision(self.range.bits())),
+            Spelling::Float | Spelling::Gridded(_) => Some(float_symbol::GRID_PRECISION),
+            Spelling::Toggle | Spelling::Opaque => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn guess(&self, guess: Guess, lane: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
+        match (guess, &self.hint) {
+            (Guess::Hinted, Some(hint)) => hint.guess(lane, old, new, elapsed),
+            _ => old[lane] & guess.kept_bits(),
+        }
+    }
+
+    /// The token for `word`, or `None` for a lane that has no symbols.
+    #[inline(always)]
+    pub fn token(&self, coding: Coding, word: u32, guess: u32) -> Option<Token> {
+        let precision = coding.precision.into();
+        match self.spelling {
+            Spelling::Float => Some(residual::float_token(Whole, word, guess, precision)),
+            Spelling::Integer => {
+                Some(Token::of(residual::integer_residual(self.range, word, guess, coding.guess.is_xor()), precision))
+            }
+            Spelling::Gridded(grid) => Some(residual::float_token(grid, word, guess, precision)),
+            Spelling::Toggle | Spelling::Opaque => None,
+        }
+    }
+}
+
+/// The lanes of a type that one audience receives.
+#[derive(Clone, Debug, Default)]
+pub struct Shape {
+    pub lanes: Vec<LaneSpec>,
+    /// The default state, padded to whole vectors.
+    pub defaults: Vec<u32>,
+    pub kind_lane: Option<usize>,
+    /// Whether any guess depends on the elapsed time.
+    pub timed: bool,
+    pub raw_bits: usize,
+}
+
+impl Shape {
+    /// The first `lane_count` lanes of a layout.
+    pub fn new(layout: &Layout, lane_count: usize) -> Self {
+        let lanes: Vec<_> = (0..lane_count).map(|lane| lane_spec(layout, lane)).collect();
+        let mut defaults = layout.defaults[..lane_count].to_vec();
+        defaults.resize(lane_count.next_multiple_of(VECTOR), 0);
+        Self {
+            kind_lane: layout.fields().find(|(field, _)| field.kind).map(|(_, lane)| lane),
+            timed: lanes.iter().any(|lane| lane.hint.is_some()),
+            raw_bits: lanes.iter().map(|lane| lane.range.bits() as usize).sum(),
+            lanes,
+            defaults,
+        }
+    }
+
+    /// Words in a state, padding included.
+    #[inline(always)]
+    pub fn words(&self) -> usize {
+        self.defaults.len()
+    }
+
+    /// A shape has one coding for each lane, for each byte of the change mask, and for each block's
+    /// summary of which of its mask bytes are not zero; in this order.
+    #[inline(always)]
+    pub fn coding_count(&self) -> usize {
+        self.summary_coding(self.words().div_ceil(BLOCK))
+    }
+
+    #[inline(always)]
+    pub fn mask_coding(&self, byte: usize) -> usize {
+        self.lanes.len() + byte
+    }
+
+    #[inline(always)]
+    pub fn summary_coding(&self, block: usize) -> usize {
+        self.mask_coding(self.words() / VECTOR) + block
+    }
+}
+
+fn lane_spec(layout: &Layout, lane: usize) -> LaneSpec {
+    let range = layout.lanes[lane].range;
+    let Some(index) = layout.lanes[lane].field.map(usize::from) else {
+        return LaneSpec { spelling: Spelling::Integer, range, hint: None };
+    };
+    let (field, within) = (&layout.declared.fields[index], lane - layout.first_lanes[index]);
+    let spacing = if field.grid == 0.0 { 1.0 } else { field.grid };
+    let spelling = match Number::of(field) {
+        _ if field.scalar.is_blob() => Spelling::Opaque,
+        _ if range.mask == 1 => Spelling::Toggle,
+        Number::Single if field.grid == 0.0 => Spelling::Float,
+        Number::Single => Spelling::Gridded(Grid::new(spacing, false)),
+        Number::Double if within % 2 == 1 => Spelling::Gridded(Grid::new(spacing, true)),
+        _ => Spelling::Integer,
+    };
+    LaneSpec { spelling, range, hint: Hint::of(layout, field, within) }
+}
+
+/// Names a [`Shape`]: an entity type with an audience, or the command type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ShapeId(pub u16);
+
+impl ShapeId {
+    #[inline(always)]
+    pub fn new(type_index: usize, private: bool) -> Self {
+        Self(2 * type_index as u16 + u16::from(private))
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    #[inline(always)]
+    pub fn type_index(self) -> usize {
+        self.index() / 2
+    }
+
+    #[inline(always)]
+    pub fn is_private(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+/// Every shape of a schema, by [`ShapeId`]. A type with no private fields has an empty private shape.
+pub fn shapes_of(schema: &Schema, view_clock: Hint) -> Vec<Shape> {
+    let audiences = |layout: &Layout| {
+        let private = if layout.has_private() { Shape::new(layout, layout.lanes.len()) } else { Shape::default() };
+        [Shape::new(layout, layout.public_lanes), private]
+    };
+    let mut command = Shape::new(&schema.command, schema.command.lanes.len());
+    command.lanes[command_lane::VIEW].hint = Some(view_clock);
+    schema.entities.iter().flat_map(audiences).chain([command]).collect()
+}

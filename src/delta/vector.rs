@@ -1,0 +1,128 @@
+//! Which lanes differ between two states, by the widest compare that the processor has.
+
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86")]
+use std::arch::x86::*;
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::*;
+
+use crate::schema::VECTOR;
+
+type Vector = [u32; VECTOR];
+
+/// What the processor can do, found once per handle.
+#[derive(Clone, Copy, Debug)]
+pub struct Cpu {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    avx2: bool,
+}
+
+impl Cpu {
+    pub fn detect() -> Self {
+        Self {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            avx2: is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("lzcnt")
+                && is_x86_feature_detected!("popcnt"),
+        }
+    }
+
+    /// Runs `work` compiled for this processor. Mark the closure `#[inline(always)]`.
+    #[inline(always)]
+    pub fn tuned<R>(self, work: impl FnOnce() -> R) -> R {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if self.avx2 {
+            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+            fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            // SAFETY: `detect` saw every one of these features.
+            return unsafe { with_avx2(work) };
+        }
+        work()
+    }
+
+    /// One bit for each word that differs. The slices hold up to 64 words, in whole vectors.
+    #[inline(always)]
+    pub fn changes(self, old: &[u32], new: &[u32]) -> u64 {
+        let pairs = old.as_chunks::<VECTOR>().0.iter().zip(new.as_chunks::<VECTOR>().0);
+        let mut mask = 0;
+        for (index, (old, new)) in pairs.enumerate() {
+            mask |= u64::from(self.compare(old, new)) << (index * VECTOR);
+        }
+        mask
+    }
+
+    #[inline(always)]
+    fn compare(self, old: &Vector, new: &Vector) -> u8 {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if self.avx2 {
+            // SAFETY: `detect` saw AVX2.
+            return unsafe { avx2(old, new) };
+        }
+        baseline(old, new)
+    }
+}
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[target_feature(enable = "avx2")]
+#[inline]
+fn avx2(old: &Vector, new: &Vector) -> u8 {
+    // SAFETY: each array is 32 readable bytes, and these loads need no alignment.
+    let (old, new) = unsafe { (_mm256_loadu_si256(old.as_ptr().cast()), _mm256_loadu_si256(new.as_ptr().cast())) };
+    !_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(old, new))) as u8
+}
+
+#[cfg(target_feature = "sse2")]
+#[inline(always)]
+fn baseline(old: &Vector, new: &Vector) -> u8 {
+    // SAFETY: the build targets SSE2; words 0 and 4 each start 16 readable bytes; the loads need no alignment.
+    let equal = |at: usize| unsafe {
+        let (old, new) = (_mm_loadu_si128(old[at..].as_ptr().cast()), _mm_loadu_si128(new[at..].as_ptr().cast()));
+        _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(old, new)))
+    };
+    !(equal(0) | equal(4) << 4) as u8
+}
+
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+#[inline(always)]
+fn baseline(old: &Vector, new: &Vector) -> u8 {
+    use std::arch::aarch64::*;
+    const BITS: Vector = [1, 2, 4, 8, 16, 32, 64, 128];
+    // SAFETY: the build targets NEON; words 0 and 4 of each array start four readable words.
+    unsafe {
+        let differing = |at: usize| {
+            let equal = vceqq_u32(vld1q_u32(old[at..].as_ptr()), vld1q_u32(new[at..].as_ptr()));
+            vbicq_u32(vld1q_u32(BITS[at..].as_ptr()), equal)
+        };
+        vaddvq_u32(vorrq_u32(differing(0), differing(4))) as u8
+    }
+}
+
+#[cfg(not(any(target_feature = "sse2", all(target_arch = "aarch64", target_feature = "neon"))))]
+use scalar as baseline;
+
+#[cfg(any(test, not(any(target_feature = "sse2", all(target_arch = "aarch64", target_feature = "neon")))))]
+fn scalar(old: &Vector, new: &Vector) -> u8 {
+    (0..VECTOR).fold(0, |mask, lane| mask | u8::from(old[lane] != new[lane]) << lane)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_vector_compare_agrees_with_the_scalar_one() {
+        let cpu = Cpu::detect();
+        for mask in 0..=255u8 {
+            for bit in 0..32 {
+                let old: Vector = std::array::from_fn(|lane| 0x7fc0_0000 * (lane as u32 & 1));
+                let new = std::array::from_fn(|lane| old[lane] ^ u32::from(mask >> lane & 1) << bit);
+                assert_eq!([scalar(&old, &new), baseline(&old, &new), cpu.compare(&old, &new)], [mask; 3]);
+            }
+        }
+    }
+}

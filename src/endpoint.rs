@@ -1,0 +1,24 @@
+//! What a server and a client have in common, as their host sees them.
+
+use crate::link::{Address, Outbox};
+use crate::time::Micros;
+
+/// A protocol machine that takes datagrams and time, and gives datagrams.
+pub trait Endpoint {
+    /// Moves the link's clock; it never goes back.
+    fn advance(&mut self, now: Micros);
+
+    /// Takes a datagram that arrived at `at`, which is no later than the clock. A bad one is counted and dropped.
+    fn receive(&mut self, at: Micros, from: Address, datagram: &[u8]);
+
+    /// Runs the timers and builds the datagrams that are due.
+    fn flush(&mut self);
+
+    fn outbox(&mut self) -> &mut Outbox;
+
+    /// When `flush` next has work to do.
+    fn deadline(&self) -> Micros;
+
+    /// Sends the farewells that dropping the endpoint would otherwise lose.
+    fn abandon(&mut self);
+}

@@ -1,0 +1,238 @@
+//! Pointers from C, checked before they become references.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
+
+use crate::error::{Result, ensure, error};
+
+/// No release's struct is larger; a greater `size` is an uninitialised one.
+const MAX_STRUCT: usize = 4096;
+
+/// A C struct that starts with its `u32` size.
+///
+/// # Safety
+/// All zeros, and any other bytes, must be a valid value.
+pub unsafe trait Growable: Copy {
+    const NAME: &'static str;
+
+    fn zeroed() -> Self {
+        // SAFETY: the trait's contract.
+        unsafe { std::mem::zeroed() }
+    }
+}
+
+/// Marks structs as [`Growable`], and pins the size that each has on 64-bit targets.
+macro_rules! growable {
+    ($($name:ident = $size:expr),+ $(,)?) => {$(
+        // SAFETY: each is `repr(C)` and holds only numbers, raw pointers and optional function pointers.
+        unsafe impl $crate::ffi::boundary::Growable for $name {
+            const NAME: &'static str = stringify!($name);
+        }
+        static_assertions::const_assert_eq!(std::mem::offset_of!($name, size), 0);
+        #[cfg(target_pointer_width = "64")]
+        static_assertions::const_assert_eq!(size_of::<$name>(), $size);
+    )+};
+}
+pub(super) use growable;
+
+/// # Safety
+/// `pointer` is null or points at a struct that starts with its size.
+#[inline]
+unsafe fn size_at<T: Growable>(pointer: *const T) -> Result<usize> {
+    ensure!(!pointer.is_null(), Argument, "the {} is null", T::NAME);
+    // SAFETY: not null, and the caller's contract.
+    let size = unsafe { pointer.cast::<u32>().read_unaligned() } as usize;
+    ensure!((4..=MAX_STRUCT).contains(&size), Argument, "{}.size is {size}; set it to the struct's sizeof", T::NAME);
+    Ok(size)
+}
+
+/// Copies a struct of any release: a shorter one is extended with zeros, and a longer one must end in zeros.
+///
+/// # Safety
+/// `pointer` is null or points at as many bytes as its size says.
+pub unsafe fn input<T: Growable>(pointer: *const T) -> Result<T> {
+    // SAFETY: the caller's contract.
+    let size = unsafe { size_at(pointer) }?;
+    let (mut value, known) = (T::zeroed(), size.min(size_of::<T>()));
+    // SAFETY: both sides hold `known` bytes, any bytes make a `T`, and the caller's struct holds the tail.
+    let tail = unsafe {
+        std::ptr::copy_nonoverlapping(pointer.cast::<u8>(), (&raw mut value).cast(), known);
+        std::slice::from_raw_parts(pointer.cast::<u8>().add(known), size - known)
+    };
+    ensure!(tail.iter().all(|&byte| byte == 0), Argument, "the {} sets a member that this library is too old to know", T::NAME);
+    Ok(value)
+}
+
+/// As [`input`], for an array whose stride is its first element's size.
+///
+/// # Safety
+/// `pointer` is null or points at `count` such structs.
+pub unsafe fn inputs<T: Growable>(pointer: *const T, count: usize) -> Result<Vec<T>> {
+    const MOST: usize = 65536;
+    ensure!(count <= MOST, Argument, "{count} is too many for an array of {}", T::NAME);
+    let element = |index: usize| {
+        // SAFETY: the caller's contract; `index` is below `count`, and each element's size is checked before it is read.
+        unsafe {
+            let stride = size_at(pointer)?;
+            let element = pointer.byte_add(index * stride);
+            ensure!(size_at(element)? == stride, Argument, "element {index} of an array of {} has another size than the first", T::NAME);
+            input(element)
+        }
+    };
+    (0..count).map(element).collect()
+}
+
+/// A checked place for a growable struct, so that a call can fail before it has any effect.
+pub struct Output<T> {
+    pointer: *mut u8,
+    size: usize,
+    kind: PhantomData<T>,
+}
+
+impl<T: Growable> Output<T> {
+    /// # Safety
+    /// `pointer` is null or points at as many writable bytes as its size says, for as long as this lives.
+    #[inline]
+    pub unsafe fn new(pointer: *mut T) -> Result<Self> {
+        // SAFETY: the caller's contract.
+        unsafe { size_at(pointer) }.map(|size| Self { pointer: pointer.cast(), size, kind: PhantomData })
+    }
+
+    /// # Safety
+    /// As for [`Output::new`]; null gives `None`.
+    #[inline]
+    pub unsafe fn optional(pointer: *mut T) -> Result<Option<Self>> {
+        // SAFETY: the caller's contract.
+        (!pointer.is_null()).then(|| unsafe { Self::new(pointer) }).transpose()
+    }
+
+    /// Keeps the caller's size, and zeroes any members that this release lacks.
+    #[inline]
+    pub fn write(self, value: T) {
+        let (source, known) = ((&raw const value).cast::<u8>(), self.size.min(size_of::<T>()));
+        // SAFETY: `new` established `size` writable bytes, at least four; `value` has `known` readable ones.
+        unsafe {
+            if self.size == size_of::<T>() {
+                std::ptr::copy_nonoverlapping(source.add(4), self.pointer.add(4), size_of::<T>() - 4);
+            } else {
+                std::ptr::copy_nonoverlapping(source.add(4), self.pointer.add(4), known - 4);
+                self.pointer.add(known).write_bytes(0, self.size - known);
+            }
+        }
+    }
+}
+
+#[inline]
+fn check_array<T>(name: &str, pointer: *const T, count: usize) -> Result<()> {
+    ensure!(!pointer.is_null(), Argument, "{name} is null");
+    ensure!(pointer.is_aligned() && count <= isize::MAX as usize / size_of::<T>(), Argument, "{name} is misaligned or impossibly long");
+    Ok(())
+}
+
+/// # Safety
+/// `pointer` is null or points at `count` values that nothing changes during `'a`.
+#[inline]
+pub unsafe fn array<'a, T>(name: &str, pointer: *const T, count: usize) -> Result<&'a [T]> {
+    if count == 0 {
+        return Ok(&[]);
+    }
+    // SAFETY: just checked to be neither null nor misaligned; the rest is the caller's contract.
+    check_array(name, pointer, count).map(|()| unsafe { std::slice::from_raw_parts(pointer, count) })
+}
+
+/// # Safety
+/// `pointer` is null or points at `count` values that nothing else touches during `'a`.
+#[inline]
+pub unsafe fn array_mut<'a, T>(name: &str, pointer: *mut T, count: usize) -> Result<&'a mut [T]> {
+    if count == 0 {
+        return Ok(&mut []);
+    }
+    // SAFETY: as in `array`.
+    check_array(name, pointer, count).map(|()| unsafe { std::slice::from_raw_parts_mut(pointer, count) })
+}
+
+/// # Safety
+/// As for [`array()`].
+#[inline]
+pub unsafe fn bytes<'a>(name: &str, pointer: *const c_void, length: usize) -> Result<&'a [u8]> {
+    // SAFETY: the caller's contract.
+    unsafe { array(name, pointer.cast(), length) }
+}
+
+/// # Safety
+/// As for [`array_mut`].
+#[inline]
+pub unsafe fn bytes_mut<'a>(name: &str, pointer: *mut c_void, length: usize) -> Result<&'a mut [u8]> {
+    // SAFETY: the caller's contract.
+    unsafe { array_mut(name, pointer.cast(), length) }
+}
+
+/// # Safety
+/// As for [`array()`]; null gives `None`.
+#[inline]
+pub unsafe fn optional_bytes<'a>(name: &str, pointer: *const c_void, length: usize) -> Result<Option<&'a [u8]>> {
+    // SAFETY: the caller's contract.
+    (!pointer.is_null()).then(|| unsafe { bytes(name, pointer, length) }).transpose()
+}
+
+/// # Safety
+/// As for [`array_mut`]; null gives `None`.
+#[inline]
+pub unsafe fn optional_bytes_mut<'a>(name: &str, pointer: *mut c_void, length: usize) -> Result<Option<&'a mut [u8]>> {
+    // SAFETY: the caller's contract.
+    (!pointer.is_null()).then(|| unsafe { bytes_mut(name, pointer, length) }).transpose()
+}
+
+/// # Safety
+/// As for [`array_mut`], of one value.
+#[inline]
+pub unsafe fn place<'a, T>(name: &str, pointer: *mut T) -> Result<&'a mut T> {
+    // SAFETY: the caller's contract.
+    unsafe { array_mut(name, pointer, 1) }.map(|one| &mut one[0])
+}
+
+/// # Safety
+/// `pointer` is null, which gives `None`, or a string that ends with a zero and lives for `'a`.
+pub unsafe fn optional_text<'a>(name: &str, pointer: *const c_char) -> Result<Option<&'a str>> {
+    // SAFETY: not null, and the caller's contract.
+    let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str());
+    text.transpose().map_err(|_| error!(Argument, "{name} is not UTF-8"))
+}
+
+/// # Safety
+/// As for [`optional_text`]; null is an error.
+pub unsafe fn text<'a>(name: &str, pointer: *const c_char) -> Result<&'a str> {
+    // SAFETY: the caller's contract.
+    unsafe { optional_text(name, pointer) }?.ok_or_else(|| error!(Argument, "{name} is null"))
+}
+
+/// Copies as many whole characters as fit before a terminating zero.
+pub fn copy_text(text: &str, buffer: &mut [c_char]) {
+    let length = (0..buffer.len()).rev().find(|&length| text.is_char_boundary(length)).unwrap_or(0);
+    buffer.fill(0);
+    buffer.iter_mut().zip(&text.as_bytes()[..length]).for_each(|(place, &byte)| *place = byte as c_char);
+}
+
+/// Stores what `produce` gives, as far as there is room, and returns the full count.
+pub fn fill_list<T>(list: &mut [T], produce: impl FnOnce(&mut dyn FnMut(T))) -> usize {
+    let mut count = 0;
+    produce(&mut |item| {
+        if let Some(place) = list.get_mut(count) {
+            *place = item;
+        }
+        count += 1;
+    });
+    count
+}
+
+pub fn check_flags(name: &str, flags: u32, known: u32) -> Result<()> {
+    ensure!(flags & !known == 0, Argument, "{name} has unknown bits {:#x}", flags & !known);
+    Ok(())
+}
+
+/// Replaces a default with a member of a C config, unless that is zero.
+pub fn unless_zero<T: Default + PartialEq>(setting: &mut T, given: T) {
+    if given != T::default() {
+        *setting = given;
+    }
+}

@@ -1,0 +1,38 @@
+#ifdef __cplusplus
+
+template <typename T> inline T snw_zeroed_with_size() {
+    T value = T();
+    value.size = sizeof(T);
+    return value;
+}
+#define SNW_INIT(T) snw_zeroed_with_size<T>()
+
+#else
+
+// Initialises a struct that starts with `size`:  snw_event event = SNW_INIT(snw_event);
+#define SNW_INIT(T) { .size = sizeof(T) }
+
+// Each macro below gives one snw_field. After the element type come any hints, as designators:
+//   SNW_FIELD(player_t, weapon, SNW_U8, .bits = 4)
+
+// Member `m` of struct `T`, a single value.
+#define SNW_FIELD(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m), __VA_ARGS__)
+// An array, a quaternion held in a float[4], a string or bytes.
+#define SNW_ARRAY(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m[0]), __VA_ARGS__)
+// A struct that holds nothing but elements of the C type `E`, such as a vec3.
+#define SNW_VECTOR(T, m, E, ...) SNW_MEMBER_(T, m, sizeof(E), __VA_ARGS__)
+
+#define SNW_MEMBER_(T, m, element, ...)                                                         \
+    { .size = sizeof(snw_field), .name = #m, .offset = offsetof(T, m), .element_size = element, \
+      .count = sizeof(((T *)0)->m) / (element), .type = __VA_ARGS__ }
+
+// Gives the snw_type of struct `T`, named as `T` is, from an array of its fields.
+#define SNW_TYPE(T, table) SNW_TYPE_WITH(T, table, .name = #T)
+// The same with designators, of which one is `.name`.
+#define SNW_TYPE_WITH(T, table, ...)                                     \
+    { .size = sizeof(snw_type), .struct_size = sizeof(T), .fields = table, \
+      .field_count = sizeof(table) / sizeof((table)[0]), __VA_ARGS__ }
+
+#endif
+
+#endif  // SNAPWIRE_H

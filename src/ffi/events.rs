@@ -1,0 +1,188 @@
+//! Events, message flags and statistics, which servers and clients share.
+
+use std::ffi::c_void;
+
+use super::basics::SNW_NONE;
+use super::boundary::{Growable, check_flags, growable};
+use crate::error::{Result, error};
+use crate::{ClientEvent, Delivery, EntityChange, Peer, ServerEvent, Stats};
+
+/// Names one client's session on a server. It is never 0, and never names another session.
+pub type snw_client_id = u64;
+
+/// Kinds of event. Each says who gets it, and which members of snw_event it sets. A server's events
+/// about a client always set `client` and `slot`.
+///
+/// CONNECTED, both: the client has a slot, and messages can be sent. `slot`.
+pub const SNW_EVENT_CONNECTED: u32 = 1;
+/// Both: the client is in the level. On the server snapshots start; on the client the first has come.
+pub const SNW_EVENT_READY: u32 = 2;
+/// Both: the session's last event. `reason`; `data` is the text, with no control characters.
+pub const SNW_EVENT_DISCONNECTED: u32 = 3;
+/// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable); on a client `tick`.
+pub const SNW_EVENT_MESSAGE: u32 = 4;
+/// Server: `data` is the engine's command struct. `number`, `duration`.
+pub const SNW_EVENT_COMMAND: u32 = 5;
+/// Client: an entity has come into view. `entity`, `type`, `tick`.
+pub const SNW_EVENT_SPAWN: u32 = 6;
+/// Client: an entity still exists but is no longer seen. `entity`, `type`, `tick`.
+pub const SNW_EVENT_OUT_OF_VIEW: u32 = 7;
+/// Client: an entity that was in view is gone. `entity`, `type`, `tick`.
+pub const SNW_EVENT_DESTROYED: u32 = 8;
+/// Client: everything that was in view on entering the level has arrived.
+pub const SNW_EVENT_WORLD_COMPLETE: u32 = 9;
+
+/// Why a session ended, in `snw_event.reason`. REFUSED: by the server's engine.
+pub const SNW_REASON_REFUSED: u32 = 1;
+/// The server has no free slot.
+pub const SNW_REASON_FULL: u32 = 2;
+/// The two sides differ in protocol version, or in whether they encrypt.
+pub const SNW_REASON_VERSION: u32 = 3;
+/// The client's types clash with the server's.
+pub const SNW_REASON_SCHEMA: u32 = 4;
+/// The client's content differs from the server's list.
+pub const SNW_REASON_CONTENT: u32 = 5;
+/// The server's key is not the pinned one.
+pub const SNW_REASON_WRONG_KEY: u32 = 6;
+pub const SNW_REASON_TIMED_OUT: u32 = 7;
+pub const SNW_REASON_KICKED: u32 = 8;
+pub const SNW_REASON_LEFT: u32 = 9;
+pub const SNW_REASON_SHUTDOWN: u32 = 10;
+/// The peer broke the protocol or one of its limits.
+pub const SNW_REASON_PROTOCOL: u32 = 11;
+
+/// Flags for sending. With none, a message arrives once and in order.
+///
+/// UNRELIABLE: it goes in one datagram, which may be lost. It has at most datagram_size - 50 bytes.
+pub const SNW_UNRELIABLE: u32 = 1;
+/// Like UNRELIABLE, but repeated for up to half a second until acked. It arrives at most once.
+pub const SNW_REPEATED: u32 = 2;
+
+/// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_event {
+    pub size: u32,
+    /// An SNW_EVENT_ constant.
+    pub kind: u32,
+    pub client: snw_client_id,
+    /// A command's number, counting from 1.
+    pub number: u64,
+    pub tick: u64,
+    /// The time that a command covers.
+    pub duration: i64,
+    /// Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
+    pub data: *const c_void,
+    pub length: usize,
+    /// The client's place among the server's clients, from 0 to max_clients - 1.
+    pub slot: u32,
+    pub entity: u32,
+    /// An index into the config's types.
+    pub r#type: u32,
+    pub flags: u32,
+    /// An SNW_REASON_ constant.
+    pub reason: u32,
+    pub reserved: u32,
+}
+
+/// The figures of one connection. Counts run from its start; bytes leave out IP and UDP headers.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_stats {
+    pub size: u32,
+    /// The bytes a second now allowed to the peer.
+    pub rate: u32,
+    /// Smoothed.
+    pub round_trip: i64,
+    /// The mean deviation of the round trip.
+    pub jitter: i64,
+    /// The recent share of datagrams lost on the way to the peer, and from it.
+    pub loss_out: f32,
+    pub loss_in: f32,
+    pub datagrams_sent: u64,
+    pub datagrams_received: u64,
+    /// Dropped by the whole server or client as malformed, forged, repeated or too late.
+    pub datagrams_dropped: u64,
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+    /// Of the bytes sent: fixed headers and tags.
+    pub header_bytes: u64,
+    /// Of the bytes sent: messages of every kind, the library's own included.
+    pub message_bytes: u64,
+    /// Sent by the server, or accepted by the client.
+    pub snapshot_bytes: u64,
+    /// Sent by the client, or accepted by the server.
+    pub command_bytes: u64,
+    /// Ticks sent by the server, or received at least in part by the client.
+    pub snapshots: u64,
+    /// Server: records put off for want of rate, once for each tick.
+    pub deferred: u64,
+    /// Client: times that the server's state differed from what was predicted.
+    pub mispredictions: u64,
+    /// Client: calls of the prediction hook, replays included.
+    pub prediction_steps: u64,
+}
+
+growable!(snw_event = 80, snw_stats = 136);
+
+pub(super) fn delivery(flags: u32, others: u32) -> Result<Delivery> {
+    check_flags("flags", flags, SNW_UNRELIABLE | SNW_REPEATED | others)?;
+    match flags & !others {
+        0 => Ok(Delivery::Reliable),
+        SNW_UNRELIABLE => Ok(Delivery::Unreliable),
+        SNW_REPEATED => Ok(Delivery::Repeated),
+        _ => Err(error!(Argument, "a message cannot be both SNW_UNRELIABLE and SNW_REPEATED")),
+    }
+}
+
+fn flag(set: bool, flag: u32) -> u32 {
+    if set { flag } else { 0 }
+}
+
+impl snw_event {
+    fn of(kind: u32, data: &[u8]) -> Self {
+        let (data, length) = (data.as_ptr().cast(), data.len());
+        Self { kind, data, length, slot: SNW_NONE, entity: SNW_NONE, r#type: SNW_NONE, ..Self::zeroed() }
+    }
+
+    pub(super) fn from_server(event: ServerEvent, data: &[u8]) -> Self {
+        let of = |kind, peer: Peer| Self { client: peer.id.0, slot: peer.slot.unwrap_or(SNW_NONE), ..Self::of(kind, data) };
+        match event {
+            ServerEvent::Connected(peer) => of(SNW_EVENT_CONNECTED, peer),
+            ServerEvent::Ready(peer) => of(SNW_EVENT_READY, peer),
+            ServerEvent::Disconnected(peer, reason) => Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED, peer) },
+            ServerEvent::Command(peer, command) => {
+                Self { number: command.number, duration: command.duration, ..of(SNW_EVENT_COMMAND, peer) }
+            }
+            ServerEvent::Message { from, reliable } => Self { flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE, from) },
+        }
+    }
+
+    pub(super) fn from_client(event: ClientEvent, data: &[u8]) -> Self {
+        let of = |kind| Self::of(kind, data);
+        let about = |kind, change: EntityChange| Self { entity: change.slot, r#type: change.type_index as u32, tick: change.tick, ..of(kind) };
+        match event {
+            ClientEvent::Connected { slot } => Self { slot, ..of(SNW_EVENT_CONNECTED) },
+            ClientEvent::Ready => of(SNW_EVENT_READY),
+            ClientEvent::WorldComplete => of(SNW_EVENT_WORLD_COMPLETE),
+            ClientEvent::Disconnected(reason) => Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED) },
+            ClientEvent::Spawn(change) => about(SNW_EVENT_SPAWN, change),
+            ClientEvent::OutOfView(change) => about(SNW_EVENT_OUT_OF_VIEW, change),
+            ClientEvent::Destroyed(change) => about(SNW_EVENT_DESTROYED, change),
+            ClientEvent::Message { tick, reliable } => Self { tick, flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE) },
+        }
+    }
+}
+
+impl From<Stats> for snw_stats {
+    fn from(stats: Stats) -> Self {
+        macro_rules! copy {
+            ($($member:ident),+) => { Self { $($member: stats.$member,)+ ..Self::zeroed() } };
+        }
+        copy!(
+            rate, round_trip, jitter, loss_out, loss_in, datagrams_sent, datagrams_received, datagrams_dropped,
+            bytes_sent, bytes_received, header_bytes, message_bytes, snapshot_bytes, command_bytes, snapshots,
+            deferred, mispredictions, prediction_steps
+        )
+    }
+}

@@ -1,0 +1,189 @@
+//! The one guard around every export: it locks, refuses re-entry, and stops panics.
+
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use parking_lot::ReentrantMutex;
+
+use super::basics::snw_error;
+use super::boundary::{copy_text, place};
+use crate::error::{Error, ErrorKind, Result, error};
+
+/// What a successful call returns to C.
+pub trait Success {
+    fn code(self) -> i32;
+}
+
+impl Success for () {
+    fn code(self) -> i32 {
+        0
+    }
+}
+
+impl Success for bool {
+    fn code(self) -> i32 {
+        self.into()
+    }
+}
+
+impl Success for usize {
+    fn code(self) -> i32 {
+        self.try_into().unwrap_or(i32::MAX)
+    }
+}
+
+struct Guarded<T> {
+    /// Borrowed for the length of a call, which is how re-entry shows.
+    value: RefCell<T>,
+    poisoned: Cell<bool>,
+    last_error: Cell<Option<Error>>,
+}
+
+pub struct Handle<T>(ReentrantMutex<Guarded<T>>);
+
+#[inline]
+fn catch<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(error!(Internal, "a bug in snapwire: {}", text.unwrap_or("it panicked")))
+    })
+}
+
+/// Runs a call that has no handle. `error` may be null.
+///
+/// # Safety
+/// `error` is null or writable.
+pub unsafe fn guard<R: Success>(error: *mut snw_error, work: impl FnOnce() -> Result<R>) -> i32 {
+    let result = catch(work);
+    // SAFETY: the caller's contract.
+    if let Some(error) = unsafe { error.as_mut() } {
+        describe(result.as_ref().err(), error);
+    }
+    result.map_or_else(|failure| failure.kind() as i32, Success::code)
+}
+
+fn describe(failure: Option<&Error>, error: &mut snw_error) {
+    error.code = failure.map_or(0, |failure| failure.kind() as i32);
+    copy_text(failure.map_or("", Error::message), &mut error.message);
+}
+
+/// An opaque C type that wraps a [`Handle`].
+pub trait Opaque: Sized {
+    type Value: Send;
+
+    fn wrap(handle: Handle<Self::Value>) -> Self;
+    fn handle(&self) -> &Handle<Self::Value>;
+}
+
+macro_rules! opaque {
+    ($name:ident, $value:ty) => {
+        impl $crate::ffi::handle::Opaque for $name {
+            type Value = $value;
+
+            fn wrap(handle: $crate::ffi::handle::Handle<$value>) -> Self {
+                Self(handle)
+            }
+
+            fn handle(&self) -> &$crate::ffi::handle::Handle<$value> {
+                &self.0
+            }
+        }
+    };
+}
+pub(super) use opaque;
+
+/// # Safety
+/// `out` and `error` are null or writable.
+pub unsafe fn create<H: Opaque>(out: *mut *mut H, error: *mut snw_error, make: impl FnOnce() -> Result<H::Value>) -> i32 {
+    // SAFETY: the caller's contract.
+    unsafe {
+        guard(error, || {
+            let out = place("the place for the handle", out)?;
+            *out = std::ptr::null_mut();
+            let guarded = Guarded { value: RefCell::new(make()?), poisoned: Cell::new(false), last_error: Cell::new(None) };
+            *out = Box::into_raw(Box::new(H::wrap(Handle(ReentrantMutex::new(guarded)))));
+            Ok(())
+        })
+    }
+}
+
+/// # Safety
+/// `handle` is null, or came from [`create`] and has not been destroyed.
+#[inline]
+pub unsafe fn call<H: Opaque, R: Success>(handle: *mut H, work: impl FnOnce(&mut H::Value) -> Result<R>) -> i32 {
+    // SAFETY: the caller's contract. Only shared references to the handle are ever made.
+    let Some(handle) = (unsafe { handle.as_ref() }) else { return ErrorKind::Argument as i32 };
+    let guarded = handle.handle().0.lock();
+    if guarded.poisoned.get() {
+        return ErrorKind::Internal as i32;
+    }
+    let result = match guarded.value.try_borrow_mut() {
+        Ok(mut value) => catch(|| work(&mut value)),
+        Err(_) => Err(error!(Reentered, "a hook called into the handle that is running it")),
+    };
+    result.map_or_else(|failure| guarded.fail(failure), Success::code)
+}
+
+impl<T> Guarded<T> {
+    #[cold]
+    fn fail(&self, failure: Error) -> i32 {
+        let kind = failure.kind();
+        self.poisoned.set(kind == ErrorKind::Internal);
+        self.last_error.set(Some(failure));
+        kind as i32
+    }
+}
+
+/// # Safety
+/// As for [`call`]; `error` is null or writable.
+pub unsafe fn last_error<H: Opaque>(handle: *mut H, error: *mut snw_error) -> i32 {
+    // SAFETY: the caller's contract.
+    let (Some(handle), Some(error)) = (unsafe { (handle.as_ref(), error.as_mut()) }) else { return ErrorKind::Argument as i32 };
+    let guarded = handle.handle().0.lock();
+    let failure = guarded.last_error.take();
+    describe(failure.as_ref(), error);
+    guarded.last_error.set(failure);
+    0
+}
+
+/// # Safety
+/// As for [`call`], and no other thread uses the handle from now on.
+pub unsafe fn destroy<H: Opaque>(handle: *mut H) -> i32 {
+    // SAFETY: the caller's contract.
+    let Some(shared) = (unsafe { handle.as_ref() }) else { return 0 };
+    {
+        let guarded = shared.handle().0.lock();
+        if guarded.value.try_borrow_mut().is_err() {
+            return guarded.fail(error!(Reentered, "a hook tried to destroy the handle that is running it"));
+        }
+    }
+    // SAFETY: it came from `Box::into_raw`, no call is running on it, and the caller gives it up.
+    unsafe {
+        guard(std::ptr::null_mut(), || {
+            drop(Box::from_raw(handle));
+            Ok(())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Counter(Handle<u32>);
+    opaque!(Counter, u32);
+
+    #[test]
+    fn a_panic_poisons_the_handle_and_it_can_still_be_destroyed() {
+        let (mut handle, mut error) = (std::ptr::null_mut::<Counter>(), snw_error { code: 0, message: [0; _] });
+        // SAFETY: the handle is used between its creation and its destruction.
+        unsafe {
+            assert_eq!(create(&mut handle, &mut error, || Ok(1)), 0);
+            assert_eq!(call(handle, |_| -> Result<()> { panic!("on purpose") }), ErrorKind::Internal as i32);
+            assert_eq!(call(handle, |_| Ok(())), ErrorKind::Internal as i32);
+            assert_eq!(last_error(handle, &mut error), 0);
+            assert_eq!(std::ffi::CStr::from_ptr(error.message.as_ptr()), c"a bug in snapwire: on purpose");
+            assert_eq!(destroy(handle), 0);
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! The C boundary: pointer checks, the panic guard and a lock for each handle. It holds no other logic.
+//!
+//! Every export is unsafe for one reason: its pointers must be as the header's conventions say. Each
+//! gets the pointers checked by `boundary`, under the guard of `handle`.
+
+#![allow(unsafe_code, missing_docs, non_camel_case_types, clippy::missing_safety_doc, clippy::unit_arg)]
+
+/// cbindgen:ignore
+mod boundary;
+/// cbindgen:ignore
+mod handle;
+/// cbindgen:ignore
+mod numbers;
+
+mod basics;
+mod schema;
+mod events;
+mod server;
+mod world;
+mod client;
+mod reads;
+mod transport;
+mod codec;
+
+pub use {basics::*, client::*, codec::*, events::*, reads::*, schema::*, server::*, transport::*, world::*};

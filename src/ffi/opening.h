@@ -1,0 +1,37 @@
+// snapwire: snapshot netcode for C and C++ engines. MIT OR Apache-2.0.
+// Generated from the Rust source by `make header`.
+//
+// A server, each tick:                             A client, each frame:
+//
+//   while (snw_server_poll(sv, &ev) > 0)             while (snw_client_poll(cl, &ev) > 0)
+//       if (ev.kind == SNW_EVENT_COMMAND)                handle(&ev);
+//           move(&players[ev.slot], ev.data);        snw_client_command(cl, &in, sizeof in, SNW_AUTO);
+//   for (i = 0; i < n; i++)                          n = snw_client_entities(cl, ids, MAX);
+//       snw_server_set(sv, i, PLAYER, &players[i],   for (i = 0; i < n; i++)
+//                      sizeof players[i]);               snw_client_read(cl, ids[i], &drawn[ids[i]],
+//   snw_server_commit(sv, game_time, 0);                                 sizeof drawn[0], NULL);
+//
+// Conventions, which hold for every function:
+//
+// Results.   Zero or more is success. A negative result is an SNW_ERROR_ code, and the call changed
+//            nothing. The handle's last_error function gives a message that names the culprit. Any
+//            call can give ARGUMENT, REENTERED or INTERNAL; each function lists its other errors.
+// Structs.   One that starts with `size` may grow in later releases. Set `size` to its sizeof, as
+//            SNW_INIT does, whether the library reads it or fills it. A zero member means the default.
+//            In an array of them, the first element's `size` is the stride.
+// Pointers.  None may be NULL unless its function says so, or its length is zero. The library copies
+//            what it keeps. A pointer that it lends says which call ends its life.
+// Lists.     A function that fills an array returns the full count, which may exceed `capacity`.
+// States.    The library reads and writes only the registered bytes of an engine's struct.
+// Time.      Signed 64-bit microseconds. Rates are per second. Text is UTF-8 and ends with a zero.
+// Threads.   Any thread may use a handle; others wait meanwhile. Handles share nothing. Destroy a
+//            handle only when no other thread can still use it.
+// Hooks.     A hook runs on the caller's thread and must not throw or longjmp. If it calls into the
+//            handle that runs it, that call gives SNW_ERROR_REENTERED.
+// Growth.    Skip event kinds and flag bits that you do not know.
+
+#ifndef SNAPWIRE_H
+#define SNAPWIRE_H
+
+#include <stddef.h>
+#include <stdint.h>

@@ -1,0 +1,165 @@
+//! Field and type tables.
+
+use std::ffi::{c_char, c_void};
+
+use super::boundary::{bytes, check_flags, growable, input, inputs, optional_text, text, unless_zero};
+use crate::error::{Result, ensure, error};
+use crate::{Field, Lerp, Overflow, Scalar, Type};
+
+/// Element types, for `snw_field.type`.
+pub const SNW_U8: u32 = 1;
+pub const SNW_I8: u32 = 2;
+pub const SNW_U16: u32 = 3;
+pub const SNW_I16: u32 = 4;
+pub const SNW_U32: u32 = 5;
+pub const SNW_I32: u32 = 6;
+pub const SNW_U64: u32 = 7;
+pub const SNW_I64: u32 = 8;
+/// One byte; anything but zero arrives as 1.
+pub const SNW_BOOL: u32 = 9;
+pub const SNW_F32: u32 = 10;
+pub const SNW_F64: u32 = 11;
+/// Each four floats are a unit quaternion, in any order of components.
+pub const SNW_QUAT: u32 = 12;
+/// A char array that holds a terminating zero. Bytes after it are not sent.
+pub const SNW_STRING: u32 = 13;
+pub const SNW_BYTES: u32 = 14;
+
+/// Blends, for `snw_field.lerp`. The default is LINEAR for quaternions and STEP for the rest.
+pub const SNW_LERP_STEP: u32 = 1;
+/// Along a line, or along a Hermite curve if the field has a rate.
+pub const SNW_LERP_LINEAR: u32 = 2;
+/// An angle, by the short way.
+pub const SNW_LERP_DEGREES: u32 = 3;
+pub const SNW_LERP_RADIANS: u32 = 4;
+/// An integer angle whose full turn is its bit width, by the short way.
+pub const SNW_LERP_WRAPPED: u32 = 5;
+/// Along a line even if the field has a rate.
+pub const SNW_LERP_STRAIGHT: u32 = 6;
+
+/// Bits of `snw_field.flags`. PRIVATE: sent only to clients that see the entity privately.
+pub const SNW_PRIVATE: u32 = 1;
+/// A value that does not fit keeps its low bits, rather than failing the call.
+pub const SNW_WRAP: u32 = 2;
+/// A value that does not fit becomes the nearest that does; a string is cut.
+pub const SNW_CLAMP: u32 = 4;
+/// This integer tells kinds of entity within the type apart; each kind learns its own code tables.
+pub const SNW_KIND: u32 = 8;
+
+/// One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_field {
+    pub size: u32,
+    /// Bytes from the start of the struct.
+    pub offset: u32,
+    /// 1 to 63 bytes. Server and client match fields by it.
+    pub name: *const c_char,
+    /// The field that holds this one's change per second, with as many elements; or NULL.
+    pub rate: *const c_char,
+    /// The sizeof of one element, which must suit `type`.
+    pub element_size: u32,
+    /// Elements in the field. Default 1.
+    pub count: u32,
+    /// SNW_U8 to SNW_BYTES.
+    pub r#type: u32,
+    /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND.
+    pub flags: u32,
+    /// The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
+    pub bits: u32,
+    /// SNW_LERP_STEP to SNW_LERP_STRAIGHT.
+    pub lerp: u32,
+    /// Rounds a float to multiples of this, 1e-12 to 1e12. Default: lossless.
+    pub step: f64,
+    /// A lossless hint that most of a float's values are multiples of this. Default 1.
+    pub grid: f64,
+    /// Marks a time that runs with the game's: the microseconds in one of its units, such as 1000.
+    pub time_unit: u32,
+    pub reserved: u32,
+}
+
+/// One struct of the engine's. SNW_TYPE fills it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_type {
+    pub size: u32,
+    /// The sizeof of the struct, up to 16 MiB.
+    pub struct_size: u32,
+    /// 1 to 63 bytes. Server and client match entity types by it.
+    pub name: *const c_char,
+    /// They hold at most 1,021 values, and at worst fit one datagram.
+    pub fields: *const snw_field,
+    /// A struct of default values, or NULL for zeros.
+    pub defaults: *const c_void,
+    pub field_count: u32,
+    /// The fewest ticks between two updates of one entity to one client, 1 to 255. Default 1.
+    pub send_interval: u32,
+    /// The weight of these entities when a tick exceeds a client's rate, 0.001 to 1000. Default 1.
+    pub priority: f64,
+}
+
+growable!(snw_field = 72, snw_type = 48);
+
+impl snw_field {
+    /// # Safety
+    /// Its strings are null or valid.
+    unsafe fn to_field(self, name: &str) -> Result<Field> {
+        let scalar = Scalar::from_number(self.r#type).ok_or_else(|| error!(Schema, "unknown element type {}", self.r#type))?;
+        let (given, wanted) = (self.element_size, scalar.size());
+        ensure!(given as usize == wanted, Schema, "its elements have {given} bytes, and those of {scalar:?} have {wanted}");
+        check_flags("flags", self.flags, SNW_PRIVATE | SNW_WRAP | SNW_CLAMP | SNW_KIND)?;
+        check_flags("reserved", self.reserved, 0)?;
+        let mut field = Field::new(name, self.offset as usize, scalar, self.count.max(1) as usize);
+        (field.bits, field.step, field.grid, field.time_unit) = (self.bits, self.step, self.grid, self.time_unit);
+        (field.private, field.kind) = (self.flags & SNW_PRIVATE != 0, self.flags & SNW_KIND != 0);
+        // SAFETY: the caller's contract.
+        field.rate = unsafe { optional_text("rate", self.rate) }?.map(Into::into);
+        field.lerp = Lerp::from_number(self.lerp).ok_or_else(|| error!(Schema, "unknown lerp {}", self.lerp))?;
+        field.overflow = match self.flags & (SNW_WRAP | SNW_CLAMP) {
+            0 => Overflow::Refuse,
+            SNW_WRAP => Overflow::Wrap,
+            SNW_CLAMP => Overflow::Clamp,
+            _ => return Err(error!(Schema, "it cannot both wrap and clamp")),
+        };
+        Ok(field)
+    }
+}
+
+impl snw_type {
+    /// # Safety
+    /// Its pointers are as the header says.
+    pub(super) unsafe fn to_type(self) -> Result<Type> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let name = text("a type's name", self.name)?;
+            let in_type = |error: crate::Error| error.within(format_args!("type '{}'", name.escape_debug()));
+            let mut declared = Type::new(name, self.struct_size as usize, Vec::new());
+            for field in inputs(self.fields, self.field_count as usize).map_err(in_type)? {
+                let field_name = text("a field's name", field.name).map_err(in_type)?;
+                let place = format_args!("type '{}', field '{}'", name.escape_debug(), field_name.escape_debug());
+                declared.fields.push(field.to_field(field_name).map_err(|error| error.within(place))?);
+            }
+            unless_zero(&mut declared.send_interval, self.send_interval);
+            unless_zero(&mut declared.priority, self.priority as f32);
+            if !self.defaults.is_null() {
+                crate::schema::check_type(&declared)?;
+                let (given, mut defaults) = (bytes("defaults", self.defaults, declared.size)?, vec![0; declared.size]);
+                declared.fields.iter().for_each(|field| defaults[field.span()].copy_from_slice(&given[field.span()]));
+                declared.defaults = Some(defaults);
+            }
+            Ok(declared)
+        }
+    }
+}
+
+/// A config's entity types and command type.
+///
+/// # Safety
+/// The pointers are as the header says.
+pub(super) unsafe fn declared_types(types: *const snw_type, count: u32, command: *const snw_type) -> Result<(Vec<Type>, Option<Type>)> {
+    // SAFETY: the caller's contract.
+    unsafe {
+        let types = inputs(types, count as usize)?.into_iter().map(|declared| declared.to_type()).collect::<Result<_>>()?;
+        Ok((types, (!command.is_null()).then(|| input(command)?.to_type()).transpose()?))
+    }
+}

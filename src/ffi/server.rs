@@ -1,0 +1,186 @@
+//! A server's life, its events and its clients.
+
+use std::ffi::{c_char, c_void};
+
+use super::basics::snw_error;
+use super::boundary::{Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_text, unless_zero};
+use super::events::{delivery, snw_client_id, snw_event, snw_stats};
+use super::handle::{Handle, call, create, destroy, last_error, opaque};
+use super::schema::{declared_types, snw_type};
+use crate::error::Result;
+use crate::{ClientId, Recipients, Server, ServerConfig, ServerKey};
+
+/// A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
+pub const SNW_PLAINTEXT: u32 = 1;
+/// The bytes of a secret or public key.
+pub const SNW_KEY_BYTES: usize = 32;
+
+/// Replicates a world to its clients.
+pub struct snw_server(Handle<Server>);
+opaque!(snw_server, Server);
+
+/// A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_server_config {
+    pub size: u32,
+    /// SNW_PLAINTEXT.
+    pub flags: u32,
+    /// Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
+    /// engine moves the datagrams and sets the clock.
+    pub address: *const c_char,
+    /// Up to 256 entity types. An index into this array names a type.
+    pub types: *const snw_type,
+    /// The type of the clients' commands, or NULL for commands with no fields.
+    pub command: *const snw_type,
+    /// The server's secret key, SNW_KEY_BYTES long. Default: a new one.
+    pub secret_key: *const u8,
+    /// Commits a second, 1 to 1000. Clients keep time by it. Default 60.
+    pub tick_rate: f64,
+    /// How long replaced states are kept, as baselines and for rewinding; held to 4 to 512 ticks. It
+    /// should exceed the round trip plus the longest deferral. Default 2 s.
+    pub history: i64,
+    /// The silence after which a playing client is dropped, 0.5 s to 30 minutes. Default 10 s.
+    pub timeout: i64,
+    /// The same for a client that is loading. Default 120 s.
+    pub loading_timeout: i64,
+    /// With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
+    pub seed: u64,
+    pub type_count: u32,
+    /// 1 to 16,384. Default 64.
+    pub max_clients: u32,
+    /// Entities are numbered below this, 1 to 4,194,304. Default 16,384.
+    pub max_entities: u32,
+    /// The largest datagram, 512 to 1,472 bytes. Default 1,200.
+    pub datagram_size: u32,
+    /// The most bytes a second to one client, IP and UDP headers counted; 2,000 to 1e9. Default 1,000,000.
+    pub rate: u32,
+    /// How often unacked messages are repeated between snapshots, 5 to 1,000. Default 60.
+    pub packet_rate: u32,
+    /// The largest reliable message either way, up to 1 MiB. Default 64 KiB.
+    pub max_message: u32,
+    pub reserved: u32,
+}
+
+growable!(snw_server_config = 112);
+
+/// # Safety
+/// `key` is null or points at SNW_KEY_BYTES bytes.
+pub(super) unsafe fn optional_key(key: *const u8) -> Result<Option<[u8; SNW_KEY_BYTES]>> {
+    // SAFETY: the caller's contract.
+    unsafe { array("the key", key.cast::<[u8; SNW_KEY_BYTES]>(), usize::from(!key.is_null())) }.map(|key| key.first().copied())
+}
+
+impl snw_server_config {
+    /// # Safety
+    /// Its pointers are as the header says.
+    unsafe fn resolve(self) -> Result<ServerConfig> {
+        check_flags("flags", self.flags, SNW_PLAINTEXT)?;
+        check_flags("reserved", self.reserved, 0)?;
+        let mut config = ServerConfig::default();
+        // SAFETY: the caller's contract.
+        unsafe {
+            config.address = optional_text("address", self.address)?.map(Into::into);
+            (config.types, config.command) = declared_types(self.types, self.type_count, self.command)?;
+            config.key = optional_key(self.secret_key)?.map(ServerKey::from_secret);
+        }
+        config.plaintext = self.flags & SNW_PLAINTEXT != 0;
+        config.seed = (self.seed != 0).then_some(self.seed);
+        unless_zero(&mut config.tick_rate, self.tick_rate);
+        unless_zero(&mut config.history, self.history);
+        unless_zero(&mut config.timeout, self.timeout);
+        unless_zero(&mut config.loading_timeout, self.loading_timeout);
+        unless_zero(&mut config.max_clients, self.max_clients);
+        unless_zero(&mut config.max_entities, self.max_entities);
+        unless_zero(&mut config.datagram_size, self.datagram_size);
+        unless_zero(&mut config.rate, self.rate);
+        unless_zero(&mut config.packet_rate, self.packet_rate);
+        unless_zero(&mut config.max_message, self.max_message);
+        Ok(config)
+    }
+}
+
+/// Makes a server; with an address it listens at once. `error` may be NULL. Errors: SCHEMA, VALUE, SYSTEM.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_create(config: *const snw_server_config, server: *mut *mut snw_server, error: *mut snw_error) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { create(server, error, || Server::new(&input(config)?.resolve()?)) }
+}
+
+/// Frees a server, or does nothing with NULL. With its own socket it tells the clients, without waiting for acks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_destroy(server: *mut snw_server) -> i32 {
+    // SAFETY: the pointer is as the header requires.
+    unsafe { destroy(server) }
+}
+
+/// Copies the code and message of the last call on this server that failed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_last_error(server: *mut snw_server, error: *mut snw_error) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { last_error(server, error) }
+}
+
+/// Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0,
+/// at least once a tick.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut snw_event) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe {
+        call(server, |server| {
+            let event = Output::new(event)?;
+            Ok(server.poll().map(|polled| event.write(snw_event::from_server(polled, server.event_data()))).is_some())
+        })
+    }
+}
+
+/// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED. Up to 4,096 reliable
+/// messages (a large one counts once for each datagram) and 1,024 others wait for each client.
+/// Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_send(server: *mut snw_server, client: snw_client_id, data: *const c_void, length: usize, flags: u32) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { send(server, Recipients::Client(ClientId(client)), data, length, flags) }
+}
+
+/// The same for every client that has a slot. If one's queue is full, nobody gets it. Errors: LIMIT, FULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_broadcast(server: *mut snw_server, data: *const c_void, length: usize, flags: u32) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { send(server, Recipients::All, data, length, flags) }
+}
+
+/// # Safety
+/// The pointers are as the header requires.
+unsafe fn send(server: *mut snw_server, to: Recipients, data: *const c_void, length: usize, flags: u32) -> i32 {
+    // SAFETY: the caller's contract.
+    unsafe { call(server, |server| server.send(to, delivery(flags, 0)?, bytes("data", data, length)?)) }
+}
+
+/// Removes a client, after delivering its queued messages for up to a second. It is told `text`, which
+/// may be NULL and is cut to 255 bytes. SNW_EVENT_DISCONNECTED follows. Errors: NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_kick(server: *mut snw_server, client: snw_client_id, text: *const c_char) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { call(server, |server| server.kick(ClientId(client), optional_text("text", text)?.unwrap_or_default())) }
+}
+
+/// Lists the clients that have a slot, in slot order.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_clients(server: *mut snw_server, clients: *mut snw_client_id, capacity: usize) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { call(server, |server| Ok(fill_list(array_mut("clients", clients, capacity)?, |add| server.clients().for_each(|id| add(id.0))))) }
+}
+
+/// The figures of one client's connection. With client 0, only `datagrams_dropped`. Errors: NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_stats(server: *mut snw_server, client: snw_client_id, stats: *mut snw_stats) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe {
+        call(server, |server| {
+            let whole = crate::Stats { datagrams_dropped: server.datagrams_dropped(), ..Default::default() };
+            Output::new(stats)?.write(if client == 0 { whole } else { server.stats(ClientId(client))? }.into());
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! Joins a server or client to UDP and the system clock, or to the engine's own, and to the link simulator.
+
+mod batch;
+mod client;
+mod readiness;
+mod server;
+mod simulator;
+mod socket;
+
+pub use client::Client;
+pub use server::Server;
+pub use simulator::{Conditions, Simulator};
+
+use std::net::UdpSocket;
+use std::time::Instant;
+
+use crate::endpoint::Endpoint;
+use crate::error::{Error, Result, ensure, error};
+use crate::link::{Address, Outbox};
+use crate::random::Random;
+use crate::time::{Micros, SECOND, check_time};
+use socket::Socket;
+
+enum Transport {
+    Own { socket: Socket, started: Instant },
+    /// The engine's clock counts from its first reading.
+    Engine { origin: Option<Micros> },
+}
+
+struct Simulation {
+    inward: Simulator,
+    outward: Simulator,
+    /// What has come out of `outward`.
+    outbox: Outbox,
+}
+
+/// A [`Server`] or [`Client`]: the protocol core with its transport and clock.
+pub struct Host<E: Endpoint> {
+    core: E,
+    transport: Transport,
+    simulation: Option<Box<Simulation>>,
+    now: Micros,
+    /// Whether the events being polled came from a read of the socket. A drain reads it once, so it ends.
+    draining: bool,
+}
+
+/// Gives 32 bytes a call: from the system, or from `seed`.
+fn entropy(seed: Option<u64>) -> impl FnMut() -> Result<[u8; 32]> {
+    let mut seeded = seed.map(Random::new);
+    move || {
+        let mut bytes = [0; 32];
+        match &mut seeded {
+            Some(random) => bytes.fill_with(|| random.next() as u8),
+            None => getrandom::fill(&mut bytes).map_err(|cause| Error::system("get random bytes", cause))?,
+        }
+        Ok(bytes)
+    }
+}
+
+impl<E: Endpoint> Host<E> {
+    fn with(core: E, socket: Option<Socket>) -> Self {
+        let transport = socket.map_or(Transport::Engine { origin: None }, |socket| Transport::Own { socket, started: Instant::now() });
+        Self { core, transport, simulation: None, now: 0, draining: false }
+    }
+
+    #[inline]
+    fn read_clock(&mut self) {
+        if let Transport::Own { started, .. } = &self.transport {
+            self.now = started.elapsed().as_micros() as Micros;
+            self.core.advance(self.now);
+        }
+    }
+
+    #[inline]
+    fn engine_origin(&mut self) -> Result<&mut Option<Micros>> {
+        match &mut self.transport {
+            Transport::Engine { origin } => Ok(origin),
+            Transport::Own { .. } => Err(error!(State, "this call is for an engine's own transport, and an address was given")),
+        }
+    }
+
+    /// For an engine's own transport: sets the link's clock, which may start anywhere but never goes back.
+    #[inline]
+    pub fn set_clock(&mut self, now: Micros) -> Result<()> {
+        check_time("the clock", now)?;
+        let since_origin = now - *self.engine_origin()?.get_or_insert(now);
+        ensure!(since_origin >= self.now, Argument, "the clock went back by {} microseconds", self.now - since_origin);
+        self.now = since_origin;
+        self.core.advance(self.now);
+        Ok(())
+    }
+
+    /// For an engine's own transport: hands over a datagram that has arrived. A bad one is counted and dropped.
+    #[inline]
+    pub fn receive(&mut self, from: Address, datagram: &[u8]) -> Result<()> {
+        self.engine_origin()?;
+        Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram);
+        Ok(())
+    }
+
+    /// For an engine's own transport: the next datagram to send, and to whom.
+    #[inline]
+    pub fn transmit(&mut self) -> Result<Option<(Address, &[u8])>> {
+        self.engine_origin()?;
+        if self.outbox().is_empty() {
+            self.take_in();
+            self.send_out();
+        }
+        Ok(self.outbox().pop())
+    }
+
+    #[inline]
+    fn outbox(&mut self) -> &mut Outbox {
+        match &mut self.simulation {
+            Some(simulation) => &mut simulation.outbox,
+            None => self.core.outbox(),
+        }
+    }
+
+    #[inline]
+    fn arrive(core: &mut E, simulation: &mut Option<Box<Simulation>>, at: Micros, from: Address, datagram: &[u8]) {
+        match simulation {
+            Some(simulation) => simulation.inward.push(at, from, &datagram[..datagram.len().min(u16::MAX.into())]),
+            None => core.receive(at, from, datagram),
+        }
+    }
+
+    #[inline]
+    fn take_in(&mut self) {
+        self.read_clock();
+        if let Transport::Own { socket, .. } = &mut self.transport {
+            socket.drain(|from, datagram| Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram));
+        }
+        if let Some(simulation) = &mut self.simulation {
+            while let Some((at, from, datagram)) = simulation.inward.pop(self.now) {
+                self.core.receive(at, from, datagram);
+            }
+        }
+    }
+
+    #[inline]
+    fn send_out(&mut self) {
+        self.core.flush();
+        let mut outbox = self.core.outbox();
+        if let Some(simulation) = &mut self.simulation {
+            while let Some((to, datagram)) = outbox.pop() {
+                simulation.outward.push(self.now, to, datagram);
+            }
+            outbox = &mut simulation.outbox;
+            while let Some((_, to, datagram)) = simulation.outward.pop(self.now) {
+                outbox.push(to, &[datagram]);
+            }
+        }
+        if let (Transport::Own { socket, .. }, false) = (&mut self.transport, outbox.is_empty()) {
+            socket.send(outbox);
+        }
+    }
+
+    /// Polls with `next`, reading the socket once for each run of events.
+    #[inline]
+    fn poll_with<T>(&mut self, next: impl Fn(&mut E) -> Option<T>) -> Option<T> {
+        if let Some(event) = next(&mut self.core) {
+            return Some(event);
+        }
+        if !std::mem::take(&mut self.draining) {
+            self.take_in();
+        }
+        self.send_out();
+        next(&mut self.core).inspect(|_| self.draining = true)
+    }
+
+    /// Sends what is due now, without waiting for the next poll or commit.
+    pub fn flush(&mut self) {
+        self.read_clock();
+        self.send_out();
+    }
+
+    /// How long the engine may leave it alone if no datagram arrives; at most a second.
+    pub fn timeout(&mut self) -> Micros {
+        self.read_clock();
+        let simulated = self.simulation.iter().flat_map(|simulation| [&simulation.inward, &simulation.outward]);
+        let deadline = simulated.filter_map(Simulator::next_arrival).fold(self.core.deadline(), Micros::min);
+        if self.outbox().is_empty() { deadline.saturating_sub(self.now).clamp(0, SECOND) } else { 0 }
+    }
+
+    /// Sleeps until there may be something to poll, or for `most`.
+    pub fn wait(&mut self, most: Micros) -> Result<()> {
+        self.own_socket()?;
+        self.flush();
+        let timeout = self.timeout().min(most);
+        self.own_socket().map(|socket| socket.wait(timeout))
+    }
+
+    fn own_socket(&self) -> Result<&Socket> {
+        match &self.transport {
+            Transport::Own { socket, .. } => Ok(socket),
+            Transport::Engine { .. } => Err(error!(State, "there is no socket: no address was given")),
+        }
+    }
+
+    /// The socket, for the engine's own `select`. Do not read from it.
+    pub fn socket(&self) -> Result<&UdpSocket> {
+        self.own_socket().map(Socket::udp)
+    }
+
+    /// The address that the socket is bound to, with the port that the system picked for port 0.
+    pub fn local_address(&self) -> Result<Address> {
+        self.socket()?.local_addr().map(Address::from).map_err(|cause| Error::system("get the socket's address", cause))
+    }
+
+    /// The link's clock: microseconds since creation, or since the engine first set it.
+    pub fn clock(&mut self) -> Micros {
+        self.read_clock();
+        self.now
+    }
+
+    /// Puts `conditions` on each direction. With the default ones, what is under way still arrives.
+    pub fn simulate(&mut self, conditions: Conditions) -> Result<()> {
+        conditions.check()?;
+        let inward = Conditions { seed: !conditions.seed, ..conditions };
+        let simulation = self.simulation.get_or_insert_with(|| {
+            Box::new(Simulation { inward: Simulator::new(inward), outward: Simulator::new(conditions), outbox: Outbox::default() })
+        });
+        simulation.inward.set_conditions(inward);
+        simulation.outward.set_conditions(conditions);
+        Ok(())
+    }
+}
+
+impl<E: Endpoint> Drop for Host<E> {
+    fn drop(&mut self) {
+        if let Transport::Own { socket, .. } = &mut self.transport {
+            self.core.abandon();
+            socket.send(self.core.outbox());
+        }
+    }
+}
+
+impl<E: Endpoint> std::ops::Deref for Host<E> {
+    type Target = E;
+
+    #[inline]
+    fn deref(&self) -> &E {
+        &self.core
+    }
+}
+
+impl<E: Endpoint> std::ops::DerefMut for Host<E> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut E {
+        &mut self.core
+    }
+}

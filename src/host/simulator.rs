@@ -1,0 +1,143 @@
+//! A seeded model of one direction of a bad link.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::error::Result;
+use crate::link::Address;
+use crate::random::Random;
+use crate::settings::check_range;
+use crate::time::{MILLISECOND, Micros, SECOND};
+
+/// Datagrams under way; more are lost.
+const MAX_IN_TRANSIT: usize = 65536;
+/// The longest that a reordered datagram is held back.
+const REORDER_DELAY: Micros = 100 * MILLISECOND;
+
+/// What a link does to the datagrams of each direction. The default is a perfect link.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Conditions {
+    /// One way, up to 10 s.
+    pub delay: Micros,
+    /// Each datagram's delay varies by up to this much either way, so datagrams may overtake each other.
+    pub jitter: Micros,
+    /// The share of datagrams lost, 0 to 1.
+    pub loss: f64,
+    /// The mean number lost in a row; 1 or less makes losses independent.
+    pub burst: f64,
+    /// The share that arrive twice.
+    pub duplicate: f64,
+    /// The share held back by up to 100 ms more.
+    pub reorder: f64,
+    /// Bytes a second, IP and UDP headers counted; 0 is unlimited.
+    pub bandwidth: u32,
+    /// The longest wait for that bandwidth before a datagram is dropped; 0 is one second.
+    pub queue: Micros,
+    /// Equal seeds give equal faults.
+    pub seed: u64,
+}
+
+impl Conditions {
+    /// Refuses values out of range.
+    pub fn check(&self) -> Result<()> {
+        check_range("delay", self.delay, 0..=10 * SECOND)?;
+        check_range("jitter", self.jitter, 0..=10 * SECOND)?;
+        check_range("queue", self.queue, 0..=60 * SECOND)?;
+        check_range("burst", self.burst, 0.0..=1e6)?;
+        let shares = [("loss", self.loss), ("duplicate", self.duplicate), ("reorder", self.reorder)];
+        shares.into_iter().try_for_each(|(name, share)| check_range(name, share, 0.0..=1.0))
+    }
+}
+
+/// Holds datagrams until their time, and loses, repeats and reorders them.
+pub struct Simulator {
+    conditions: Conditions,
+    random: Random,
+    losing: bool,
+    /// When the bottleneck is next free.
+    busy_until: Micros,
+    /// Arrival time, order of sending, and an index into `buffers`.
+    in_transit: BinaryHeap<Reverse<(Micros, u64, usize)>>,
+    sent: u64,
+    buffers: Vec<(Address, Vec<u8>)>,
+    free: Vec<usize>,
+}
+
+impl Simulator {
+    /// An empty link.
+    pub fn new(conditions: Conditions) -> Self {
+        Self {
+            conditions,
+            random: Random::new(conditions.seed),
+            losing: false,
+            busy_until: Micros::MIN,
+            in_transit: BinaryHeap::new(),
+            sent: 0,
+            buffers: Vec::new(),
+            free: Vec::new(),
+        }
+    }
+
+    /// Changes the link for later datagrams. The faults start anew only if the seed differs.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        if conditions.seed != self.conditions.seed {
+            self.random = Random::new(conditions.seed);
+        }
+        self.conditions = conditions;
+    }
+
+    /// Two states, good and losing, whose long-run share of losses is `loss`.
+    fn loses(&mut self) -> bool {
+        let Conditions { loss, burst, .. } = self.conditions;
+        let chance = match self.losing {
+            _ if burst <= 1.0 || loss <= 0.0 || loss >= 1.0 => loss,
+            true => 1.0 - 1.0 / burst,
+            false => loss / (burst * (1.0 - loss)),
+        };
+        self.losing = self.random.chance(chance);
+        self.losing
+    }
+
+    /// Sends a datagram into the link; `peer` comes out with it.
+    pub fn push(&mut self, now: Micros, peer: Address, datagram: &[u8]) {
+        let Conditions { delay, jitter, duplicate, reorder, bandwidth, queue, .. } = self.conditions;
+        let mut leaves = now;
+        if bandwidth != 0 {
+            leaves = now.max(self.busy_until);
+            if leaves - now > if queue == 0 { SECOND } else { queue } {
+                return;
+            }
+            leaves += (datagram.len() + peer.header_bytes()) as i64 * SECOND / i64::from(bandwidth);
+            self.busy_until = leaves;
+        }
+        if self.loses() || self.in_transit.len() >= MAX_IN_TRANSIT {
+            return;
+        }
+        for _ in 0..=u8::from(self.random.chance(duplicate)) {
+            let held = if self.random.chance(reorder) { self.random.fraction() * REORDER_DELAY as f64 } else { 0.0 };
+            let varied = (2.0 * self.random.fraction() - 1.0) * jitter as f64;
+            let index = self.free.pop().unwrap_or_else(|| {
+                self.buffers.push(Default::default());
+                self.buffers.len() - 1
+            });
+            let (address, bytes) = &mut self.buffers[index];
+            *address = peer;
+            datagram.clone_into(bytes);
+            self.sent += 1;
+            self.in_transit.push(Reverse((leaves + (delay + (varied + held) as i64).max(0), self.sent, index)));
+        }
+    }
+
+    /// When the next datagram arrives.
+    pub fn next_arrival(&self) -> Option<Micros> {
+        self.in_transit.peek().map(|&Reverse((at, ..))| at)
+    }
+
+    /// The next datagram that has arrived by `now`, and when it did.
+    pub fn pop(&mut self, now: Micros) -> Option<(Micros, Address, &[u8])> {
+        self.next_arrival().filter(|&at| at <= now)?;
+        let Reverse((at, _, index)) = self.in_transit.pop()?;
+        self.free.push(index);
+        Some((at, self.buffers[index].0, &self.buffers[index].1))
+    }
+}

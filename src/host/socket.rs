@@ -1,0 +1,134 @@
+//! A non-blocking UDP socket that speaks both IP versions where it can.
+
+use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+
+use socket2::{Domain, Protocol, Type};
+
+use super::batch::Batch;
+use crate::error::{Error, Result, ensure, error};
+use crate::link::{Address, Outbox};
+use crate::time::Micros;
+
+/// Asked of the kernel for each direction, so that a tick's burst is not dropped. It may grant less.
+const BUFFER_BYTES: usize = 4 << 20;
+/// Datagrams taken in one call, so that a flood cannot hold the caller.
+const MAX_PER_DRAIN: usize = 16384;
+/// Addresses of one name that a client tries.
+const MAX_CANDIDATES: usize = 4;
+
+pub struct Socket {
+    socket: UdpSocket,
+    /// An IPv6 socket names IPv4 peers by mapped addresses.
+    is_ipv6: bool,
+    batch: Batch,
+}
+
+/// The addresses of `host:port`. This may block while a name is looked up.
+pub fn resolve(text: &str) -> Result<Vec<SocketAddr>> {
+    let found = text.to_socket_addrs().map_err(|cause| match cause.kind() {
+        ErrorKind::InvalidInput => error!(Argument, "'{}' is not host:port, such as 127.0.0.1:27960 or [::1]:27960", text.escape_debug()),
+        _ => Error::system(format_args!("resolve '{}'", text.escape_debug()), cause),
+    })?;
+    let addresses: Vec<_> = found.take(MAX_CANDIDATES).collect();
+    ensure!(!addresses.is_empty(), System, "'{}' has no address", text.escape_debug());
+    Ok(addresses)
+}
+
+impl Socket {
+    /// Listens on `host:port`, or with `:port` on every address of both IP versions.
+    pub fn listen(text: &str) -> Result<Self> {
+        let candidates = match text.strip_prefix(':').and_then(|port| port.parse().ok()) {
+            Some(port) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
+            None => resolve(text)?,
+        };
+        Self::bind_first(&candidates, Self::bind).map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
+    }
+
+    /// A socket from which `servers` can be reached; it stays on loopback if they do.
+    pub fn toward(servers: &[SocketAddr]) -> Result<Self> {
+        let all = |holds: fn(&SocketAddr) -> bool| servers.iter().all(holds);
+        let (v6, v4) = (IpAddr::from(Ipv6Addr::UNSPECIFIED), IpAddr::from(Ipv4Addr::UNSPECIFIED));
+        let candidates = match (all(SocketAddr::is_ipv4), all(SocketAddr::is_ipv6), all(|server| server.ip().is_loopback())) {
+            (true, _, true) => vec![Ipv4Addr::LOCALHOST.into()],
+            (_, true, true) => vec![Ipv6Addr::LOCALHOST.into()],
+            (true, ..) => vec![v4],
+            (_, true, _) => vec![v6],
+            _ => vec![v6, v4],
+        };
+        let candidates: Vec<_> = candidates.into_iter().map(|ip| SocketAddr::new(ip, 0)).collect();
+        Self::bind_first(&candidates, Self::bind).map_err(|cause| Error::system("open a UDP socket", cause))
+    }
+
+    /// Passes over addresses that the host lacks, but not over a port that is taken.
+    fn bind_first<T>(candidates: &[SocketAddr], bind: impl Fn(SocketAddr) -> std::io::Result<T>) -> std::io::Result<T> {
+        let mut result = Err(ErrorKind::AddrNotAvailable.into());
+        for &candidate in candidates {
+            result = bind(candidate);
+            if !result.as_ref().is_err_and(|cause| cause.kind() != ErrorKind::AddrInUse) {
+                break;
+            }
+        }
+        result
+    }
+
+    fn bind(address: SocketAddr) -> std::io::Result<Self> {
+        let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
+        if address.is_ipv6() {
+            // Windows and some BSDs default to IPv6 only.
+            socket.set_only_v6(false)?;
+        }
+        _ = socket.set_recv_buffer_size(BUFFER_BYTES);
+        _ = socket.set_send_buffer_size(BUFFER_BYTES);
+        socket.set_nonblocking(true)?;
+        socket.bind(&address.into())?;
+        Ok(Self { socket: socket.into(), is_ipv6: address.is_ipv6(), batch: Batch::default() })
+    }
+
+    pub fn udp(&self) -> &UdpSocket {
+        &self.socket
+    }
+
+    /// Passes each waiting datagram to `each`.
+    pub fn drain(&mut self, mut each: impl FnMut(Address, &[u8])) {
+        let mut taken = 0;
+        while taken < MAX_PER_DRAIN {
+            match self.batch.receive(&self.socket, |from, datagram| each(from.into(), datagram)) {
+                Ok((_, true)) => return,
+                Ok((count, false)) => taken += count,
+                Err(cause) if cause.kind() == ErrorKind::WouldBlock => return,
+                // An ICMP error for an earlier send, or an oversized datagram on Windows: more may wait behind it.
+                Err(_) => taken += 1,
+            }
+        }
+    }
+
+    /// Sends and clears the outbox. What the system refuses is lost, as on any link.
+    pub fn send(&mut self, outbox: &mut Outbox) {
+        let native = |to: Address| match (to.to_socket()?, self.is_ipv6) {
+            (SocketAddr::V4(v4), true) => Some(SocketAddr::new(v4.ip().to_ipv6_mapped().into(), v4.port())),
+            (SocketAddr::V6(_), false) => None,
+            (address, _) => Some(address),
+        };
+        Batch::send(&self.socket, outbox.waiting().filter_map(|(to, datagram)| Some((native(to)?, datagram))));
+        outbox.clear();
+    }
+
+    /// Sleeps until a datagram waits, or for `timeout`.
+    pub fn wait(&self, timeout: Micros) {
+        super::readiness::wait(&self.socket, timeout);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_without_ipv6_falls_back_but_a_taken_port_is_an_error() {
+        let candidates = ["[::]:1".parse().unwrap(), "0.0.0.0:1".parse().unwrap()];
+        let failing = |kind: ErrorKind| move |address: SocketAddr| if address.is_ipv6() { Err(kind.into()) } else { Ok(address) };
+        assert_eq!(Socket::bind_first(&candidates, failing(ErrorKind::Unsupported)).unwrap(), candidates[1]);
+        assert!(Socket::bind_first(&candidates, failing(ErrorKind::AddrInUse)).is_err());
+    }
+}

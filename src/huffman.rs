@@ -1,0 +1,285 @@
+//! Length-capped prefix codes over byte-sized symbols, decoded by one table look-up.
+//!
+//! Frequent symbols have a code of at most [`MAX_LENGTH`] bits. Every other symbol is the escape
+//! code followed by its eight bits, so any table can carry any symbol.
+
+use crate::bits::{BitReader, BitWriter, low_bits};
+use crate::error::{Parsed, require};
+
+pub const SYMBOLS: usize = 256;
+pub const MAX_LENGTH: u32 = 8;
+/// The most bits that any symbol takes.
+pub const MAX_CODE_BITS: u32 = MAX_LENGTH + 8;
+
+const ESCAPE: usize = SYMBOLS;
+const CODE_SPACE: u32 = 1 << MAX_LENGTH;
+const ESCAPED: u16 = 0x80;
+/// Roughly what naming one more symbol adds to a serialised table, in bits.
+const LISTING_BITS: u64 = 6;
+
+/// A code as its lengths: the symbols that have a code of their own, in rising order, then the escape.
+#[derive(Clone)]
+pub struct Lengths {
+    listed: [(u8, u8); SYMBOLS],
+    count: usize,
+    escape: u8,
+}
+
+impl Lengths {
+    /// A short code for `counts`. Symbols seen fewer than `least` times are left to the escape.
+    pub fn fit(counts: &[u32], least: u32) -> Self {
+        const MOST_LISTED: usize = 160;
+        let mut weighted = [0u64; SYMBOLS + 1];
+        let (mut used, mut escaped) = (0, 1);
+        let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
+        // Below this share a symbol would claim more code space than it saves.
+        let least = u64::from(least.max(1)).max(total / u64::from(4 * CODE_SPACE));
+        for (symbol, &count) in counts.iter().enumerate() {
+            if u64::from(count) >= least && used < MOST_LISTED {
+                weighted[used] = u64::from(count) << 9 | symbol as u64;
+                used += 1;
+            } else {
+                escaped += u64::from(count);
+            }
+        }
+        weighted[used] = escaped << 9 | ESCAPE as u64;
+        let weighted = &mut weighted[..=used];
+        weighted.sort_unstable();
+        let lengths = capped_lengths(weighted);
+
+        let mut code = Self { listed: [(0, 0); SYMBOLS], count: 0, escape: 0 };
+        for (&entry, &length) in weighted.iter().zip(&lengths) {
+            match (entry & 0x1ff) as usize {
+                ESCAPE => code.escape = length,
+                symbol => code.list(symbol as u8, length),
+            }
+        }
+        code.listed[..code.count].sort_unstable();
+        code
+    }
+
+    fn list(&mut self, symbol: u8, length: u8) {
+        self.listed[self.count] = (symbol, length);
+        self.count += 1;
+    }
+
+    fn listed(&self) -> &[(u8, u8)] {
+        &self.listed[..self.count]
+    }
+
+    /// The bits that symbols with these counts take.
+    pub fn cost(&self, counts: &[u32]) -> u64 {
+        let escaped = u64::from(self.escape) + 8;
+        let all: u64 = counts.iter().map(|&count| u64::from(count) * escaped).sum();
+        let saved = |&(symbol, length): &(u8, u8)| {
+            counts.get(usize::from(symbol)).map_or(0, |&count| u64::from(count) * (escaped - u64::from(length)))
+        };
+        all - self.listed().iter().map(saved).sum::<u64>()
+    }
+
+    /// About the bits that [`Lengths::write`] takes.
+    pub fn listing_cost(&self) -> u64 {
+        (self.count as u64 + 2) * LISTING_BITS
+    }
+
+    pub fn write(&self, writer: &mut BitWriter<'_>) {
+        writer.number(self.count as u64);
+        writer.put(u64::from(self.escape), 4);
+        let mut next = 0;
+        for &(symbol, length) in self.listed() {
+            writer.number(u64::from(symbol) - next);
+            writer.put(u64::from(length - 1), 3);
+            next = u64::from(symbol) + 1;
+        }
+    }
+
+    pub fn read(reader: &mut BitReader<'_>) -> Parsed<Self> {
+        let count = reader.number_to(SYMBOLS - 1)?;
+        let mut code = Self { listed: [(0, 0); SYMBOLS], count: 0, escape: reader.take(4) as u8 };
+        require(u32::from(code.escape) <= MAX_LENGTH)?;
+        let (mut next, mut space) = (0, CODE_SPACE >> code.escape);
+        for _ in 0..count {
+            let symbol = next + reader.number_to(SYMBOLS)?;
+            let length = reader.take(3) as u8 + 1;
+            require(symbol < SYMBOLS)?;
+            code.list(symbol as u8, length);
+            space += CODE_SPACE >> length;
+            next = symbol + 1;
+        }
+        require(space == CODE_SPACE).and(reader.check()).map(|()| code)
+    }
+}
+
+/// Code lengths for weights in rising order (held above the low nine bits), capped and complete.
+fn capped_lengths(weighted: &[u64]) -> [u8; SYMBOLS + 1] {
+    let leaves = weighted.len();
+    let mut lengths = [0u8; SYMBOLS + 1];
+    if leaves == 1 {
+        return lengths;
+    }
+    // Huffman's two-queue construction: branches are made in rising order of weight too.
+    let mut branch_weights = [0u64; SYMBOLS];
+    let mut branch_parents = [0u8; SYMBOLS];
+    let (mut leaf, mut branch) = (0, 0);
+    for made in 0..leaves - 1 {
+        for _ in 0..2 {
+            if leaf < leaves && (branch == made || weighted[leaf] >> 9 <= branch_weights[branch]) {
+                branch_weights[made] += weighted[leaf] >> 9;
+                lengths[leaf] = made as u8;
+                leaf += 1;
+            } else {
+                branch_weights[made] += branch_weights[branch];
+                branch_parents[branch] = made as u8;
+                branch += 1;
+            }
+        }
+    }
+    let mut depths = [0u8; SYMBOLS];
+    for branch in (0..leaves - 2).rev() {
+        depths[branch] = depths[usize::from(branch_parents[branch])] + 1;
+    }
+    let mut at_length = [0u32; MAX_LENGTH as usize + 1];
+    for &parent in &lengths[..leaves] {
+        at_length[usize::from(depths[usize::from(parent)] + 1).min(MAX_LENGTH as usize)] += 1;
+    }
+    // Capping overdraws the code space. Each round pairs a longest code with a shorter one, freeing one unit.
+    let space: u32 = (1..=MAX_LENGTH).map(|length| at_length[length as usize] * (CODE_SPACE >> length)).sum();
+    for _ in CODE_SPACE..space {
+        let shorter = (1..MAX_LENGTH as usize).rev().find(|&length| at_length[length] > 0).unwrap_or(1);
+        at_length[MAX_LENGTH as usize] -= 1;
+        at_length[shorter] -= 1;
+        at_length[shorter + 1] += 2;
+    }
+    let mut leaf = 0;
+    for length in (1..=MAX_LENGTH as usize).rev() {
+        lengths[leaf..leaf + at_length[length] as usize].fill(length as u8);
+        leaf += at_length[length] as usize;
+    }
+    lengths
+}
+
+/// Calls `each(symbol, code, length)` for the canonical codes, bit-reversed for the stream.
+fn canonical(lengths: &Lengths, mut each: impl FnMut(usize, u32, u32)) {
+    let all = || {
+        let listed = lengths.listed().iter().map(|&(symbol, length)| (usize::from(symbol), length));
+        listed.chain([(ESCAPE, lengths.escape)])
+    };
+    // Codes are counted left-aligned in MAX_LENGTH bits, shortest first.
+    let mut next = [0u32; MAX_LENGTH as usize + 2];
+    for (_, length) in all() {
+        next[usize::from(length) + 1] += CODE_SPACE >> length;
+    }
+    for length in 1..next.len() {
+        next[length] += next[length - 1];
+    }
+    for (symbol, length) in all() {
+        each(symbol, u32::from((next[usize::from(length)] as u8).reverse_bits()), length.into());
+        next[usize::from(length)] += CODE_SPACE >> length;
+    }
+}
+
+/// Symbol to code.
+#[derive(Clone)]
+pub struct Encoder([u32; SYMBOLS]);
+
+impl Encoder {
+    pub fn new(lengths: &Lengths) -> Self {
+        let mut escape = 0;
+        canonical(lengths, |symbol, code, _| escape = if symbol == ESCAPE { code } else { escape });
+        let length = u32::from(lengths.escape);
+        let mut table = std::array::from_fn(|symbol| (escape | (symbol as u32) << length) << 8 | (length + 8));
+        canonical(lengths, |symbol, code, length| {
+            if symbol != ESCAPE {
+                table[symbol] = code << 8 | length;
+            }
+        });
+        Self(table)
+    }
+
+    /// The bits of `symbol` and their number.
+    #[inline(always)]
+    pub fn code(&self, symbol: u8) -> (u64, u32) {
+        let entry = self.0[usize::from(symbol)];
+        (u64::from(entry >> 8), entry & 0xff)
+    }
+
+    #[inline(always)]
+    pub fn put(&self, writer: &mut BitWriter<'_>, symbol: u8) {
+        self.put_with(writer, symbol, 0, 0);
+    }
+
+    /// Writes a symbol and the raw bits that follow it in one go.
+    #[inline(always)]
+    pub fn put_with(&self, writer: &mut BitWriter<'_>, symbol: u8, raw: u32, raw_bits: u32) {
+        let (code, length) = self.code(symbol);
+        writer.put(code | u64::from(raw) << length, length + raw_bits);
+    }
+}
+
+/// The next eight bits to a symbol.
+#[derive(Clone)]
+pub struct Decoder([u16; CODE_SPACE as usize]);
+
+impl Decoder {
+    pub fn new(lengths: &Lengths) -> Self {
+        let mut table = [0; CODE_SPACE as usize];
+        canonical(lengths, |symbol, code, length| {
+            let entry = if symbol == ESCAPE { ESCAPED } else { (symbol as u16) << 8 } | length as u16;
+            table[code as usize..].iter_mut().step_by(1 << length).for_each(|place| *place = entry);
+        });
+        Self(table)
+    }
+
+    /// The symbol at the bottom of `bits` and its length.
+    #[inline(always)]
+    pub fn symbol(&self, bits: u64) -> (u8, u32) {
+        let entry = self.0[(bits & low_bits(MAX_LENGTH)) as usize];
+        let length = u32::from(entry & 0xf);
+        if entry & ESCAPED == 0 { ((entry >> 8) as u8, length) } else { ((bits >> length) as u8, length + 8) }
+    }
+
+    #[inline(always)]
+    pub fn take(&self, reader: &mut BitReader<'_>) -> u8 {
+        let (symbol, length) = self.symbol(reader.peek());
+        reader.skip(length);
+        symbol
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bits::to_bytes;
+    use proptest::prelude::*;
+
+    #[test]
+    fn dyadic_counts_get_their_ideal_lengths() {
+        let code = Lengths::fit(&[16, 8, 4, 2, 1], 1);
+        assert_eq!(code.listed(), [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5)]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn every_symbol_survives_any_table(
+            shaped in prop::collection::vec((any::<u32>(), 0..32u32), 0..=SYMBOLS),
+            floor in 0..32u32,
+        ) {
+            let counts: Vec<u32> = shaped.iter().map(|(count, shift)| count >> shift.max(&floor)).collect();
+            let fitted = Lengths::fit(&counts, 1);
+            let encoder = Encoder::new(&fitted);
+            let bytes = to_bytes(|writer| {
+                fitted.write(writer);
+                (0..=255).for_each(|symbol| encoder.put(writer, symbol));
+            });
+            let mut reader = BitReader::new(&bytes);
+            let decoder = Decoder::new(&Lengths::read(&mut reader).unwrap());
+            for symbol in 0..=255 {
+                prop_assert_eq!(decoder.take(&mut reader), symbol);
+            }
+            let bits = |(symbol, &count): (usize, &u32)| u64::from(encoder.code(symbol as u8).1) * u64::from(count);
+            prop_assert_eq!(fitted.cost(&counts), counts.iter().enumerate().map(bits).sum::<u64>());
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Quake 3's netcode as a library: delta-coded snapshots of an engine's own structs, commands,
+//! prediction, interpolation and lag compensation.
+//!
+//! Declare each struct as a [`Type`]. A [`Server`] takes the world each tick; a [`Client`] gives it back.
+//! States are passed as the struct's bytes, of which only the declared fields are touched.
+
+mod aligned;
+mod bits;
+mod client;
+mod delta;
+mod endpoint;
+mod error;
+#[doc(hidden)]
+pub mod ffi;
+mod host;
+mod huffman;
+mod link;
+mod protocol;
+mod random;
+mod schema;
+mod server;
+mod settings;
+mod slots;
+mod stats;
+mod time;
+mod visibility;
+
+pub use client::{
+    ClientConfig, ClientCore, ClientEvent, ClientState, ClientStatus, Entities, EntityChange, EntityInfo, PredictHook,
+    Step, Subject,
+};
+pub use delta::Codec;
+pub use error::{Error, ErrorKind, Result};
+pub use host::{Client, Conditions, Host, Server, Simulator};
+pub use link::{Address, Reason, ServerKey};
+pub use protocol::message::Delivery;
+pub use schema::{Field, Lerp, Overflow, Scalar, Type};
+pub use server::{ClientId, Command, Peer, Recipients, ServerConfig, ServerCore, ServerEvent, Slots};
+pub use stats::Stats;
+pub use time::Micros;
+pub use visibility::View;
+
+/// The same cases in every run, so that a failure can be repeated.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

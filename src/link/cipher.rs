@@ -1,0 +1,91 @@
+//! Sealing and opening datagrams, and the server's key. The cryptography is `snow`'s.
+
+use snow::StatelessTransportState;
+use snow::params::DHChoice;
+use snow::resolvers::{CryptoResolver, DefaultResolver};
+
+use crate::error::{Malformed, Parsed, require};
+
+pub const KEY_BYTES: usize = 32;
+pub const TOKEN_BYTES: usize = 4;
+/// The longer of the two trailers.
+pub const TAG_BYTES: usize = 16;
+
+/// A server's X25519 key pair. Clients may pin the public half.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ServerKey {
+    secret: [u8; KEY_BYTES],
+    public: [u8; KEY_BYTES],
+}
+
+impl ServerKey {
+    /// The pair for a secret of 32 random bytes.
+    pub fn from_secret(secret: [u8; KEY_BYTES]) -> Self {
+        let mut curve = DefaultResolver.resolve_dh(&DHChoice::Curve25519).expect("snow is built with X25519");
+        curve.set(&secret);
+        let mut public = [0; KEY_BYTES];
+        public.copy_from_slice(curve.pubkey());
+        Self { secret, public }
+    }
+
+    /// The half that only the server may know.
+    pub fn secret(&self) -> &[u8; KEY_BYTES] {
+        &self.secret
+    }
+
+    /// The half that clients pin.
+    pub fn public(&self) -> &[u8; KEY_BYTES] {
+        &self.public
+    }
+}
+
+pub enum Cipher {
+    /// A token ends each datagram. It tells sessions apart; it protects nothing.
+    Plain([u8; TOKEN_BYTES]),
+    Noise(Box<StatelessTransportState>),
+}
+
+impl Cipher {
+    #[inline]
+    pub fn trailer_bytes(&self) -> usize {
+        match self {
+            Self::Plain(_) => TOKEN_BYTES,
+            Self::Noise(_) => TAG_BYTES,
+        }
+    }
+
+    /// Appends the whole datagram to `out`. The sequence is the nonce, and the header is associated data.
+    #[inline]
+    pub fn seal(&self, sequence: u64, header: &[u8], body: &[u8], out: &mut Vec<u8>) {
+        out.extend_from_slice(header);
+        match self {
+            Self::Plain(token) => {
+                out.extend_from_slice(body);
+                out.extend_from_slice(token);
+            }
+            Self::Noise(keys) => {
+                let start = out.len();
+                out.resize(start + body.len() + TAG_BYTES, 0);
+                keys.write_message_with_additional_data(sequence, header, body, &mut out[start..])
+                    .expect("the buffer fits and a sequence never reaches the last nonce");
+            }
+        }
+    }
+
+    /// Writes the body to `plain`, which is at least as long as `sealed`, and returns its length.
+    #[inline]
+    pub fn open(&self, sequence: u64, header: &[u8], sealed: &[u8], plain: &mut [u8]) -> Parsed<usize> {
+        require(sealed.len() >= self.trailer_bytes())?;
+        match self {
+            Self::Plain(token) => {
+                let (body, trailer) = sealed.split_last_chunk().ok_or(Malformed)?;
+                require(trailer == token)?;
+                plain[..body.len()].copy_from_slice(body);
+                Ok(body.len())
+            }
+            Self::Noise(keys) => {
+                keys.read_message_with_additional_data(sequence, header, sealed, plain).map_err(|_| Malformed)
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The library's own messages, on the control lane.
+
+use super::bytes::{Reader, Writer};
+use super::{HISTORY_TICKS, MAX_ENTITIES, MAX_MESSAGE, Rules, TICK_INTERVALS};
+use crate::error::{Malformed, Parsed, require};
+use crate::link::{Lane, Link};
+
+pub const MAX_JOIN_DATA: usize = 4096;
+/// The largest control message from a client, and from a server.
+pub const LARGEST_REQUEST: usize = MAX_JOIN_DATA + 64;
+pub const LARGEST_ORDER: usize = 4 << 20;
+
+/// What a client asks of its snapshots; zero leaves the choice to the server.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wishes {
+    pub rate: u32,
+    pub snapshot_rate: u32,
+}
+
+/// From client to server.
+#[derive(Debug, PartialEq)]
+pub enum Request<'a> {
+    Join { data: &'a [u8] },
+    Wishes(Wishes),
+    /// The level is loaded; its commands start at this number.
+    Ready { epoch: u32, first_command: u64 },
+}
+
+impl<'a> Request<'a> {
+    pub fn send(&self, link: &mut Link) {
+        let mut writer = Writer::default();
+        match *self {
+            Self::Join { data } => writer.number(0u8).bytes(data),
+            Self::Wishes(wishes) => writer.number(1u8).number(wishes.rate).number(wishes.snapshot_rate),
+            Self::Ready { epoch, first_command } => writer.number(2u8).number(epoch).number(first_command),
+        };
+        link.send(Lane::Control, &[], &writer.0);
+    }
+
+    pub fn parse(bytes: &'a [u8]) -> Parsed<Self> {
+        let mut reader = Reader(bytes);
+        let request = match reader.number::<u8>()? {
+            0 => Self::Join { data: reader.bytes(MAX_JOIN_DATA)? },
+            1 => Self::Wishes(Wishes { rate: reader.number()?, snapshot_rate: reader.number()? }),
+            2 => Self::Ready { epoch: reader.number()?, first_command: reader.number()? },
+            _ => return Err(Malformed),
+        };
+        reader.finish().map(|()| request)
+    }
+}
+
+/// From server to client.
+#[derive(Debug, PartialEq)]
+pub enum Order<'a> {
+    Accept { slot: u32, rules: Rules, schema: &'a [u8] },
+    Level { epoch: u32 },
+}
+
+impl<'a> Order<'a> {
+    pub fn send(&self, link: &mut Link) {
+        let mut writer = Writer::default();
+        match *self {
+            Self::Accept { slot, rules, schema } => rules.write(writer.number(0u8).number(slot)).bytes(schema),
+            Self::Level { epoch } => writer.number(1u8).number(epoch),
+        };
+        link.send(Lane::Control, &[], &writer.0);
+    }
+
+    pub fn parse(bytes: &'a [u8]) -> Parsed<Self> {
+        let mut reader = Reader(bytes);
+        let order = match reader.number::<u8>()? {
+            0 => Self::Accept { slot: reader.number()?, rules: Rules::read(&mut reader)?, schema: reader.bytes(LARGEST_ORDER)? },
+            1 => Self::Level { epoch: reader.number()? },
+            _ => return Err(Malformed),
+        };
+        reader.finish().map(|()| order)
+    }
+}
+
+impl Rules {
+    pub fn write<'w>(&self, writer: &'w mut Writer) -> &'w mut Writer {
+        writer.number(self.tick_interval as u64).number(self.history).number(self.max_entities);
+        writer.number(self.max_message).number(self.hold_commands)
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Parsed<Self> {
+        let rules = Self {
+            tick_interval: reader.number()?,
+            history: reader.number()?,
+            max_entities: reader.number()?,
+            max_message: reader.number()?,
+            hold_commands: reader.flag()?,
+        };
+        require(TICK_INTERVALS.contains(&rules.tick_interval) && HISTORY_TICKS.contains(&rules.history))?;
+        require((1..=MAX_ENTITIES).contains(&rules.max_entities) && rules.max_message as usize <= MAX_MESSAGE)?;
+        Ok(rules)
+    }
+}

@@ -1,0 +1,157 @@
+//! The head of a snapshot datagram, coded against the head of one that the client acked.
+
+use super::timeline::{MAX_TICK, TickTime};
+use super::{MAX_CONTROLLED, Rules};
+use crate::bits::{BitReader, BitWriter, width};
+use crate::error::{Malformed, Parsed, require};
+use crate::time::MAX_TIME;
+
+/// How many datagrams back a reference may lie.
+pub const MAX_REFERENCE_DISTANCE: u64 = 255;
+/// Datagrams in one tick. What does not fit is deferred.
+pub const MAX_PARTS: u32 = 256;
+
+/// What the later headers can be coded against.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Context {
+    pub at: TickTime,
+    /// The number of the last command polled before the commit.
+    pub command: u64,
+    pub epoch: u32,
+    pub model: u32,
+    /// Whether the client has acked every entity that was in view when it entered.
+    pub joined: bool,
+}
+
+/// The entities that a client controls, in rising order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Controlled {
+    slots: [u32; MAX_CONTROLLED],
+    count: usize,
+}
+
+impl Controlled {
+    #[inline]
+    pub fn slots(&self) -> &[u32] {
+        &self.slots[..self.count]
+    }
+
+    /// The caller checks that there is room.
+    pub fn insert(&mut self, slot: u32) {
+        if !self.slots().contains(&slot) {
+            self.slots[self.count] = slot;
+            self.count += 1;
+            self.slots[..self.count].sort_unstable();
+        }
+    }
+
+    pub fn remove(&mut self, slot: u32) {
+        let kept = std::mem::take(self);
+        kept.slots().iter().filter(|&&held| held != slot).for_each(|&held| self.insert(held));
+    }
+}
+
+/// How early a held command reached the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slack {
+    pub command: u64,
+    /// Negative if it was late.
+    pub milliseconds: i16,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Header {
+    pub context: Context,
+    /// The index of this datagram within its tick.
+    pub part: u32,
+    /// Present in part 0 until the client has acked the latest change.
+    pub controlled: Option<Controlled>,
+    pub slack: Option<Slack>,
+}
+
+/// The most bits that a header takes.
+pub const fn max_bits(controlled: usize) -> usize {
+    // Five numbers of up to 92 bits, the reference, part, epoch, model, slack and flags.
+    5 * 92 + 17 + 17 + 2 * 92 + 48 + 16 + 22 * controlled
+}
+
+pub fn slot_bits(rules: &Rules) -> u32 {
+    width((rules.max_entities - 1).into())
+}
+
+impl Header {
+    /// `distance` counts the datagrams back to `reference`; 0 goes with the default context.
+    #[inline]
+    pub fn write(&self, rules: &Rules, distance: u64, reference: &Context, writer: &mut BitWriter<'_>) {
+        let Context { at, command, epoch, model, joined } = self.context;
+        let before = &reference.at;
+        let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
+        let (interval, time) = (at.interval - before.interval, at.time.wrapping_sub(before.extrapolate(at.tick)));
+        let rare = (epoch, model, joined, at.jumped_at) != (reference.epoch, reference.model, reference.joined, before.jumped_at)
+            || self.controlled.is_some();
+        let irregular = rare || ticks != 0 || interval != 0 || time != 0 || self.part != 0;
+        writer.number(distance);
+        writer.flag(irregular);
+        if irregular {
+            [ticks, interval, time].into_iter().for_each(|difference| writer.signed(difference));
+            writer.number(self.part.into());
+            writer.flag(rare);
+        }
+        if rare {
+            [epoch.into(), model.into(), at.jumped_at].into_iter().for_each(|number| writer.number(number));
+            writer.flag(joined);
+            writer.number(self.controlled.map_or(0, |controlled| controlled.count as u64 + 1));
+            for &slot in self.controlled.as_ref().map_or(&[][..], Controlled::slots) {
+                writer.put(slot.into(), slot_bits(rules));
+            }
+        }
+        writer.number(command - reference.command);
+        if rules.hold_commands {
+            writer.flag(self.slack.is_some());
+            if let Some(slack) = self.slack {
+                writer.signed(slack.command.wrapping_sub(command) as i16 as i64);
+                writer.signed(slack.milliseconds.into());
+            }
+        }
+    }
+
+    /// Returns the header and its reference's tick. `find` gives the context so many datagrams back.
+    #[inline]
+    pub fn read(rules: &Rules, find: impl FnOnce(u64) -> Option<Context>, reader: &mut BitReader<'_>) -> Parsed<(Self, u64)> {
+        let distance = reader.number_to(MAX_REFERENCE_DISTANCE as usize)? as u64;
+        let reference = if distance == 0 { Context::default() } else { find(distance).ok_or(Malformed)? };
+        let mut header = Self { context: reference, ..Self::default() };
+        let (mut ticks, mut interval, mut time) = (0, 0, 0);
+        if reader.flag() {
+            (ticks, interval, time) = (reader.signed(), reader.signed(), reader.signed());
+            header.part = reader.number_to(MAX_PARTS as usize - 1)? as u32;
+            if reader.flag() {
+                header.read_rare(rules, reader)?;
+            }
+        }
+        let Context { at, command, .. } = &mut header.context;
+        at.tick = (at.tick + distance).wrapping_add_signed(ticks);
+        at.time = reference.at.extrapolate(at.tick).wrapping_add(time);
+        at.interval = at.interval.wrapping_add(interval);
+        *command = command.checked_add(reader.number()).ok_or(Malformed)?;
+        require((reference.at.tick.max(1)..MAX_TICK).contains(&at.tick) && at.jumped_at <= at.tick)?;
+        require((-MAX_TIME..=MAX_TIME).contains(&at.time) && (0..=2 * MAX_TIME).contains(&at.interval))?;
+        if rules.hold_commands && reader.flag() {
+            let command = command.wrapping_add_signed(reader.signed());
+            header.slack = Some(Slack { command, milliseconds: reader.signed() as i16 });
+        }
+        Ok((header, reference.at.tick))
+    }
+
+    fn read_rare(&mut self, rules: &Rules, reader: &mut BitReader<'_>) -> Parsed<()> {
+        self.context.epoch = reader.number() as u32;
+        self.context.model = reader.number() as u32;
+        self.context.at.jumped_at = reader.number();
+        self.context.joined = reader.flag();
+        if let Some(count) = reader.number_to(MAX_CONTROLLED + 1)?.checked_sub(1) {
+            let controlled = self.controlled.insert(Controlled::default());
+            (0..count).for_each(|_| controlled.insert(reader.take(slot_bits(rules)) as u32));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,240 @@
+//! What leads each record of a snapshot: its slot, its ticks and its baseline.
+//!
+//! One symbol gives the gap to the slot, and says whether the record is the usual one: a version
+//! of this tick, against the version that stood at the reference tick. Any other has a stamp symbol.
+
+use super::Protocol;
+use super::header::slot_bits;
+use crate::bits::{BitReader, BitWriter, low_bits, width};
+use crate::delta::{FRAMING_TABLES, Form, Model, ShapeId, Token, untoken};
+use crate::error::{Parsed, require};
+use crate::huffman::{Decoder, Encoder, Lengths, MAX_CODE_BITS, SYMBOLS};
+use crate::time::Micros;
+
+/// Two symbols, the gap, the age and either the shape or the baseline's tick, and a time correction.
+pub const MAX_FRAMING_BITS: usize = 2 * MAX_CODE_BITS as usize + 20 + 17 + 2 * 92;
+pub const MAX_END_BITS: usize = MAX_CODE_BITS as usize;
+
+const GAP_PRECISION: u32 = 1;
+const GAP_CLASSES: u8 = 44;
+/// The lead symbols from here on end the records.
+const END: u8 = 2 * GAP_CLASSES;
+
+/// Ages from here on follow the stamp symbol as a number.
+const OLD: u64 = 4;
+const AGES: u8 = OLD as u8 + 1;
+/// Stamp kinds below this have no body; the rest count baseline, form and time correction.
+const VERSION_KINDS: u8 = 3;
+
+/// How a tick's datagram ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// The last part, and nothing was deferred.
+    Complete = 0,
+    Deferred = 1,
+    MoreParts = 2,
+}
+
+/// Names a baseline: the newest version that the client holds at a given tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Baseline {
+    /// The defaults of this shape.
+    None(ShapeId),
+    /// The one whose last tick this was.
+    Until(u64),
+    /// The one before this version, however long ago it left the view.
+    Previous,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    OutOfView,
+    Destroyed,
+    /// The version of this tick, which the client has acked, still stands.
+    Rests,
+    /// `correction` is the version's time less what the header's tick and interval imply.
+    Version { baseline: Baseline, form: Form, correction: Micros },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    /// Since when the record has been as it is.
+    pub tick: u64,
+    pub content: Content,
+}
+
+/// The state of the framing within one datagram.
+#[derive(Clone, Copy)]
+pub struct Framing<'a> {
+    protocol: &'a Protocol,
+    tick: u64,
+    reference_tick: u64,
+    /// Gaps count from here and wrap, so any order of slots can be written.
+    next_slot: u32,
+    slot_mask: u32,
+}
+
+impl<'a> Framing<'a> {
+    #[inline]
+    pub fn new(protocol: &'a Protocol, tick: u64, reference_tick: u64) -> Self {
+        Self { protocol, tick, reference_tick, next_slot: 0, slot_mask: low_bits(slot_bits(&protocol.rules)) as u32 }
+    }
+
+    #[inline(always)]
+    fn usual(&self) -> Stamp {
+        let baseline = Baseline::Until(self.reference_tick);
+        Stamp { tick: self.tick, content: Content::Version { baseline, form: Form::Continued, correction: 0 } }
+    }
+
+    fn type_bits(&self) -> u32 {
+        width(self.protocol.schema.entities.len().saturating_sub(1) as u64)
+    }
+
+    /// Writes the slot and the stamp. `seen` gets each symbol with the index of its table.
+    #[inline(always)]
+    pub fn write(
+        &mut self,
+        tables: [&Encoder; FRAMING_TABLES],
+        slot: u32,
+        stamp: Stamp,
+        writer: &mut BitWriter<'_>,
+        mut seen: impl FnMut(usize, u8),
+    ) {
+        let gap = Token::of(slot.wrapping_sub(self.next_slot) & self.slot_mask, GAP_PRECISION);
+        let unusual = stamp != self.usual();
+        let lead = 2 * gap.symbol + u8::from(unusual);
+        self.next_slot = slot + 1;
+        tables[0].put_with(writer, lead, gap.raw, gap.raw_bits);
+        seen(0, lead);
+        if unusual {
+            seen(1, self.write_stamp(tables[1], stamp, writer));
+        }
+    }
+
+    #[inline(always)]
+    fn write_stamp(&self, table: &Encoder, stamp: Stamp, writer: &mut BitWriter<'_>) -> u8 {
+        let age = self.tick - stamp.tick;
+        let mut lead = |kind: u8| {
+            let symbol = kind * AGES + age.min(OLD) as u8;
+            table.put(writer, symbol);
+            if age >= OLD {
+                writer.number(age - OLD);
+            }
+            symbol
+        };
+        let Content::Version { baseline, form, correction } = stamp.content else {
+            return lead(match stamp.content {
+                Content::OutOfView => 0,
+                Content::Destroyed => 1,
+                _ => 2,
+            });
+        };
+        let naming = match baseline {
+            Baseline::Until(tick) if tick + 1 == stamp.tick => 0,
+            Baseline::Until(tick) if tick == self.reference_tick => 1,
+            Baseline::Until(_) => 2,
+            Baseline::Previous => 3,
+            Baseline::None(_) => 4,
+        };
+        let symbol = lead(VERSION_KINDS + (20 * u8::from(correction != 0) + 4 * naming + form as u8));
+        match baseline {
+            Baseline::Until(tick) if naming == 2 => writer.number(stamp.tick - tick - 2),
+            Baseline::None(shape) => {
+                writer.put(shape.type_index() as u64, self.type_bits());
+                let has_private = self.protocol.schema.entities[shape.type_index()].has_private();
+                writer.put(shape.is_private().into(), has_private.into());
+            }
+            _ => {}
+        }
+        if correction != 0 {
+            writer.signed(correction);
+        }
+        symbol
+    }
+
+    /// Returns the symbol.
+    #[inline(always)]
+    pub fn write_end(tables: [&Encoder; FRAMING_TABLES], end: End, writer: &mut BitWriter<'_>) -> u8 {
+        tables[0].put(writer, END + end as u8);
+        END + end as u8
+    }
+
+    /// The next record's slot and stamp, or the end.
+    #[inline(always)]
+    pub fn read(&mut self, tables: [&Decoder; FRAMING_TABLES], reader: &mut BitReader<'_>) -> Parsed<Result<(u32, Stamp), End>> {
+        let bits = reader.peek();
+        let (lead, length) = tables[0].symbol(bits);
+        if lead >= END {
+            reader.skip(length);
+            let end = [End::Complete, End::Deferred, End::MoreParts].get(usize::from(lead - END));
+            return end.map(|&end| Err(end)).ok_or(crate::error::Malformed);
+        }
+        let (gap, used) = untoken(lead / 2, GAP_PRECISION, bits >> length);
+        reader.skip(length + used);
+        let slot = self.next_slot.wrapping_add(gap) & self.slot_mask;
+        self.next_slot = slot + 1;
+        let stamp = if lead & 1 == 0 { self.usual() } else { self.read_stamp(tables[1], reader)? };
+        require(slot < self.protocol.rules.max_entities).and(reader.check())?;
+        Ok(Ok((slot, stamp)))
+    }
+
+    #[inline(always)]
+    fn read_stamp(&self, table: &Decoder, reader: &mut BitReader<'_>) -> Parsed<Stamp> {
+        let symbol = table.take(reader);
+        let (kind, mut age) = (symbol / AGES, u64::from(symbol % AGES));
+        if age == OLD {
+            age = age.saturating_add(reader.number());
+        }
+        require(age < self.tick && kind < VERSION_KINDS + 40)?;
+        let tick = self.tick - age;
+        let Some(kind) = kind.checked_sub(VERSION_KINDS) else {
+            return Ok(Stamp { tick, content: [Content::OutOfView, Content::Destroyed, Content::Rests][usize::from(kind)] });
+        };
+        let baseline = match kind % 20 / 4 {
+            0 => Baseline::Until(tick - 1),
+            1 => Baseline::Until(self.reference_tick),
+            2 => Baseline::Until(tick.saturating_sub(reader.number().saturating_add(2))),
+            3 => Baseline::Previous,
+            _ => {
+                let type_index = reader.take(self.type_bits()) as usize;
+                let layout = self.protocol.schema.entities.get(type_index).ok_or(crate::error::Malformed)?;
+                Baseline::None(ShapeId::new(type_index, layout.has_private() && reader.flag()))
+            }
+        };
+        let correction = if kind >= 20 { reader.signed() } else { 0 };
+        Ok(Stamp { tick, content: Content::Version { baseline, form: Form::from_bits(kind.into()), correction } })
+    }
+}
+
+#[inline(always)]
+pub fn encoders(model: &Model) -> [&Encoder; FRAMING_TABLES] {
+    [model.encoder(model.framing[0]), model.encoder(model.framing[1])]
+}
+
+#[inline(always)]
+pub fn decoders(model: &Model) -> [&Decoder; FRAMING_TABLES] {
+    [model.decoder(model.framing[0]), model.decoder(model.framing[1])]
+}
+
+pub fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
+    let lead = |symbol: usize| match symbol as u8 {
+        0 => 4096,
+        END => 1024,
+        symbol if symbol < END => 4096 / (4 + u32::from(symbol / 2).pow(2) / 4 + u32::from(symbol)),
+        symbol => 64 * u32::from(symbol <= END + 2),
+    };
+    let stamp = |symbol: usize| {
+        let (kind, age) = (symbol as u8 / AGES, u32::from(symbol as u8 % AGES));
+        let Some(version) = kind.checked_sub(VERSION_KINDS) else { return 300 };
+        let weight = match (version % 20 / 4, Form::from_bits(version.into())) {
+            (0, Form::Continued) => 600,
+            (1 | 2, Form::Continued) | (4, Form::Fresh) => 240,
+            (3, Form::Continued | Form::Same) => 120,
+            (0..=3, Form::Fresh) => 60,
+            _ => 0,
+        };
+        let weight = if version < 20 { weight } else { weight / 8 * u32::from(age > 0 && version < 40) };
+        weight * if age == 0 { 2 } else { 1 }
+    };
+    [Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(lead), 1), Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(stamp), 1)]
+}

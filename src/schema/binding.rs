@@ -1,0 +1,147 @@
+//! This build's struct joined to the server's layout by field name.
+
+use super::element::Matched;
+use super::layout::{Layout, OWN_LANES, Range};
+use super::{Field, Scalar, Type, words_as_bytes, words_as_bytes_mut};
+use crate::error::{Result, ensure, error};
+
+/// Adjacent fields whose bytes are their lanes.
+#[derive(Clone, Debug)]
+struct Run {
+    offset: usize,
+    /// Bytes from the start of the canonical state.
+    at: usize,
+    length: usize,
+}
+
+/// Copies registered bytes between an engine's struct and a canonical state.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    name: String,
+    /// The size of the engine's struct.
+    pub size: usize,
+    pub matched: Vec<Matched>,
+    runs: Vec<Run>,
+    converted: Vec<Matched>,
+    /// Each lane's range as two arrays, so that one vector pass checks all the runs. Empty if none is narrow.
+    biases: Vec<u32>,
+    excess: Vec<u32>,
+    /// The wire's defaults, if it has fields that this build lacks.
+    prefill: Option<Vec<u32>>,
+    /// The offsets and default bytes of fields that the wire lacks.
+    missing: Vec<(usize, Vec<u8>)>,
+}
+
+impl Binding {
+    pub fn new(local: &Type, layout: &Layout) -> Result<Self> {
+        let (mut matched, mut missing) = (Vec::new(), Vec::new());
+        for own in &local.fields {
+            if let Some((sent, lane)) = layout.find(&own.name) {
+                let place = format_args!("type '{}', field '{}'", local.name, own.name);
+                check_clash(own, sent).map_err(|error| error.within(place))?;
+                let field = sent.clone().with(|field| {
+                    if field.scalar.is_integer() {
+                        field.bits = sent.width();
+                    }
+                    (field.offset, field.scalar) = (own.offset, own.scalar);
+                });
+                matched.push(Matched { field, lane });
+            } else {
+                let bytes = local.defaults.as_ref().map(|defaults| defaults[own.span()].to_vec());
+                missing.push((own.offset, bytes.unwrap_or_else(|| vec![0; own.span().len()])));
+            }
+        }
+        matched.sort_by_key(|matched| matched.lane);
+
+        let mut runs: Vec<Run> = Vec::new();
+        for Matched { field, lane } in matched.iter().filter(|matched| matched.is_verbatim()) {
+            let (offset, at, length) = (field.offset, 4 * lane, field.span().len());
+            match runs.last_mut() {
+                Some(run) if run.offset + run.length == offset && run.at + run.length == at => run.length += length,
+                _ => runs.push(Run { offset, at, length }),
+            }
+        }
+        let mut ranges: Vec<Range> = layout.lanes.iter().map(|lane| lane.range).collect();
+        ranges.resize(layout.words(), Range::FULL);
+        ranges[..OWN_LANES].fill(Range::FULL);
+        if !matched.iter().any(|matched| matched.is_verbatim() && matched.field.width() % 32 != 0) {
+            ranges.clear();
+        }
+        Ok(Self {
+            name: local.name.clone(),
+            size: local.size,
+            runs,
+            converted: matched.iter().filter(|matched| !matched.is_verbatim()).cloned().collect(),
+            biases: ranges.iter().map(|range| range.bias).collect(),
+            excess: ranges.iter().map(|range| !range.mask).collect(),
+            prefill: (matched.len() < layout.declared.fields.len()).then(|| layout.defaults.clone()),
+            matched,
+            missing,
+        })
+    }
+
+    #[inline]
+    pub fn check_size(&self, length: usize) -> Result<()> {
+        ensure!(length >= self.size, Argument, "type '{}' has {} bytes, not {length}", self.name, self.size);
+        Ok(())
+    }
+
+    /// Fills the fields' lanes of `words`. The library's own lanes and the padding stay as they are.
+    #[inline]
+    pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
+        if let Some(defaults) = &self.prefill {
+            words[OWN_LANES..].copy_from_slice(&defaults[OWN_LANES..]);
+        }
+        self.gather_over(state, words)
+    }
+
+    /// As [`Binding::gather`], but lanes of fields that this build lacks also stay as they are.
+    #[inline(always)]
+    pub fn gather_over(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
+        let bytes = words_as_bytes_mut(words);
+        for run in &self.runs {
+            bytes[run.at..][..run.length].copy_from_slice(&state[run.offset..][..run.length]);
+        }
+        self.convert(&self.converted, state, words)?;
+        let lanes = words.iter().zip(&self.biases).zip(&self.excess);
+        if lanes.fold(0, |over, ((word, bias), excess)| over | word.wrapping_add(*bias) & excess) != 0 {
+            self.convert(&self.matched, state, words)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn convert(&self, fields: &[Matched], state: &[u8], words: &mut [u32]) -> Result<()> {
+        fields.iter().try_for_each(|matched| {
+            let place = format_args!("type '{}', field '{}'", self.name, matched.field.name);
+            matched.gather(state, words).map_err(|error| error.within(place))
+        })
+    }
+
+    /// Writes every registered field of `state` from a whole canonical state.
+    #[inline]
+    pub fn scatter(&self, words: &[u32], state: &mut [u8]) {
+        let bytes = words_as_bytes(words);
+        for run in &self.runs {
+            state[run.offset..][..run.length].copy_from_slice(&bytes[run.at..][..run.length]);
+        }
+        for matched in &self.converted {
+            matched.scatter(words, state);
+        }
+        for (offset, bytes) in &self.missing {
+            state[*offset..][..bytes.len()].copy_from_slice(bytes);
+        }
+    }
+}
+
+/// Integers may differ in storage while the wire's bits fit; all else must agree.
+fn check_clash(own: &Field, sent: &Field) -> Result<()> {
+    let integers = own.scalar.is_integer() && sent.scalar.is_integer();
+    let holds = own.scalar.is_signed() == sent.scalar.is_signed() && sent.width() <= 8 * own.scalar.size() as u32;
+    if own.count == sent.count && (own.scalar == sent.scalar || integers && holds) {
+        return Ok(());
+    }
+    let describe = |scalar: Scalar, count| format!("{scalar:?}[{count}]");
+    let (here, there) = (describe(own.scalar, own.count), describe(sent.scalar, sent.count));
+    Err(error!(Schema, "it is {here} here and {there} on the server"))
+}

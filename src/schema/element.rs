@@ -1,0 +1,153 @@
+//! One field's values between the engine's bytes and canonical lanes.
+
+use super::layout::{Number, wide};
+use super::{Field, Overflow, Scalar};
+use crate::error::{Result, ensure, error};
+
+/// A field that both sides declare: where this build keeps it, and what the wire makes of it.
+#[derive(Clone, Debug)]
+pub struct Matched {
+    /// The server's declaration with this build's offset and storage type.
+    pub field: Field,
+    pub lane: usize,
+}
+
+impl Matched {
+    /// Whether the bytes of the field are its lanes, so that a plain copy converts them.
+    pub fn is_verbatim(&self) -> bool {
+        let field = &self.field;
+        let clamped = field.overflow == Overflow::Clamp;
+        !field.is_stepped() && !clamped && field.scalar.size() == 4 * field.stride()
+    }
+
+    pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
+        let field = &self.field;
+        let bytes = &state[field.span()];
+        let words = &mut words[self.lane..self.lane + field.lane_count()];
+        if field.scalar.is_blob() {
+            return gather_blob(field, bytes, words);
+        }
+        for (element, lanes) in bytes.chunks_exact(field.scalar.size()).zip(words.chunks_exact_mut(field.stride())) {
+            let stored = load(element);
+            let value = match field.scalar {
+                Scalar::Bool => u64::from(stored != 0),
+                _ if field.is_stepped() => fit(field, count_steps(field, stored)?)?,
+                scalar if scalar.is_float() => stored,
+                scalar if scalar.is_signed() => fit(field, sign_extend(stored, 8 * element.len() as u32).into())?,
+                _ => fit(field, stored.into())?,
+            };
+            lanes[0] = value as u32;
+            if let Some(high) = lanes.get_mut(1) {
+                *high = (value >> 32) as u32;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn scatter(&self, words: &[u32], state: &mut [u8]) {
+        let field = &self.field;
+        let bytes = &mut state[field.span()];
+        if field.scalar.is_blob() {
+            let source = &super::words_as_bytes(&words[self.lane..])[..bytes.len()];
+            bytes.copy_from_slice(source);
+            if let (Scalar::String, Some(last)) = (field.scalar, bytes.last_mut()) {
+                // A peer's string must end, whatever it sent.
+                *last = 0;
+            }
+            return;
+        }
+        let number = Number::of(field);
+        for (index, element) in bytes.chunks_exact_mut(field.scalar.size()).enumerate() {
+            let lane = self.lane + index * field.stride();
+            let stored = match number {
+                Number::Stepped(_) => float_bits(field.scalar, number.value(words, lane)),
+                Number::Signed => i64::from(words[lane] as i32) as u64,
+                Number::Unsigned | Number::Single => words[lane].into(),
+                Number::WideSigned | Number::WideUnsigned | Number::Double => wide(words, lane),
+            };
+            store(element, stored);
+        }
+    }
+}
+
+/// An element's bytes as a little-endian number.
+#[inline]
+pub fn load(element: &[u8]) -> u64 {
+    match *element {
+        [a] => a.into(),
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => u64::from_le_bytes(element.try_into().unwrap_or_default()),
+    }
+}
+
+#[inline]
+pub fn store(element: &mut [u8], value: u64) {
+    let bytes = value.to_le_bytes();
+    match element.len() {
+        1 => element[0] = bytes[0],
+        2 => element.copy_from_slice(&bytes[..2]),
+        4 => element.copy_from_slice(&bytes[..4]),
+        _ => element.copy_from_slice(&bytes),
+    }
+}
+
+#[inline]
+pub fn float_bits(scalar: Scalar, value: f64) -> u64 {
+    if scalar == Scalar::F64 { value.to_bits() } else { (value as f32).to_bits().into() }
+}
+
+#[inline]
+pub fn float_value(scalar: Scalar, stored: u64) -> f64 {
+    if scalar == Scalar::F64 { f64::from_bits(stored) } else { f32::from_bits(stored as u32).into() }
+}
+
+pub fn sign_extend(value: u64, bits: u32) -> i64 {
+    (value << (64 - bits)) as i64 >> (64 - bits)
+}
+
+/// Rounds half away from zero without a call into the maths library.
+#[inline]
+pub fn round(value: f64) -> i64 {
+    (value + 0.5f64.copysign(value)) as i64
+}
+
+fn count_steps(field: &Field, stored: u64) -> Result<i128> {
+    let value = float_value(field.scalar, stored);
+    let clamps = field.overflow == Overflow::Clamp && !value.is_nan();
+    ensure!(value.is_finite() || clamps, Value, "{value} has no multiple of the step");
+    Ok(round(value / field.step).into())
+}
+
+/// Brings an integer into the field's range by its overflow rule.
+fn fit(field: &Field, value: i128) -> Result<u64> {
+    let (bits, signed) = (field.width(), field.scalar.is_signed() || field.is_stepped());
+    let least = if signed { -(1i128 << (bits - 1)) } else { 0 };
+    let most = least + (1i128 << bits) - 1;
+    let fitted = match field.overflow {
+        _ if (least..=most).contains(&value) => value,
+        Overflow::Wrap => ((value - least) & (most - least)) + least,
+        Overflow::Clamp => value.clamp(least, most),
+        Overflow::Refuse if field.is_stepped() => {
+            return Err(error!(Value, "{} does not fit {bits} bits of step {}", value as f64 * field.step, field.step));
+        }
+        Overflow::Refuse => return Err(error!(Value, "{value} does not fit {bits} bits ({least} to {most})")),
+    };
+    if field.is_stepped() && fitted.abs() >= 1 << 22 {
+        // Here several counts share one f32. Take the one that this f32 gives, so that rounding is idempotent.
+        let stored = float_bits(field.scalar, fitted as f64 * field.step);
+        return Ok(count_steps(field, stored)?.clamp(least, most) as u64);
+    }
+    Ok(fitted as u64)
+}
+
+fn gather_blob(field: &Field, mut bytes: &[u8], words: &mut [u32]) -> Result<()> {
+    if field.scalar == Scalar::String {
+        let end = bytes.iter().position(|&byte| byte == 0);
+        ensure!(end.is_some() || field.overflow == Overflow::Clamp, Value, "the string has no terminating zero");
+        bytes = &bytes[..end.unwrap_or(bytes.len() - 1)];
+    }
+    words.fill(0);
+    super::words_as_bytes_mut(words)[..bytes.len()].copy_from_slice(bytes);
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! The checks on a field table, the same for an engine's own and for one that a server sent.
+
+use super::{Field, Lerp, Overflow, Scalar, Type};
+use crate::error::{Result, ensure, error};
+
+pub const MAX_NAME: usize = 63;
+pub const MAX_TYPES: usize = 256;
+/// Words in a canonical state, the library's own included.
+pub const MAX_LANES: usize = 1024;
+pub const MAX_STRUCT_SIZE: usize = 1 << 24;
+pub const MAX_SEND_INTERVAL: u32 = 255;
+const MAX_RATE_CHAIN: usize = 3;
+
+pub fn check_types(types: &[Type]) -> Result<()> {
+    ensure!(types.len() <= MAX_TYPES, Schema, "{} entity types; the limit is {MAX_TYPES}", types.len());
+    for (index, declared) in types.iter().enumerate() {
+        let repeated = types[..index].iter().any(|earlier| earlier.name == declared.name);
+        ensure!(!repeated, Schema, "type '{}': another type has this name", declared.name.escape_debug());
+    }
+    types.iter().try_for_each(check_type)
+}
+
+pub fn check_type(declared: &Type) -> Result<()> {
+    let name = declared.name.escape_debug();
+    check_whole(declared).map_err(|error| error.within(format_args!("type '{name}'")))?;
+    let within = |field: &Field, error: crate::Error| {
+        error.within(format_args!("type '{name}', field '{}'", field.name.escape_debug()))
+    };
+    let mut lanes = super::OWN_LANES;
+    for field in &declared.fields {
+        check_field(field, declared.size).map_err(|error| within(field, error))?;
+        lanes += field.lane_count();
+        if lanes > MAX_LANES {
+            return Err(within(field, error!(Schema, "the type is too large: over {MAX_LANES} values")));
+        }
+    }
+    for (index, field) in declared.fields.iter().enumerate() {
+        check_neighbours(field, &declared.fields[..index])
+            .and_then(|()| rate_depth(field, &declared.fields))
+            .map_err(|error| within(field, error))?;
+    }
+    Ok(())
+}
+
+fn check_name(name: &str) -> Result<()> {
+    ensure!((1..=MAX_NAME).contains(&name.len()), Schema, "a name has 1 to {MAX_NAME} bytes");
+    ensure!(!name.contains(char::is_control), Schema, "a name has no control characters");
+    Ok(())
+}
+
+fn check_whole(declared: &Type) -> Result<()> {
+    check_name(&declared.name)?;
+    let size = declared.size;
+    ensure!((1..=MAX_STRUCT_SIZE).contains(&size), Schema, "its size is {size}, not 1 to {MAX_STRUCT_SIZE}");
+    let defaults = declared.defaults.as_ref().map_or(size, Vec::len);
+    ensure!(defaults == size, Schema, "its defaults have {defaults} bytes, not {size}");
+    ensure!((1e-3..=1e3).contains(&declared.priority), Schema, "priority must be 0.001 to 1000");
+    let interval = declared.send_interval;
+    ensure!((1..=MAX_SEND_INTERVAL).contains(&interval), Schema, "send_interval must be 1 to {MAX_SEND_INTERVAL}");
+    Ok(())
+}
+
+fn check_field(field: &Field, size: usize) -> Result<()> {
+    let scalar = field.scalar;
+    check_name(&field.name)?;
+    ensure!(field.count > 0, Schema, "it has no elements");
+    let end = field.count.checked_mul(scalar.size()).and_then(|bytes| bytes.checked_add(field.offset));
+    ensure!(end.is_some_and(|end| end <= size), Schema, "it is out of bounds of the struct's {size} bytes");
+    ensure!(scalar != Scalar::Quat || field.count.is_multiple_of(4), Schema, "a quaternion has four floats");
+
+    for (hint, spacing) in [("step", field.step), ("grid", field.grid)] {
+        ensure!(spacing == 0.0 || scalar.is_float(), Schema, "{hint} is for floats");
+        ensure!(spacing == 0.0 || (1e-12..=1e12).contains(&spacing), Schema, "{hint} must be 1e-12 to 1e12");
+    }
+    ensure!(field.grid == 0.0 || !field.is_stepped(), Schema, "it has both a step and a grid");
+    let counted = scalar.is_integer() || field.is_stepped();
+    ensure!(field.bits == 0 || counted, Schema, "bits is for integers, and for floats with a step");
+    let most_bits = if field.is_stepped() { 32 } else { scalar.size() as u32 * 8 };
+    ensure!(field.bits <= most_bits, Schema, "{} bits exceed its {most_bits}", field.bits);
+    let cut_string = scalar == Scalar::String && field.overflow == Overflow::Clamp;
+    ensure!(
+        field.overflow == Overflow::Refuse || counted || cut_string,
+        Schema,
+        "wrap and clamp are for integers and floats with a step, and clamp for strings"
+    );
+
+    let number = is_number(field);
+    ensure!(field.time_unit == 0 || number, Schema, "only a number can be a time");
+    ensure!(field.rate.is_none() || number, Schema, "only a number can have a rate");
+    ensure!(field.time_unit == 0 || field.rate.is_none(), Schema, "a time cannot have a rate");
+    let blend_suits = match field.lerp {
+        Lerp::Default | Lerp::Step => true,
+        Lerp::Linear | Lerp::Straight => number || scalar == Scalar::Quat,
+        Lerp::Degrees | Lerp::Radians => number,
+        Lerp::Wrapped => scalar.is_integer() && field.width() <= 32,
+    };
+    ensure!(blend_suits, Schema, "lerp {:?} does not suit a field of type {scalar:?}", field.lerp);
+    let small_integer = scalar.is_integer() && field.count == 1 && field.width() <= 32;
+    ensure!(!field.kind || (small_integer && !field.private), Schema, "a kind is one public integer of up to 32 bits");
+    ensure!(!field.kind || (field.rate.is_none() && field.time_unit == 0), Schema, "a kind has no rate and is no time");
+    Ok(())
+}
+
+fn is_number(field: &Field) -> bool {
+    field.scalar.is_integer() || matches!(field.scalar, Scalar::F32 | Scalar::F64)
+}
+
+fn check_neighbours(field: &Field, earlier: &[Field]) -> Result<()> {
+    for other in earlier {
+        ensure!(other.name != field.name, Schema, "duplicate name");
+        let apart = other.span().end <= field.offset || field.span().end <= other.offset;
+        ensure!(apart, Schema, "it overlaps field '{}'", other.name);
+        ensure!(!(other.kind && field.kind), Schema, "field '{}' is the kind already", other.name);
+    }
+    Ok(())
+}
+
+/// How many rates stand behind a field: 0 for none, 2 for a position with velocity and acceleration.
+pub fn rate_depth<'a>(mut field: &'a Field, fields: &'a [Field]) -> Result<usize> {
+    for depth in 0..=MAX_RATE_CHAIN {
+        let Some(name) = &field.rate else { return Ok(depth) };
+        let rate = fields.iter().find(|other| &other.name == name);
+        let rate = rate.ok_or_else(|| error!(Schema, "unknown rate '{}'", name.escape_debug()))?;
+        ensure!(is_number(rate), Schema, "its rate '{name}' is not a number");
+        ensure!(rate.count == field.count, Schema, "its rate '{name}' has {} elements, not {}", rate.count, field.count);
+        ensure!(field.private || !rate.private, Schema, "it is public and its rate '{name}' is private");
+        field = rate;
+    }
+    Err(error!(Schema, "its rates form a cycle, or a chain of more than {MAX_RATE_CHAIN}"))
+}

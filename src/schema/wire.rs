@@ -1,0 +1,114 @@
+//! A schema as bytes, for connections and files.
+
+use super::layout::{Layout, OWN_LANES, Role};
+use super::validate::{MAX_LANES, MAX_NAME, MAX_TYPES, check_type, check_types};
+use super::{Field, Lerp, Overflow, Scalar, Schema, Type};
+use crate::bits::{BitReader, BitWriter, to_bytes};
+use crate::error::{Malformed, Parsed, Result, error};
+
+impl Schema {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        to_bytes(|writer| {
+            writer.number(self.entities.len() as u64);
+            self.all().for_each(|layout| write_layout(writer, layout));
+        })
+    }
+
+    /// Reads and validates a peer's schema. Its fields get the offsets that a C compiler would give them.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let mut reader = BitReader::new(bytes);
+        let mut read_all = || -> Parsed<Vec<_>> {
+            let count = reader.number_to(MAX_TYPES)?;
+            let types = (0..=count).map(|_| read_type(&mut reader)).collect::<Parsed<_>>()?;
+            reader.finish().map(|()| types)
+        };
+        let damaged = || error!(Format, "the schema is damaged");
+        let (mut types, mut defaults): (Vec<_>, Vec<_>) = read_all().map_err(|_| damaged())?.into_iter().unzip();
+        let (command, command_defaults) = types.pop().zip(defaults.pop()).ok_or_else(damaged)?;
+        check_types(&types)?;
+        check_type(&command)?;
+        let lay_out = |declared: &Type, defaults: &[u32], role| {
+            let mut layout = Layout::new(declared, role);
+            for (lane, &word) in (OWN_LANES..layout.lanes.len()).zip(defaults) {
+                layout.defaults[lane] = layout.lanes[lane].range.wrap(word);
+            }
+            layout
+        };
+        Self::of_layouts(
+            types.iter().zip(&defaults).map(|(declared, words)| lay_out(declared, words, Role::Entity)).collect(),
+            lay_out(&command, &command_defaults, Role::Command),
+        )
+    }
+}
+
+fn write_name(writer: &mut BitWriter<'_>, name: &str) {
+    writer.put(name.len() as u64, 6);
+    writer.bytes(name.as_bytes());
+}
+
+fn read_name(reader: &mut BitReader<'_>) -> Parsed<String> {
+    const { assert!(MAX_NAME == 63) };
+    let mut bytes = Vec::new();
+    let length = reader.take(6) as usize;
+    reader.bytes(length, &mut bytes)?;
+    String::from_utf8(bytes).map_err(|_| Malformed)
+}
+
+fn write_layout(writer: &mut BitWriter<'_>, layout: &Layout) {
+    write_name(writer, layout.name());
+    writer.number(layout.declared.send_interval.into());
+    writer.number(layout.declared.fields.len() as u64);
+    for (field, lane) in layout.fields() {
+        write_name(writer, &field.name);
+        write_name(writer, field.rate.as_deref().unwrap_or_default());
+        let choices = [field.scalar as u32, field.lerp as u32, field.overflow as u32];
+        for number in choices.into_iter().chain([field.count as u32, field.bits, field.time_unit]) {
+            writer.number(number.into());
+        }
+        writer.number(field.step.to_bits());
+        writer.number(field.grid.to_bits());
+        writer.flag(field.private);
+        writer.flag(field.kind);
+        layout.defaults[lane..][..field.lane_count()].iter().for_each(|&word| writer.number(word.into()));
+    }
+}
+
+fn read_type(reader: &mut BitReader<'_>) -> Parsed<(Type, Vec<u32>)> {
+    let mut declared = Type::new(&read_name(reader)?, 0, Vec::new());
+    declared.send_interval = read_u32(reader)?;
+    let mut defaults = Vec::new();
+    for _ in 0..reader.number_to(MAX_LANES)? {
+        let field = read_field(reader, declared.size)?;
+        declared.size = field.span().end;
+        crate::error::require(defaults.len() + field.lane_count() <= 2 * MAX_LANES)?;
+        for _ in 0..field.lane_count() {
+            defaults.push(read_u32(reader)?);
+        }
+        reader.check()?;
+        declared.fields.push(field);
+    }
+    let alignment = declared.fields.iter().map(|field| field.scalar.size()).max().unwrap_or(1);
+    declared.size = declared.size.max(1).next_multiple_of(alignment);
+    Ok((declared, defaults))
+}
+
+fn read_field(reader: &mut BitReader<'_>, after: usize) -> Parsed<Field> {
+    let (name, rate) = (read_name(reader)?, read_name(reader)?);
+    let scalar = Scalar::from_number(read_u32(reader)?).ok_or(Malformed)?;
+    let mut field = Field::new(&name, after.next_multiple_of(scalar.size()), scalar, 0);
+    field.rate = (!rate.is_empty()).then_some(rate);
+    field.lerp = Lerp::from_number(read_u32(reader)?).ok_or(Malformed)?;
+    field.overflow = [Overflow::Refuse, Overflow::Wrap, Overflow::Clamp][reader.number_to(2)?];
+    field.count = reader.number_to(4 * MAX_LANES)?;
+    field.bits = reader.number_to(64)? as u32;
+    field.time_unit = read_u32(reader)?;
+    field.step = f64::from_bits(reader.number());
+    field.grid = f64::from_bits(reader.number());
+    field.private = reader.flag();
+    field.kind = reader.flag();
+    Ok(field)
+}
+
+fn read_u32(reader: &mut BitReader<'_>) -> Parsed<u32> {
+    u32::try_from(reader.number()).map_err(|_| Malformed)
+}

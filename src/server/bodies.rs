@@ -1,0 +1,114 @@
+//! Encode once: each coded body of a tick, kept for every client that needs the same one.
+
+use super::world::{NO_VERSION, World};
+use crate::bits::{BitWriter, SLACK};
+use crate::delta::{Coder, Elapsed, Form};
+use crate::huffman::MAX_CODE_BITS;
+
+/// All that a body's bits depend on. The versions imply the audience.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Key {
+    pub version: u32,
+    /// [`NO_VERSION`] for the defaults.
+    pub baseline: u32,
+    pub elapsed: Elapsed,
+    pub model: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Body {
+    offset: u32,
+    pub bits: u16,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    key: Key,
+    body: Body,
+    /// The entry is empty unless this is the current tick.
+    tick: u64,
+}
+
+pub struct Bodies {
+    /// Open addressing, at most half full.
+    table: Vec<Entry>,
+    count: usize,
+    tick: u64,
+    bytes: Vec<u8>,
+    used: usize,
+}
+
+impl Default for Bodies {
+    fn default() -> Self {
+        Self { table: vec![Entry::default(); 64], count: 0, tick: 0, bytes: Vec::new(), used: 0 }
+    }
+}
+
+impl Bodies {
+    #[inline]
+    pub fn begin_tick(&mut self, tick: u64) {
+        if self.tick != tick {
+            (self.tick, self.count, self.used) = (tick, 0, 0);
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self, body: Body) -> &[u8] {
+        &self.bytes[body.offset as usize..]
+    }
+
+    /// Where `key` is, or would go.
+    #[inline(always)]
+    fn probe(&self, key: &Key) -> usize {
+        let mixed = (u64::from(key.version) << 32 | u64::from(key.baseline)).wrapping_add(key.elapsed.0 as u64);
+        let mut index = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (self.table.len() as u64 - 1).leading_zeros()) as usize;
+        while self.table[index].tick == self.tick && self.table[index].key != *key {
+            index = (index + 1) & (self.table.len() - 1);
+        }
+        index
+    }
+
+    #[inline(always)]
+    pub fn get<'a>(&mut self, key: Key, world: &World, coder: impl FnOnce() -> Coder<'a>) -> Body {
+        let index = self.probe(&key);
+        let entry = &self.table[index];
+        if entry.tick == self.tick { entry.body } else { self.encode(index, key, world, coder()) }
+    }
+
+    fn encode(&mut self, index: usize, key: Key, world: &World, coder: Coder<'_>) -> Body {
+        let room = self.used + coder.shape.coding_count() * (MAX_CODE_BITS as usize + 32) / 8 + 4 * SLACK;
+        if self.bytes.len() < room {
+            self.bytes.resize(2 * room, 0);
+        }
+        let (old, new) = ((key.baseline != NO_VERSION).then(|| world.words(key.baseline)), world.words(key.version));
+        let bytes = &mut self.bytes[self.used..];
+        let (form, bits) = coder.cpu.tuned(
+            #[inline(always)]
+            || {
+                let mut writer = BitWriter::new(bytes);
+                let form = coder.encode(coder.form(old, new), old.unwrap_or(&coder.shape.defaults), new, key.elapsed, &mut writer);
+                (form, writer.len())
+            },
+        );
+        let body = Body { offset: self.used as u32, bits: bits as u16, form };
+        self.used += bits.div_ceil(8);
+        self.table[index] = Entry { key, body, tick: self.tick };
+        self.count += 1;
+        if 2 * self.count > self.table.len() {
+            self.grow();
+        }
+        body
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![Entry::default(); 4 * self.table.len()];
+        for entry in std::mem::replace(&mut self.table, larger) {
+            if entry.tick == self.tick {
+                let index = self.probe(&entry.key);
+                self.table[index] = entry;
+            }
+        }
+    }
+}

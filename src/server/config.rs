@@ -1,0 +1,98 @@
+//! A server's settings, their defaults and their limits.
+
+use crate::error::{Result, ensure};
+use crate::link::{DATAGRAM_SIZES, RATES, ServerKey};
+use crate::protocol::{HISTORY_TICKS, MAX_ENTITIES, MAX_MESSAGE, Rules};
+use crate::schema::Type;
+use crate::settings::{DEFAULT_PACKET_RATE, DEFAULT_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range};
+use crate::time::{Micros, SECOND};
+
+pub const MAX_CLIENTS: u32 = 16384;
+
+/// How a server is set up. Start from [`ServerConfig::default`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ServerConfig {
+    /// Where to listen, as `host:port` or `:port`. With `None` the engine moves the datagrams and sets the clock.
+    pub address: Option<String>,
+    /// The entity types; an index into this names a type.
+    pub types: Vec<Type>,
+    /// The type of the clients' commands.
+    pub command: Option<Type>,
+    /// Commits a second, 1 to 1,000. Clients keep time by it.
+    pub tick_rate: f64,
+    /// 1 to 16,384.
+    pub max_clients: u32,
+    /// Entity slots, 1 to 4,194,304.
+    pub max_entities: u32,
+    /// How long replaced versions are kept, as baselines and for rewinding; held to 4 to 512 ticks.
+    pub history: Micros,
+    /// The largest datagram, 512 to 1,472 bytes.
+    pub datagram_size: u32,
+    /// The most bytes a second to one client, headers counted; at least 2,000.
+    pub rate: u32,
+    /// How often unacked messages are repeated between snapshots, 5 to 1,000 a second.
+    pub packet_rate: u32,
+    /// The largest reliable message either way, up to 1 MiB.
+    pub max_message: u32,
+    /// The silence after which a playing client is dropped, 0.5 s to 30 minutes.
+    pub timeout: Micros,
+    /// The same for a client that is loading, or whose join awaits a decision.
+    pub loading_timeout: Micros,
+    /// Sends everything unencrypted, for transports that encrypt.
+    pub plaintext: bool,
+    /// The key that clients may pin; with `None` a new one is made.
+    pub key: Option<ServerKey>,
+    /// Makes a plaintext server's bytes the same in every run, for tests.
+    pub seed: Option<u64>,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            address: None,
+            types: Vec::new(),
+            command: None,
+            tick_rate: 60.0,
+            max_clients: 64,
+            max_entities: 16384,
+            history: 2 * SECOND,
+            datagram_size: 1200,
+            rate: DEFAULT_RATE,
+            packet_rate: DEFAULT_PACKET_RATE,
+            max_message: 64 << 10,
+            timeout: DEFAULT_TIMEOUT,
+            loading_timeout: 120 * SECOND,
+            plaintext: false,
+            key: None,
+            seed: None,
+        }
+    }
+}
+
+impl ServerConfig {
+    /// Checks every setting, and derives those that clients are told.
+    pub(crate) fn rules(&self) -> Result<Rules> {
+        check_range("tick_rate", self.tick_rate, 1.0..=1000.0)?;
+        check_range("max_clients", self.max_clients, 1..=MAX_CLIENTS)?;
+        check_range("max_entities", self.max_entities, 1..=MAX_ENTITIES)?;
+        check_range("history", self.history, 1..=600 * SECOND)?;
+        check_range("datagram_size", self.datagram_size as usize, DATAGRAM_SIZES)?;
+        check_range("rate", self.rate, RATES)?;
+        check_range("packet_rate", self.packet_rate, PACKET_RATES)?;
+        check_range("max_message", self.max_message as usize, 1..=MAX_MESSAGE)?;
+        check_range("timeout", self.timeout, TIMEOUTS)?;
+        check_range("loading_timeout", self.loading_timeout, TIMEOUTS)?;
+        ensure!(!self.plaintext || self.key.is_none(), Argument, "a plaintext server has no key");
+        ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
+        let tick_interval = (SECOND as f64 / self.tick_rate).round() as Micros;
+        let history = (self.history + tick_interval - 1) / tick_interval;
+        Ok(Rules {
+            tick_interval,
+            history: (history as u32).clamp(*HISTORY_TICKS.start(), *HISTORY_TICKS.end()),
+            max_entities: self.max_entities,
+            max_message: self.max_message,
+            hold_commands: false,
+        })
+    }
+}

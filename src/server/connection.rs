@@ -1,0 +1,179 @@
+//! One client's session on the server, from its welcome to its farewell.
+
+use super::inbox::Inbox;
+use super::snapshot::{Job, Snapshots};
+use super::{ClientId, Shared, Worker};
+use crate::bits::BitReader;
+use crate::error::{Parsed, require};
+use crate::link::{Closing, Farewell, Fate, Hello, Inbound, Link, Opened, RATES, Reason};
+use crate::protocol::commands::Received;
+use crate::protocol::control::Wishes;
+use crate::protocol::header::{Context, Controlled, Header};
+use crate::time::{Micros, SECOND};
+use crate::visibility::Viewer;
+
+/// How long a peer that was welcomed has to send its join data.
+const JOIN_TIMEOUT: Micros = 10 * SECOND;
+
+pub enum Stage {
+    /// Welcomed; the welcome is kept in case it was lost.
+    Joining { hello: Hello, welcome: Vec<u8>, since: Micros },
+    Loading,
+    Playing,
+    Closing(Closing),
+    Closed,
+}
+
+/// What the engine has yet to be told, in the order of telling.
+#[derive(Default)]
+pub struct News {
+    pub connected: bool,
+    pub ready: bool,
+    pub farewell: Option<Farewell>,
+}
+
+pub struct Connection {
+    pub id: ClientId,
+    /// What the client's datagrams carry to name this session.
+    pub wire_id: u32,
+    pub link: Link,
+    pub stage: Stage,
+    pub slot: Option<u32>,
+    /// Whether the engine may use `id`: from its first event until its last is polled.
+    pub known: bool,
+    pub news: News,
+    /// Whether it stands in the server's queue of connections to poll.
+    pub queued: bool,
+    pub inbox: Inbox,
+    pub snapshots: Snapshots,
+    pub viewer: Viewer,
+    pub controlled: Controlled,
+    /// What the client asked for, and the engine's limits for it.
+    pub wishes: Wishes,
+    pub limits: Wishes,
+    /// Ticks between snapshots.
+    pub stride: u64,
+}
+
+impl Connection {
+    pub fn new(id: ClientId, wire_id: u32, link: Link, stage: Stage) -> Self {
+        Self {
+            id,
+            wire_id,
+            link,
+            stage,
+            slot: None,
+            known: false,
+            news: News::default(),
+            queued: false,
+            inbox: Inbox::new(1),
+            snapshots: Snapshots::default(),
+            viewer: Viewer::default(),
+            controlled: Controlled::default(),
+            wishes: Wishes::default(),
+            limits: Wishes::default(),
+            stride: 1,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        !matches!(self.stage, Stage::Closing(_) | Stage::Closed)
+    }
+
+    /// Whether it has a slot and can be sent messages.
+    pub fn is_admitted(&self) -> bool {
+        matches!(self.stage, Stage::Loading | Stage::Playing)
+    }
+
+    /// Takes the lower of the client's wishes and the engine's limits.
+    pub fn apply_rates(&mut self, shared: &Shared) {
+        let lowest = |cap: u32, wish: u32| if wish == 0 { cap } else { cap.min(wish) };
+        let cap = if self.limits.rate == 0 { shared.config.rate } else { self.limits.rate };
+        self.link.meter.set_cap(lowest(cap, self.wishes.rate).max(*RATES.start()));
+        let snapshot_rate = lowest(lowest(u32::MAX, self.limits.snapshot_rate), self.wishes.snapshot_rate);
+        // Allows for a tick rate that was rounded, as 30.3 for 30.
+        self.stride = (shared.config.tick_rate / f64::from(snapshot_rate) - 0.05).ceil().max(1.0) as u64;
+        self.link.meter.set_depth((2 * self.stride as i64 * shared.protocol.rules.tick_interval).min(2 * SECOND));
+    }
+
+    /// Ends the session with a farewell to the peer. Does nothing if it is ending already.
+    pub fn close(&mut self, now: Micros, farewell: Farewell) {
+        if self.is_open() {
+            self.end(farewell.clone());
+            self.stage = Stage::Closing(Closing::new(now, farewell));
+        }
+    }
+
+    /// Ends the session without a word to the peer.
+    pub fn end(&mut self, farewell: Farewell) {
+        if self.is_open() && self.known {
+            self.news.farewell = Some(farewell);
+        }
+        self.stage = Stage::Closed;
+    }
+
+    /// Reads a datagram's payload and frames, and changes nothing.
+    #[inline]
+    pub fn read(&self, shared: &Shared, opened: &Opened, reader: &mut BitReader<'_>, inbound: &mut Inbound, commands: &mut Received) -> Parsed<()> {
+        commands.clear();
+        if opened.has_payload() {
+            require(reader.number() == 0)?;
+            commands.read(shared.protocol.coder(&shared.model, shared.protocol.command_shape()), self.inbox.expected(), reader)?;
+            if matches!(self.stage, Stage::Playing) {
+                require(self.inbox.admits(commands))?;
+            } else {
+                commands.clear();
+            }
+        }
+        self.link.read_frames(opened, reader, inbound)
+    }
+
+    #[inline]
+    pub fn take_fates(&mut self, shared: &Shared, fates: &[Fate]) {
+        fates.iter().for_each(|fate| self.snapshots.on_fate(&shared.world, fate));
+    }
+
+    /// Runs the timers, sends this tick's snapshot if `committed`, and then whatever else is due.
+    /// Returns when to call again.
+    #[inline(always)]
+    pub fn service(&mut self, now: Micros, shared: &Shared, committed: bool, worker: &mut Worker) -> Micros {
+        self.link.update(now, &mut worker.fates);
+        self.take_fates(shared, &worker.fates);
+        let timeout = match &mut self.stage {
+            Stage::Playing => shared.config.timeout,
+            Stage::Loading => shared.config.loading_timeout,
+            Stage::Joining { since, .. } => *since + JOIN_TIMEOUT - self.link.heard_at,
+            Stage::Closing(closing) => {
+                let next = closing.update(now, &mut self.link, &mut worker.outbound);
+                return next.unwrap_or_else(|| self.finish(worker));
+            }
+            Stage::Closed => return Micros::MAX,
+        };
+        if let Some(farewell) = self.link.failure(now, timeout) {
+            if farewell.reason == Reason::Protocol || self.slot.is_some() {
+                self.link.send_close(now, &farewell, &mut worker.outbound);
+            }
+            self.end(farewell);
+            return self.finish(worker);
+        }
+        if self.link.traffic.datagrams_received == 0 {
+            // The peer may not have the keys yet.
+            return self.link.heard_at + timeout;
+        }
+        let at = shared.world.at;
+        if committed && matches!(self.stage, Stage::Playing) && at.tick >= self.snapshots.tick + self.stride {
+            let context = Context { at, command: self.inbox.polled, epoch: shared.epoch, model: 0, joined: false };
+            let header = Header { context, ..Header::default() };
+            let job = Job { now, shared, link: &mut self.link, viewer: &mut self.viewer, controlled: &self.controlled, header };
+            self.snapshots.send(job, worker);
+        }
+        self.link.flush(now, &mut worker.outbound);
+        self.link.deadline(now, false).min(self.link.heard_at + timeout)
+    }
+
+    fn finish(&mut self, worker: &mut Worker) -> Micros {
+        self.stage = Stage::Closed;
+        worker.noticed.push(self.id.index());
+        Micros::MAX
+    }
+}

@@ -1,0 +1,122 @@
+//! What the engine polls from a server.
+
+use super::connection::Connection;
+use super::{ClientId, ServerCore};
+use crate::link::{Lane, Reason};
+use crate::protocol::message::Envelope;
+use crate::schema::command_lane;
+use crate::time::Micros;
+
+/// Who an event is from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Peer {
+    /// The session.
+    pub id: ClientId,
+    /// Its place among the server's clients, from 0; `None` until it is accepted.
+    pub slot: Option<u32>,
+}
+
+/// A client's input for one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Command {
+    /// Counts from 1.
+    pub number: u64,
+    /// The time that the command covers.
+    pub duration: Micros,
+}
+
+/// Something that happened on a server. Its bytes, if any, are [`ServerCore::event_data`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ServerEvent {
+    /// The client has a slot and can be sent messages.
+    Connected(Peer),
+    /// The client has loaded the level; snapshots start with the next commit.
+    Ready(Peer),
+    /// The client's last event; its id is stale from now on. The data is the text.
+    Disconnected(Peer, Reason),
+    /// The data is the engine's command struct.
+    Command(Peer, Command),
+    /// The data is the message.
+    Message {
+        /// The sender.
+        from: Peer,
+        /// Whether it came by the reliable queue.
+        reliable: bool,
+    },
+}
+
+impl ServerCore {
+    /// The bytes of the event polled last, aligned for any struct.
+    pub fn event_data(&self) -> &[u8] {
+        self.lent.get()
+    }
+
+    /// The next event of those that have arrived. Clients take turns.
+    #[inline]
+    pub(crate) fn next_event(&mut self) -> Option<ServerEvent> {
+        while let Some(id) = self.roster.to_poll.pop_front() {
+            let event = self.event_of(id);
+            if let Some(connection) = self.roster.at(id.index()) {
+                connection.queued = false;
+                if event.is_some() && connection.has_events() || !connection.known {
+                    self.roster.notice(id.index());
+                }
+            }
+            if event.is_some() {
+                return event;
+            }
+        }
+        None
+    }
+
+    fn event_of(&mut self, id: ClientId) -> Option<ServerEvent> {
+        let connection = self.roster.get_mut(id).ok()?;
+        let peer = Peer { id, slot: connection.slot };
+        self.lent.clear();
+        if std::mem::take(&mut connection.news.connected) {
+            return Some(ServerEvent::Connected(peer));
+        }
+        if std::mem::take(&mut connection.news.ready) {
+            return Some(ServerEvent::Ready(peer));
+        }
+        if let Some((number, words)) = connection.inbox.take() {
+            self.command_binding.scatter(words, self.lent.zeroed(self.command_binding.size));
+            return Some(ServerEvent::Command(peer, Command { number, duration: words[command_lane::DURATION].into() }));
+        }
+        let link = &mut connection.link;
+        while let Some((bytes, reliable)) =
+            link.take(Lane::Messages).map(|bytes| (bytes, true)).or_else(|| link.take_notice(|_| true).map(|bytes| (bytes, false)))
+        {
+            let parsed = Envelope::parse(&bytes).map(|envelope| self.lent.set(envelope.data));
+            link.recycle(bytes);
+            if parsed.is_ok() && peer.slot.is_some() {
+                return Some(ServerEvent::Message { from: peer, reliable });
+            }
+        }
+        let farewell = connection.news.farewell.take()?;
+        self.lent.set(farewell.text.as_bytes());
+        self.forget(id);
+        Some(ServerEvent::Disconnected(peer, farewell.reason))
+    }
+
+    /// Frees all that a client held in the world, once the engine knows that it is gone.
+    fn forget(&mut self, id: ClientId) {
+        let Ok(connection) = self.roster.get_mut(id) else { return };
+        connection.known = false;
+        for &slot in std::mem::take(&mut connection.controlled).slots() {
+            self.shared.settings[slot as usize].controller = None;
+        }
+        if let Some(slot) = connection.slot.take() {
+            self.roster.slots[slot as usize] = None;
+        }
+    }
+}
+
+impl Connection {
+    fn has_events(&self) -> bool {
+        let news = &self.news;
+        news.connected || news.ready || news.farewell.is_some() || self.inbox.has_waiting() || self.link.has_messages()
+    }
+}

@@ -1,0 +1,232 @@
+//! The server: the world's history and its replication to each client. It touches no socket, clock or thread.
+//!
+//! A state's way out: `entities` stages it, `world` makes it a version, `views` decides who needs it,
+//! `bodies` codes it once, and `packer` and `snapshot` put it in each client's datagram.
+
+mod bodies;
+mod config;
+mod connection;
+mod entities;
+mod events;
+mod gate;
+mod inbox;
+mod packer;
+mod plan;
+mod roster;
+mod sessions;
+mod sight;
+mod snapshot;
+mod views;
+mod world;
+
+pub use config::ServerConfig;
+pub use entities::Slots;
+pub use events::{Command, Peer, ServerEvent};
+pub use roster::ClientId;
+pub use sessions::Recipients;
+
+use crate::aligned::AlignedBytes;
+use crate::delta::{Model, StateRef};
+use crate::endpoint::Endpoint;
+use crate::error::{Result, ensure};
+use crate::link::{Address, Farewell, Fate, Inbound, Outbound, Outbox, Plain, Reason, Responder, ServerKey};
+use crate::protocol::Protocol;
+use crate::protocol::commands::Received;
+use crate::protocol::timeline::TickTime;
+use crate::schema::{Binding, Schema};
+use crate::slots::IntegerMap;
+use crate::time::{Micros, check_time};
+use crate::visibility::{Scene, Survey, Viewer};
+use connection::Stage;
+use entities::Settings;
+use roster::Roster;
+use views::View;
+use world::World;
+
+/// What every client's snapshot is built from. It is only read while they are built.
+struct Shared {
+    config: ServerConfig,
+    protocol: Protocol,
+    model: Model,
+    world: World,
+    scene: Scene,
+    settings: Vec<Settings>,
+    has_send_intervals: bool,
+    epoch: u32,
+}
+
+impl Shared {
+    fn send_interval(&self, view: &View) -> u32 {
+        self.protocol.schema.entities[view.shape.type_index()].declared.send_interval
+    }
+
+    /// Whether the type's send interval holds the record back. Groups and controlled entities have none.
+    fn is_paused(&self, view: &View) -> bool {
+        let settings = &self.settings[view.slot as usize];
+        let waited = (self.world.at.tick as u16).wrapping_sub(view.sent_at);
+        view.paced && u32::from(waited) < self.send_interval(view) && settings.group == 0 && settings.controller.is_none()
+    }
+
+    /// What one more tick of waiting adds to a record's urgency.
+    fn priority(&self, view: &View, viewer: &Viewer) -> f32 {
+        let of_type = self.protocol.schema.entities[view.shape.type_index()].declared.priority;
+        of_type * self.settings[view.slot as usize].priority * viewer.priority(view.slot)
+    }
+}
+
+/// The working memory of one thread that builds datagrams.
+#[derive(Default)]
+struct Worker {
+    outbound: Outbound,
+    bodies: bodies::Bodies,
+    survey: Survey,
+    agenda: views::Agenda,
+    plan: plan::Plan,
+    fates: Vec<Fate>,
+    /// Connections that ended while it served them.
+    noticed: Vec<usize>,
+}
+
+/// The protocol side of a [`Server`](crate::Server), which dereferences to it.
+pub struct ServerCore {
+    shared: Shared,
+    bindings: Vec<Binding>,
+    command_binding: Binding,
+    schema_bytes: Vec<u8>,
+    groups: IntegerMap<u32, Vec<u32>>,
+    roster: Roster,
+    responder: Responder,
+    handshakes: gate::Throttle,
+    workers: Vec<Worker>,
+
+    now: Micros,
+    deadline: Micros,
+    dropped: u64,
+
+    plain: Plain,
+    inbound: Inbound,
+    commands: Received,
+    converted: Vec<(u32, StateRef)>,
+    lent: AlignedBytes,
+}
+
+impl ServerCore {
+    /// `entropy` gives 32 unpredictable bytes a call.
+    pub(crate) fn new(config: &ServerConfig, mut entropy: impl FnMut() -> Result<[u8; 32]>) -> Result<Self> {
+        let rules = config.rules()?;
+        let protocol = Protocol::new(Schema::new(&config.types, config.command.as_ref())?, rules);
+        protocol.check_fit(config.datagram_size as usize)?;
+        let bind = |layout: &crate::schema::Layout| Binding::new(&layout.declared, layout);
+        let key = match &config.key {
+            _ if config.plaintext => None,
+            Some(key) => Some(key.clone()),
+            None => Some(ServerKey::from_secret(entropy()?)),
+        };
+        Ok(Self {
+            bindings: protocol.schema.entities.iter().map(bind).collect::<Result<_>>()?,
+            command_binding: bind(&protocol.schema.command)?,
+            schema_bytes: protocol.schema.to_bytes(),
+            groups: IntegerMap::default(),
+            roster: Roster::new(config.max_clients),
+            responder: Responder::new(entropy()?, key),
+            handshakes: gate::Throttle::default(),
+            workers: vec![Worker::default()],
+            now: 0,
+            deadline: Micros::MAX,
+            dropped: 0,
+            plain: Plain::default(),
+            inbound: Inbound::default(),
+            commands: Received::default(),
+            converted: Vec::new(),
+            lent: AlignedBytes::default(),
+            shared: Shared {
+                config: config.clone(),
+                model: protocol.builtin_model(),
+                world: World::default(),
+                scene: Scene::default(),
+                settings: Vec::new(),
+                has_send_intervals: config.types.iter().any(|declared| declared.send_interval > 1),
+                epoch: 1,
+                protocol,
+            },
+        })
+    }
+
+    /// The number of the last commit; the first is 1.
+    pub fn tick(&self) -> u64 {
+        self.shared.world.at.tick
+    }
+
+    /// The datagrams dropped as malformed, forged, repeated or over a limit.
+    pub fn datagrams_dropped(&self) -> u64 {
+        self.dropped
+    }
+
+    /// Ends a tick at `time` on the game's clock, and builds every client's snapshot.
+    pub(crate) fn end_tick(&mut self, time: Micros, jump: bool) -> Result<()> {
+        let before = self.shared.world.at;
+        let (tick, jump) = (before.tick + 1, jump || before.tick == 0);
+        check_time("game time", time)?;
+        ensure!(jump || time >= before.time, Argument, "game time went back from {} to {time} without the jump flag", before.time);
+        let (interval, jumped_at) =
+            if jump { (self.shared.protocol.rules.tick_interval, tick) } else { (time - before.time, before.jumped_at) };
+        self.shared.world.commit(&self.shared.protocol, TickTime { tick, time, interval, jumped_at });
+        self.service(true);
+        Ok(())
+    }
+
+    fn service(&mut self, committed: bool) {
+        let (now, shared, worker) = (self.now, &self.shared, &mut self.workers[0]);
+        self.deadline = shared.protocol.cpu.tuned(
+            #[inline(always)]
+            || {
+                let mut deadline = Micros::MAX;
+                for connection in self.roster.connections.iter_mut().flatten() {
+                    deadline = deadline.min(connection.service(now, shared, committed, worker));
+                }
+                deadline
+            },
+        );
+        worker.noticed.drain(..).for_each(|index| self.roster.notice(index));
+    }
+}
+
+impl Endpoint for ServerCore {
+    #[inline]
+    fn advance(&mut self, now: Micros) {
+        self.now = now;
+    }
+
+    #[inline]
+    fn receive(&mut self, at: Micros, from: Address, datagram: &[u8]) {
+        self.dropped += u64::from(self.take_datagram(at, from, datagram).is_err());
+    }
+
+    #[inline]
+    fn flush(&mut self) {
+        if self.now >= self.deadline {
+            self.service(false);
+        }
+    }
+
+    #[inline]
+    fn outbox(&mut self) -> &mut Outbox {
+        &mut self.workers[0].outbound.outbox
+    }
+
+    fn deadline(&self) -> Micros {
+        self.deadline
+    }
+
+    fn abandon(&mut self) {
+        let shutdown = Farewell::new(Reason::Shutdown, "the server has stopped");
+        for connection in self.roster.iter_mut() {
+            let farewell = match &connection.stage {
+                Stage::Closed => continue,
+                Stage::Closing(closing) => &closing.farewell,
+                _ => &shutdown,
+            };
+            connection.link.send_last_words(self.now, farewell, &mut self.workers[0].outbound);
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! One client's snapshots: building a tick's datagrams, and taking their acks.
+
+use std::collections::VecDeque;
+
+use super::packer::Packer;
+use super::plan::Plan;
+use super::views::{ACK_HORIZON, Agenda, Progress, SentRecord, View, Views};
+use super::world::World;
+use super::{Shared, Worker};
+use crate::bits::BitWriter;
+use crate::link::{Fate, Link, Outbound, kind};
+use crate::protocol::header::{Context, Controlled, Header, MAX_PARTS, MAX_REFERENCE_DISTANCE};
+use crate::protocol::record::{End, Framing, MAX_END_BITS};
+use crate::time::Micros;
+use crate::visibility::Viewer;
+
+/// With less allowance than this beside the headers, a tick is not worth a datagram.
+const LEAST_BODY_BYTES: usize = 24;
+
+struct SentDatagram {
+    sequence: u64,
+    context: Context,
+    /// Its records, counted from the session's first.
+    records: std::ops::Range<usize>,
+    /// Whether it alone makes a complete tick.
+    complete: bool,
+    lists_controlled: bool,
+    settled: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct SnapshotCounts {
+    pub snapshots: u64,
+    pub deferred: u64,
+    pub bits: u64,
+}
+
+#[derive(Default)]
+pub struct Snapshots {
+    views: Views,
+    in_flight: VecDeque<SentDatagram>,
+    records: VecDeque<SentRecord>,
+    records_dropped: usize,
+    /// The newest acked datagram, which headers are coded against.
+    reference: Option<(u64, Context)>,
+    complete_acked: u64,
+    /// The list of controlled entities as last sent, and the tick of its change until that is acked.
+    controlled: Controlled,
+    controlled_since: Option<u64>,
+    pub counts: SnapshotCounts,
+    /// The newest tick sent.
+    pub tick: u64,
+}
+
+/// What one client's snapshot is built from.
+pub struct Job<'a> {
+    pub now: Micros,
+    pub shared: &'a Shared,
+    pub link: &'a mut Link,
+    pub viewer: &'a mut Viewer,
+    pub controlled: &'a Controlled,
+    /// All but the controlled list and the joined flag, which are filled in here.
+    pub header: Header,
+}
+
+impl Snapshots {
+    /// Sends this tick, unless the rate leaves no room for it. Returns whether it did.
+    #[inline(always)]
+    pub fn send(&mut self, mut job: Job<'_>, worker: &mut Worker) -> bool {
+        let (shared, tick) = (job.shared, job.header.context.at.tick);
+        job.link.meter.advance(job.now);
+        // Waiting messages keep a quarter of the rate.
+        let allowance = job.link.meter.allowance();
+        let allowance = if job.link.has_urgent() { allowance - allowance / 4 } else { allowance };
+        if job.link.is_stalled() || job.link.body_bits_within(allowance) < 8 * LEAST_BODY_BYTES {
+            job.link.contend(job.now);
+            return false;
+        }
+        let Worker { outbound, bodies, survey, agenda, plan, .. } = worker;
+        shared.scene.survey(job.viewer, survey);
+        self.views.update(&shared.world, &survey.sightings, self.complete_acked, agenda);
+        if self.controlled != *job.controlled {
+            (self.controlled, self.controlled_since) = (*job.controlled, Some(tick));
+        }
+        job.header.controlled = self.controlled_since.map(|_| self.controlled);
+        job.header.context.joined = self.views.is_joined();
+        if shared.has_send_intervals {
+            agenda.open.retain(|&index| !shared.is_paused(&self.views.all[index as usize]));
+        }
+        let mut packer = Packer::new(shared, &shared.model, job.header.context.model, bodies);
+        let sent = self.send_whole(&mut job, allowance, agenda, &mut packer, outbound)
+            || self.send_in_parts(&mut job, allowance, agenda, plan, &mut packer, outbound);
+        if sent {
+            self.tick = tick;
+            self.counts.snapshots += 1;
+        }
+        sent
+    }
+
+    #[inline(always)]
+    fn begin<'a>(&self, job: &Job<'a>, writer: &mut BitWriter<'_>) -> Framing<'a> {
+        let (protocol, none) = (&job.shared.protocol, Context::default());
+        let distance = |sequence: u64| job.link.flight.next_sequence() - sequence;
+        let (distance, reference) = match &self.reference {
+            Some((sequence, context)) if distance(*sequence) <= MAX_REFERENCE_DISTANCE => (distance(*sequence), context),
+            _ => (0, &none),
+        };
+        job.header.write(&protocol.rules, distance, reference, writer);
+        Framing::new(protocol, job.header.context.at.tick, reference.at.tick)
+    }
+
+    /// The usual case: everything in one datagram, whose silence says that the rest is unchanged.
+    #[inline(always)]
+    fn send_whole(&mut self, job: &mut Job<'_>, allowance: i64, agenda: &Agenda, packer: &mut Packer<'_>, outbound: &mut Outbound) -> bool {
+        let needs_record = |view: &View| view.progress == Progress::Unacked || view.paced;
+        let limit = job.link.body_bits_within(allowance);
+        let mut writer = BitWriter::new(&mut outbound.body[..]);
+        let mut framing = self.begin(job, &mut writer);
+        for &index in &agenda.open {
+            let view = &self.views.all[index as usize];
+            if needs_record(view) {
+                packer.write(view, &mut framing, &mut writer);
+                if writer.len() > limit {
+                    return false;
+                }
+            }
+        }
+        packer.end(End::Complete, &mut writer);
+        if writer.len() > limit {
+            return false;
+        }
+        for &index in &agenda.open {
+            if needs_record(&self.views.all[index as usize]) {
+                self.log_record(job.shared, index);
+            }
+        }
+        let flags = self.finish(job, End::Complete, limit, &mut writer, &mut outbound.numbers);
+        let length = writer.byte_len();
+        job.link.seal(job.now, job.link.peer, flags, &outbound.body[..length], &mut outbound.outbox);
+        true
+    }
+
+    #[inline(never)]
+    fn send_in_parts(
+        &mut self,
+        job: &mut Job<'_>,
+        allowance: i64,
+        agenda: &Agenda,
+        plan: &mut Plan,
+        packer: &mut Packer<'_>,
+        outbound: &mut Outbound,
+    ) -> bool {
+        let (full, overhead) = (job.link.body_bits_within(i64::MAX), 8 * job.link.overhead());
+        let parts = (8 * allowance as usize).div_ceil(full + overhead).min(MAX_PARTS as usize);
+        let budget = (8 * allowance as usize).saturating_sub(parts * (overhead + 32)).min(parts * full * 7 / 8);
+        plan.gather(job.shared, &mut self.views.all, &agenda.open, job.viewer, job.controlled);
+        plan.select(&self.views.all, packer, budget);
+
+        let (mut units, mut written) = (plan.records.chunk_by(|a, b| a.unit == b.unit).peekable(), 0);
+        loop {
+            let ceiling = job.link.meter.ceiling();
+            let limit = job.link.body_bits_within(ceiling);
+            let mut writer = BitWriter::new(&mut outbound.body[..]);
+            let mut framing = self.begin(job, &mut writer);
+            while let Some(unit) = units.peek() {
+                let mark = writer.mark();
+                unit.iter().for_each(|record| packer.write(&self.views.all[record.view as usize], &mut framing, &mut writer));
+                if writer.len() + MAX_END_BITS > limit {
+                    writer.rewind(mark);
+                    break;
+                }
+                unit.iter().for_each(|record| self.log_record(job.shared, record.view));
+                written += unit.len();
+                units.next();
+            }
+            if written == 0 && (units.peek().is_some() || writer.len() + MAX_END_BITS > limit) {
+                // The cap has no room even for the first unit; an empty datagram would only delay it.
+                job.link.contend(job.now);
+                return false;
+            }
+            let may_go_on = job.header.part + 1 < MAX_PARTS
+                && 8 * ceiling as usize >= writer.len() + MAX_END_BITS + full + 2 * overhead + 8
+                && job.link.has_room_for(2);
+            let end = match units.peek() {
+                Some(_) if may_go_on => End::MoreParts,
+                None if written == agenda.open.len() => End::Complete,
+                _ => End::Deferred,
+            };
+            packer.end(end, &mut writer);
+            let frames_limit = if end == End::MoreParts { 0 } else { job.link.body_bits_within(job.link.meter.allowance()) };
+            let flags = self.finish(job, end, frames_limit, &mut writer, &mut outbound.numbers);
+            let length = writer.byte_len();
+            job.link.seal(job.now, job.link.peer, flags, &outbound.body[..length], &mut outbound.outbox);
+            match end {
+                End::MoreParts => job.header = Header { context: job.header.context, part: job.header.part + 1, ..Header::default() },
+                End::Complete => return true,
+                End::Deferred => {
+                    self.counts.deferred += (agenda.open.len() - written) as u64;
+                    job.link.contend(job.now);
+                    return true;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn log_record(&mut self, shared: &Shared, index: u32) {
+        let view = &mut self.views.all[index as usize];
+        let has_interval = shared.has_send_intervals && shared.send_interval(view) > 1;
+        self.records.push_back(view.mark_sent(index, shared.world.at.tick, has_interval));
+    }
+
+    /// Logs the datagram and lets the link fill what is left. Returns the header's flags.
+    #[inline(always)]
+    fn finish(&mut self, job: &mut Job<'_>, end: End, limit: usize, writer: &mut BitWriter<'_>, numbers: &mut Vec<u64>) -> u8 {
+        let first = self.in_flight.back().map_or(self.records_dropped, |previous| previous.records.end);
+        self.in_flight.push_back(SentDatagram {
+            sequence: job.link.flight.next_sequence(),
+            context: job.header.context,
+            records: first..self.records_dropped.wrapping_add(self.records.len()),
+            complete: end == End::Complete && job.header.part == 0,
+            lists_controlled: job.header.controlled.is_some(),
+            settled: false,
+        });
+        self.counts.bits += writer.len() as u64;
+        kind::PAYLOAD | job.link.add_frames(job.now, writer, limit, numbers)
+    }
+
+    #[inline]
+    pub fn on_fate(&mut self, world: &World, fate: &Fate) {
+        let Ok(index) = self.in_flight.binary_search_by_key(&fate.sequence, |sent| sent.sequence) else { return };
+        let sent = &mut self.in_flight[index];
+        let at = sent.context.at;
+        sent.settled = true;
+        if fate.acked && at.tick + ACK_HORIZON > world.at.tick {
+            let [start, end] = [sent.records.start, sent.records.end].map(|count| count.wrapping_sub(self.records_dropped));
+            self.records.range(start..end).for_each(|&record| self.views.acknowledge(world, record, at.tick, at.time));
+            if self.reference.is_none_or(|(sequence, _)| sequence < sent.sequence) {
+                self.reference = Some((sent.sequence, sent.context));
+            }
+            if sent.complete {
+                self.complete_acked = self.complete_acked.max(at.tick);
+            }
+            self.controlled_since.take_if(|since| sent.lists_controlled && *since <= at.tick);
+        }
+        while let Some(sent) = self.in_flight.front().filter(|sent| sent.settled) {
+            self.records.drain(..sent.records.end.wrapping_sub(self.records_dropped));
+            self.records_dropped = sent.records.end;
+            self.in_flight.pop_front();
+        }
+    }
+}

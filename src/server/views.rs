@@ -1,0 +1,328 @@
+//! What one client has been sent of each entity, and what it has acked: the replication rules.
+//!
+//! A client knows a version by the tick since which *it* has seen it: the commit tick, or the later
+//! tick at which the entity entered its view or changed audience. An unbroken run in view is a stint.
+
+use super::world::{NEVER, NO_VERSION, Track, World};
+use crate::delta::ShapeId;
+use crate::protocol::record::Baseline;
+use crate::slots::IntegerMap;
+use crate::time::Micros;
+use crate::visibility::Sighting;
+
+/// A datagram older than this many ticks is no longer waited for.
+pub const ACK_HORIZON: u64 = 512;
+/// An unacked version is named anew at this age, so that its time stays in the timeline.
+const MAX_AGE: u64 = 256;
+/// Views of entities out of sight that are kept for their baselines.
+const MAX_DORMANT: usize = 8192;
+const OPEN: u32 = u32::MAX;
+
+static_assertions::const_assert!(ACK_HORIZON + MAX_AGE < super::world::TIMELINE_SPAN);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    InView,
+    OutOfView,
+    Destroyed,
+    /// The view's memory is free.
+    Unused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    Unacked,
+    /// The client has the version but may not know that it rests.
+    Acked,
+    Settled,
+}
+
+/// One slot, as one client knows it.
+#[derive(Clone, Copy)]
+pub struct View {
+    /// The tick at which the record last differed.
+    pub named: u64,
+    base_named: u64,
+    pub base_time: Micros,
+    pub slot: u32,
+    /// The record's version; after a removal, the last one.
+    pub version: u32,
+    base: u32,
+    /// Ticks from `base_named` to the end of its stint, and to the start of the next; or [`OPEN`].
+    base_until: u32,
+    base_superseded: u32,
+    /// Priority gathered while deferred, and the low bits of the tick when that began.
+    pub urgency: f32,
+    pub waiting_since: u16,
+    stint: u16,
+    pub shape: ShapeId,
+    generation: u16,
+    pub presence: Presence,
+    pub progress: Progress,
+    /// Whether its type has a send interval that has begun to run.
+    pub paced: bool,
+    /// The low bits of the tick when it was last sent.
+    pub sent_at: u16,
+    /// Whether a version was sent since the last acked removal.
+    pub may_be_held: bool,
+    /// Whether the baseline was the last version of the stint before this one.
+    resumed: bool,
+    /// Whether it was in view when the client entered, and has not been acked since.
+    initial: bool,
+}
+
+static_assertions::assert_eq_size!(View, [u8; 64]);
+
+const UNUSED: View = View {
+    named: 0,
+    base_named: 0,
+    base_time: 0,
+    slot: 0,
+    version: NO_VERSION,
+    base: NO_VERSION,
+    base_until: OPEN,
+    base_superseded: OPEN,
+    urgency: 0.0,
+    waiting_since: 0,
+    stint: 0,
+    shape: ShapeId(0),
+    generation: 0,
+    presence: Presence::Unused,
+    progress: Progress::Settled,
+    paced: false,
+    sent_at: 0,
+    may_be_held: false,
+    resumed: false,
+    initial: false,
+};
+
+/// One record in a datagram that is in flight.
+#[derive(Clone, Copy)]
+pub struct SentRecord {
+    view: u32,
+    /// [`NO_VERSION`] if the record had no body.
+    version: u32,
+    age: u16,
+    stint: u16,
+}
+
+impl View {
+    /// Saturates early, which only makes the baseline seem shorter-lived.
+    #[inline(always)]
+    fn since_base(&self, tick: u64) -> u32 {
+        (tick - self.base_named).min(u64::from(OPEN) - 1) as u32
+    }
+
+    #[inline(always)]
+    fn after_base(&self, ticks: u32) -> u64 {
+        if ticks == OPEN { NEVER } else { self.base_named + u64::from(ticks) }
+    }
+
+    /// The version that the record can be coded against, and how the client finds it.
+    #[inline(always)]
+    pub fn baseline(&self, world: &World, history: u64) -> Option<(u32, Baseline)> {
+        // A version that was freed, or whose place was reused, has a later tick.
+        let version = world.versions.get(self.base as usize).filter(|version| version.tick <= self.base_named)?;
+        let superseded = self.after_base(self.base_superseded);
+        if version.shape != self.shape || version.replaced.min(superseded).saturating_add(history) <= world.at.tick {
+            return None;
+        }
+        let until = (version.replaced - 1).min(self.after_base(self.base_until));
+        Some((self.base, if self.resumed && superseded == self.named { Baseline::Previous } else { Baseline::Until(until) }))
+    }
+
+    /// Whether the record has been sent as it is now.
+    pub fn is_in_flight(&self) -> bool {
+        self.may_be_held && self.sent_at.wrapping_sub(self.named as u16) < MAX_AGE as u16
+    }
+
+    /// Notes that the record went out in a datagram of `tick`.
+    #[inline(always)]
+    pub fn mark_sent(&mut self, index: u32, tick: u64, has_interval: bool) -> SentRecord {
+        let in_view = self.presence == Presence::InView;
+        (self.urgency, self.sent_at, self.paced) = (0.0, tick as u16, has_interval && in_view);
+        self.may_be_held |= in_view;
+        let version = if in_view && self.progress == Progress::Unacked { self.version } else { NO_VERSION };
+        SentRecord { view: index, version, age: (tick - self.named) as u16, stint: self.stint }
+    }
+
+    fn end_stint(&mut self, tick: u64) {
+        self.base_until = self.base_until.min(self.since_base(tick - 1));
+    }
+
+    fn begin_stint(&mut self, track: Track, tick: u64) {
+        self.end_stint(tick);
+        if self.base_superseded == OPEN {
+            (self.base_superseded, self.resumed) = (self.since_base(tick), self.base == self.version);
+        }
+        (self.stint, self.presence, self.paced) = (self.stint.wrapping_add(1), Presence::InView, false);
+        self.show(track, tick);
+    }
+
+    #[inline(always)]
+    fn show(&mut self, track: Track, named: u64) {
+        (self.version, self.shape, self.generation) = (track.version, track.shape, track.generation);
+        (self.named, self.progress) = (named, Progress::Unacked);
+    }
+
+    /// Brings a view of a visible entity up to this tick.
+    #[inline(always)]
+    fn follow(&mut self, track: Track, tick: u64) {
+        if self.presence != Presence::InView || self.shape != track.shape {
+            self.begin_stint(track, tick);
+        } else if track.tick > self.named {
+            self.paced &= self.generation == track.generation;
+            self.show(track, track.tick);
+        }
+        if self.progress == Progress::Unacked && tick - self.named >= MAX_AGE {
+            self.begin_stint(track, tick);
+        }
+    }
+
+    fn leave(&mut self, track: Track, tick: u64) {
+        let survives = track.version != NO_VERSION && track.generation == self.generation;
+        self.end_stint(tick);
+        self.presence = if survives { Presence::OutOfView } else { Presence::Destroyed };
+        // A removal of what was never sent would tell the client that it existed.
+        self.progress = if self.may_be_held { Progress::Unacked } else { Progress::Settled };
+        (self.named, self.paced) = (tick, false);
+    }
+}
+
+#[derive(Default)]
+pub struct Views {
+    pub all: Vec<View>,
+    by_slot: IntegerMap<u32, u32>,
+    unused: Vec<u32>,
+    /// Slot and index of each view that is in sight or owes a removal, in slot order.
+    active: Vec<(u32, u32)>,
+    sweep_at: usize,
+    /// `None` before the first snapshot; then how many of its entities are still unacked.
+    initial: Option<usize>,
+}
+
+/// Working memory for [`Views::update`], and its answer.
+#[derive(Default)]
+pub struct Agenda {
+    next_active: Vec<(u32, u32)>,
+    /// The views that are not settled, in slot order.
+    pub open: Vec<u32>,
+}
+
+impl Views {
+    /// Whether the client has acked all that it could see when it entered.
+    pub fn is_joined(&self) -> bool {
+        self.initial == Some(0)
+    }
+
+    /// Applies this tick's sightings. `complete` is the newest complete tick that the client acked.
+    #[inline(always)]
+    pub fn update(&mut self, world: &World, sightings: &[Sighting], complete: u64, agenda: &mut Agenda) {
+        let (tick, known) = (world.at.tick, self.by_slot.len());
+        agenda.open.clear();
+        agenda.next_active.clear();
+        let mut position = 0;
+        for sighting in sightings {
+            let slot = sighting.slot();
+            let index = loop {
+                match self.active.get(position) {
+                    Some(&(active, index)) if active <= slot => {
+                        position += 1;
+                        if active == slot {
+                            break index;
+                        }
+                        self.unseen(world, index, agenda);
+                    }
+                    _ => break self.wake(slot),
+                }
+            };
+            agenda.next_active.push((slot, index));
+            let view = &mut self.all[index as usize];
+            view.follow(world.tracks[slot as usize][usize::from(sighting.is_private())], tick);
+            if view.progress == Progress::Acked && view.named < complete && !view.paced {
+                view.progress = Progress::Settled;
+            }
+            if view.progress != Progress::Settled {
+                agenda.open.push(index);
+            }
+        }
+        while let Some(&(_, index)) = self.active.get(position) {
+            self.unseen(world, index, agenda);
+            position += 1;
+        }
+        self.active.clear();
+        self.active.extend_from_slice(&agenda.next_active);
+        self.initial.get_or_insert(sightings.len());
+        (0..1 + 2 * (self.by_slot.len() - known)).for_each(|_| self.sweep(world));
+    }
+
+    fn wake(&mut self, slot: u32) -> u32 {
+        *self.by_slot.entry(slot).or_insert_with(|| {
+            let index = self.unused.pop().unwrap_or_else(|| {
+                self.all.push(UNUSED);
+                self.all.len() as u32 - 1
+            });
+            self.all[index as usize] = View { slot, initial: self.initial.is_none(), ..UNUSED };
+            index
+        })
+    }
+
+    fn unseen(&mut self, world: &World, index: u32, agenda: &mut Agenda) {
+        let view = &mut self.all[index as usize];
+        if view.presence == Presence::InView {
+            view.leave(world.tracks[view.slot as usize][0], world.at.tick);
+            Self::count_initial(view, &mut self.initial);
+        }
+        if view.progress != Progress::Settled {
+            agenda.next_active.push((view.slot, index));
+            agenda.open.push(index);
+        }
+    }
+
+    #[inline(always)]
+    fn count_initial(view: &mut View, outstanding: &mut Option<usize>) {
+        if std::mem::take(&mut view.initial) {
+            *outstanding = outstanding.map(|count| count - 1);
+        }
+    }
+
+    /// Frees the next view in turn, if it is of no more use and no datagram in flight names it.
+    #[inline(always)]
+    fn sweep(&mut self, world: &World) {
+        self.sweep_at = if self.sweep_at + 1 < self.all.len() { self.sweep_at + 1 } else { 0 };
+        let Some(view) = self.all.get_mut(self.sweep_at) else { return };
+        let dormant = matches!(view.presence, Presence::OutOfView | Presence::Destroyed) && view.progress == Progress::Settled;
+        if !dormant || view.named + ACK_HORIZON >= world.at.tick {
+            return;
+        }
+        if view.baseline(world, 0).is_none() || self.by_slot.len() > self.active.len() + MAX_DORMANT {
+            view.presence = Presence::Unused;
+            self.by_slot.remove(&view.slot);
+            self.unused.push(self.sweep_at as u32);
+        }
+    }
+
+    /// Takes the ack of one record in a datagram of `tick`, whose game time was `time`.
+    #[inline(always)]
+    pub fn acknowledge(&mut self, world: &World, record: SentRecord, tick: u64, time: Micros) {
+        let view = &mut self.all[record.view as usize];
+        if tick >= view.named {
+            let in_view = view.presence == Presence::InView;
+            view.progress = view.progress.max(if in_view && tick == view.named { Progress::Acked } else { Progress::Settled });
+            view.may_be_held &= in_view;
+        }
+        let named = tick - u64::from(record.age);
+        if record.version == NO_VERSION || named <= view.base_named {
+            return;
+        }
+        (view.base, view.base_named, view.resumed) = (record.version, named, false);
+        view.base_time = if record.age == 0 { time } else { world.timeline.time_of(named) };
+        (view.base_until, view.base_superseded) = match (record.stint == view.stint, view.presence) {
+            (true, Presence::InView) => (OPEN, OPEN),
+            (true, _) => (view.since_base(view.named - 1), OPEN),
+            // Stints have come and gone; all that is sure is that it stood when it was sent.
+            (false, _) => (record.age.into(), u32::from(record.age) + 1),
+        };
+        Self::count_initial(view, &mut self.initial);
+    }
+}

@@ -1,0 +1,225 @@
+//! The entities and their recent versions, stored once for all clients.
+
+use std::collections::VecDeque;
+
+use crate::delta::{ShapeId, StatePool, StateRef, copy_state};
+use crate::error::Result;
+use crate::protocol::Protocol;
+use crate::protocol::timeline::{TickTime, Timeline};
+use crate::schema::{Binding, OWN_LANES, VECTOR, entity_lane};
+
+pub const NO_VERSION: u32 = u32::MAX;
+pub const NEVER: u64 = u64::MAX;
+/// Ticks whose times are kept: enough for any record that can still be acked.
+pub const TIMELINE_SPAN: u64 = 1024;
+
+/// One state of one entity, as one audience sees it.
+#[derive(Clone, Copy)]
+pub struct Version {
+    /// Its commit tick; [`NEVER`] once it is freed.
+    pub tick: u64,
+    pub replaced: u64,
+    pub state: StateRef,
+    pub shape: ShapeId,
+    pub slot: u32,
+    /// The slot's full version before this one, if that has not been freed since.
+    pub previous: u32,
+}
+
+/// A slot's current version for one audience.
+#[derive(Clone, Copy)]
+pub struct Track {
+    pub tick: u64,
+    pub version: u32,
+    pub shape: ShapeId,
+    pub generation: u16,
+}
+
+const NO_TRACK: Track = Track { tick: 0, version: NO_VERSION, shape: ShapeId(0), generation: 0 };
+
+/// A slot as the engine has left it since the last commit.
+#[derive(Clone, Copy)]
+pub struct Staged {
+    pub type_index: Option<u16>,
+    pub generation: u16,
+    pub teleports: u16,
+    pub skew: i8,
+    dirty: bool,
+    pending: Option<StateRef>,
+    /// The newest full version, which outlives the entity for rewinding.
+    pub newest: u32,
+}
+
+const EMPTY: Staged =
+    Staged { type_index: None, generation: 0, teleports: 0, skew: 0, dirty: false, pending: None, newest: NO_VERSION };
+
+#[derive(Default)]
+pub struct World {
+    pub pool: StatePool,
+    pub versions: Vec<Version>,
+    /// Each slot's public and full track; they are one if the type has no private fields.
+    pub tracks: Vec<[Track; 2]>,
+    pub staged: Vec<Staged>,
+    pub timeline: Timeline,
+    /// The last commit.
+    pub at: TickTime,
+    dirty: Vec<u32>,
+    free_versions: Vec<u32>,
+    /// Replaced versions, oldest first.
+    retired: VecDeque<u32>,
+}
+
+impl World {
+    #[inline]
+    pub fn type_of(&self, slot: u32) -> Option<usize> {
+        self.staged.get(slot as usize)?.type_index.map(usize::from)
+    }
+
+    #[inline(always)]
+    pub fn words(&self, version: u32) -> &[u32] {
+        self.pool.get(self.versions[version as usize].state)
+    }
+
+    /// The full state that the next commit would store, the library's own lanes aside.
+    #[inline]
+    pub fn latest(&self, slot: u32) -> Option<&[u32]> {
+        let staged = self.staged.get(slot as usize).filter(|staged| staged.type_index.is_some())?;
+        Some(staged.pending.map_or_else(|| self.words(staged.newest), |state| self.pool.get(state)))
+    }
+
+    /// Converts an engine's struct without touching the world. The caller stages or releases the result.
+    #[inline]
+    pub fn convert(&mut self, binding: &Binding, words: usize, state: &[u8]) -> Result<StateRef> {
+        let converted = self.pool.allocate(words);
+        let target = self.pool.get_mut(converted);
+        target[words - VECTOR..].fill(0);
+        binding.gather(state, target).inspect_err(|_| self.pool.release(converted))?;
+        Ok(converted)
+    }
+
+    /// Whether staging `state` would change nothing.
+    #[inline]
+    pub fn holds(&self, slot: u32, type_index: usize, state: StateRef) -> bool {
+        self.type_of(slot) == Some(type_index)
+            && self.latest(slot).is_some_and(|latest| latest[OWN_LANES..] == self.pool.get(state)[OWN_LANES..])
+    }
+
+    /// Marks a slot for the next commit.
+    #[inline]
+    pub fn touch(&mut self, slot: u32) -> &mut Staged {
+        if self.staged.len() <= slot as usize {
+            self.staged.resize(slot as usize + 1, EMPTY);
+            self.tracks.resize(slot as usize + 1, [NO_TRACK; 2]);
+        }
+        let staged = &mut self.staged[slot as usize];
+        if !std::mem::replace(&mut staged.dirty, true) {
+            self.dirty.push(slot);
+        }
+        staged
+    }
+
+    #[inline]
+    pub fn stage(&mut self, slot: u32, type_index: usize, state: StateRef) {
+        let staged = self.touch(slot);
+        staged.type_index = Some(type_index as u16);
+        if let Some(superseded) = staged.pending.replace(state) {
+            self.pool.release(superseded);
+        }
+    }
+
+    pub fn remove(&mut self, slot: u32) {
+        let committed = self.tracks[slot as usize][1];
+        let staged = self.touch(slot);
+        // An occupant that no commit saw needs no generation of its own.
+        let generation = match committed.version {
+            NO_VERSION => staged.generation,
+            _ => committed.generation.wrapping_add(1),
+        };
+        let removed = std::mem::replace(staged, Staged { generation, dirty: true, newest: staged.newest, ..EMPTY });
+        self.pool.release(removed.pending.unwrap_or_default());
+    }
+
+    /// Turns what was staged into versions.
+    #[inline]
+    pub fn commit(&mut self, protocol: &Protocol, at: TickTime) {
+        self.at = at;
+        self.timeline.insert(at, TIMELINE_SPAN);
+        for index in 0..self.dirty.len() {
+            self.commit_slot(protocol, self.dirty[index]);
+        }
+        self.dirty.clear();
+        let history = u64::from(protocol.rules.history);
+        while let Some(&index) = self.retired.front().filter(|&&index| self.versions[index as usize].replaced + history < at.tick) {
+            let version = &mut self.versions[index as usize];
+            version.tick = NEVER;
+            self.pool.release(version.state);
+            self.free_versions.push(index);
+            self.retired.pop_front();
+        }
+    }
+
+    #[inline]
+    fn commit_slot(&mut self, protocol: &Protocol, slot: u32) {
+        let staged = &mut self.staged[slot as usize];
+        let (settings, [public, full]) = (*staged, self.tracks[slot as usize]);
+        (staged.dirty, staged.pending) = (false, None);
+        let mut tracks = [NO_TRACK; 2];
+        if let Some(type_index) = settings.type_index.map(usize::from) {
+            let layout = &protocol.schema.entities[type_index];
+            let state = settings.pending.unwrap_or_else(|| self.copy_of(self.versions[full.version as usize].state, layout.words()));
+            let words = self.pool.get_mut(state);
+            words[entity_lane::GENERATION] = settings.generation.into();
+            words[entity_lane::TELEPORTS] = settings.teleports.into();
+            words[entity_lane::SKEW] = i32::from(settings.skew) as u32;
+            let new = Track { tick: self.at.tick, shape: ShapeId::new(type_index, false), generation: settings.generation, ..NO_TRACK };
+            if layout.has_private() {
+                let prefix = self.copy_of(state, protocol.shape(new.shape).words());
+                self.pool.get_mut(prefix)[layout.public_lanes..].fill(0);
+                tracks[0] = self.advance(slot, public, new, prefix);
+                tracks[1] = self.advance(slot, full, Track { shape: ShapeId::new(type_index, true), ..new }, state);
+            } else {
+                tracks = [self.advance(slot, full, new, state); 2];
+            }
+            self.staged[slot as usize].newest = tracks[1].version;
+        }
+        if full.version != tracks[1].version {
+            self.retire(full.version);
+        }
+        if public.version != tracks[0].version && public.version != full.version {
+            self.retire(public.version);
+        }
+        self.tracks[slot as usize] = tracks;
+    }
+
+    fn copy_of(&mut self, state: StateRef, words: usize) -> StateRef {
+        let copy = self.pool.allocate(words);
+        let (from, to) = self.pool.pair(state, copy);
+        copy_state(from, to);
+        copy
+    }
+
+    /// The track `new` with a version for `state`, unless `old` has that state already.
+    #[inline(always)]
+    fn advance(&mut self, slot: u32, old: Track, new: Track, state: StateRef) -> Track {
+        if old.version != NO_VERSION && old.shape == new.shape && self.words(old.version) == self.pool.get(state) {
+            self.pool.release(state);
+            return old;
+        }
+        let previous = self.staged[slot as usize].newest;
+        let version = Version { tick: new.tick, replaced: NEVER, state, shape: new.shape, slot, previous };
+        let index = self.free_versions.pop().unwrap_or(self.versions.len() as u32);
+        match self.versions.get_mut(index as usize) {
+            Some(place) => *place = version,
+            None => self.versions.push(version),
+        }
+        Track { version: index, ..new }
+    }
+
+    #[inline(always)]
+    fn retire(&mut self, version: u32) {
+        if version != NO_VERSION {
+            self.versions[version as usize].replaced = self.at.tick;
+            self.retired.push_back(version);
+        }
+    }
+}

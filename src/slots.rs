@@ -1,0 +1,111 @@
+//! Sets and maps of entity slots.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
+use crate::delta::set_bits;
+
+/// A set that lists its members in order, in time that does not grow with the gaps between them.
+#[derive(Clone, Default)]
+pub struct SlotSet {
+    words: Vec<u64>,
+    /// One bit for each word that may have members.
+    occupied: Vec<u64>,
+}
+
+impl SlotSet {
+    /// The members from `64 * index` on, one bit each.
+    #[inline(always)]
+    pub fn word(&self, index: usize) -> u64 {
+        self.words.get(index).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, slot: u32) -> bool {
+        self.word(slot as usize / 64) >> (slot % 64) & 1 == 1
+    }
+
+    #[inline(always)]
+    pub fn insert_word(&mut self, index: usize, bits: u64) {
+        if index >= self.words.len() {
+            self.words.resize((index + 1).next_multiple_of(64), 0);
+            self.occupied.resize(self.words.len() / 64, 0);
+        }
+        self.words[index] |= bits;
+        self.occupied[index / 64] |= 1 << (index % 64);
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, slot: u32) {
+        self.insert_word(slot as usize / 64, 1 << (slot % 64));
+    }
+
+    #[inline]
+    pub fn remove(&mut self, slot: u32) {
+        let index = slot as usize / 64;
+        if let Some(word) = self.words.get_mut(index) {
+            *word &= !(1 << (slot % 64));
+            self.occupied[index / 64] &= !(u64::from(*word == 0) << (index % 64));
+        }
+    }
+
+    pub fn set(&mut self, slot: u32, member: bool) {
+        if member { self.insert(slot) } else { self.remove(slot) }
+    }
+
+    /// Calls `each` with the index and bits of every word that may have members.
+    #[inline(always)]
+    pub fn for_each_word(&self, mut each: impl FnMut(usize, u64)) {
+        for (block, &occupied) in self.occupied.iter().enumerate() {
+            set_bits(occupied).map(|bit| 64 * block + bit).for_each(|index| each(index, self.words[index]));
+        }
+    }
+
+    /// As [`SlotSet::for_each_word`], leaving the set empty.
+    #[inline(always)]
+    pub fn drain_words(&mut self, mut each: impl FnMut(usize, u64)) {
+        for (block, occupied) in self.occupied.iter_mut().enumerate() {
+            for index in set_bits(std::mem::take(occupied)).map(|bit| 64 * block + bit) {
+                each(index, std::mem::take(&mut self.words[index]));
+            }
+        }
+    }
+
+    pub fn for_each(&self, mut each: impl FnMut(u32)) {
+        self.for_each_word(|index, word| slots_of(index, word).for_each(&mut each));
+    }
+}
+
+/// The slots that one word of a set stands for.
+#[inline(always)]
+pub fn slots_of(index: usize, word: u64) -> impl Iterator<Item = u32> {
+    set_bits(word).map(move |bit| (64 * index + bit) as u32)
+}
+
+/// Hashes integers that the engine picked, with no random state: that would need a thread-local.
+#[derive(Default)]
+pub struct IntegerHasher(u64);
+
+impl Hasher for IntegerHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    #[inline]
+    fn write_u32(&mut self, value: u32) {
+        self.write_u64(value.into());
+    }
+
+    #[inline]
+    fn write_u64(&mut self, value: u64) {
+        let mixed = (self.0 ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        self.0 = mixed ^ mixed >> 32;
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+pub type IntegerMap<K, V> = HashMap<K, V, BuildHasherDefault<IntegerHasher>>;

@@ -1,0 +1,90 @@
+//! What the engine has said about one client's view.
+
+/// How one client sees one entity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    /// The visibility rules decide; what they show is public.
+    #[default]
+    Rules = 0,
+    /// Never sent.
+    Hidden = 1,
+    /// Always sent, without private fields.
+    Public = 2,
+    /// Always sent, with private fields.
+    Private = 3,
+}
+
+/// An exception for one client and one occupant of a slot.
+#[derive(Clone, Copy)]
+pub struct Exception {
+    pub slot: u32,
+    /// Tells the occupant from later ones, for which the exception has lapsed.
+    pub occupant: u32,
+    pub view: View,
+    pub controlled: bool,
+    pub priority: f32,
+}
+
+impl Exception {
+    #[inline]
+    pub fn effective_view(&self) -> View {
+        if self.controlled { View::Private } else { self.view }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.view == View::Rules && !self.controlled && self.priority == 1.0
+    }
+}
+
+#[derive(Default)]
+pub struct Viewer {
+    /// In slot order.
+    pub(super) exceptions: Vec<Exception>,
+    /// The engine's own answer, as the index and bits of each 64 slots that have any.
+    pub(super) listed: Vec<(u32, u64)>,
+    pub(super) has_list: bool,
+}
+
+impl Viewer {
+    /// Changes the exception for the present occupant of a slot.
+    pub fn except(&mut self, slot: u32, occupant: u32, change: impl FnOnce(&mut Exception)) {
+        let blank = Exception { slot, occupant, view: View::Rules, controlled: false, priority: 1.0 };
+        let index = self.exceptions.binary_search_by_key(&slot, |exception| exception.slot).unwrap_or_else(|index| {
+            self.exceptions.insert(index, blank);
+            index
+        });
+        let exception = &mut self.exceptions[index];
+        if exception.occupant != occupant {
+            *exception = blank;
+        }
+        change(exception);
+    }
+
+    pub fn priority(&self, slot: u32) -> f32 {
+        let found = self.exceptions.binary_search_by_key(&slot, |exception| exception.slot);
+        found.map_or(1.0, |index| self.exceptions[index].priority)
+    }
+
+    /// Takes the engine's answer as a bit set; `None` withdraws it.
+    pub fn set_bits(&mut self, bits: Option<&[u8]>) {
+        self.has_list = bits.is_some();
+        self.listed.clear();
+        for (index, bytes) in bits.unwrap_or_default().chunks(8).enumerate() {
+            let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            if word != 0 {
+                self.listed.push((index as u32, word));
+            }
+        }
+    }
+
+    /// Takes the engine's answer as a list in any order.
+    pub fn set_list(&mut self, slots: &[u32]) {
+        self.set_bits(Some(&[]));
+        self.listed.extend(slots.iter().map(|slot| (slot / 64, 1 << (slot % 64))));
+        self.listed.sort_unstable();
+        self.listed.dedup_by(|next, kept| {
+            kept.1 |= if next.0 == kept.0 { next.1 } else { 0 };
+            next.0 == kept.0
+        });
+    }
+}

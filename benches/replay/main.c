@@ -5,21 +5,6 @@ static double per_snapshot(const result_t *result, double total) {
     return total / (double)result->snapshots;
 }
 
-// The best times of several runs, and the mismatches of all.
-static result_t best_of(int runs, const trace_t *trace, options_t options) {
-    result_t best = run_match(trace, &options);
-    for (int run = 1; run < runs; run++) {
-        result_t next = run_match(trace, &options);
-        best.mismatches += next.mismatches;
-        if (next.server_ns < best.server_ns) best.server_ns = next.server_ns;
-        if (next.client_ns < best.client_ns) best.client_ns = next.client_ns;
-        for (uint32_t i = 0; i < trace->frame_count; i++)
-            if (next.tick_ns[i] < best.tick_ns[i]) best.tick_ns[i] = next.tick_ns[i];
-        free(next.tick_ns);
-    }
-    return best;
-}
-
 int main(int argc, char **argv) {
     (void)argc;
     trace_t trace = trace_read(stdin);
@@ -39,7 +24,8 @@ int main(int argc, char **argv) {
     options_t timing = options;
     timing.udp = 0;
     options.encrypt = 1;
-    result_t timed = best_of(atoi(option(argv, "RUNS", "3")), &trace, timing), whole = best_of(1, &trace, options);
+    result_t timed = run_match(&trace, &timing, atoi(option(argv, "RUNS", "3")));
+    result_t whole = atoi(option(argv, "ENCRYPT", "1")) ? run_match(&trace, &options, 0) : timed;
 
     uint64_t mismatches = timed.mismatches + whole.mismatches, unconverged = timed.unconverged + whole.unconverged;
     printf("{\"snapshots\": %llu, \"mismatches\": %llu, \"unconverged\": %llu", (unsigned long long)whole.snapshots,
@@ -48,9 +34,10 @@ int main(int argc, char **argv) {
     printf(", \"datagram_bytes\": %.2f", per_snapshot(&whole, (double)whole.datagram_bytes));
     printf(", \"server_ns\": %.0f", per_snapshot(&timed, (double)timed.server_ns));
     printf(", \"client_ns\": %.0f", per_snapshot(&timed, (double)timed.client_ns));
+    printf(", \"median_tick_ns\": %.0f, \"longest_tick_ns\": %.0f", timed.median_tick_ns, timed.longest_tick_ns);
     printf(", \"whole_server_ns\": %.0f", per_snapshot(&whole, (double)whole.server_ns));
     if (options.commands) printf(", \"command_bytes\": %.2f", per_snapshot(&whole, (double)whole.command_bytes));
     printf("}\n");
-    free(timed.tick_ns), free(whole.tick_ns), free(trace.frames), free(trace.bytes);
+    free(trace.frames), free(trace.bytes);
     return mismatches || unconverged;
 }

@@ -1,19 +1,10 @@
 #include "match.h"
 
 #include "../../examples-c/loopback.h"
+#include "tape.h"
 #include "truth.h"
 
-enum { ACK_FRAMES = 5, MAX_ENTITIES = TRACE_VIEWS + TRACE_ENTITIES, SETTLE_FRAMES = 200 };
-
-typedef struct {
-    uint32_t view, length;
-    uint8_t bytes[1200];
-} packet_t;
-
-typedef struct {
-    packet_t *packets;
-    size_t count, room;
-} queue_t;
+enum { ACK_FRAMES = 5, MAX_ENTITIES = TRACE_VIEWS + TRACE_ENTITIES, SETTLE_FRAMES = 200, WARM_UP_FRAMES = 8 };
 
 typedef struct {
     const trace_t *trace;
@@ -25,19 +16,10 @@ typedef struct {
     truth_t truth;
     queue_t snapshots, acks[ACK_FRAMES];
     int64_t now, frame_us;
+    // The server's time in each frame.
+    double *tick_ns;
     result_t result;
 } match_t;
-
-static void enqueue(queue_t *queue, uint32_t view, const snw_datagram *datagram) {
-    if (queue->count == queue->room) {
-        queue->room = 2 * queue->room + 256;
-        REQUIRE(queue->packets = realloc(queue->packets, queue->room * sizeof(packet_t)));
-    }
-    packet_t *packet = &queue->packets[queue->count++];
-    packet->view = view;
-    packet->length = datagram->length;
-    memcpy(packet->bytes, datagram->data, datagram->length);
-}
 
 static void drain_client(snw_client *client) {
     snw_event event = SNW_INIT(snw_event);
@@ -59,14 +41,15 @@ static void create(match_t *match) {
     match->server = create_server(&(snw_server_config){
         .size = sizeof(snw_server_config), .flags = flags, .address = options->udp ? "127.0.0.1:0" : NULL,
         .types = types, .type_count = TYPE_COUNT, .command = &command, .tick_rate = 1e6 / (double)match->frame_us,
-        .max_entities = MAX_ENTITIES, .rate = options->udp ? 1000000000 : options->rate});
+        .seed = !options->encrypt, .max_entities = MAX_ENTITIES, .rate = options->udp ? 1000000000 : options->rate});
     char address[SNW_ADDRESS_TEXT];
     if (options->udp) server_address(match->server, address);
     for (uint32_t view = 0; view < match->trace->view_count; view++) {
         match->addresses[view] = loopback_address(view);
         match->clients[view] = create_client(&(snw_client_config){
             .size = sizeof(snw_client_config), .flags = flags, .address = options->udp ? address : NULL,
-            .types = types, .type_count = TYPE_COUNT, .command = &command, .packet_rate = options->udp ? 1000 : 0});
+            .types = types, .type_count = TYPE_COUNT, .command = &command, .seed = options->encrypt ? 0 : 2 + view,
+            .packet_rate = options->udp ? 1000 : 0});
     }
 }
 
@@ -103,23 +86,19 @@ static void set_recorded_visibility(match_t *match, const frame_t *frame) {
 }
 
 static void serve(match_t *match, uint32_t index) {
-    static entity_t all[TRACE_ENTITIES];
+    // The engine's own arrays, which it has just written.
+    static entity_t states[TRACE_ENTITIES];
+    static player_t players[TRACE_VIEWS];
     const frame_t *frame = frame_at(match->trace, index);
     snw_server *server = match->server;
     uint32_t entities[TRACE_ENTITIES], count = 0, views = frame->view_count;
     uint32_t gone_count = index < match->trace->frame_count ? frame->gone_count : 0;
-    const void *states = frame->records;
-    size_t stride = sizeof(record_t);
-    if (match->options->set_all) {
-        for (uint32_t number = 0; number < TRACE_ENTITIES; number++) {
-            const record_t *record = truth_now(&match->truth)[number];
-            if (record) all[count] = record->entity, entities[count++] = views + number;
-        }
-        states = all, stride = sizeof(entity_t);
-    } else {
-        for (; count < frame->record_count; count++) entities[count] = views + frame->records[count].entity.number;
+    for (uint32_t i = 0; i < (match->options->set_all ? TRACE_ENTITIES : frame->record_count); i++) {
+        const record_t *record = match->options->set_all ? truth_now(&match->truth)[i] : &frame->records[i];
+        if (record) states[count] = record->entity, entities[count++] = views + record->entity.number;
     }
-    set_recorded_visibility(match, frame);
+    for (uint32_t view = 0; view < views; view++) players[view] = frame->views[view].player;
+set_recorded_visibility(match, frame);
     queue_t *acks = &match->acks[index % ACK_FRAMES];
     snw_event event = SNW_INIT(snw_event);
     snw_datagram datagram = SNW_INIT(snw_datagram);
@@ -127,21 +106,21 @@ static void serve(match_t *match, uint32_t index) {
 
     int64_t start = nanoseconds();
     if (!match->options->udp) SERVER(server, snw_server_set_clock(server, match->now));
-    for (const packet_t *ack = acks->packets; ack != acks->packets + acks->count; ack++)
-        SERVER(server, snw_server_receive(server, &match->addresses[ack->view], ack->bytes, ack->length));
+    for (const packet_t *ack = next_packet(acks, NULL); ack; ack = next_packet(acks, ack))
+        SERVER(server, snw_server_receive(server, &match->addresses[ack->view], ack + 1, ack->length));
     while (SERVER(server, snw_server_poll(server, &event))) REQUIRE(event.kind == SNW_EVENT_COMMAND);
     for (uint32_t i = 0; i < gone_count; i++) SERVER(server, snw_server_remove(server, views + frame->gone[i]));
-    SERVER(server, snw_server_set_many(server, entities, 0, count, ENTITY, states, stride));
-    SERVER(server, snw_server_set_many(server, NULL, 0, views, PLAYER, &frame->views[0].player, sizeof(view_t)));
+    SERVER(server, snw_server_set_many(server, entities, 0, count, ENTITY, states, sizeof *states));
+    SERVER(server, snw_server_set_many(server, NULL, 0, views, PLAYER, players, sizeof *players));
     SERVER(server, snw_server_commit(server, game_time, 0));
     while (!match->options->udp && SERVER(server, snw_server_transmit(server, &datagram)))
-        enqueue(&match->snapshots, loopback_index(&datagram.to), &datagram);
+        enqueue(&match->snapshots, loopback_index(&datagram.to), datagram.data, datagram.length);
     int64_t spent = nanoseconds() - start;
 
-    acks->count = 0;
+    acks->length = 0;
     if (index >= match->trace->frame_count) return;
     match->result.server_ns += spent;
-    match->result.tick_ns[index] = (double)spent;
+    match->tick_ns[index] = (double)spent;
 }
 
 static void await_tick(snw_client *client, uint64_t tick) {
@@ -154,17 +133,22 @@ static void await_tick(snw_client *client, uint64_t tick) {
     }
 }
 
-static void deliver(match_t *match, uint32_t index) {
-    const queue_t *queue = &match->snapshots;
-    for (uint32_t view = 0; view < match->trace->view_count && !match->options->udp; view++)
-        CLIENT(match->clients[view], snw_client_set_clock(match->clients[view], match->now));
-    int64_t start = nanoseconds();
-    for (const packet_t *packet = queue->packets; packet != queue->packets + queue->count; packet++)
-        CLIENT(match->clients[packet->view], snw_client_receive(match->clients[packet->view], packet->bytes, packet->length));
-    for (uint32_t view = 0; view < match->trace->view_count && match->options->udp; view++)
-        await_tick(match->clients[view], index + 1);
-    match->result.client_ns += nanoseconds() - start;
-    match->snapshots.count = 0;
+// Hands one client its datagrams of this frame.
+static void deliver(match_t *match, uint32_t view, uint32_t index, const queue_t *datagrams) {
+    snw_client *client = match->clients[view];
+    if (match->options->udp) {
+        await_tick(client, index + 1);
+        return;
+    }
+    CLIENT(client, snw_client_set_clock(client, match->now));
+    for (const packet_t *packet = next_packet(datagrams, NULL); packet; packet = next_packet(datagrams, packet)) {
+        if (packet->view != view) continue;
+        uint8_t received[1200];
+        memcpy(received, packet + 1, packet->length);
+        int64_t start = nanoseconds();
+        CLIENT(client, snw_client_receive(client, received, packet->length));
+        match->result.client_ns += nanoseconds() - start;
+    }
 }
 
 static void answer(match_t *match, uint32_t view, uint32_t index) {
@@ -177,7 +161,7 @@ static void answer(match_t *match, uint32_t view, uint32_t index) {
     drain_client(client);
     uint32_t due = index + (match->options->link ? 1 : 2 + view % 3);
     while (!match->options->udp && CLIENT(client, snw_client_transmit(client, &datagram)))
-        enqueue(&match->acks[due % ACK_FRAMES], view, &datagram);
+        enqueue(&match->acks[due % ACK_FRAMES], view, datagram.data, datagram.length);
 }
 
 // Counts the entities whose state was never true, and leaves in `behind` those that differ from this frame.
@@ -214,42 +198,108 @@ static void add_traffic(match_t *match, uint64_t sign) {
     }
 }
 
-result_t run_match(const trace_t *trace, const options_t *options) {
+static match_t *begin(const trace_t *trace, const options_t *options) {
     match_t *match = allocate(1, sizeof *match);
     const frame_t *last = &trace->frames[trace->frame_count - 1];
     match->trace = match->truth.trace = trace;
     match->options = options;
     match->truth.step = options->step;
     match->frame_us = (int64_t)(last->time_ms - trace->frames[0].time_ms) * 1000 / (trace->frame_count - 1);
-    match->result.tick_ns = allocate(trace->frame_count, sizeof(double));
+    match->tick_ns = allocate(trace->frame_count, sizeof(double));
     create(match);
     join(match);
-    add_traffic(match, (uint64_t)-1);
+    return match;
+}
 
+static void advance_clock(match_t *match, uint32_t index) {
+    const frame_t *frame = frame_at(match->trace, index);
+    match->now += index && index < match->trace->frame_count ? (frame->time_ms - frame[-1].time_ms) * 1000 : match->frame_us;
+}
+
+static result_t end(match_t *match) {
+    result_t result = match->result;
+    for (uint32_t view = 0; view < match->trace->view_count; view++) snw_client_destroy(match->clients[view]);
+    snw_server_destroy(match->server);
+    for (int i = 0; i < ACK_FRAMES; i++) free(match->acks[i].bytes);
+    free(match->snapshots.bytes), free(match->tick_ns), free(match);
+    return result;
+}
+
+static result_t run_together(const trace_t *trace, const options_t *options, taped_frame_t *tape) {
+    match_t *match = begin(trace, options);
+    add_traffic(match, (uint64_t)-1);
     // With loss or a rate a client may lag; then the world stands still at the end, and all must catch up.
     int may_lag = options->link || options->rate;
     uint32_t frames = trace->frame_count + (may_lag ? SETTLE_FRAMES : 0);
     for (uint32_t index = 0; index < frames; index++) {
-        const frame_t *frame = frame_at(trace, index);
-        match->now += index && index < trace->frame_count ? (frame->time_ms - frame[-1].time_ms) * 1000 : match->frame_us;
+        int taping = tape && index < trace->frame_count;
+        advance_clock(match, index);
         truth_advance(&match->truth);
+        if (taping) copy_queue(&tape[index].acks, &match->acks[index % ACK_FRAMES]);
         serve(match, index);
-        deliver(match, index);
+        if (taping) copy_queue(&tape[index].snapshots, &match->snapshots);
         for (uint32_t view = 0; view < trace->view_count; view++) {
             uint64_t behind;
+            deliver(match, view, index, &match->snapshots);
             answer(match, view, index);
             uint64_t untrue = check_view(match, view, index, &behind);
             match->result.mismatches += untrue || (behind && !may_lag);
             match->result.unconverged += behind && index + 1 == frames;
         }
+        match->snapshots.length = 0;
         if (index + 1 == trace->frame_count) add_traffic(match, 1);
     }
-    result_t result = match->result;
-    result.snapshots = (uint64_t)trace->frame_count * trace->view_count;
-    for (uint32_t view = 0; view < trace->view_count; view++) snw_client_destroy(match->clients[view]);
-    snw_server_destroy(match->server);
-    for (int i = 0; i < ACK_FRAMES; i++) free(match->acks[i].packets);
-    free(match->snapshots.packets);
-    free(match);
+    match->result.snapshots = (uint64_t)trace->frame_count * trace->view_count;
+    return end(match);
+}
+
+// The server must send exactly what was taped, and checked. Lowers `best_ticks` to this run's times.
+static int64_t time_server(const trace_t *trace, const options_t *options, const taped_frame_t *tape, double *best_ticks) {
+    match_t *match = begin(trace, options);
+    for (uint32_t index = 0; index < trace->frame_count; index++) {
+        advance_clock(match, index);
+        if (options->set_all) truth_advance(&match->truth);
+        copy_queue(&match->acks[index % ACK_FRAMES], &tape[index].acks);
+        serve(match, index);
+        REQUIRE(queues_equal(&match->snapshots, &tape[index].snapshots));
+        match->snapshots.length = 0;
+        if (!best_ticks[index] || match->tick_ns[index] < best_ticks[index]) best_ticks[index] = match->tick_ns[index];
+    }
+    return end(match).server_ns;
+}
+
+static int64_t time_clients(const trace_t *trace, const options_t *options, const taped_frame_t *tape) {
+    match_t *match = begin(trace, options);
+    int64_t joined = match->now;
+    snw_stats stats = SNW_INIT(snw_stats);
+    for (uint32_t view = 0; view < trace->view_count; view++) {
+        match->now = joined;
+        for (uint32_t index = 0; index < trace->frame_count; index++) {
+            advance_clock(match, index);
+            deliver(match, view, index, &tape[index].snapshots);
+            answer(match, view, index);
+            for (int i = 0; i < ACK_FRAMES; i++) match->acks[i].length = 0;
+        }
+        CLIENT(match->clients[view], snw_client_stats(match->clients[view], &stats));
+        REQUIRE(options->link || !stats.datagrams_dropped);
+    }
+    return end(match).client_ns;
+}
+
+result_t run_match(const trace_t *trace, const options_t *options, int timed_runs) {
+    taped_frame_t *tape = allocate(trace->frame_count, sizeof *tape);
+    double *ticks = allocate(trace->frame_count, sizeof *ticks);
+    result_t result = run_together(trace, options, timed_runs ? tape : NULL);
+    for (int run = 0; run < timed_runs; run++) {
+        int64_t server_ns = time_server(trace, options, tape, ticks), client_ns = time_clients(trace, options, tape);
+        if (!run || server_ns < result.server_ns) result.server_ns = server_ns;
+        if (!run || client_ns < result.client_ns) result.client_ns = client_ns;
+    }
+    // The first ticks send whole worlds and size every buffer.
+    uint32_t skipped = trace->frame_count > 2 * WARM_UP_FRAMES ? WARM_UP_FRAMES : 0;
+    result.median_tick_ns = quantile(ticks + skipped, trace->frame_count - skipped, 0.5);
+    result.longest_tick_ns = quantile(ticks + skipped, trace->frame_count - skipped, 1);
+    for (uint32_t index = 0; index < trace->frame_count; index++) free(tape[index].acks.bytes), free(tape[index].snapshots.bytes);
+    free(tape), free(ticks);
     return result;
 }

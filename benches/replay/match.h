@@ -21,10 +21,12 @@ typedef struct {
     uint64_t snapshots, mismatches, unconverged;
     uint64_t body_bytes, datagram_bytes, command_bytes;
     int64_t server_ns, client_ns;
-    // The server's time in each frame.
-    double *tick_ns;
+    // The median and the longest time of one of the server's ticks.
+    double median_tick_ns, longest_tick_ns;
 } result_t;
 
-result_t run_match(const trace_t *trace, const options_t *options);
+// Runs the match and checks every snapshot. If `timed_runs` is not 0, it tapes the datagrams and then
+// times the server alone, and each client alone, against the tape; the best run counts.
+result_t run_match(const trace_t *trace, const options_t *options, int timed_runs);
 
 #endif

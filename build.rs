@@ -9,7 +9,8 @@ fn main() {
 #[cfg(feature = "generate-header")]
 fn generate(folder: &str, name: &str) {
     println!("cargo::rerun-if-changed={folder}");
-    let text = |file: &str| std::fs::read_to_string(format!("{folder}/{file}")).expect("a part of the header");
+    let text =
+        |file: &str| std::fs::read_to_string(format!("{folder}/{file}")).expect("a part of the header");
     let config = cbindgen::Config {
         language: cbindgen::Language::C,
         header: Some(text("opening.h").trim_end().into()),

@@ -6,11 +6,18 @@ use crate::error::{Malformed, Parsed, require};
 pub const MAX_RUN: u32 = 56;
 /// Spare bytes that a writer needs after its last useful one.
 pub const SLACK: usize = 8;
+/// Spare bytes that a splice needs after its source, and after its target.
+pub const SPLICE_PADDING: usize = 16;
 
 #[inline(always)]
 pub const fn low_bits(count: u32) -> u64 {
     (1 << count) - 1
 }
+
+/// Tells the compiler that the branch which calls it is seldom taken.
+#[cold]
+#[inline]
+pub const fn rarely() {}
 
 /// The number of bits up to the highest one set.
 #[inline(always)]
@@ -55,6 +62,16 @@ impl<'a> BitWriter<'a> {
     pub fn new(buffer: &'a mut [u8]) -> Self {
         assert!(buffer.len() >= SLACK);
         Self { buffer, position: 0, partial: 0 }
+    }
+
+    /// Runs `write` on a copy of the writer, which the compiler can keep in registers.
+    #[inline(always)]
+    pub fn locally<R>(&mut self, write: impl FnOnce(&mut BitWriter<'_>) -> R) -> R {
+        let mut local =
+            BitWriter { buffer: &mut *self.buffer, position: self.position, partial: self.partial };
+        let result = write(&mut local);
+        (self.position, self.partial) = (local.position, local.partial);
+        result
     }
 
     /// Bits written.
@@ -109,20 +126,36 @@ impl<'a> BitWriter<'a> {
         self.number(zigzag(value));
     }
 
-    /// Appends the first `count` bits of `source`.
+    /// Appends the first `count` bits of `source`, which has [`SPLICE_PADDING`] readable bytes after them.
+    /// Some other write must follow it.
     #[inline(always)]
-    pub fn splice(&mut self, source: &[u8], mut count: usize) {
-        let mut at = 0;
-        while count > MAX_RUN as usize {
-            self.put(load(source, at) & low_bits(MAX_RUN), MAX_RUN);
-            at += MAX_RUN as usize / 8;
-            count -= MAX_RUN as usize;
+    pub fn splice(&mut self, source: &[u8], count: usize) {
+        const STRIDE: usize = SPLICE_PADDING - 1;
+        let (fill, end) = (self.position & 7, self.position + count);
+        let (start, mut done) = (self.position >> 3, 0);
+        self.position = end;
+        loop {
+            let target = self.buffer.get_mut(start + done..start + done + SPLICE_PADDING);
+            let (Some(target), Some(piece)) = (target, source[done..].first_chunk()) else { return };
+            target.copy_from_slice(
+                &(u128::from_le_bytes(*piece) << fill | u128::from(self.partial)).to_le_bytes(),
+            );
+            let last = (end >> 3) - start - done;
+            if last < STRIDE {
+                // The next write replaces whatever was copied past the end.
+                self.partial = u64::from(target[last]) & low_bits(end as u32 & 7);
+                return;
+            }
+            self.partial = u64::from(target[STRIDE]) & low_bits(fill as u32);
+            done += STRIDE;
         }
-        self.put(load(source, at) & low_bits(count as u32), count as u32);
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) {
-        self.splice(bytes, bytes.len() * 8);
+        for (index, piece) in bytes.chunks(MAX_RUN as usize / 8).enumerate() {
+            let count = 8 * piece.len() as u32;
+            self.put(load(bytes, index * (MAX_RUN as usize / 8)) & low_bits(count), count);
+        }
     }
 
     #[inline(always)]
@@ -147,11 +180,11 @@ pub fn to_bytes(write: impl Fn(&mut BitWriter<'_>)) -> Vec<u8> {
         let mut writer = BitWriter::new(&mut buffer);
         write(&mut writer);
         let length = writer.byte_len();
-        if length + SLACK < buffer.len() {
+        if length + 2 * SPLICE_PADDING <= buffer.len() {
             buffer.truncate(length);
             return buffer;
         }
-        buffer.resize(length + 2 * SLACK, 0);
+        buffer.resize(length + 2 * SPLICE_PADDING, 0);
     }
 }
 
@@ -289,6 +322,8 @@ mod tests {
                     writer.number(value >> shift);
                     writer.signed(*value as i64 >> shift);
                     writer.bytes(bytes);
+                    writer.splice(&[bytes, &[0xff; SPLICE_PADDING][..]].concat(), 8 * bytes.len());
+                    writer.put(0, 0);
                 }
             });
             let mut reader = BitReader::new(&bytes);
@@ -297,8 +332,8 @@ mod tests {
                 prop_assert_eq!(reader.number(), value >> shift);
                 prop_assert_eq!(reader.signed(), *value as i64 >> shift);
                 let mut read = Vec::new();
-                reader.bytes(bytes.len(), &mut read).unwrap();
-                prop_assert_eq!(&read, bytes);
+                reader.bytes(2 * bytes.len(), &mut read).unwrap();
+                prop_assert_eq!(read, bytes.repeat(2));
             }
             prop_assert!(reader.finish().is_ok());
             reader.take(8);

@@ -72,7 +72,9 @@ impl Lengths {
         let escaped = u64::from(self.escape) + 8;
         let all: u64 = counts.iter().map(|&count| u64::from(count) * escaped).sum();
         let saved = |&(symbol, length): &(u8, u8)| {
-            counts.get(usize::from(symbol)).map_or(0, |&count| u64::from(count) * (escaped - u64::from(length)))
+            counts
+                .get(usize::from(symbol))
+                .map_or(0, |&count| u64::from(count) * (escaped - u64::from(length)))
         };
         all - self.listed().iter().map(saved).sum::<u64>()
     }
@@ -187,7 +189,8 @@ impl Encoder {
         let mut escape = 0;
         canonical(lengths, |symbol, code, _| escape = if symbol == ESCAPE { code } else { escape });
         let length = u32::from(lengths.escape);
-        let mut table = std::array::from_fn(|symbol| (escape | (symbol as u32) << length) << 8 | (length + 8));
+        let mut table =
+            std::array::from_fn(|symbol| (escape | (symbol as u32) << length) << 8 | (length + 8));
         canonical(lengths, |symbol, code, length| {
             if symbol != ESCAPE {
                 table[symbol] = code << 8 | length;
@@ -234,8 +237,13 @@ impl Decoder {
     #[inline(always)]
     pub fn symbol(&self, bits: u64) -> (u8, u32) {
         let entry = self.0[(bits & low_bits(MAX_LENGTH)) as usize];
+        if entry & ESCAPED == 0 {
+            return ((entry >> 8) as u8, u32::from(entry as u8));
+        }
+        // A branch costs less than working out both cases for every symbol.
+        crate::bits::rarely();
         let length = u32::from(entry & 0xf);
-        if entry & ESCAPED == 0 { ((entry >> 8) as u8, length) } else { ((bits >> length) as u8, length + 8) }
+        ((bits >> length) as u8, length + 8)
     }
 
     #[inline(always)]

@@ -26,8 +26,8 @@ mod time;
 mod visibility;
 
 pub use client::{
-    ClientConfig, ClientCore, ClientEvent, ClientState, ClientStatus, Entities, EntityChange, EntityInfo, PredictHook,
-    Step, Subject,
+    ClientConfig, ClientCore, ClientEvent, ClientState, ClientStatus, Entities, EntityChange, EntityInfo,
+    PredictHook, Step, Subject,
 };
 pub use delta::Codec;
 pub use error::{Error, ErrorKind, Result};

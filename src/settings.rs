@@ -13,6 +13,12 @@ pub const PACKET_RATES: RangeInclusive<u32> = 5..=1000;
 pub const TIMEOUTS: RangeInclusive<Micros> = SECOND / 2..=1800 * SECOND;
 
 pub fn check_range<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
-    ensure!(range.contains(&value), Argument, "{name} is {value}; it must be {} to {}", range.start(), range.end());
+    ensure!(
+        range.contains(&value),
+        Argument,
+        "{name} is {value}; it must be {} to {}",
+        range.start(),
+        range.end()
+    );
     Ok(())
 }

@@ -109,3 +109,34 @@ impl Hasher for IntegerHasher {
 }
 
 pub type IntegerMap<K, V> = HashMap<K, V, BuildHasherDefault<IntegerHasher>>;
+
+/// A number for some slots: by index for the low ones, which most games keep to, and by hash above.
+#[derive(Default)]
+pub struct SlotMap {
+    low: Vec<u32>,
+    high: IntegerMap<u32, u32>,
+}
+
+impl SlotMap {
+    const LOW: u32 = 4096;
+    const NONE: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub fn get(&self, slot: u32) -> Option<u32> {
+        match self.low.get(slot as usize) {
+            Some(&value) => (value != Self::NONE).then_some(value),
+            None => self.high.get(&slot).copied(),
+        }
+    }
+
+    pub fn set(&mut self, slot: u32, value: Option<u32>) {
+        if slot < Self::LOW {
+            self.low.resize(self.low.len().max(slot as usize + 1), Self::NONE);
+            self.low[slot as usize] = value.unwrap_or(Self::NONE);
+        } else if let Some(value) = value {
+            self.high.insert(slot, value);
+        } else {
+            self.high.remove(&slot);
+        }
+    }
+}

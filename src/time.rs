@@ -11,6 +11,10 @@ pub(crate) const SECOND: Micros = 1_000_000;
 pub(crate) const MAX_TIME: Micros = 1 << 58;
 
 pub(crate) fn check_time(what: &str, time: Micros) -> Result<()> {
-    ensure!((-MAX_TIME..=MAX_TIME).contains(&time), Argument, "{what} must lie within 2^58 microseconds of zero");
+    ensure!(
+        (-MAX_TIME..=MAX_TIME).contains(&time),
+        Argument,
+        "{what} must lie within 2^58 microseconds of zero"
+    );
     Ok(())
 }

@@ -9,7 +9,10 @@ fn check(name: &str, generated: &str) {
     if std::env::var_os(UPDATE).is_some() {
         std::fs::write(&path, generated).unwrap();
     }
-    assert!(std::fs::read_to_string(&path).unwrap() == generated, "include/{name} is out of date: run `make header`");
+    assert!(
+        std::fs::read_to_string(&path).unwrap() == generated,
+        "include/{name} is out of date: run `make header`"
+    );
 }
 
 #[test]

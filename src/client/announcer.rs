@@ -45,7 +45,8 @@ impl Announcer {
     fn push(&mut self, store: &Store, tick: u64, slot: u32) {
         if self.watched.len() > 4 * store.slots.len() + 65536 {
             // Nobody polls. Keep one item a slot, and skip to the present.
-            self.through = self.watched.drain().fold(self.through, |latest, Reverse((tick, _))| latest.max(tick));
+            self.through =
+                self.watched.drain().fold(self.through, |latest, Reverse((tick, _))| latest.max(tick));
             self.watched.extend(store.slots.iter().map(|&slot| Reverse((0, slot))));
         }
         self.watched.push(Reverse((tick, slot)));
@@ -54,14 +55,19 @@ impl Announcer {
     /// The next change at or before `limit`. Records before `horizon` may be gone.
     #[inline]
     pub fn next(&mut self, store: &Store, horizon: u64, limit: u64) -> Option<Announcement> {
-        while let Some(&Reverse((tick, slot))) = self.watched.peek().filter(|Reverse((tick, _))| *tick <= limit) {
+        while let Some(&Reverse((tick, slot))) =
+            self.watched.peek().filter(|Reverse((tick, _))| *tick <= limit)
+        {
             self.through = self.through.max(tick).max(horizon);
             if self.announced.len() <= slot as usize {
                 self.announced.resize(slot as usize + 1, None);
             }
             let entry = store.at(slot, self.through);
             let present = entry.filter(|entry| entry.is_version());
-            let present = present.map(|entry| Identity { type_index: entry.shape.type_index() as u16, generation: entry.generation });
+            let present = present.map(|entry| Identity {
+                type_index: entry.shape.type_index() as u16,
+                generation: entry.generation,
+            });
             let announced = &mut self.announced[slot as usize];
             let tick = entry.map_or(tick, |entry| entry.tick);
             match (*announced, present) {

@@ -34,10 +34,23 @@ impl Catalog {
             Ok(Some(Known { index, binding: Binding::new(&types[index], layout)? }))
         };
         let known: Vec<_> = schema.entities.iter().map(join).collect::<Result<_>>()?;
-        if let (Some(own), Some(sent), true) = (types.first(), schema.entities.first(), known.iter().all(Option::is_none)) {
-            return Err(error!(Schema, "no type has a name in common: the first is '{}' here and '{}' on the server", own.name, sent.name()));
+        if let (Some(own), Some(sent), true) =
+            (types.first(), schema.entities.first(), known.iter().all(Option::is_none))
+        {
+            return Err(error!(
+                Schema,
+                "no type has a name in common: the first is '{}' here and '{}' on the server",
+                own.name,
+                sent.name()
+            ));
         }
         let command_type = config.command.as_ref().unwrap_or(&schema.command.declared).clone();
-        Ok(Self { command: Binding::new(&command_type, &schema.command)?, command_type, known, types, protocol })
+        Ok(Self {
+            command: Binding::new(&command_type, &schema.command)?,
+            command_type,
+            known,
+            types,
+            protocol,
+        })
     }
 }

@@ -75,7 +75,14 @@ impl Commands {
     }
 
     /// Writes the most pressing commands that fit within `limit` bits. Returns whether there were any.
-    pub fn write(&mut self, coder: Coder<'_>, model: u32, sequence: u64, limit: usize, writer: &mut BitWriter<'_>) -> bool {
+    pub fn write(
+        &mut self,
+        coder: Coder<'_>,
+        model: u32,
+        sequence: u64,
+        limit: usize,
+        writer: &mut BitWriter<'_>,
+    ) -> bool {
         let mut numbers = std::mem::take(&mut self.numbers);
         let (mark, mut count) = (writer.mark(), usize::MAX);
         loop {
@@ -86,7 +93,11 @@ impl Commands {
                 break;
             }
             writer.number(model.into());
-            commands::write(coder, numbers.iter().filter_map(|&number| Some((number, self.get(number)?))), writer);
+            commands::write(
+                coder,
+                numbers.iter().filter_map(|&number| Some((number, self.get(number)?))),
+                writer,
+            );
             if writer.len() <= limit {
                 break;
             }

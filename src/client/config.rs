@@ -65,7 +65,11 @@ impl ClientConfig {
         check_range("packet_rate", self.packet_rate, PACKET_RATES)?;
         check_range("timeout", self.timeout, TIMEOUTS)?;
         check_range("max_memory", self.max_memory, 1 << 20..=1 << 36)?;
-        ensure!(!self.plaintext || self.server_key.is_none(), Argument, "a plaintext client cannot check server_key");
+        ensure!(
+            !self.plaintext || self.server_key.is_none(),
+            Argument,
+            "a plaintext client cannot check server_key"
+        );
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
         Ok(())
     }

@@ -115,7 +115,11 @@ impl ClientCore {
         loop {
             let announcement = game.replica.announcer.next(&game.replica.store, horizon, limit)?;
             if let Some(known) = &game.catalog.known[usize::from(announcement.identity.type_index)] {
-                let change = EntityChange { slot: announcement.slot, type_index: known.index, tick: announcement.tick };
+                let change = EntityChange {
+                    slot: announcement.slot,
+                    type_index: known.index,
+                    tick: announcement.tick,
+                };
                 return Some(match announcement.presence {
                     Presence::InView => ClientEvent::Spawn(change),
                     Presence::OutOfView => ClientEvent::OutOfView(change),

@@ -83,7 +83,11 @@ impl Game {
         let protocol = &self.catalog.protocol;
         let (header, reference_tick) = self.replica.read_header(protocol, sequence, reader)?;
         let context = header.context;
-        require(context.epoch == self.epoch && context.model == 0 && context.command < self.commands.next_number())?;
+        require(
+            context.epoch == self.epoch
+                && context.model == 0
+                && context.command < self.commands.next_number(),
+        )?;
         // Only a late datagram may name an older command than the newest did.
         require(context.command >= self.commands.applied || context.at.tick < self.replica.authority.tick)?;
         let end = self.replica.read_records(protocol, &self.model, context.at, reference_tick, reader)?;

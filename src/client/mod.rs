@@ -108,7 +108,10 @@ impl ClientCore {
     /// `servers` are the addresses to try, at least one.
     pub(crate) fn new(config: &ClientConfig, servers: Vec<Address>, entropy: [u8; 32]) -> Result<Self> {
         Ok(Self {
-            phase: Phase::Connecting { initiator: Initiator::new(config.plaintext, config.server_key, entropy)?, servers },
+            phase: Phase::Connecting {
+                initiator: Initiator::new(config.plaintext, config.server_key, entropy)?,
+                servers,
+            },
             config: config.clone(),
             link: None,
             server_key: None,
@@ -158,7 +161,10 @@ impl ClientCore {
 
     /// The figures of the connection.
     pub fn stats(&self) -> Stats {
-        let stats = Stats { datagrams_dropped: self.dropped, ..self.link.as_ref().map(Stats::of).unwrap_or_default() };
+        let stats = Stats {
+            datagrams_dropped: self.dropped,
+            ..self.link.as_ref().map(Stats::of).unwrap_or_default()
+        };
         self.game.as_ref().map_or(stats, |game| Stats {
             snapshots: game.counts.snapshots,
             snapshot_bytes: game.counts.snapshot_bits / 8,
@@ -212,19 +218,29 @@ impl ClientCore {
     /// Predicts and queues a command. Returns its number.
     pub(crate) fn add_command(&mut self, command: &[u8], duration: Option<Micros>) -> Result<u64> {
         let game = self.game.as_mut().filter(|game| matches!(self.phase, Phase::Open) && game.has_entered());
-        let game = game.ok_or_else(|| error!(State, "commands can be made only while playing, from the level's first snapshot on"))?;
+        let game = game.ok_or_else(|| {
+            error!(State, "commands can be made only while playing, from the level's first snapshot on")
+        })?;
         let since_last = game.commanded_at.map_or(0, |last| (self.now - last).min(MAX_COMMAND_DURATION));
         let duration = duration.unwrap_or(since_last);
         check_range("a command's duration", duration, 0..=MAX_COMMAND_DURATION)?;
         game.catalog.command.check_size(command.len())?;
-        ensure!(!game.commands.is_full(), Full, "the server has yet to apply the last {MAX_PENDING_COMMANDS} commands");
+        ensure!(
+            !game.commands.is_full(),
+            Full,
+            "the server has yet to apply the last {MAX_PENDING_COMMANDS} commands"
+        );
         self.command.clone_from(&game.catalog.protocol.schema.command.defaults);
         game.catalog.command.gather(command, &mut self.command)?;
         self.command[command_lane::DURATION] = duration as u32;
 
         game.predict(self.hook.as_mut())?;
         if let Some(hook) = &mut self.hook {
-            game.predictor.step(hook, Entities { catalog: &game.catalog, replica: &game.replica }, &self.command)?;
+            game.predictor.step(
+                hook,
+                Entities { catalog: &game.catalog, replica: &game.replica },
+                &self.command,
+            )?;
         }
         game.commands.push(&self.command);
         (game.commanded_at, self.deadline) = (Some(self.now), self.now);
@@ -234,7 +250,8 @@ impl ClientCore {
     /// A command that the server has not applied yet, as the server will see it. Returns its duration.
     pub fn pending_command(&self, number: u64, command: &mut [u8]) -> Result<Micros> {
         let game = self.game()?;
-        let words = game.commands.get(number).ok_or_else(|| error!(NotFound, "command {number} is not pending"))?;
+        let words =
+            game.commands.get(number).ok_or_else(|| error!(NotFound, "command {number} is not pending"))?;
         game.catalog.command.check_size(command.len())?;
         game.catalog.command.scatter(words, command);
         Ok(words[command_lane::DURATION].into())
@@ -242,7 +259,9 @@ impl ClientCore {
 
     /// Queues a message for the server.
     pub fn send(&mut self, delivery: Delivery, data: &[u8]) -> Result<()> {
-        let (Phase::Open, Some(link), Some(game)) = (&self.phase, &mut self.link, &self.game) else { return Err(not_connected()) };
+        let (Phase::Open, Some(link), Some(game)) = (&self.phase, &mut self.link, &self.game) else {
+            return Err(not_connected());
+        };
         let envelope = Envelope { tick: 0, timed: false, data };
         envelope.check_size(delivery, game.catalog.protocol.rules.max_message, link.chunk_size())?;
         envelope.check_room(delivery, link)?;

@@ -6,8 +6,9 @@ use super::commands::Commands;
 use super::reads::Entities;
 use super::replica::Authority;
 use crate::aligned::AlignedBytes;
+use crate::delta::same_fields;
 use crate::error::{Result, error};
-use crate::schema::{OWN_LANES, command_lane};
+use crate::schema::command_lane;
 use crate::time::Micros;
 
 /// One command to apply to the entities that the client controls.
@@ -104,11 +105,18 @@ impl Predictor {
 
     /// Takes the newest server state, and runs the pending commands that it leaves unpredicted.
     #[inline]
-    pub fn catch_up(&mut self, hook: &mut PredictHook, entities: Entities<'_>, commands: &Commands) -> Result<()> {
+    pub fn catch_up(
+        &mut self,
+        hook: &mut PredictHook,
+        entities: Entities<'_>,
+        commands: &Commands,
+    ) -> Result<()> {
         if self.authority.tick != entities.replica.authority.tick {
             self.rebase(entities);
         }
-        while let Some(words) = commands.get(self.base + self.frames.len() as u64).filter(|_| !self.frames.is_empty()) {
+        while let Some(words) =
+            commands.get(self.base + self.frames.len() as u64).filter(|_| !self.frames.is_empty())
+        {
             self.step(hook, entities, words)?;
         }
         Ok(())
@@ -127,15 +135,19 @@ impl Predictor {
                 self.next_members.push(Member { slot, wire_type, generation, words: start..truth.len() });
             }
         }
-        let confirmed = (self.authority.command.saturating_sub(self.base)).min(self.frames.len() as u64) as usize;
+        let confirmed =
+            (self.authority.command.saturating_sub(self.base)).min(self.frames.len() as u64) as usize;
         self.spare_frames.extend(self.frames.drain(..confirmed));
         self.base = self.authority.command;
 
         let expected = self.frames.pop_front().filter(|_| self.members == self.next_members);
         let agrees = |expected: &[u32], member: &Member| {
-            expected[member.words.clone()][OWN_LANES..] == truth[member.words.clone()][OWN_LANES..]
+            same_fields(&expected[member.words.clone()], &truth[member.words.clone()])
         };
-        if !expected.as_ref().is_some_and(|expected| self.members.iter().all(|member| agrees(expected, member))) {
+        if !expected
+            .as_ref()
+            .is_some_and(|expected| self.members.iter().all(|member| agrees(expected, member)))
+        {
             self.counts.mispredictions += u64::from(expected.is_some());
             self.spare_frames.extend(self.frames.drain(..));
         }
@@ -148,9 +160,14 @@ impl Predictor {
     pub fn step(&mut self, hook: &mut PredictHook, entities: Entities<'_>, command: &[u32]) -> Result<()> {
         let Some(before) = self.frames.back() else { return Ok(()) };
         let (catalog, number) = (entities.catalog, self.base + self.frames.len() as u64);
-        let known = |member: &Member| catalog.known[member.wire_type].as_ref().expect("members have known types");
+        let known =
+            |member: &Member| catalog.known[member.wire_type].as_ref().expect("members have known types");
         if self.subjects.len() < self.members.len() {
-            self.subjects.resize_with(self.members.len(), || Subject { slot: 0, type_index: 0, state: AlignedBytes::default() });
+            self.subjects.resize_with(self.members.len(), || Subject {
+                slot: 0,
+                type_index: 0,
+                state: AlignedBytes::default(),
+            });
         }
         let subjects = &mut self.subjects[..self.members.len()];
         for (subject, member) in subjects.iter_mut().zip(&self.members) {
@@ -163,13 +180,17 @@ impl Predictor {
             self.counts.steps += 1;
             let (duration, first_run) = (command[command_lane::DURATION].into(), number > self.highest_run);
             hook(&mut Step { command: self.command.get(), number, duration, first_run, subjects, entities })
-                .map_err(|status| error!(Hook, "the prediction hook returned {status} for command {number}"))?;
+                .map_err(|status| {
+                    error!(Hook, "the prediction hook returned {status} for command {number}")
+                })?;
         }
         let mut after = self.spare_frames.pop().unwrap_or_default();
         after.clone_from(before);
         for (subject, member) in subjects.iter().zip(&self.members) {
-            let gathered = known(member).binding.gather_over(subject.state.get(), &mut after[member.words.clone()]);
-            gathered.map_err(|error| error.within(format_args!("after predicting entity {}", member.slot)))?;
+            let gathered =
+                known(member).binding.gather_over(subject.state.get(), &mut after[member.words.clone()]);
+            gathered
+                .map_err(|error| error.within(format_args!("after predicting entity {}", member.slot)))?;
         }
         self.frames.push_back(after);
         self.highest_run = self.highest_run.max(number);

@@ -56,7 +56,8 @@ impl<'a> Entities<'a> {
     pub(super) fn known_through(&self, entry: &Entry) -> u64 {
         let next = self.replica.store.newer(entry).map_or(u64::MAX, |newer| newer.tick);
         // A send interval leaves an entity out of ticks that are otherwise complete.
-        let paced = self.catalog.protocol.schema.entities[entry.shape.type_index()].declared.send_interval > 1;
+        let paced =
+            self.catalog.protocol.schema.entities[entry.shape.type_index()].declared.send_interval > 1;
         if paced { entry.last } else { entry.last.max(self.replica.complete.before(next)) }.min(next - 1)
     }
 
@@ -79,7 +80,10 @@ impl<'a> Entities<'a> {
     /// Runs `with` on the version's full state: lanes that its audience lacks have their defaults.
     #[inline]
     pub(super) fn with_words<R>(&self, entry: &Entry, with: impl FnOnce(&[u32]) -> R) -> R {
-        let (layout, words) = (&self.catalog.protocol.schema.entities[entry.shape.type_index()], self.replica.store.words(entry));
+        let (layout, words) = (
+            &self.catalog.protocol.schema.entities[entry.shape.type_index()],
+            self.replica.store.words(entry),
+        );
         if entry.shape.is_private() || !layout.has_private() {
             return with(words);
         }
@@ -109,7 +113,11 @@ impl<'a> Entities<'a> {
 
     /// The states at or before a game time, and after it. With no later state of the same entity, both are the earlier.
     pub fn pair(&self, slot: u32, time: Micros, states: [Option<&mut [u8]>; 2]) -> Result<[EntityInfo; 2]> {
-        let tick = self.replica.timeline.tick_at(time).ok_or_else(|| error!(NotFound, "the time is before the history"))?;
+        let tick = self
+            .replica
+            .timeline
+            .tick_at(time)
+            .ok_or_else(|| error!(NotFound, "the time is before the history"))?;
         let (from, known) = self.expect(slot, tick)?;
         states.iter().try_for_each(|state| check_room(known, state.as_deref()))?;
         let to = self.replica.store.newer(from).filter(|to| to.is_same_entity(from)).unwrap_or(from);
@@ -119,7 +127,10 @@ impl<'a> Entities<'a> {
 
     /// Calls `each` with the slot of every entity that is in view as of the newest records, in rising order.
     pub fn for_each_latest(&self, mut each: impl FnMut(u32)) {
-        self.replica.store.known.for_each(|slot| self.version(slot, u64::MAX).into_iter().for_each(|_| each(slot)));
+        self.replica
+            .store
+            .known
+            .for_each(|slot| self.version(slot, u64::MAX).into_iter().for_each(|_| each(slot)));
     }
 }
 

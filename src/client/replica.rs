@@ -84,7 +84,12 @@ impl Replica {
 
     /// Returns the header and its reference's tick.
     #[inline]
-    pub fn read_header(&self, protocol: &Protocol, sequence: u64, reader: &mut BitReader<'_>) -> Parsed<(Header, u64)> {
+    pub fn read_header(
+        &self,
+        protocol: &Protocol,
+        sequence: u64,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<(Header, u64)> {
         let find = |distance: u64| {
             let (held, context) = self.contexts[(sequence - distance) as usize % CONTEXTS];
             (held == sequence - distance).then_some(context)
@@ -96,20 +101,23 @@ impl Replica {
 
     /// Decodes the records into free memory. Follow it with `apply` or `discard`.
     #[inline]
-    pub fn read_records(&mut self, protocol: &Protocol, model: &Model, at: TickTime, reference_tick: u64, reader: &mut BitReader<'_>) -> Parsed<End> {
+    pub fn read_records(
+        &mut self,
+        protocol: &Protocol,
+        model: &Model,
+        at: TickTime,
+        reference_tick: u64,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<End> {
         protocol.cpu.tuned(
             #[inline(always)]
             || {
-                let (mut framing, tables) = (Framing::new(protocol, at.tick, reference_tick), record::decoders(model));
-                // A local copy can live in registers.
-                let mut local = reader.clone();
+                let (mut framing, tables) =
+                    (Framing::new(protocol, at.tick, reference_tick), record::decoders(model));
                 loop {
-                    match framing.read(tables, &mut local)? {
-                        Ok((slot, stamp)) => self.read_record(protocol, model, at, slot, stamp, &mut local)?,
-                        Err(end) => {
-                            *reader = local;
-                            return Ok(end);
-                        }
+                    match framing.read(tables, reader)? {
+                        Ok((slot, stamp)) => self.read_record(protocol, model, at, slot, stamp, reader)?,
+                        Err(end) => return Ok(end),
                     }
                 }
             },
@@ -117,12 +125,28 @@ impl Replica {
     }
 
     #[inline(always)]
-    fn read_record(&mut self, protocol: &Protocol, model: &Model, at: TickTime, slot: u32, stamp: Stamp, reader: &mut BitReader<'_>) -> Parsed<()> {
+    fn read_record(
+        &mut self,
+        protocol: &Protocol,
+        model: &Model,
+        at: TickTime,
+        slot: u32,
+        stamp: Stamp,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<()> {
         let mut entry = Entry::new(stamp.tick, at.tick, at.extrapolate(stamp.tick), Presence::InView);
         let Content::Version { baseline, form, correction } = stamp.content else {
-            entry.presence = if stamp.content == Content::Destroyed { Presence::Destroyed } else { Presence::OutOfView };
+            entry.presence =
+                if stamp.content == Content::Destroyed { Presence::Destroyed } else { Presence::OutOfView };
             self.decoded.push(if stamp.content == Content::Rests {
-                Decoded { slot, entry: None, extends: self.store.find(slot, |held| held.tick == stamp.tick).map(|index| (index, at.tick)) }
+                Decoded {
+                    slot,
+                    entry: None,
+                    extends: self
+                        .store
+                        .find(slot, |held| held.tick == stamp.tick)
+                        .map(|index| (index, at.tick)),
+                }
             } else {
                 Decoded { slot, entry: Some(entry), extends: None }
             });
@@ -134,7 +158,9 @@ impl Replica {
         };
         let (base, extends) = match baseline {
             Baseline::None(shape) => (Err(shape), None),
-            Baseline::Until(tick) => newest_through(tick).map(|index| (Ok(*self.store.get(index)), Some((index, tick))))?,
+            Baseline::Until(tick) => {
+                newest_through(tick).map(|index| (Ok(*self.store.get(index)), Some((index, tick))))?
+            }
             Baseline::Previous => (Ok(*self.store.get(newest_through(stamp.tick - 1)?)), None),
         };
         require(!self.is_over_memory())?;
@@ -142,11 +168,24 @@ impl Replica {
         entry.time = entry.time.wrapping_add(correction);
         let coder = protocol.coder(model, entry.shape);
         entry.state = self.store.pool.allocate(coder.shape.words());
-        let ((old, new), since) = match base {
-            Ok(base) => (self.store.pool.pair(base.state, entry.state), base.time),
-            Err(_) => ((&coder.shape.defaults[..], self.store.pool.get_mut(entry.state)), 0),
+        let (old, new, since) = match base {
+            Ok(base) => {
+                let (old, new) = self.store.pool.pair(base.state, entry.state);
+                (Some(old), new, base.time)
+            }
+            Err(_) => (None, self.store.pool.get_mut(entry.state), 0),
         };
-        let result = coder.decode(form, old, new, Elapsed(entry.time.wrapping_sub(since)), reader);
+        let elapsed = Elapsed(entry.time.wrapping_sub(since));
+        let result = coder.cpu.tuned(
+            #[inline(always)]
+            || {
+                // A local copy can live in registers.
+                let mut local = reader.clone();
+                let result = coder.decode(form, old, new, elapsed, &mut local);
+                *reader = local;
+                result
+            },
+        );
         entry.generation = new[entity_lane::GENERATION] as u16;
         self.decoded.push(Decoded { slot, entry: Some(entry), extends });
         result

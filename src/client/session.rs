@@ -5,8 +5,8 @@ use super::{ClientCore, Phase};
 use crate::endpoint::Endpoint;
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{Address, Closing, Farewell, Lane, Link, LinkConfig, Outbox, Progress, Reason, Side, kind};
-use crate::protocol::control::{LARGEST_ORDER, Order, Request, Wishes};
 use crate::protocol::MAX_MESSAGE;
+use crate::protocol::control::{LARGEST_ORDER, Order, Request, Wishes};
 use crate::settings::DEFAULT_RATE;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
@@ -30,7 +30,8 @@ impl ClientCore {
                     largest_message: MAX_MESSAGE,
                 };
                 let link = self.link.insert(Link::new(self.now, server, cipher, terms, config));
-                Request::Wishes(Wishes { rate: self.config.rate, snapshot_rate: self.config.snapshot_rate }).send(link);
+                Request::Wishes(Wishes { rate: self.config.rate, snapshot_rate: self.config.snapshot_rate })
+                    .send(link);
                 Request::Join { data: &self.config.join_data }.send(link);
                 (self.phase, self.server_key) = (Phase::Open, server_key);
             }
@@ -74,7 +75,9 @@ impl ClientCore {
 
     fn take_orders(&mut self) {
         while let Some(bytes) = self.link.as_mut().and_then(|link| link.take(Lane::Control)) {
-            if matches!(self.phase, Phase::Open) && Order::parse(&bytes).and_then(|order| self.take_order(order)).is_err() {
+            if matches!(self.phase, Phase::Open)
+                && Order::parse(&bytes).and_then(|order| self.take_order(order)).is_err()
+            {
                 self.close(Farewell::new(Reason::Protocol, "a control message is malformed or out of turn"));
             }
         }
@@ -83,10 +86,12 @@ impl ClientCore {
     fn take_order(&mut self, order: Order<'_>) -> Parsed<()> {
         let link = self.link.as_mut().ok_or(Malformed)?;
         match (order, &mut self.game) {
-            (Order::Accept { slot, rules, schema }, None) => match Game::new(&self.config, slot, rules, schema) {
-                Ok(game) => (self.game, self.news.connected) = (Some(game), true),
-                Err(error) => self.close(Farewell::new(Reason::Schema, error.message())),
-            },
+            (Order::Accept { slot, rules, schema }, None) => {
+                match Game::new(&self.config, slot, rules, schema) {
+                    Ok(game) => (self.game, self.news.connected) = (Some(game), true),
+                    Err(error) => self.close(Farewell::new(Reason::Schema, error.message())),
+                }
+            }
             (Order::Level { epoch }, Some(game)) => {
                 require(epoch > game.epoch && link.queued_bytes(Lane::Control) < LARGEST_ORDER / 64)?;
                 game.begin_level(&self.config, epoch);
@@ -125,9 +130,14 @@ impl ClientCore {
                 initiator.transmit(now, servers, &mut self.outbound.outbox);
                 return initiator.next_send.min(timeout);
             }
-            self.end(Farewell::new(Reason::TimedOut, &format!("the server did not answer in {} ms", timeout / MILLISECOND)));
+            self.end(Farewell::new(
+                Reason::TimedOut,
+                &format!("the server did not answer in {} ms", timeout / MILLISECOND),
+            ));
         }
-        let Some(link) = self.link.as_mut().filter(|_| !matches!(self.phase, Phase::Closed)) else { return Micros::MAX };
+        let Some(link) = self.link.as_mut().filter(|_| !matches!(self.phase, Phase::Closed)) else {
+            return Micros::MAX;
+        };
         link.update(now, &mut self.inbound.fates);
         if let Phase::Closing(closing) = &mut self.phase {
             return closing.update(now, link, &mut self.outbound).unwrap_or_else(|| {
@@ -159,7 +169,13 @@ impl Game {
         while due {
             let (sequence, mut wrote) = (link.flight.next_sequence(), false);
             let sent = link.send_with(now, outbound, |writer, limit| {
-                wrote = self.commands.write(protocol.coder(&self.model, protocol.command_shape()), 0, sequence, limit, writer);
+                wrote = self.commands.write(
+                    protocol.coder(&self.model, protocol.command_shape()),
+                    0,
+                    sequence,
+                    limit,
+                    writer,
+                );
                 self.counts.command_bits += writer.len() as u64;
                 wrote
             });
@@ -177,13 +193,20 @@ impl Endpoint for ClientCore {
     #[inline]
     fn receive(&mut self, at: Micros, from: Address, datagram: &[u8]) {
         let is_data = datagram.first().is_some_and(|&first| kind::is_data(first));
-        let taken = if is_data { self.take_session_datagram(at, datagram) } else { self.take_handshake(from, datagram) };
+        let taken = if is_data {
+            self.take_session_datagram(at, datagram)
+        } else {
+            self.take_handshake(from, datagram)
+        };
         if taken.is_err() {
             self.dropped += 1;
             let Some(game) = &mut self.game else { return };
             game.replica.discard();
             if game.replica.is_over_memory() {
-                self.close(Farewell::new(Reason::Protocol, "the server's world needs more than the client's max_memory"));
+                self.close(Farewell::new(
+                    Reason::Protocol,
+                    "the server's world needs more than the client's max_memory",
+                ));
             }
         }
     }

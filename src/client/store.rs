@@ -31,7 +31,17 @@ pub struct Entry {
 impl Entry {
     #[inline(always)]
     pub fn new(tick: u64, last: u64, time: Micros, presence: Presence) -> Self {
-        Self { tick, last, time, state: StateRef::default(), older: NONE, newer: NONE, shape: ShapeId(0), generation: 0, presence }
+        Self {
+            tick,
+            last,
+            time,
+            state: StateRef::default(),
+            older: NONE,
+            newer: NONE,
+            shape: ShapeId(0),
+            generation: 0,
+            presence,
+        }
     }
 
     #[inline(always)]
@@ -42,7 +52,10 @@ impl Entry {
     /// Whether both are versions of one entity.
     #[inline(always)]
     pub fn is_same_entity(&self, other: &Self) -> bool {
-        self.is_version() && other.is_version() && self.generation == other.generation && self.shape.type_index() == other.shape.type_index()
+        self.is_version()
+            && other.is_version()
+            && self.generation == other.generation
+            && self.shape.type_index() == other.shape.type_index()
     }
 }
 
@@ -152,8 +165,10 @@ impl Store {
     #[inline(always)]
     fn relink(&mut self, slot: u32, entry: Entry, forward: u32, backward: u32) {
         let chain = &mut self.chains[slot as usize];
-        *self.entries.get_mut(entry.older as usize).map_or(&mut chain.oldest, |older| &mut older.newer) = forward;
-        *self.entries.get_mut(entry.newer as usize).map_or(&mut chain.newest, |newer| &mut newer.older) = backward;
+        *self.entries.get_mut(entry.older as usize).map_or(&mut chain.oldest, |older| &mut older.newer) =
+            forward;
+        *self.entries.get_mut(entry.newer as usize).map_or(&mut chain.newest, |newer| &mut newer.older) =
+            backward;
     }
 
     /// Drops what a version at or before `horizon` has replaced. The newest version stays, as a baseline.

@@ -55,6 +55,10 @@ impl Completeness {
         if self.newest < tick {
             return self.newest;
         }
-        self.tallies.iter().rev().find(|tally| tally.tick < tick && tally.is_complete()).map_or(0, |tally| tally.tick)
+        self.tallies
+            .iter()
+            .rev()
+            .find(|tally| tally.tick < tick && tally.is_complete())
+            .map_or(0, |tally| tally.tick)
     }
 }

@@ -1,7 +1,7 @@
 //! The tables that serve before anything is learnt. They follow from a lane's width and spelling
 //! alone, in integer arithmetic, so both sides build the same ones.
 
-use super::model::{Coding, Guess, Model, ShapeModel};
+use super::model::{Coding, Context, Guess, Model, ORIGINS, ShapeModel};
 use super::residual::float_symbol::{FAR, NEAR, ZERO};
 use super::shape::{BLOCK, LaneSpec, Shape, Spelling};
 use crate::huffman::{Lengths, SYMBOLS};
@@ -10,10 +10,16 @@ use crate::schema::VECTOR;
 /// What one built-in table is for.
 #[derive(Clone, Copy, PartialEq)]
 enum Prior {
-    Integer { bits: u32, hinted: bool },
+    Integer {
+        bits: u32,
+        hinted: bool,
+    },
     Float,
     /// A byte of the change mask, or a block's summary, with this many bits in use.
-    Mask { bits: usize, may_be_zero: bool },
+    Mask {
+        bits: usize,
+        may_be_zero: bool,
+    },
 }
 
 impl Prior {
@@ -25,11 +31,12 @@ impl Prior {
             Self::Integer { .. } => 65536 / (64 + symbol * symbol),
             Self::Float => float_weight(symbol as u8),
             Self::Mask { bits, .. } if symbol >> bits != 0 => 0,
-            Self::Mask { may_be_zero, .. } if symbol == 0 => 2048 * u32::from(may_be_zero),
+            Self::Mask { may_be_zero, .. } if symbol == 0 => 8192 * u32::from(may_be_zero),
             // Neighbouring fields change together, and few groups change at once.
             Self::Mask { .. } => {
                 let runs = (symbol & !(symbol << 1)).count_ones();
-                4096 / runs.pow(2) / (1 + symbol.count_ones())
+                let changed = symbol.count_ones();
+                (16384 >> (2 * runs)) / if changed == 1 { 2 } else { changed }
             }
         }
     }
@@ -39,7 +46,7 @@ fn float_weight(symbol: u8) -> u32 {
     match symbol {
         ZERO => 600,
         0..=10 => 400,
-        11..=13 => 100,
+        11..=13 => 200,
         // Motion keeps the exponent and the top of the mantissa.
         NEAR..FAR => match symbol - NEAR {
             14..=25 => 400,
@@ -80,8 +87,10 @@ impl Tables {
 
     pub fn shape_model(&mut self, shape: &Shape, model: &mut Model) -> ShapeModel {
         let mut codings: Vec<_> = shape.lanes.iter().map(|lane| self.lane(lane, model)).collect();
-        let bytes = shape.lanes.chunks(VECTOR).map(|lanes| Prior::Mask { bits: lanes.len(), may_be_zero: false });
-        let summary = |lanes: &[LaneSpec]| Prior::Mask { bits: lanes.len().div_ceil(VECTOR), may_be_zero: true };
+        let bytes =
+            shape.lanes.chunks(VECTOR).map(|lanes| Prior::Mask { bits: lanes.len(), may_be_zero: false });
+        let summary =
+            |lanes: &[LaneSpec]| Prior::Mask { bits: lanes.len().div_ceil(VECTOR), may_be_zero: true };
         for prior in bytes.chain(shape.lanes.chunks(BLOCK).map(summary)) {
             codings.push(self.coding(prior, Guess::Old, model));
         }
@@ -89,6 +98,6 @@ impl Tables {
             let prior = Prior::Integer { bits: shape.lanes[lane].range.bits(), hinted: true };
             self.coding(prior, Guess::Plain, model)
         });
-        ShapeModel { contexts: [[0; 256]; 2], codings, kind }
+        ShapeModel { choices: [[0; 256]; ORIGINS], contexts: vec![Context::new(shape, codings)], kind }
     }
 }

@@ -1,22 +1,23 @@
-//! One state against another: the change mask, then each changed lane.
+//! One state against another: for each block the change mask, then its changed lanes.
 
 use super::guess::Elapsed;
-use super::model::{Coding, Model, ShapeModel};
-use super::residual::{Token, Whole, float_word, integer_residual, integer_word, untoken};
-use super::shape::{BLOCK, LaneSpec, Shape, Spelling};
+use super::model::{Block, Model, Origin, ShapeModel, Step};
+use super::residual::{Token, Whole, float_token, float_word, integer_token, integer_word};
+use super::shape::{BLOCK, Shape, Spelling};
 use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter};
-use crate::error::{Malformed, Parsed};
-use crate::schema::{VECTOR, entity_lane};
+use crate::error::{Malformed, Parsed, require};
+use crate::huffman::Decoder;
+use crate::schema::entity_lane;
 
-/// How a body is coded. The caller carries it beside the bits.
+/// How a body is coded. The caller carries it beside the bits, with whether there is a baseline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
-    /// The same entity as the baseline, changed.
+    /// Changes to the baseline, or to the defaults.
     #[default]
-    Continued = 0,
-    /// Another entity or kind than the baseline: its kind comes first.
-    Fresh = 1,
+    Changed = 0,
+    /// The same, where the baseline is the slot's earlier occupant.
+    Succeeded = 1,
     /// No bits: the state is the baseline.
     Same = 2,
     /// Every lane uncoded, when coding would be longer.
@@ -28,7 +29,7 @@ impl Form {
 
     #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
-        [Self::Continued, Self::Fresh, Self::Same, Self::Raw][bits as usize & 3]
+        [Self::Changed, Self::Succeeded, Self::Same, Self::Raw][bits as usize & 3]
     }
 }
 
@@ -53,42 +54,55 @@ pub fn summarise(mask: u64) -> u8 {
 #[inline(always)]
 pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let position = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        position
+        let position = std::num::NonZeroU64::new(mask)?.trailing_zeros();
+        mask &= mask - 1;
+        Some(position as usize)
     })
 }
 
-impl Coder<'_> {
-    /// The form of `new` against a baseline, or against the defaults if there is none.
+impl Shape {
     #[inline(always)]
-    pub fn form(&self, old: Option<&[u32]>, new: &[u32]) -> Form {
-        let kept = |old: &[u32], lane: usize| old[lane] == new[lane];
-        match old {
-            Some(old) if kept(old, entity_lane::GENERATION) && self.shape.kind_lane.is_none_or(|lane| kept(old, lane)) => {
-                Form::Continued
-            }
-            _ => Form::Fresh,
+    pub fn kind(&self, state: &[u32]) -> u32 {
+        self.kind_lane.map_or(0, |lane| state[lane])
+    }
+
+    /// What an entity's state is best coded against, given the baseline that the peer has.
+    #[inline(always)]
+    pub fn origin(&self, baseline: Option<&[u32]>, new: &[u32]) -> Origin {
+        match baseline {
+            Some(old) if old[entity_lane::GENERATION] == new[entity_lane::GENERATION] => Origin::Itself,
+            Some(old) if self.kind(old) == self.kind(new) => Origin::Predecessor,
+            _ => Origin::Defaults,
         }
     }
 
-    /// The lanes of one block that the body must spell.
+    /// The lanes from `first` on, up to a block of them, that a body must spell.
     #[inline(always)]
-    pub fn block_mask(&self, block: usize, form: Form, old: &[u32], new: &[u32]) -> u64 {
-        let lanes = block * BLOCK..new.len().min((block + 1) * BLOCK);
-        let mask = self.cpu.changes(&old[lanes.clone()], &new[lanes]);
-        match self.shape.kind_lane {
-            Some(lane) if form == Form::Fresh && lane / BLOCK == block => mask & !(1 << (lane % BLOCK)),
+    pub fn changes(&self, cpu: Cpu, origin: Origin, first: usize, old: &[u32], new: &[u32]) -> u64 {
+        let mask = cpu.changes(&old[first..], &new[first..new.len().min(first + BLOCK)]);
+        match self.kind_lane {
+            Some(lane) if origin == Origin::Defaults && lane / BLOCK == first / BLOCK => {
+                mask & !(1 << (lane % BLOCK))
+            }
             _ => mask,
         }
     }
+}
 
-    /// Writes `new` in `form`, which is [`Form::Continued`] or [`Form::Fresh`], or in a shorter form that it returns.
+impl Coder<'_> {
+    /// Writes `new` against `old`, which is the defaults if `origin` says so.
     #[inline(always)]
-    pub fn encode(&self, form: Form, old: &[u32], new: &[u32], elapsed: Elapsed, writer: &mut BitWriter<'_>) -> Form {
+    pub fn encode(
+        &self,
+        origin: Origin,
+        old: &[u32],
+        new: &[u32],
+        elapsed: Elapsed,
+        writer: &mut BitWriter<'_>,
+    ) -> Form {
         let (mark, start) = (writer.mark(), writer.len());
-        let changed = self.encode_with(form, old, new, elapsed, writer, |_, _| ());
-        if !changed && form == Form::Continued {
+        let changed = self.encode_with(origin, old, new, elapsed, writer, |_, _| ());
+        if !changed && origin == Origin::Itself {
             writer.rewind(mark);
             return Form::Same;
         }
@@ -99,60 +113,87 @@ impl Coder<'_> {
             }
             return Form::Raw;
         }
-        form
+        if origin == Origin::Predecessor { Form::Succeeded } else { Form::Changed }
     }
 
-    /// Tells `written` each lane and the writer's length before and after it. Returns whether any lane changed.
+    /// Tells `written` each lane and its bits. Returns whether any lane changed.
     #[inline(always)]
     pub fn encode_with(
         &self,
-        form: Form,
+        origin: Origin,
         old: &[u32],
         new: &[u32],
         elapsed: Elapsed,
         writer: &mut BitWriter<'_>,
-        mut written: impl FnMut(usize, std::ops::Range<usize>),
+        mut written: impl FnMut(usize, usize),
     ) -> bool {
-        let Self { shape, model, .. } = *self;
-        let put = |writer: &mut BitWriter<'_>, coding: Coding, token: Token| {
-            model.encoder(coding.table).put_with(writer, token.symbol, token.raw, token.raw_bits);
+        let (shape, encoders) = (self.shape, self.model.encoders.as_slice());
+        let mut put = |writer: &mut BitWriter<'_>, lane: usize, step: &Step, token: Token| {
+            let start = writer.len();
+            encoders[usize::from(step.table)].put_with(writer, token.symbol, token.raw, token.raw_bits);
+            written(lane, writer.len() - start);
         };
-        if let (Form::Fresh, Some(lane)) = (form, shape.kind_lane) {
-            let (coding, start) = (self.tables.kind, writer.len());
-            let value = integer_residual(shape.lanes[lane].range, new[lane], 0, true);
-            put(writer, coding, Token::of(value, coding.precision.into()));
-            written(lane, start..writer.len());
+        if let (Origin::Defaults, Some(lane)) = (origin, shape.kind_lane) {
+            let step = Step::new(self.tables.kind, shape.lanes[lane].range);
+            put(writer, lane, &step, integer_token(&step, new[lane], 0));
         }
-        let codings = self.tables.context(shape, form == Form::Fresh, shape.kind_lane.map_or(0, |lane| new[lane]));
-        let mut changed = false;
-        for block in 0..new.len().div_ceil(BLOCK) {
-            let mask = self.block_mask(block, form, old, new);
+        let context =
+            self.tables.context(origin, shape.kind(if origin == Origin::Defaults { new } else { old }));
+        let mut any = 0;
+        for (first, block) in (0..).step_by(BLOCK).zip(&context.blocks) {
+            let mask = shape.changes(self.cpu, origin, first, old, new);
             let summary = summarise(mask);
-            changed |= summary != 0;
-            model.encoder(codings[shape.summary_coding(block)].table).put(writer, summary);
+            any |= summary;
+            encoders[usize::from(block.summary_table)].put(writer, summary);
             for byte in set_bits(summary.into()) {
-                let coding = codings[shape.mask_coding(block * VECTOR + byte)];
-                model.encoder(coding.table).put(writer, (mask >> (8 * byte)) as u8);
+                encoders[usize::from(block.mask_tables[byte])].put(writer, (mask >> (8 * byte)) as u8);
             }
-            for lane in set_bits(mask).map(|bit| block * BLOCK + bit) {
-                let (spec, coding, start) = (&shape.lanes[lane], codings[lane], writer.len());
-                match spec.token(coding, new[lane], spec.guess(coding.guess, lane, old, new, elapsed)) {
-                    Some(token) => put(writer, coding, token),
-                    None if spec.range.mask == 1 => {}
-                    None => writer.put(new[lane].into(), spec.range.bits()),
+            let steps = &block.steps[..];
+            let (olds, news) = (&old[first..][..steps.len()], &new[first..][..steps.len()]);
+            for lane in set_bits(mask & block.integers) {
+                let step = &steps[lane];
+                put(writer, first + lane, step, integer_token(step, news[lane], olds[lane] & step.kept));
+            }
+            for lane in set_bits(mask & block.floats) {
+                let step = &steps[lane];
+                put(writer, first + lane, step, float_token(Whole, step, news[lane], olds[lane] & step.kept));
+            }
+            for lane in set_bits(mask & !(block.integers | block.floats)) {
+                let (step, spec) = (&steps[lane], &shape.lanes[first + lane]);
+                let guess = match &spec.hint {
+                    Some(hint) if block.hinted >> lane & 1 == 1 => {
+                        hint.guess(first + lane, old, new, elapsed)
+                    }
+                    _ => olds[lane] & step.kept,
+                };
+                match spec.token(step, news[lane], guess) {
+                    Some(token) => put(writer, first + lane, step, token),
+                    None if step.range.mask == 1 => {}
+                    None => writer.put(news[lane].into(), step.range.bits()),
                 }
-                written(lane, start..writer.len());
             }
         }
-        changed
+        any != 0
     }
 
-    /// Fills `new`. Whatever the bits say, every lane ends up within its range.
+    /// Fills `new` from a baseline, or from the defaults. Whatever the bits say, every lane ends up within its range.
     #[inline(always)]
-    pub fn decode(&self, form: Form, old: &[u32], new: &mut [u32], elapsed: Elapsed, reader: &mut BitReader<'_>) -> Parsed<()> {
-        let Self { shape, model, .. } = *self;
+    pub fn decode(
+        &self,
+        form: Form,
+        baseline: Option<&[u32]>,
+        new: &mut [u32],
+        elapsed: Elapsed,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<()> {
+        let (shape, decoders) = (self.shape, self.model.decoders.as_slice());
+        let old = baseline.unwrap_or(&shape.defaults);
         super::copy_state(old, new);
-        match (form, shape.kind_lane) {
+        let origin = match (form, baseline) {
+            (Form::Changed, Some(_)) => Origin::Itself,
+            (Form::Succeeded, Some(_)) => Origin::Predecessor,
+            (Form::Changed, None) => Origin::Defaults,
+            (Form::Succeeded, None) => return Err(Malformed),
             (Form::Same, _) => return Ok(()),
             (Form::Raw, _) => {
                 for (lane, word) in shape.lanes.iter().zip(new) {
@@ -160,47 +201,82 @@ impl Coder<'_> {
                 }
                 return Ok(());
             }
-            (Form::Fresh, Some(lane)) => {
-                let coding = self.tables.kind;
-                let symbol = model.decoder(coding.table).take(reader);
-                let (value, used) = untoken(symbol, coding.precision.into(), reader.peek());
-                reader.skip(used);
-                new[lane] = shape.lanes[lane].range.wrap(value);
-            }
-            _ => {}
+        };
+        if let (Origin::Defaults, Some(lane)) = (origin, shape.kind_lane) {
+            let step = Step::new(self.tables.kind, shape.lanes[lane].range);
+            new[lane] = take(decoders, &step, reader, |symbol, bits| integer_word(&step, symbol, 0, bits));
         }
-        let codings = self.tables.context(shape, form == Form::Fresh, shape.kind_lane.map_or(0, |lane| new[lane]));
-        for block in 0..new.len().div_ceil(BLOCK) {
-            let summary = model.decoder(codings[shape.summary_coding(block)].table).take(reader);
+        let context = self.tables.context(origin, shape.kind(new));
+        for (first, block) in (0..).step_by(BLOCK).zip(&context.blocks) {
             let mut mask = 0;
-            for byte in set_bits(summary.into()) {
-                let coding = codings.get(shape.mask_coding(block * VECTOR + byte)).ok_or(Malformed)?;
-                mask |= u64::from(model.decoder(coding.table).take(reader)) << (8 * byte);
+            for byte in set_bits(decoders[usize::from(block.summary_table)].take(reader).into()) {
+                mask |= u64::from(decoders[usize::from(block.mask_tables[byte])].take(reader)) << (8 * byte);
             }
-            for lane in set_bits(mask).map(|bit| block * BLOCK + bit) {
-                let (spec, coding) = (shape.lanes.get(lane).ok_or(Malformed)?, codings[lane]);
-                let guess = spec.guess(coding.guess, lane, old, new, elapsed);
-                new[lane] = self.decode_lane(spec, coding, guess, reader);
+            let steps = &block.steps[..];
+            let words = &mut new[first..][..steps.len()];
+            for lane in set_bits(mask & block.integers) {
+                let step = &steps[lane];
+                words[lane] = take(decoders, step, reader, |symbol, bits| {
+                    integer_word(step, symbol, words[lane] & step.kept, bits)
+                });
+            }
+            for lane in set_bits(mask & block.floats) {
+                let step = &steps[lane];
+                words[lane] = take(decoders, step, reader, |symbol, bits| {
+                    float_word(Whole, step, symbol, words[lane] & step.kept, bits)
+                });
+            }
+            for lane in set_bits(mask & !(block.integers | block.floats)) {
+                require(lane < steps.len())?;
+                new[first + lane] = self.decode_other(block, first, lane, old, new, elapsed, reader);
             }
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn decode_lane(&self, spec: &LaneSpec, coding: Coding, guess: u32, reader: &mut BitReader<'_>) -> u32 {
-        let (bits, precision) = (reader.peek(), coding.precision.into());
-        let (symbol, length) = self.model.decoder(coding.table).symbol(bits);
-        let (word, used) = match spec.spelling {
-            Spelling::Float => float_word(Whole, symbol, guess, precision, bits >> length),
-            Spelling::Integer => {
-                let (residual, used) = untoken(symbol, precision, bits >> length);
-                (integer_word(spec.range, residual, guess, coding.guess.is_xor()), used)
-            }
-            Spelling::Gridded(grid) => float_word(grid, symbol, guess, precision, bits >> length),
-            Spelling::Toggle => return spec.range.wrap(guess ^ 1),
-            Spelling::Opaque => return reader.take(spec.range.bits()) as u32,
+    #[allow(clippy::too_many_arguments)]
+    fn decode_other(
+        &self,
+        block: &Block,
+        first: usize,
+        lane: usize,
+        old: &[u32],
+        new: &[u32],
+        elapsed: Elapsed,
+        reader: &mut BitReader<'_>,
+    ) -> u32 {
+        let (step, spec, decoders) =
+            (&block.steps[lane], &self.shape.lanes[first + lane], &self.model.decoders);
+        let guess = match &spec.hint {
+            Some(hint) if block.hinted >> lane & 1 == 1 => hint.guess(first + lane, old, new, elapsed),
+            _ => old[first + lane] & step.kept,
         };
-        reader.skip(length + used);
-        word
+        if let Spelling::Float = spec.spelling {
+            return take(decoders, step, reader, |symbol, bits| float_word(Whole, step, symbol, guess, bits));
+        }
+        match spec.spelling {
+            Spelling::Gridded(grid) => {
+                take(decoders, step, reader, |symbol, bits| float_word(grid, step, symbol, guess, bits))
+            }
+            Spelling::Toggle => step.range.wrap(old[first + lane] ^ 1),
+            Spelling::Opaque => reader.take(step.range.bits()) as u32,
+            _ => take(decoders, step, reader, |symbol, bits| integer_word(step, symbol, guess, bits)),
+        }
     }
+}
+
+/// Reads a symbol. `word` gets it with the bits after it, and returns the word and how many it used.
+#[inline(always)]
+fn take(
+    decoders: &[Decoder],
+    step: &Step,
+    reader: &mut BitReader<'_>,
+    word: impl FnOnce(u8, u64) -> (u32, u32),
+) -> u32 {
+    let bits = reader.peek();
+    let (symbol, length) = decoders[usize::from(step.table)].symbol(bits);
+    let (word, used) = word(symbol, bits >> length);
+    reader.skip(length + used);
+    word
 }

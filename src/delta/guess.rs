@@ -33,10 +33,23 @@ pub fn quotient(dividend: f64, divisor: f64) -> f64 {
     narrow(narrow(dividend) / narrow(divisor))
 }
 
+/// The `f32` in `word` times 2^`fraction`, cut to an integer; or 0 if it is not below 2^`bits`.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn truncate(word: u32, bits: u32, fraction: u32) -> i64 {
+    assert!(bits + fraction < 63);
+    let small = word << 1 < (127 + bits) << 24;
+    let scaled = f32::from_bits(if small { word } else { 0 }) * f32::from_bits((127 + fraction) << 23);
+    // SAFETY: it is finite and below 2^(bits + fraction), which an i64 holds.
+    unsafe { scaled.to_int_unchecked() }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Source {
     /// Units per microsecond, times 2^52.
     Time(i64),
+    /// The lane of an `f32` rate of an `f32` value: the common case, with no scale.
+    SingleRate(u16),
     /// A rate's lane, and what turns its raw value into 2^-15 of this lane's units per second.
     Rate { lane: u16, number: Raw, scale: f64 },
 }
@@ -84,6 +97,9 @@ impl Hint {
     pub fn of(layout: &Layout, field: &Field, index: usize) -> Option<Self> {
         let step = |field: &Field| if field.is_stepped() { field.step } else { 1.0 };
         let source = match layout.rate_of(field) {
+            Some((rate, first)) if (Raw::of(rate), Raw::of(field)) == (Raw::Single, Raw::Single) => {
+                Source::SingleRate((first + index) as u16)
+            }
             Some((rate, first)) => Source::Rate {
                 lane: (first + index / field.stride() * rate.stride()) as u16,
                 number: Raw::of(rate),
@@ -107,31 +123,44 @@ impl Hint {
     /// The expected word. `new` need only be final in the lanes before this one.
     #[inline(always)]
     pub fn guess(&self, lane: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
+        // The mean of the two rates is exact under constant acceleration.
+        let travelled = |old: i64, new: i64| {
+            ((i128::from(old.wrapping_add(new)) * i128::from(elapsed.seconds())) >> 24) as i64
+        };
+        let single = |change: i64| {
+            let moved = wrap_to_double(truncate(old[lane], 30, FRACTION).wrapping_add(change));
+            if change == 0 { old[lane] } else { (narrow(moved) as f32).to_bits() }
+        };
         let change = match self.source {
+            Source::SingleRate(rate) => {
+                let rate = |words: &[u32]| truncate(words[usize::from(rate)], 40, 15);
+                return single(travelled(rate(old), rate(new)));
+            }
             Source::Time(scale) => ((i128::from(elapsed.0) * i128::from(scale)) >> 32) as i64,
             Source::Rate { lane, number, scale } => {
-                // The mean of the two rates is exact under constant acceleration.
                 let rate = |words| (number.narrowed(words, lane.into()) * scale) as i64;
-                ((i128::from(rate(old).wrapping_add(rate(new))) * i128::from(elapsed.seconds())) >> 24) as i64
+                travelled(rate(old), rate(new))
             }
         };
         let whole = change.wrapping_add(1 << (FRACTION - 1)) >> FRACTION;
         let half = |value: u64| if self.upper { (value >> 32) as u32 } else { value as u32 };
         let pair = || wide(old, lane - usize::from(self.upper));
         match self.own {
-            Raw::Single => advance(f32::from_bits(old[lane]).into(), change)
-                .map_or(old[lane], |value| (narrow(value) as f32).to_bits()),
+            Raw::Single => single(change),
             Raw::Word => old[lane].wrapping_add(whole as u32),
             Raw::Wide => half(pair().wrapping_add_signed(whole)),
-            Raw::Double => advance(f64::from_bits(pair()), change).map_or(old[lane], |value| half(value.to_bits())),
+            Raw::Double => match f64::from_bits(pair()) {
+                value if change != 0 && value.abs() < (1u64 << 30) as f64 => {
+                    half(wrap_to_double(((value * ONE) as i64).wrapping_add(change)).to_bits())
+                }
+                _ => old[lane],
+            },
         }
     }
 }
 
+/// Cuts a fixed-point number to 53 bits, which convert exactly.
 #[inline(always)]
-fn advance(value: f64, change: i64) -> Option<f64> {
-    const LIMIT: f64 = (1u64 << 30) as f64;
-    // Cut to 53 bits, which convert back exactly.
-    let moved = || ((value * ONE) as i64).wrapping_add(change) << 11 >> 11;
-    (change != 0 && value.abs() < LIMIT).then(|| moved() as f64 * (1.0 / ONE))
+fn wrap_to_double(fixed: i64) -> f64 {
+    (fixed << 11 >> 11) as f64 * (1.0 / ONE)
 }

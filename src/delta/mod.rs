@@ -12,14 +12,14 @@ mod vector;
 
 pub(crate) use codec::{Coder, Form, set_bits};
 pub(crate) use guess::{Elapsed, Hint};
-pub(crate) use model::{FRAMING_TABLES, Model};
+pub(crate) use model::{FRAMING_TABLES, Model, Origin};
 pub(crate) use pool::{StatePool, StateRef};
 pub(crate) use residual::{Token, untoken};
 pub(crate) use shape::{Shape, ShapeId, shapes_of};
 pub use standalone::Codec;
 pub(crate) use vector::Cpu;
 
-use crate::schema::VECTOR;
+use crate::schema::{OWN_LANES, VECTOR};
 
 /// Copies whole vectors, which beats a call to `memcpy` at these sizes.
 #[inline(always)]
@@ -27,4 +27,16 @@ pub(crate) fn copy_state(from: &[u32], to: &mut [u32]) {
     for (to, from) in to.as_chunks_mut::<VECTOR>().0.iter_mut().zip(from.as_chunks::<VECTOR>().0) {
         *to = *from;
     }
+}
+
+/// Whether two states of one shape are equal. Most that differ do so early.
+#[inline(always)]
+pub(crate) fn same_state(a: &[u32], b: &[u32]) -> bool {
+    a.as_chunks::<VECTOR>().0.iter().zip(b.as_chunks::<VECTOR>().0).all(|(a, b)| a == b)
+}
+
+/// The same, but for the library's own lanes.
+#[inline(always)]
+pub(crate) fn same_fields(a: &[u32], b: &[u32]) -> bool {
+    a[OWN_LANES..VECTOR] == b[OWN_LANES..VECTOR] && same_state(&a[VECTOR..], &b[VECTOR..])
 }

@@ -1,8 +1,9 @@
 //! The coding model: for each lane and mask byte, a guess and a code table.
 
 use super::builtin;
-use super::shape::Shape;
+use super::shape::{BLOCK, Shape, Spelling};
 use crate::huffman::{Decoder, Encoder, Lengths};
+use crate::schema::{Range, VECTOR};
 
 /// What a changed lane is coded against.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,19 +21,6 @@ pub enum Guess {
     Hinted = 4,
 }
 
-impl Guess {
-    #[inline(always)]
-    pub fn is_xor(self) -> bool {
-        self as u8 & 1 != 0
-    }
-
-    /// The bits of the old value that the guess keeps.
-    #[inline(always)]
-    pub fn kept_bits(self) -> u32 {
-        if self as u8 & 2 == 0 { u32::MAX } else { 0 }
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coding {
     pub table: u16,
@@ -40,21 +28,104 @@ pub struct Coding {
     pub precision: u8,
 }
 
-/// The codings of one shape. Each context is a full set of them, picked by the entity's kind.
+/// A lane's coding, worked out for the inner loops.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(16))]
+pub struct Step {
+    /// The bits of the old value that an unhinted guess keeps.
+    pub kept: u32,
+    pub range: Range,
+    pub table: u16,
+    pub precision: u8,
+    pub xor: bool,
+}
+
+impl Step {
+    pub fn new(coding: Coding, range: Range) -> Self {
+        let kept = if matches!(coding.guess, Guess::Zero | Guess::Plain) { 0 } else { u32::MAX };
+        Self {
+            kept,
+            range,
+            table: coding.table,
+            precision: coding.precision,
+            xor: matches!(coding.guess, Guess::Xor | Guess::Plain),
+        }
+    }
+}
+
+/// Up to 64 lanes. Changed lanes are coded class by class, so that no loop dispatches on a lane's type.
+#[derive(Clone, Default)]
+pub struct Block {
+    pub integers: u64,
+    pub floats: u64,
+    /// Lanes of any spelling whose guess is hinted.
+    pub hinted: u64,
+    pub summary_table: u16,
+    pub mask_tables: [u16; VECTOR],
+    pub steps: Box<[Step]>,
+}
+
+/// A full set of codings for one shape.
+#[derive(Clone)]
+pub struct Context {
+    /// In the order of [`Shape::coding_count`].
+    pub codings: Vec<Coding>,
+    pub blocks: Box<[Block]>,
+}
+
+impl Context {
+    pub fn new(shape: &Shape, codings: Vec<Coding>) -> Self {
+        let block = |(index, lanes): (usize, &[super::shape::LaneSpec])| {
+            let codings_here = &codings[index * BLOCK..];
+            let steps =
+                lanes.iter().zip(codings_here).map(|(lane, &coding)| Step::new(coding, lane.range)).collect();
+            let mut block = Block {
+                summary_table: codings[shape.summary_coding(index)].table,
+                steps,
+                ..Block::default()
+            };
+            for (bit, (lane, coding)) in lanes.iter().zip(codings_here).enumerate() {
+                block.mask_tables[bit / VECTOR] =
+                    codings[shape.mask_coding(index * VECTOR + bit / VECTOR)].table;
+                match lane.spelling {
+                    _ if coding.guess == Guess::Hinted => block.hinted |= 1 << bit,
+                    Spelling::Integer => block.integers |= 1 << bit,
+                    Spelling::Float => block.floats |= 1 << bit,
+                    _ => {}
+                }
+            }
+            block
+        };
+        Self { blocks: shape.lanes.chunks(BLOCK).enumerate().map(block).collect(), codings }
+    }
+}
+
+/// What a state is coded against; each has its own contexts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// An earlier state of the same entity.
+    Itself = 0,
+    /// The slot's earlier occupant, of the same kind.
+    Predecessor = 1,
+    Defaults = 2,
+}
+
+pub const ORIGINS: usize = 3;
+
+/// The codings of one shape.
 #[derive(Clone)]
 pub struct ShapeModel {
-    /// The context for the low byte of a kind: in a continued entity, and in a fresh one.
-    pub contexts: [[u8; 256]; 2],
-    pub codings: Vec<Coding>,
-    /// Codes the kind of a fresh entity, which must be known before its context.
+    /// An index into `contexts` for each origin and each low byte of a kind.
+    pub choices: [[u8; 256]; ORIGINS],
+    pub contexts: Vec<Context>,
+    /// Codes the kind where there is no baseline to tell it.
     pub kind: Coding,
 }
 
 impl ShapeModel {
     #[inline(always)]
-    pub fn context(&self, shape: &Shape, fresh: bool, kind: u32) -> &[Coding] {
-        let count = shape.coding_count();
-        &self.codings[usize::from(self.contexts[usize::from(fresh)][kind as u8 as usize]) * count..][..count]
+    pub fn context(&self, origin: Origin, kind: u32) -> &Context {
+        &self.contexts[usize::from(self.choices[origin as usize][kind as u8 as usize])]
     }
 }
 
@@ -73,7 +144,8 @@ pub struct Model {
 impl Model {
     /// The model that serves until one is learnt.
     pub fn builtin(shapes: &[Shape], framing: [Lengths; FRAMING_TABLES]) -> Self {
-        let mut model = Self { shapes: Vec::new(), encoders: Vec::new(), decoders: Vec::new(), framing: [0; 2] };
+        let mut model =
+            Self { shapes: Vec::new(), encoders: Vec::new(), decoders: Vec::new(), framing: [0; 2] };
         model.framing = framing.map(|lengths| model.add_table(&lengths));
         let mut tables = builtin::Tables::default();
         model.shapes = shapes.iter().map(|shape| tables.shape_model(shape, &mut model)).collect();

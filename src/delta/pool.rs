@@ -62,7 +62,8 @@ impl StatePool {
     /// One state to read and another to write.
     #[inline(always)]
     pub fn pair(&mut self, read: StateRef, write: StateRef) -> (&[u32], &mut [u32]) {
-        let [read, write] = self.words.get_disjoint_mut([read.range(), write.range()]).expect("two states never overlap");
+        let [read, write] =
+            self.words.get_disjoint_mut([read.range(), write.range()]).expect("two states never overlap");
         (read, write)
     }
 

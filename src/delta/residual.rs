@@ -1,8 +1,8 @@
 //! A changed word as its distance from a guess: a symbol for the size class, then raw low bits.
 
-use super::guess::{narrow, quotient};
+use super::guess::{narrow, quotient, truncate};
+use super::model::Step;
 use crate::bits::low_bits;
-use crate::schema::Range;
 
 /// A symbol and the raw bits after it.
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +16,8 @@ impl Token {
     /// The class keeps the leading one of `value` and `precision` bits after it.
     #[inline(always)]
     pub fn of(value: u32, precision: u32) -> Self {
-        let raw_bits = (31 - (value | 1).leading_zeros()).saturating_sub(precision);
+        // Not `ilog2`: that becomes BSR, which is microcoded on AMD.
+        let raw_bits = u32::BITS - (value >> precision >> 1).leading_zeros();
         let symbol = ((raw_bits << precision) + (value >> raw_bits)) as u8;
         Self { symbol, raw: value & low_bits(raw_bits) as u32, raw_bits }
     }
@@ -51,16 +52,19 @@ fn unfold(folded: u32) -> u32 {
     folded >> 1 ^ (folded & 1).wrapping_neg()
 }
 
-/// The short way round the lane's range, or the differing bits.
+/// Codes the short way round the lane's range, or the differing bits.
 #[inline(always)]
-pub fn integer_residual(range: Range, word: u32, guess: u32, xor: bool) -> u32 {
-    let centred = Range { bias: (range.mask >> 1) + 1, mask: range.mask };
-    if xor { (word ^ guess) & range.mask } else { fold(centred.wrap(word.wrapping_sub(guess))) }
+pub fn integer_token(step: &Step, word: u32, guess: u32) -> Token {
+    let (mask, distance) = (step.range.mask, word.wrapping_sub(guess));
+    let sign = if distance & mask > mask >> 1 { u32::MAX } else { 0 };
+    Token::of(if step.xor { word ^ guess } else { distance << 1 ^ sign } & mask, step.precision.into())
 }
 
+/// Undoes [`integer_token`]: the word, and how many of `bits` it used.
 #[inline(always)]
-pub fn integer_word(range: Range, residual: u32, guess: u32, xor: bool) -> u32 {
-    range.wrap(if xor { guess ^ residual } else { guess.wrapping_add(unfold(residual)) })
+pub fn integer_word(step: &Step, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
+    let (residual, used) = untoken(symbol, step.precision.into(), bits);
+    (step.range.wrap(if step.xor { guess ^ residual } else { guess.wrapping_add(unfold(residual)) }), used)
 }
 
 /// The symbols of a float lane, in four ranges.
@@ -94,9 +98,7 @@ pub struct Whole;
 impl Points for Whole {
     #[inline(always)]
     fn index(self, word: u32) -> i32 {
-        // Anything too large, infinity and NaN included, gets index 0.
-        let small = word & 0x7fff_ffff < (MAX_INDEX as f32).to_bits();
-        f32::from_bits(if small { word } else { 0 }) as i32
+        truncate(word, 24, 0) as i32
     }
 
     #[inline(always)]
@@ -130,7 +132,8 @@ fn round_to_single(value: f64) -> f64 {
 impl Points for Grid {
     #[inline(always)]
     fn index(self, word: u32) -> i32 {
-        let value = if self.double { f64::from_bits(u64::from(word) << 32) } else { f32::from_bits(word).into() };
+        let value =
+            if self.double { f64::from_bits(u64::from(word) << 32) } else { f32::from_bits(word).into() };
         let halves = ((value * self.inverse) as i32).clamp(-2 * MAX_INDEX, 2 * MAX_INDEX);
         halves - halves / 2
     }
@@ -143,10 +146,10 @@ impl Points for Grid {
 }
 
 #[inline(always)]
-pub fn float_token(points: impl Points, word: u32, guess: u32, precision: u32) -> Token {
+pub fn float_token(points: impl Points, step: &Step, word: u32, guess: u32) -> Token {
     let index = points.index(word);
     if points.word(index) == word {
-        let token = Token::of(fold(index.wrapping_sub(points.index(guess)) as u32), precision);
+        let token = Token::of(fold(index.wrapping_sub(points.index(guess)) as u32), step.precision.into());
         return if word == 0 { Token { symbol: ZERO, raw: 0, raw_bits: 0 } } else { token };
     }
     let distance = fold(word.wrapping_sub(guess));
@@ -160,9 +163,9 @@ pub fn float_token(points: impl Points, word: u32, guess: u32, precision: u32) -
 
 /// Undoes [`float_token`]: the word, and how many of `bits` it used.
 #[inline(always)]
-pub fn float_word(points: impl Points, symbol: u8, guess: u32, precision: u32, bits: u64) -> (u32, u32) {
+pub fn float_word(points: impl Points, step: &Step, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
     if symbol < NEAR {
-        let (distance, used) = untoken(symbol, precision, bits);
+        let (distance, used) = untoken(symbol, step.precision.into(), bits);
         (points.word(points.index(guess).wrapping_add(unfold(distance) as i32)), used)
     } else if symbol < FAR {
         let (distance, used) = untoken(symbol - NEAR, 0, bits);

@@ -1,7 +1,7 @@
 //! What the codec needs to know of a type, as one audience sees it.
 
-use super::guess::{Elapsed, Hint};
-use super::model::{Coding, Guess};
+use super::guess::Hint;
+use super::model::Step;
 use super::residual::{self, Grid, Token, Whole, float_symbol};
 use crate::schema::{Layout, Number, Range, Schema, VECTOR, command_lane};
 
@@ -37,25 +37,16 @@ impl LaneSpec {
         }
     }
 
-    #[inline(always)]
-    pub fn guess(&self, guess: Guess, lane: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
-        match (guess, &self.hint) {
-            (Guess::Hinted, Some(hint)) => hint.guess(lane, old, new, elapsed),
-            _ => old[lane] & guess.kept_bits(),
-        }
-    }
-
     /// The token for `word`, or `None` for a lane that has no symbols.
     #[inline(always)]
-    pub fn token(&self, coding: Coding, word: u32, guess: u32) -> Option<Token> {
-        let precision = coding.precision.into();
+    pub fn token(&self, step: &Step, word: u32, guess: u32) -> Option<Token> {
+        if let Spelling::Float = self.spelling {
+            return Some(residual::float_token(Whole, step, word, guess));
+        }
         match self.spelling {
-            Spelling::Float => Some(residual::float_token(Whole, word, guess, precision)),
-            Spelling::Integer => {
-                Some(Token::of(residual::integer_residual(self.range, word, guess, coding.guess.is_xor()), precision))
-            }
-            Spelling::Gridded(grid) => Some(residual::float_token(grid, word, guess, precision)),
+            Spelling::Gridded(grid) => Some(residual::float_token(grid, step, word, guess)),
             Spelling::Toggle | Spelling::Opaque => None,
+            _ => Some(residual::integer_token(step, word, guess)),
         }
     }
 }
@@ -158,7 +149,8 @@ impl ShapeId {
 /// Every shape of a schema, by [`ShapeId`]. A type with no private fields has an empty private shape.
 pub fn shapes_of(schema: &Schema, view_clock: Hint) -> Vec<Shape> {
     let audiences = |layout: &Layout| {
-        let private = if layout.has_private() { Shape::new(layout, layout.lanes.len()) } else { Shape::default() };
+        let private =
+            if layout.has_private() { Shape::new(layout, layout.lanes.len()) } else { Shape::default() };
         [Shape::new(layout, layout.public_lanes), private]
     };
     let mut command = Shape::new(&schema.command, schema.command.lanes.len());

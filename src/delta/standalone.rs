@@ -1,6 +1,6 @@
 //! The delta codec by itself, for engines that keep their own transport and loop.
 
-use super::{Coder, Cpu, Elapsed, Form, Model, Shape};
+use super::{Coder, Cpu, Elapsed, Form, Model, Origin, Shape};
 use crate::bits::{BitReader, BitWriter, SLACK};
 use crate::error::{Result, ensure, error};
 use crate::huffman::Lengths;
@@ -28,7 +28,10 @@ impl Codec {
         Ok(Self {
             cpu: Cpu::detect(),
             binding: Binding::new(declared, layout)?,
-            model: Model::builtin(std::slice::from_ref(&shape), std::array::from_fn(|_| Lengths::fit(&[], 1))),
+            model: Model::builtin(
+                std::slice::from_ref(&shape),
+                std::array::from_fn(|_| Lengths::fit(&[], 1)),
+            ),
             old: shape.defaults.clone(),
             new: shape.defaults.clone(),
             bytes: vec![0; shape.raw_bits.div_ceil(8) + 1 + 2 * SLACK],
@@ -60,11 +63,11 @@ impl Codec {
         self.binding.check_size(state.len())?;
         self.new.copy_from_slice(&self.shape.defaults);
         self.binding.gather(state, &mut self.new)?;
-        let coder = Coder { cpu: self.cpu, shape: &self.shape, model: &self.model, tables: &self.model.shapes[0] };
+        let coder =
+            Coder { cpu: self.cpu, shape: &self.shape, model: &self.model, tables: &self.model.shapes[0] };
         let mut writer = BitWriter::new(&mut self.bytes);
         writer.put(0, Form::BITS);
-        let form = coder.form(Some(&self.old), &self.new);
-        let form = coder.encode(form, &self.old, &self.new, Elapsed(elapsed), &mut writer);
+        let form = coder.encode(Origin::Itself, &self.old, &self.new, Elapsed(elapsed), &mut writer);
         let length = writer.byte_len();
         self.bytes[0] |= form as u8;
         Ok(&self.bytes[..length])
@@ -74,10 +77,11 @@ impl Codec {
     /// Returns the bytes used; more may follow them.
     pub(crate) fn unpack(&mut self, baseline: Option<&[u8]>, bytes: &[u8], elapsed: i64) -> Result<usize> {
         self.load_baseline(baseline)?;
-        let coder = Coder { cpu: self.cpu, shape: &self.shape, model: &self.model, tables: &self.model.shapes[0] };
+        let coder =
+            Coder { cpu: self.cpu, shape: &self.shape, model: &self.model, tables: &self.model.shapes[0] };
         let mut reader = BitReader::new(bytes);
         let form = Form::from_bits(reader.take(Form::BITS));
-        let decoded = coder.decode(form, &self.old, &mut self.new, Elapsed(elapsed), &mut reader);
+        let decoded = coder.decode(form, Some(&self.old), &mut self.new, Elapsed(elapsed), &mut reader);
         ensure!(reader.check().is_ok(), Format, "the delta is cut short");
         decoded.map_err(|_| error!(Format, "the delta names a field that the type lacks"))?;
         Ok(reader.position().div_ceil(8))
@@ -89,7 +93,13 @@ impl Codec {
     }
 
     /// Undoes [`Codec::encode`] into `state`. Returns the bytes used; more may follow them.
-    pub fn decode(&mut self, baseline: Option<&[u8]>, bytes: &[u8], elapsed: i64, state: &mut [u8]) -> Result<usize> {
+    pub fn decode(
+        &mut self,
+        baseline: Option<&[u8]>,
+        bytes: &[u8],
+        elapsed: i64,
+        state: &mut [u8],
+    ) -> Result<usize> {
         self.binding.check_size(state.len())?;
         self.unpack(baseline, bytes, elapsed).inspect(|_| self.unpacked(state))
     }

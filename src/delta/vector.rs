@@ -36,6 +36,7 @@ impl Cpu {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if self.avx2 {
             #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+            #[inline(never)]
             fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
                 work()
             }
@@ -45,13 +46,13 @@ impl Cpu {
         work()
     }
 
-    /// One bit for each word that differs. The slices hold up to 64 words, in whole vectors.
+    /// One bit for each word that differs. The shorter slice holds up to 64 words, in whole vectors.
     #[inline(always)]
     pub fn changes(self, old: &[u32], new: &[u32]) -> u64 {
         let pairs = old.as_chunks::<VECTOR>().0.iter().zip(new.as_chunks::<VECTOR>().0);
         let mut mask = 0;
-        for (index, (old, new)) in pairs.enumerate() {
-            mask |= u64::from(self.compare(old, new)) << (index * VECTOR);
+        for (old, new) in pairs.rev() {
+            mask = mask << VECTOR | u64::from(self.compare(old, new));
         }
         mask
     }
@@ -72,7 +73,8 @@ impl Cpu {
 #[inline]
 fn avx2(old: &Vector, new: &Vector) -> u8 {
     // SAFETY: each array is 32 readable bytes, and these loads need no alignment.
-    let (old, new) = unsafe { (_mm256_loadu_si256(old.as_ptr().cast()), _mm256_loadu_si256(new.as_ptr().cast())) };
+    let (old, new) =
+        unsafe { (_mm256_loadu_si256(old.as_ptr().cast()), _mm256_loadu_si256(new.as_ptr().cast())) };
     !_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(old, new))) as u8
 }
 
@@ -81,7 +83,8 @@ fn avx2(old: &Vector, new: &Vector) -> u8 {
 fn baseline(old: &Vector, new: &Vector) -> u8 {
     // SAFETY: the build targets SSE2; words 0 and 4 each start 16 readable bytes; the loads need no alignment.
     let equal = |at: usize| unsafe {
-        let (old, new) = (_mm_loadu_si128(old[at..].as_ptr().cast()), _mm_loadu_si128(new[at..].as_ptr().cast()));
+        let (old, new) =
+            (_mm_loadu_si128(old[at..].as_ptr().cast()), _mm_loadu_si128(new[at..].as_ptr().cast()));
         _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(old, new)))
     };
     !(equal(0) | equal(4) << 4) as u8

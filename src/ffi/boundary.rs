@@ -42,7 +42,12 @@ unsafe fn size_at<T: Growable>(pointer: *const T) -> Result<usize> {
     ensure!(!pointer.is_null(), Argument, "the {} is null", T::NAME);
     // SAFETY: not null, and the caller's contract.
     let size = unsafe { pointer.cast::<u32>().read_unaligned() } as usize;
-    ensure!((4..=MAX_STRUCT).contains(&size), Argument, "{}.size is {size}; set it to the struct's sizeof", T::NAME);
+    ensure!(
+        (4..=MAX_STRUCT).contains(&size),
+        Argument,
+        "{}.size is {size}; set it to the struct's sizeof",
+        T::NAME
+    );
     Ok(size)
 }
 
@@ -59,7 +64,12 @@ pub unsafe fn input<T: Growable>(pointer: *const T) -> Result<T> {
         std::ptr::copy_nonoverlapping(pointer.cast::<u8>(), (&raw mut value).cast(), known);
         std::slice::from_raw_parts(pointer.cast::<u8>().add(known), size - known)
     };
-    ensure!(tail.iter().all(|&byte| byte == 0), Argument, "the {} sets a member that this library is too old to know", T::NAME);
+    ensure!(
+        tail.iter().all(|&byte| byte == 0),
+        Argument,
+        "the {} sets a member that this library is too old to know",
+        T::NAME
+    );
     Ok(value)
 }
 
@@ -75,7 +85,12 @@ pub unsafe fn inputs<T: Growable>(pointer: *const T, count: usize) -> Result<Vec
         unsafe {
             let stride = size_at(pointer)?;
             let element = pointer.byte_add(index * stride);
-            ensure!(size_at(element)? == stride, Argument, "element {index} of an array of {} has another size than the first", T::NAME);
+            ensure!(
+                size_at(element)? == stride,
+                Argument,
+                "element {index} of an array of {} has another size than the first",
+                T::NAME
+            );
             input(element)
         }
     };
@@ -125,7 +140,11 @@ impl<T: Growable> Output<T> {
 #[inline]
 fn check_array<T>(name: &str, pointer: *const T, count: usize) -> Result<()> {
     ensure!(!pointer.is_null(), Argument, "{name} is null");
-    ensure!(pointer.is_aligned() && count <= isize::MAX as usize / size_of::<T>(), Argument, "{name} is misaligned or impossibly long");
+    ensure!(
+        pointer.is_aligned() && count <= isize::MAX as usize / size_of::<T>(),
+        Argument,
+        "{name} is misaligned or impossibly long"
+    );
     Ok(())
 }
 
@@ -170,7 +189,11 @@ pub unsafe fn bytes_mut<'a>(name: &str, pointer: *mut c_void, length: usize) -> 
 /// # Safety
 /// As for [`array()`]; null gives `None`.
 #[inline]
-pub unsafe fn optional_bytes<'a>(name: &str, pointer: *const c_void, length: usize) -> Result<Option<&'a [u8]>> {
+pub unsafe fn optional_bytes<'a>(
+    name: &str,
+    pointer: *const c_void,
+    length: usize,
+) -> Result<Option<&'a [u8]>> {
     // SAFETY: the caller's contract.
     (!pointer.is_null()).then(|| unsafe { bytes(name, pointer, length) }).transpose()
 }
@@ -178,7 +201,11 @@ pub unsafe fn optional_bytes<'a>(name: &str, pointer: *const c_void, length: usi
 /// # Safety
 /// As for [`array_mut`]; null gives `None`.
 #[inline]
-pub unsafe fn optional_bytes_mut<'a>(name: &str, pointer: *mut c_void, length: usize) -> Result<Option<&'a mut [u8]>> {
+pub unsafe fn optional_bytes_mut<'a>(
+    name: &str,
+    pointer: *mut c_void,
+    length: usize,
+) -> Result<Option<&'a mut [u8]>> {
     // SAFETY: the caller's contract.
     (!pointer.is_null()).then(|| unsafe { bytes_mut(name, pointer, length) }).transpose()
 }

@@ -3,7 +3,9 @@
 use std::ffi::{c_char, c_void};
 
 use super::basics::{SNW_NONE, snw_error};
-use super::boundary::{Growable, Output, bytes, bytes_mut, check_flags, growable, input, optional_text, unless_zero};
+use super::boundary::{
+    Growable, Output, bytes, bytes_mut, check_flags, growable, input, optional_text, unless_zero,
+};
 use super::events::{delivery, snw_event, snw_stats};
 use super::handle::{Handle, call, create, destroy, last_error, opaque};
 use super::reads::snw_world;
@@ -131,7 +133,11 @@ impl snw_client_config {
             config.address = optional_text("address", self.address)?.map(Into::into);
             (config.types, config.command) = declared_types(self.types, self.type_count, self.command)?;
             config.server_key = optional_key(self.server_key)?;
-            crate::settings::check_range("join_length", self.join_length, 0..=crate::protocol::control::MAX_JOIN_DATA)?;
+            crate::settings::check_range(
+                "join_length",
+                self.join_length,
+                0..=crate::protocol::control::MAX_JOIN_DATA,
+            )?;
             config.join_data = bytes("join_data", self.join_data, self.join_length)?.into();
         }
         config.plaintext = self.flags & SNW_PLAINTEXT != 0;
@@ -147,7 +153,11 @@ impl snw_client_config {
 /// Makes a client, which connects as it is polled. Looking up a host name may block. `error` may be NULL.
 /// Errors: SCHEMA, SYSTEM.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_create(config: *const snw_client_config, client: *mut *mut snw_client, error: *mut snw_error) -> i32 {
+pub unsafe extern "C" fn snw_client_create(
+    config: *const snw_client_config,
+    client: *mut *mut snw_client,
+    error: *mut snw_error,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { create(client, error, || Client::new(&input(config)?.resolve()?)) }
 }
@@ -174,7 +184,10 @@ pub unsafe extern "C" fn snw_client_poll(client: *mut snw_client, event: *mut sn
     unsafe {
         call(client, |client| {
             let event = Output::new(event)?;
-            Ok(client.poll()?.map(|polled| event.write(snw_event::from_client(polled, client.event_data()))).is_some())
+            Ok(client
+                .poll()?
+                .map(|polled| event.write(snw_event::from_client(polled, client.event_data())))
+                .is_some())
         })
     }
 }
@@ -214,17 +227,39 @@ pub unsafe extern "C" fn snw_client_stats(client: *mut snw_client, stats: *mut s
 /// Predicts a command and sends it; the server polls each once and in order. It covers `duration`, up to
 /// a second, or SNW_AUTO. Errors: STATE (before SNW_EVENT_READY), FULL (1,024 are pending), VALUE, HOOK.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_command(client: *mut snw_client, command: *const c_void, size: usize, duration: i64) -> i32 {
+pub unsafe extern "C" fn snw_client_command(
+    client: *mut snw_client,
+    command: *const c_void,
+    size: usize,
+    duration: i64,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| client.command(bytes("command", command, size)?, (duration != SNW_AUTO).then_some(duration)).map(drop)) }
+    unsafe {
+        call(client, |client| {
+            client
+                .command(bytes("command", command, size)?, (duration != SNW_AUTO).then_some(duration))
+                .map(drop)
+        })
+    }
 }
 
 /// Copies a command that the server has not applied yet, as the server will see it. Returns its duration.
 /// Errors: STATE, NOT_FOUND.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_pending(client: *mut snw_client, number: u64, command: *mut c_void, size: usize) -> i32 {
+pub unsafe extern "C" fn snw_client_pending(
+    client: *mut snw_client,
+    number: u64,
+    command: *mut c_void,
+    size: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| client.pending_command(number, bytes_mut("command", command, size)?).map(|duration| duration as usize)) }
+    unsafe {
+        call(client, |client| {
+            client
+                .pending_command(number, bytes_mut("command", command, size)?)
+                .map(|duration| duration as usize)
+        })
+    }
 }
 
 /// The engine's pointer, which the library only hands back.
@@ -236,11 +271,16 @@ unsafe impl Send for UserPointer {}
 
 /// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_set_predict(client: *mut snw_client, predict: snw_predict_fn, user: *mut c_void) -> i32 {
+pub unsafe extern "C" fn snw_client_set_predict(
+    client: *mut snw_client,
+    predict: snw_predict_fn,
+    user: *mut c_void,
+) -> i32 {
     let wrap = |predict: unsafe extern "C" fn(*mut c_void, *const snw_step) -> i32| -> PredictHook {
         let user = UserPointer(user);
         Box::new(move |step: &mut Step<'_>| {
-            let (mut entities, mut types, mut states) = ([0; MAX_CONTROLLED], [0; MAX_CONTROLLED], [std::ptr::null_mut(); MAX_CONTROLLED]);
+            let (mut entities, mut types, mut states) =
+                ([0; MAX_CONTROLLED], [0; MAX_CONTROLLED], [std::ptr::null_mut(); MAX_CONTROLLED]);
             for (index, subject) in step.subjects.iter_mut().enumerate() {
                 (entities[index], types[index]) = (subject.slot(), subject.type_index() as u32);
                 states[index] = subject.state().as_mut_ptr().cast();
@@ -273,7 +313,12 @@ pub unsafe extern "C" fn snw_client_set_predict(client: *mut snw_client, predict
 
 /// Queues a message for the server, with the flags and limits of snw_server_send. Errors: STATE, LIMIT, FULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_send(client: *mut snw_client, data: *const c_void, length: usize, flags: u32) -> i32 {
+pub unsafe extern "C" fn snw_client_send(
+    client: *mut snw_client,
+    data: *const c_void,
+    length: usize,
+    flags: u32,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(client, |client| client.send(delivery(flags, 0)?, bytes("data", data, length)?)) }
 }
@@ -283,5 +328,9 @@ pub unsafe extern "C" fn snw_client_send(client: *mut snw_client, data: *const c
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_disconnect(client: *mut snw_client, text: *const c_char) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| optional_text("text", text).map(|text| client.disconnect(text.unwrap_or_default()))) }
+    unsafe {
+        call(client, |client| {
+            optional_text("text", text).map(|text| client.disconnect(text.unwrap_or_default()))
+        })
+    }
 }

@@ -15,7 +15,11 @@ opaque!(snw_codec, Codec);
 
 /// Makes a codec for all the fields of a type, with the built-in tables. `error` may be NULL. Errors: SCHEMA, VALUE.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_codec_create(r#type: *const snw_type, codec: *mut *mut snw_codec, error: *mut snw_error) -> i32 {
+pub unsafe extern "C" fn snw_codec_create(
+    r#type: *const snw_type,
+    codec: *mut *mut snw_codec,
+    error: *mut snw_error,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { create(codec, error, || Codec::new(&input(r#type)?.to_type()?)) }
 }
@@ -56,8 +60,17 @@ pub unsafe extern "C" fn snw_codec_encode(
     // SAFETY: the pointers are as the header requires; the inputs are done with before `data` is borrowed.
     unsafe {
         call(codec, |codec| {
-            let coded = codec.encode(optional_bytes("baseline", baseline, size)?, bytes("state", state, size)?, elapsed)?;
-            ensure!(coded.len() <= capacity, Buffer, "the delta takes {} bytes, and the buffer has {capacity}", coded.len());
+            let coded = codec.encode(
+                optional_bytes("baseline", baseline, size)?,
+                bytes("state", state, size)?,
+                elapsed,
+            )?;
+            ensure!(
+                coded.len() <= capacity,
+                Buffer,
+                "the delta takes {} bytes, and the buffer has {capacity}",
+                coded.len()
+            );
             bytes_mut("data", data, coded.len())?.copy_from_slice(coded);
             Ok(coded.len())
         })
@@ -79,8 +92,17 @@ pub unsafe extern "C" fn snw_codec_decode(
     // SAFETY: the pointers are as the header requires; the inputs are done with before `state` is borrowed.
     unsafe {
         call(codec, |codec| {
-            ensure!(size >= codec.state_size(), Argument, "the type has {} bytes, not {size}", codec.state_size());
-            let used = codec.unpack(optional_bytes("baseline", baseline, size)?, bytes("data", data, length)?, elapsed)?;
+            ensure!(
+                size >= codec.state_size(),
+                Argument,
+                "the type has {} bytes, not {size}",
+                codec.state_size()
+            );
+            let used = codec.unpack(
+                optional_bytes("baseline", baseline, size)?,
+                bytes("data", data, length)?,
+                elapsed,
+            )?;
             codec.unpacked(bytes_mut("state", state, size)?);
             Ok(used)
         })

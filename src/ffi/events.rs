@@ -146,21 +146,34 @@ impl snw_event {
     }
 
     pub(super) fn from_server(event: ServerEvent, data: &[u8]) -> Self {
-        let of = |kind, peer: Peer| Self { client: peer.id.0, slot: peer.slot.unwrap_or(SNW_NONE), ..Self::of(kind, data) };
+        let of = |kind, peer: Peer| Self {
+            client: peer.id.0,
+            slot: peer.slot.unwrap_or(SNW_NONE),
+            ..Self::of(kind, data)
+        };
         match event {
             ServerEvent::Connected(peer) => of(SNW_EVENT_CONNECTED, peer),
             ServerEvent::Ready(peer) => of(SNW_EVENT_READY, peer),
-            ServerEvent::Disconnected(peer, reason) => Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED, peer) },
+            ServerEvent::Disconnected(peer, reason) => {
+                Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED, peer) }
+            }
             ServerEvent::Command(peer, command) => {
                 Self { number: command.number, duration: command.duration, ..of(SNW_EVENT_COMMAND, peer) }
             }
-            ServerEvent::Message { from, reliable } => Self { flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE, from) },
+            ServerEvent::Message { from, reliable } => {
+                Self { flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE, from) }
+            }
         }
     }
 
     pub(super) fn from_client(event: ClientEvent, data: &[u8]) -> Self {
         let of = |kind| Self::of(kind, data);
-        let about = |kind, change: EntityChange| Self { entity: change.slot, r#type: change.type_index as u32, tick: change.tick, ..of(kind) };
+        let about = |kind, change: EntityChange| Self {
+            entity: change.slot,
+            r#type: change.type_index as u32,
+            tick: change.tick,
+            ..of(kind)
+        };
         match event {
             ClientEvent::Connected { slot } => Self { slot, ..of(SNW_EVENT_CONNECTED) },
             ClientEvent::Ready => of(SNW_EVENT_READY),
@@ -169,7 +182,9 @@ impl snw_event {
             ClientEvent::Spawn(change) => about(SNW_EVENT_SPAWN, change),
             ClientEvent::OutOfView(change) => about(SNW_EVENT_OUT_OF_VIEW, change),
             ClientEvent::Destroyed(change) => about(SNW_EVENT_DESTROYED, change),
-            ClientEvent::Message { tick, reliable } => Self { tick, flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE) },
+            ClientEvent::Message { tick, reliable } => {
+                Self { tick, flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE) }
+            }
         }
     }
 }
@@ -180,9 +195,24 @@ impl From<Stats> for snw_stats {
             ($($member:ident),+) => { Self { $($member: stats.$member,)+ ..Self::zeroed() } };
         }
         copy!(
-            rate, round_trip, jitter, loss_out, loss_in, datagrams_sent, datagrams_received, datagrams_dropped,
-            bytes_sent, bytes_received, header_bytes, message_bytes, snapshot_bytes, command_bytes, snapshots,
-            deferred, mispredictions, prediction_steps
+            rate,
+            round_trip,
+            jitter,
+            loss_out,
+            loss_in,
+            datagrams_sent,
+            datagrams_received,
+            datagrams_dropped,
+            bytes_sent,
+            bytes_received,
+            header_bytes,
+            message_bytes,
+            snapshot_bytes,
+            command_bytes,
+            snapshots,
+            deferred,
+            mispredictions,
+            prediction_steps
         )
     }
 }

@@ -94,13 +94,21 @@ pub(super) use opaque;
 
 /// # Safety
 /// `out` and `error` are null or writable.
-pub unsafe fn create<H: Opaque>(out: *mut *mut H, error: *mut snw_error, make: impl FnOnce() -> Result<H::Value>) -> i32 {
+pub unsafe fn create<H: Opaque>(
+    out: *mut *mut H,
+    error: *mut snw_error,
+    make: impl FnOnce() -> Result<H::Value>,
+) -> i32 {
     // SAFETY: the caller's contract.
     unsafe {
         guard(error, || {
             let out = place("the place for the handle", out)?;
             *out = std::ptr::null_mut();
-            let guarded = Guarded { value: RefCell::new(make()?), poisoned: Cell::new(false), last_error: Cell::new(None) };
+            let guarded = Guarded {
+                value: RefCell::new(make()?),
+                poisoned: Cell::new(false),
+                last_error: Cell::new(None),
+            };
             *out = Box::into_raw(Box::new(H::wrap(Handle(ReentrantMutex::new(guarded)))));
             Ok(())
         })
@@ -110,7 +118,10 @@ pub unsafe fn create<H: Opaque>(out: *mut *mut H, error: *mut snw_error, make: i
 /// # Safety
 /// `handle` is null, or came from [`create`] and has not been destroyed.
 #[inline]
-pub unsafe fn call<H: Opaque, R: Success>(handle: *mut H, work: impl FnOnce(&mut H::Value) -> Result<R>) -> i32 {
+pub unsafe fn call<H: Opaque, R: Success>(
+    handle: *mut H,
+    work: impl FnOnce(&mut H::Value) -> Result<R>,
+) -> i32 {
     // SAFETY: the caller's contract. Only shared references to the handle are ever made.
     let Some(handle) = (unsafe { handle.as_ref() }) else { return ErrorKind::Argument as i32 };
     let guarded = handle.handle().0.lock();
@@ -138,7 +149,9 @@ impl<T> Guarded<T> {
 /// As for [`call`]; `error` is null or writable.
 pub unsafe fn last_error<H: Opaque>(handle: *mut H, error: *mut snw_error) -> i32 {
     // SAFETY: the caller's contract.
-    let (Some(handle), Some(error)) = (unsafe { (handle.as_ref(), error.as_mut()) }) else { return ErrorKind::Argument as i32 };
+    let (Some(handle), Some(error)) = (unsafe { (handle.as_ref(), error.as_mut()) }) else {
+        return ErrorKind::Argument as i32;
+    };
     let guarded = handle.handle().0.lock();
     let failure = guarded.last_error.take();
     describe(failure.as_ref(), error);
@@ -175,7 +188,8 @@ mod tests {
 
     #[test]
     fn a_panic_poisons_the_handle_and_it_can_still_be_destroyed() {
-        let (mut handle, mut error) = (std::ptr::null_mut::<Counter>(), snw_error { code: 0, message: [0; _] });
+        let (mut handle, mut error) =
+            (std::ptr::null_mut::<Counter>(), snw_error { code: 0, message: [0; _] });
         // SAFETY: the handle is used between its creation and its destruction.
         unsafe {
             assert_eq!(create(&mut handle, &mut error, || Ok(1)), 0);

@@ -77,7 +77,11 @@ pub(super) unsafe fn read_into(
 
 /// Lists the entities in view, in rising order. Errors: STATE.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_entities(client: *mut snw_client, entities: *mut u32, capacity: usize) -> i32 {
+pub unsafe extern "C" fn snw_client_entities(
+    client: *mut snw_client,
+    entities: *mut u32,
+    capacity: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe {
         call(client, |client| {
@@ -89,24 +93,48 @@ pub unsafe extern "C" fn snw_client_entities(client: *mut snw_client, entities: 
 
 /// Lists the entities that this client controls, in rising order.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_controlled(client: *mut snw_client, entities: *mut u32, capacity: usize) -> i32 {
+pub unsafe extern "C" fn snw_client_controlled(
+    client: *mut snw_client,
+    entities: *mut u32,
+    capacity: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| Ok(fill_list(array_mut("entities", entities, capacity)?, |add| client.controlled().iter().copied().for_each(add)))) }
+    unsafe {
+        call(client, |client| {
+            Ok(fill_list(array_mut("entities", entities, capacity)?, |add| {
+                client.controlled().iter().copied().for_each(add)
+            }))
+        })
+    }
 }
 
 /// The state to draw: predicted if the client controls the entity, else the newest. `state` holds `size`
 /// bytes. In every read, `state` or `info` may be NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_read(client: *mut snw_client, entity: u32, state: *mut c_void, size: usize, info: *mut snw_entity_info) -> i32 {
+pub unsafe extern "C" fn snw_client_read(
+    client: *mut snw_client,
+    entity: u32,
+    state: *mut c_void,
+    size: usize,
+    info: *mut snw_entity_info,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(client, |client| read_into(state, size, info, |state| client.read(entity, state))) }
 }
 
 /// The newest state that the server sent, neither blended nor predicted. Errors: STATE, NOT_FOUND, BUFFER.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_latest(client: *mut snw_client, entity: u32, state: *mut c_void, size: usize, info: *mut snw_entity_info) -> i32 {
+pub unsafe extern "C" fn snw_client_latest(
+    client: *mut snw_client,
+    entity: u32,
+    state: *mut c_void,
+    size: usize,
+    info: *mut snw_entity_info,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| read_into(state, size, info, |state| client.entities()?.latest(entity, state))) }
+    unsafe {
+        call(client, |client| read_into(state, size, info, |state| client.entities()?.latest(entity, state)))
+    }
 }
 
 /// The unblended states at or before a game time, and after it. `from` stood until its `known_time`, and
@@ -126,7 +154,11 @@ pub unsafe extern "C" fn snw_client_pair(
     // SAFETY: the pointers are as the header requires, and the two states are checked to be apart.
     unsafe {
         call(client, |client| {
-            ensure!(from.is_null() || to.is_null() || from.addr().abs_diff(to.addr()) >= size, Argument, "from and to overlap");
+            ensure!(
+                from.is_null() || to.is_null() || from.addr().abs_diff(to.addr()) >= size,
+                Argument,
+                "from and to overlap"
+            );
             let infos = [Output::optional(from_info)?, Output::optional(to_info)?];
             let states = [optional_bytes_mut("from", from, size)?, optional_bytes_mut("to", to, size)?];
             for (info, known) in infos.into_iter().zip(client.entities()?.pair(entity, time, states)?) {
@@ -146,7 +178,11 @@ unsafe fn entities_of<'a>(world: *const snw_world) -> Result<&'a Entities<'a>> {
 
 /// From a prediction hook: lists the entities in view as of the newest snapshot, in rising order.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_world_entities(world: *const snw_world, entities: *mut u32, capacity: usize) -> i32 {
+pub unsafe extern "C" fn snw_world_entities(
+    world: *const snw_world,
+    entities: *mut u32,
+    capacity: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe {
         guard(std::ptr::null_mut(), || {
@@ -158,7 +194,17 @@ pub unsafe extern "C" fn snw_world_entities(world: *const snw_world, entities: *
 
 /// From a prediction hook: snw_client_latest. Errors: NOT_FOUND, BUFFER.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_world_read(world: *const snw_world, entity: u32, state: *mut c_void, size: usize, info: *mut snw_entity_info) -> i32 {
+pub unsafe extern "C" fn snw_world_read(
+    world: *const snw_world,
+    entity: u32,
+    state: *mut c_void,
+    size: usize,
+    info: *mut snw_entity_info,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { guard(std::ptr::null_mut(), || read_into(state, size, info, |state| entities_of(world)?.latest(entity, state))) }
+    unsafe {
+        guard(std::ptr::null_mut(), || {
+            read_into(state, size, info, |state| entities_of(world)?.latest(entity, state))
+        })
+    }
 }

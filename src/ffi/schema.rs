@@ -104,17 +104,24 @@ impl snw_field {
     /// # Safety
     /// Its strings are null or valid.
     unsafe fn to_field(self, name: &str) -> Result<Field> {
-        let scalar = Scalar::from_number(self.r#type).ok_or_else(|| error!(Schema, "unknown element type {}", self.r#type))?;
+        let scalar = Scalar::from_number(self.r#type)
+            .ok_or_else(|| error!(Schema, "unknown element type {}", self.r#type))?;
         let (given, wanted) = (self.element_size, scalar.size());
-        ensure!(given as usize == wanted, Schema, "its elements have {given} bytes, and those of {scalar:?} have {wanted}");
+        ensure!(
+            given as usize == wanted,
+            Schema,
+            "its elements have {given} bytes, and those of {scalar:?} have {wanted}"
+        );
         check_flags("flags", self.flags, SNW_PRIVATE | SNW_WRAP | SNW_CLAMP | SNW_KIND)?;
         check_flags("reserved", self.reserved, 0)?;
         let mut field = Field::new(name, self.offset as usize, scalar, self.count.max(1) as usize);
-        (field.bits, field.step, field.grid, field.time_unit) = (self.bits, self.step, self.grid, self.time_unit);
+        (field.bits, field.step, field.grid, field.time_unit) =
+            (self.bits, self.step, self.grid, self.time_unit);
         (field.private, field.kind) = (self.flags & SNW_PRIVATE != 0, self.flags & SNW_KIND != 0);
         // SAFETY: the caller's contract.
         field.rate = unsafe { optional_text("rate", self.rate) }?.map(Into::into);
-        field.lerp = Lerp::from_number(self.lerp).ok_or_else(|| error!(Schema, "unknown lerp {}", self.lerp))?;
+        field.lerp =
+            Lerp::from_number(self.lerp).ok_or_else(|| error!(Schema, "unknown lerp {}", self.lerp))?;
         field.overflow = match self.flags & (SNW_WRAP | SNW_CLAMP) {
             0 => Overflow::Refuse,
             SNW_WRAP => Overflow::Wrap,
@@ -136,15 +143,20 @@ impl snw_type {
             let mut declared = Type::new(name, self.struct_size as usize, Vec::new());
             for field in inputs(self.fields, self.field_count as usize).map_err(in_type)? {
                 let field_name = text("a field's name", field.name).map_err(in_type)?;
-                let place = format_args!("type '{}', field '{}'", name.escape_debug(), field_name.escape_debug());
+                let place =
+                    format_args!("type '{}', field '{}'", name.escape_debug(), field_name.escape_debug());
                 declared.fields.push(field.to_field(field_name).map_err(|error| error.within(place))?);
             }
             unless_zero(&mut declared.send_interval, self.send_interval);
             unless_zero(&mut declared.priority, self.priority as f32);
             if !self.defaults.is_null() {
                 crate::schema::check_type(&declared)?;
-                let (given, mut defaults) = (bytes("defaults", self.defaults, declared.size)?, vec![0; declared.size]);
-                declared.fields.iter().for_each(|field| defaults[field.span()].copy_from_slice(&given[field.span()]));
+                let (given, mut defaults) =
+                    (bytes("defaults", self.defaults, declared.size)?, vec![0; declared.size]);
+                declared
+                    .fields
+                    .iter()
+                    .for_each(|field| defaults[field.span()].copy_from_slice(&given[field.span()]));
                 declared.defaults = Some(defaults);
             }
             Ok(declared)
@@ -156,10 +168,17 @@ impl snw_type {
 ///
 /// # Safety
 /// The pointers are as the header says.
-pub(super) unsafe fn declared_types(types: *const snw_type, count: u32, command: *const snw_type) -> Result<(Vec<Type>, Option<Type>)> {
+pub(super) unsafe fn declared_types(
+    types: *const snw_type,
+    count: u32,
+    command: *const snw_type,
+) -> Result<(Vec<Type>, Option<Type>)> {
     // SAFETY: the caller's contract.
     unsafe {
-        let types = inputs(types, count as usize)?.into_iter().map(|declared| declared.to_type()).collect::<Result<_>>()?;
+        let types = inputs(types, count as usize)?
+            .into_iter()
+            .map(|declared| declared.to_type())
+            .collect::<Result<_>>()?;
         Ok((types, (!command.is_null()).then(|| input(command)?.to_type()).transpose()?))
     }
 }

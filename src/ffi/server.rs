@@ -3,7 +3,9 @@
 use std::ffi::{c_char, c_void};
 
 use super::basics::snw_error;
-use super::boundary::{Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_text, unless_zero};
+use super::boundary::{
+    Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_text, unless_zero,
+};
 use super::events::{delivery, snw_client_id, snw_event, snw_stats};
 use super::handle::{Handle, call, create, destroy, last_error, opaque};
 use super::schema::{declared_types, snw_type};
@@ -68,7 +70,8 @@ growable!(snw_server_config = 112);
 /// `key` is null or points at SNW_KEY_BYTES bytes.
 pub(super) unsafe fn optional_key(key: *const u8) -> Result<Option<[u8; SNW_KEY_BYTES]>> {
     // SAFETY: the caller's contract.
-    unsafe { array("the key", key.cast::<[u8; SNW_KEY_BYTES]>(), usize::from(!key.is_null())) }.map(|key| key.first().copied())
+    unsafe { array("the key", key.cast::<[u8; SNW_KEY_BYTES]>(), usize::from(!key.is_null())) }
+        .map(|key| key.first().copied())
 }
 
 impl snw_server_config {
@@ -102,7 +105,11 @@ impl snw_server_config {
 
 /// Makes a server; with an address it listens at once. `error` may be NULL. Errors: SCHEMA, VALUE, SYSTEM.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_create(config: *const snw_server_config, server: *mut *mut snw_server, error: *mut snw_error) -> i32 {
+pub unsafe extern "C" fn snw_server_create(
+    config: *const snw_server_config,
+    server: *mut *mut snw_server,
+    error: *mut snw_error,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { create(server, error, || Server::new(&input(config)?.resolve()?)) }
 }
@@ -129,7 +136,10 @@ pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut sn
     unsafe {
         call(server, |server| {
             let event = Output::new(event)?;
-            Ok(server.poll().map(|polled| event.write(snw_event::from_server(polled, server.event_data()))).is_some())
+            Ok(server
+                .poll()
+                .map(|polled| event.write(snw_event::from_server(polled, server.event_data())))
+                .is_some())
         })
     }
 }
@@ -138,21 +148,38 @@ pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut sn
 /// messages (a large one counts once for each datagram) and 1,024 others wait for each client.
 /// Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_send(server: *mut snw_server, client: snw_client_id, data: *const c_void, length: usize, flags: u32) -> i32 {
+pub unsafe extern "C" fn snw_server_send(
+    server: *mut snw_server,
+    client: snw_client_id,
+    data: *const c_void,
+    length: usize,
+    flags: u32,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { send(server, Recipients::Client(ClientId(client)), data, length, flags) }
 }
 
 /// The same for every client that has a slot. If one's queue is full, nobody gets it. Errors: LIMIT, FULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_broadcast(server: *mut snw_server, data: *const c_void, length: usize, flags: u32) -> i32 {
+pub unsafe extern "C" fn snw_server_broadcast(
+    server: *mut snw_server,
+    data: *const c_void,
+    length: usize,
+    flags: u32,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { send(server, Recipients::All, data, length, flags) }
 }
 
 /// # Safety
 /// The pointers are as the header requires.
-unsafe fn send(server: *mut snw_server, to: Recipients, data: *const c_void, length: usize, flags: u32) -> i32 {
+unsafe fn send(
+    server: *mut snw_server,
+    to: Recipients,
+    data: *const c_void,
+    length: usize,
+    flags: u32,
+) -> i32 {
     // SAFETY: the caller's contract.
     unsafe { call(server, |server| server.send(to, delivery(flags, 0)?, bytes("data", data, length)?)) }
 }
@@ -160,26 +187,47 @@ unsafe fn send(server: *mut snw_server, to: Recipients, data: *const c_void, len
 /// Removes a client, after delivering its queued messages for up to a second. It is told `text`, which
 /// may be NULL and is cut to 255 bytes. SNW_EVENT_DISCONNECTED follows. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_kick(server: *mut snw_server, client: snw_client_id, text: *const c_char) -> i32 {
+pub unsafe extern "C" fn snw_server_kick(
+    server: *mut snw_server,
+    client: snw_client_id,
+    text: *const c_char,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(server, |server| server.kick(ClientId(client), optional_text("text", text)?.unwrap_or_default())) }
+    unsafe {
+        call(server, |server| server.kick(ClientId(client), optional_text("text", text)?.unwrap_or_default()))
+    }
 }
 
 /// Lists the clients that have a slot, in slot order.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_clients(server: *mut snw_server, clients: *mut snw_client_id, capacity: usize) -> i32 {
+pub unsafe extern "C" fn snw_server_clients(
+    server: *mut snw_server,
+    clients: *mut snw_client_id,
+    capacity: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(server, |server| Ok(fill_list(array_mut("clients", clients, capacity)?, |add| server.clients().for_each(|id| add(id.0))))) }
+    unsafe {
+        call(server, |server| {
+            Ok(fill_list(array_mut("clients", clients, capacity)?, |add| {
+                server.clients().for_each(|id| add(id.0))
+            }))
+        })
+    }
 }
 
 /// The figures of one client's connection. With client 0, only `datagrams_dropped`. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_stats(server: *mut snw_server, client: snw_client_id, stats: *mut snw_stats) -> i32 {
+pub unsafe extern "C" fn snw_server_stats(
+    server: *mut snw_server,
+    client: snw_client_id,
+    stats: *mut snw_stats,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe {
         call(server, |server| {
             let whole = crate::Stats { datagrams_dropped: server.datagrams_dropped(), ..Default::default() };
-            Output::new(stats)?.write(if client == 0 { whole } else { server.stats(ClientId(client))? }.into());
+            Output::new(stats)?
+                .write(if client == 0 { whole } else { server.stats(ClientId(client))? }.into());
             Ok(())
         })
     }

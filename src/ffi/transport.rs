@@ -75,7 +75,12 @@ impl From<Address> for snw_address {
 pub(super) unsafe fn address_at(address: *const snw_address) -> Result<Address> {
     // SAFETY: the caller's contract.
     let address = unsafe { &array("the address", address, 1)?[0] };
-    Address::new(address.bytes.get(..address.length.into()).ok_or_else(|| error!(Argument, "an address has at most 31 bytes"))?)
+    Address::new(
+        address
+            .bytes
+            .get(..address.length.into())
+            .ok_or_else(|| error!(Argument, "an address has at most 31 bytes"))?,
+    )
 }
 
 /// # Safety
@@ -85,7 +90,12 @@ unsafe fn transmit<E: Endpoint>(host: &mut Host<E>, datagram: *mut snw_datagram)
     // SAFETY: the caller's contract.
     let datagram = unsafe { Output::new(datagram) }?;
     let write = |(to, bytes): (Address, &[u8])| {
-        datagram.write(snw_datagram { size: 0, length: bytes.len() as u32, to: to.into(), data: bytes.as_ptr().cast() });
+        datagram.write(snw_datagram {
+            size: 0,
+            length: bytes.len() as u32,
+            to: to.into(),
+            data: bytes.as_ptr().cast(),
+        });
     };
     Ok(host.transmit()?.map(write).is_some())
 }
@@ -97,7 +107,8 @@ unsafe fn simulate<E: Endpoint>(host: &mut Host<E>, conditions: *const snw_condi
         return host.simulate(Conditions::default());
     }
     // SAFETY: the caller's contract.
-    let snw_conditions { bandwidth, delay, jitter, queue, loss, burst, duplicate, reorder, seed, .. } = unsafe { input(conditions) }?;
+    let snw_conditions { bandwidth, delay, jitter, queue, loss, burst, duplicate, reorder, seed, .. } =
+        unsafe { input(conditions) }?;
     host.simulate(Conditions { delay, jitter, loss, burst, duplicate, reorder, bandwidth, queue, seed })
 }
 
@@ -114,7 +125,8 @@ pub unsafe extern "C" fn snw_address_parse(string: *const c_char, address: *mut 
     // SAFETY: the pointers are as the header requires.
     unsafe {
         guard(std::ptr::null_mut(), || {
-            let parsed: std::net::SocketAddr = text("string", string)?.parse().map_err(|_| error!(Argument, "not an address"))?;
+            let parsed: std::net::SocketAddr =
+                text("string", string)?.parse().map_err(|_| error!(Argument, "not an address"))?;
             place("address", address).map(|address| *address = Address::from(parsed).into())
         })
     }
@@ -123,7 +135,11 @@ pub unsafe extern "C" fn snw_address_parse(string: *const c_char, address: *mut 
 /// Writes an IP address as snw_address_parse reads it, and any other in hexadecimal. Returns the length.
 /// Errors: BUFFER (never with SNW_ADDRESS_TEXT bytes).
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_address_format(address: *const snw_address, string: *mut c_char, capacity: usize) -> i32 {
+pub unsafe extern "C" fn snw_address_format(
+    address: *const snw_address,
+    string: *mut c_char,
+    capacity: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe {
         guard(std::ptr::null_mut(), || {
@@ -138,11 +154,16 @@ pub unsafe extern "C" fn snw_address_format(address: *const snw_address, string:
 /// With client 0, the address of the server's socket, with the port that the system picked for port 0.
 /// Otherwise that client's address. Errors: STATE (no socket), NOT_FOUND, SYSTEM.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_address(server: *mut snw_server, client: snw_client_id, address: *mut snw_address) -> i32 {
+pub unsafe extern "C" fn snw_server_address(
+    server: *mut snw_server,
+    client: snw_client_id,
+    address: *mut snw_address,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe {
         call(server, |server| {
-            let found = if client == 0 { server.local_address() } else { server.client_address(ClientId(client)) }?;
+            let found =
+                if client == 0 { server.local_address() } else { server.client_address(ClientId(client)) }?;
             place("address", address).map(|address| *address = found.into())
         })
     }
@@ -194,7 +215,12 @@ pub unsafe extern "C" fn snw_server_set_clock(server: *mut snw_server, now: i64)
 
 /// Own transport: hands over a datagram. A bad one is dropped and counted, and is no error. Errors: STATE.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_receive(server: *mut snw_server, from: *const snw_address, data: *const c_void, length: usize) -> i32 {
+pub unsafe extern "C" fn snw_server_receive(
+    server: *mut snw_server,
+    from: *const snw_address,
+    data: *const c_void,
+    length: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(server, |server| server.receive(address_at(from)?, bytes("data", data, length)?)) }
 }
@@ -210,7 +236,10 @@ pub unsafe extern "C" fn snw_server_transmit(server: *mut snw_server, datagram: 
 /// Puts a simulated link on both directions, with either kind of transport; NULL makes it perfect again.
 /// Up to 65,536 datagrams are under way in each direction.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_simulate(server: *mut snw_server, conditions: *const snw_conditions) -> i32 {
+pub unsafe extern "C" fn snw_server_simulate(
+    server: *mut snw_server,
+    conditions: *const snw_conditions,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(server, |server| simulate(server, conditions)) }
 }
@@ -259,7 +288,11 @@ pub unsafe extern "C" fn snw_client_set_clock(client: *mut snw_client, now: i64)
 
 /// As snw_server_receive, for a datagram from the server.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_receive(client: *mut snw_client, data: *const c_void, length: usize) -> i32 {
+pub unsafe extern "C" fn snw_client_receive(
+    client: *mut snw_client,
+    data: *const c_void,
+    length: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(client, |client| client.receive(Address::default(), bytes("data", data, length)?)) }
 }
@@ -273,7 +306,10 @@ pub unsafe extern "C" fn snw_client_transmit(client: *mut snw_client, datagram: 
 
 /// As snw_server_simulate.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_simulate(client: *mut snw_client, conditions: *const snw_conditions) -> i32 {
+pub unsafe extern "C" fn snw_client_simulate(
+    client: *mut snw_client,
+    conditions: *const snw_conditions,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(client, |client| simulate(client, conditions)) }
 }

@@ -25,7 +25,13 @@ pub const SNW_VIEW_PRIVATE: u32 = 3;
 /// engine picks the number. Setting another type replaces the entity. `size` is at least the type's.
 /// Errors: LIMIT (beyond max_entities), VALUE.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set(server: *mut snw_server, entity: u32, r#type: u32, state: *const c_void, size: usize) -> i32 {
+pub unsafe extern "C" fn snw_server_set(
+    server: *mut snw_server,
+    entity: u32,
+    r#type: u32,
+    state: *const c_void,
+    size: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(server, |server| server.set(entity, r#type as usize, bytes("state", state, size)?)) }
 }
@@ -46,9 +52,18 @@ pub unsafe extern "C" fn snw_server_set_many(
     unsafe {
         call(server, |server| {
             let size = server.state_size(r#type as usize)?;
-            ensure!(stride >= size, Argument, "the stride is {stride}, and the type's struct has {size} bytes");
-            let length = count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
-            let slots = if entities.is_null() { Slots::Range(first, count) } else { Slots::List(array("entities", entities, count)?) };
+            ensure!(
+                stride >= size,
+                Argument,
+                "the stride is {stride}, and the type's struct has {size} bytes"
+            );
+            let length =
+                count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
+            let slots = if entities.is_null() {
+                Slots::Range(first, count)
+            } else {
+                Slots::List(array("entities", entities, count)?)
+            };
             server.set_many(slots, r#type as usize, bytes("states", states, length)?, stride)
         })
     }
@@ -78,7 +93,12 @@ pub unsafe extern "C" fn snw_server_commit(server: *mut snw_server, time: i64, f
 /// Rounds a struct in place as the wire would. Call it after each command if the type has a `step`,
 /// so that the server steps from the values that the client predicts from. Errors: VALUE.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_quantize(server: *mut snw_server, r#type: u32, state: *mut c_void, size: usize) -> i32 {
+pub unsafe extern "C" fn snw_server_quantize(
+    server: *mut snw_server,
+    r#type: u32,
+    state: *mut c_void,
+    size: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(server, |server| server.quantize(r#type as usize, bytes_mut("state", state, size)?)) }
 }
@@ -86,7 +106,11 @@ pub unsafe extern "C" fn snw_server_quantize(server: *mut snw_server, r#type: u3
 /// Gives an entity to a client, who sees it privately and predicts it; with client 0, to nobody. A
 /// client controls up to 16, which with their groups must fit one datagram. Errors: NOT_FOUND, LIMIT.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set_controller(server: *mut snw_server, entity: u32, client: snw_client_id) -> i32 {
+pub unsafe extern "C" fn snw_server_set_controller(
+    server: *mut snw_server,
+    entity: u32,
+    client: snw_client_id,
+) -> i32 {
     // SAFETY: the pointer is as the header requires.
     unsafe { call(server, |server| server.set_controller(entity, (client != 0).then_some(ClientId(client)))) }
 }
@@ -102,7 +126,12 @@ pub unsafe extern "C" fn snw_server_set_group(server: *mut snw_server, entity: u
 /// Sets how one client sees one entity, to an SNW_VIEW_ constant, for as long as both last. A controller
 /// sees its entity privately whatever this says. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set_view(server: *mut snw_server, entity: u32, client: snw_client_id, view: u32) -> i32 {
+pub unsafe extern "C" fn snw_server_set_view(
+    server: *mut snw_server,
+    entity: u32,
+    client: snw_client_id,
+    view: u32,
+) -> i32 {
     // SAFETY: the pointer is as the header requires.
     unsafe {
         call(server, |server| {
@@ -121,15 +150,31 @@ pub unsafe extern "C" fn snw_server_set_view(server: *mut snw_server, entity: u3
 /// The engine's own visibility: limits a client to the listed entity numbers, in any order, until the
 /// next such call. Errors: NOT_FOUND, LIMIT.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set_visible(server: *mut snw_server, client: snw_client_id, entities: *const u32, count: usize) -> i32 {
+pub unsafe extern "C" fn snw_server_set_visible(
+    server: *mut snw_server,
+    client: snw_client_id,
+    entities: *const u32,
+    count: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(server, |server| server.set_visible(ClientId(client), array("entities", entities, count)?)) }
+    unsafe {
+        call(server, |server| server.set_visible(ClientId(client), array("entities", entities, count)?))
+    }
 }
 
 /// The same as a bit set of `length` bytes: entity k is bit k % 8 of byte k / 8. NULL lifts the limit,
 /// however it was set. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set_visible_bits(server: *mut snw_server, client: snw_client_id, bits: *const c_void, length: usize) -> i32 {
+pub unsafe extern "C" fn snw_server_set_visible_bits(
+    server: *mut snw_server,
+    client: snw_client_id,
+    bits: *const c_void,
+    length: usize,
+) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(server, |server| server.set_visible_bits(ClientId(client), optional_bytes("bits", bits, length)?)) }
+    unsafe {
+        call(server, |server| {
+            server.set_visible_bits(ClientId(client), optional_bytes("bits", bits, length)?)
+        })
+    }
 }

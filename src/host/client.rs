@@ -16,7 +16,8 @@ impl Client {
         config.check()?;
         let resolved = config.address.as_deref().map(resolve).transpose()?;
         let socket = resolved.as_deref().map(Socket::toward).transpose()?;
-        let servers = resolved.map_or(vec![Address::default()], |resolved| resolved.into_iter().map(Address::from).collect());
+        let servers = resolved
+            .map_or(vec![Address::default()], |resolved| resolved.into_iter().map(Address::from).collect());
         Ok(Self::with(ClientCore::new(config, servers, entropy(config.seed)()?)?, socket))
     }
 

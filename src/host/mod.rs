@@ -22,9 +22,14 @@ use crate::time::{Micros, SECOND, check_time};
 use socket::Socket;
 
 enum Transport {
-    Own { socket: Socket, started: Instant },
+    Own {
+        socket: Socket,
+        started: Instant,
+    },
     /// The engine's clock counts from its first reading.
-    Engine { origin: Option<Micros> },
+    Engine {
+        origin: Option<Micros>,
+    },
 }
 
 struct Simulation {
@@ -59,7 +64,10 @@ fn entropy(seed: Option<u64>) -> impl FnMut() -> Result<[u8; 32]> {
 
 impl<E: Endpoint> Host<E> {
     fn with(core: E, socket: Option<Socket>) -> Self {
-        let transport = socket.map_or(Transport::Engine { origin: None }, |socket| Transport::Own { socket, started: Instant::now() });
+        let transport = socket.map_or(Transport::Engine { origin: None }, |socket| Transport::Own {
+            socket,
+            started: Instant::now(),
+        });
         Self { core, transport, simulation: None, now: 0, draining: false }
     }
 
@@ -75,7 +83,9 @@ impl<E: Endpoint> Host<E> {
     fn engine_origin(&mut self) -> Result<&mut Option<Micros>> {
         match &mut self.transport {
             Transport::Engine { origin } => Ok(origin),
-            Transport::Own { .. } => Err(error!(State, "this call is for an engine's own transport, and an address was given")),
+            Transport::Own { .. } => {
+                Err(error!(State, "this call is for an engine's own transport, and an address was given"))
+            }
         }
     }
 
@@ -84,7 +94,12 @@ impl<E: Endpoint> Host<E> {
     pub fn set_clock(&mut self, now: Micros) -> Result<()> {
         check_time("the clock", now)?;
         let since_origin = now - *self.engine_origin()?.get_or_insert(now);
-        ensure!(since_origin >= self.now, Argument, "the clock went back by {} microseconds", self.now - since_origin);
+        ensure!(
+            since_origin >= self.now,
+            Argument,
+            "the clock went back by {} microseconds",
+            self.now - since_origin
+        );
         self.now = since_origin;
         self.core.advance(self.now);
         Ok(())
@@ -118,9 +133,17 @@ impl<E: Endpoint> Host<E> {
     }
 
     #[inline]
-    fn arrive(core: &mut E, simulation: &mut Option<Box<Simulation>>, at: Micros, from: Address, datagram: &[u8]) {
+    fn arrive(
+        core: &mut E,
+        simulation: &mut Option<Box<Simulation>>,
+        at: Micros,
+        from: Address,
+        datagram: &[u8],
+    ) {
         match simulation {
-            Some(simulation) => simulation.inward.push(at, from, &datagram[..datagram.len().min(u16::MAX.into())]),
+            Some(simulation) => {
+                simulation.inward.push(at, from, &datagram[..datagram.len().min(u16::MAX.into())])
+            }
             None => core.receive(at, from, datagram),
         }
     }
@@ -129,7 +152,9 @@ impl<E: Endpoint> Host<E> {
     fn take_in(&mut self) {
         self.read_clock();
         if let Transport::Own { socket, .. } = &mut self.transport {
-            socket.drain(|from, datagram| Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram));
+            socket.drain(|from, datagram| {
+                Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram)
+            });
         }
         if let Some(simulation) = &mut self.simulation {
             while let Some((at, from, datagram)) = simulation.inward.pop(self.now) {
@@ -178,7 +203,8 @@ impl<E: Endpoint> Host<E> {
     /// How long the engine may leave it alone if no datagram arrives; at most a second.
     pub fn timeout(&mut self) -> Micros {
         self.read_clock();
-        let simulated = self.simulation.iter().flat_map(|simulation| [&simulation.inward, &simulation.outward]);
+        let simulated =
+            self.simulation.iter().flat_map(|simulation| [&simulation.inward, &simulation.outward]);
         let deadline = simulated.filter_map(Simulator::next_arrival).fold(self.core.deadline(), Micros::min);
         if self.outbox().is_empty() { deadline.saturating_sub(self.now).clamp(0, SECOND) } else { 0 }
     }
@@ -205,7 +231,10 @@ impl<E: Endpoint> Host<E> {
 
     /// The address that the socket is bound to, with the port that the system picked for port 0.
     pub fn local_address(&self) -> Result<Address> {
-        self.socket()?.local_addr().map(Address::from).map_err(|cause| Error::system("get the socket's address", cause))
+        self.socket()?
+            .local_addr()
+            .map(Address::from)
+            .map_err(|cause| Error::system("get the socket's address", cause))
     }
 
     /// The link's clock: microseconds since creation, or since the engine first set it.
@@ -219,7 +248,11 @@ impl<E: Endpoint> Host<E> {
         conditions.check()?;
         let inward = Conditions { seed: !conditions.seed, ..conditions };
         let simulation = self.simulation.get_or_insert_with(|| {
-            Box::new(Simulation { inward: Simulator::new(inward), outward: Simulator::new(conditions), outbox: Outbox::default() })
+            Box::new(Simulation {
+                inward: Simulator::new(inward),
+                outward: Simulator::new(conditions),
+                outbox: Outbox::default(),
+            })
         });
         simulation.inward.set_conditions(inward);
         simulation.outward.set_conditions(conditions);

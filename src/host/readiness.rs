@@ -36,7 +36,8 @@ pub fn wait(socket: &UdpSocket, timeout: Micros) {
     unsafe extern "system" {
         fn WSAPoll(sockets: *mut PollSocket, count: u32, timeout: i32) -> i32;
     }
-    let mut watched = PollSocket { socket: socket.as_raw_socket() as usize, events: POLLRDNORM, returned_events: 0 };
+    let mut watched =
+        PollSocket { socket: socket.as_raw_socket() as usize, events: POLLRDNORM, returned_events: 0 };
     // SAFETY: one live WSAPOLLFD, and a count of one; the open socket keeps Winsock started.
     unsafe { WSAPoll(&mut watched, 1, milliseconds(timeout)) };
 }

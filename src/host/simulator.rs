@@ -114,7 +114,8 @@ impl Simulator {
             return;
         }
         for _ in 0..=u8::from(self.random.chance(duplicate)) {
-            let held = if self.random.chance(reorder) { self.random.fraction() * REORDER_DELAY as f64 } else { 0.0 };
+            let held =
+                if self.random.chance(reorder) { self.random.fraction() * REORDER_DELAY as f64 } else { 0.0 };
             let varied = (2.0 * self.random.fraction() - 1.0) * jitter as f64;
             let index = self.free.pop().unwrap_or_else(|| {
                 self.buffers.push(Default::default());
@@ -124,7 +125,11 @@ impl Simulator {
             *address = peer;
             datagram.clone_into(bytes);
             self.sent += 1;
-            self.in_transit.push(Reverse((leaves + (delay + (varied + held) as i64).max(0), self.sent, index)));
+            self.in_transit.push(Reverse((
+                leaves + (delay + (varied + held) as i64).max(0),
+                self.sent,
+                index,
+            )));
         }
     }
 

@@ -27,7 +27,11 @@ pub struct Socket {
 /// The addresses of `host:port`. This may block while a name is looked up.
 pub fn resolve(text: &str) -> Result<Vec<SocketAddr>> {
     let found = text.to_socket_addrs().map_err(|cause| match cause.kind() {
-        ErrorKind::InvalidInput => error!(Argument, "'{}' is not host:port, such as 127.0.0.1:27960 or [::1]:27960", text.escape_debug()),
+        ErrorKind::InvalidInput => error!(
+            Argument,
+            "'{}' is not host:port, such as 127.0.0.1:27960 or [::1]:27960",
+            text.escape_debug()
+        ),
         _ => Error::system(format_args!("resolve '{}'", text.escape_debug()), cause),
     })?;
     let addresses: Vec<_> = found.take(MAX_CANDIDATES).collect();
@@ -42,14 +46,19 @@ impl Socket {
             Some(port) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
             None => resolve(text)?,
         };
-        Self::bind_first(&candidates, Self::bind).map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
+        Self::bind_first(&candidates, Self::bind)
+            .map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
     }
 
     /// A socket from which `servers` can be reached; it stays on loopback if they do.
     pub fn toward(servers: &[SocketAddr]) -> Result<Self> {
         let all = |holds: fn(&SocketAddr) -> bool| servers.iter().all(holds);
         let (v6, v4) = (IpAddr::from(Ipv6Addr::UNSPECIFIED), IpAddr::from(Ipv4Addr::UNSPECIFIED));
-        let candidates = match (all(SocketAddr::is_ipv4), all(SocketAddr::is_ipv6), all(|server| server.ip().is_loopback())) {
+        let candidates = match (
+            all(SocketAddr::is_ipv4),
+            all(SocketAddr::is_ipv6),
+            all(|server| server.ip().is_loopback()),
+        ) {
             (true, _, true) => vec![Ipv4Addr::LOCALHOST.into()],
             (_, true, true) => vec![Ipv6Addr::LOCALHOST.into()],
             (true, ..) => vec![v4],
@@ -61,7 +70,10 @@ impl Socket {
     }
 
     /// Passes over addresses that the host lacks, but not over a port that is taken.
-    fn bind_first<T>(candidates: &[SocketAddr], bind: impl Fn(SocketAddr) -> std::io::Result<T>) -> std::io::Result<T> {
+    fn bind_first<T>(
+        candidates: &[SocketAddr],
+        bind: impl Fn(SocketAddr) -> std::io::Result<T>,
+    ) -> std::io::Result<T> {
         let mut result = Err(ErrorKind::AddrNotAvailable.into());
         for &candidate in candidates {
             result = bind(candidate);
@@ -110,7 +122,10 @@ impl Socket {
             (SocketAddr::V6(_), false) => None,
             (address, _) => Some(address),
         };
-        Batch::send(&self.socket, outbox.waiting().filter_map(|(to, datagram)| Some((native(to)?, datagram))));
+        Batch::send(
+            &self.socket,
+            outbox.waiting().filter_map(|(to, datagram)| Some((native(to)?, datagram))),
+        );
         outbox.clear();
     }
 
@@ -127,7 +142,9 @@ mod tests {
     #[test]
     fn a_host_without_ipv6_falls_back_but_a_taken_port_is_an_error() {
         let candidates = ["[::]:1".parse().unwrap(), "0.0.0.0:1".parse().unwrap()];
-        let failing = |kind: ErrorKind| move |address: SocketAddr| if address.is_ipv6() { Err(kind.into()) } else { Ok(address) };
+        let failing = |kind: ErrorKind| {
+            move |address: SocketAddr| if address.is_ipv6() { Err(kind.into()) } else { Ok(address) }
+        };
         assert_eq!(Socket::bind_first(&candidates, failing(ErrorKind::Unsupported)).unwrap(), candidates[1]);
         assert!(Socket::bind_first(&candidates, failing(ErrorKind::AddrInUse)).is_err());
     }

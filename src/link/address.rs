@@ -20,7 +20,12 @@ pub struct Address {
 impl Address {
     /// An address of the engine's own transport.
     pub fn new(bytes: &[u8]) -> Result<Self> {
-        ensure!(bytes.len() <= CAPACITY, Argument, "an address has at most {CAPACITY} bytes, not {}", bytes.len());
+        ensure!(
+            bytes.len() <= CAPACITY,
+            Argument,
+            "an address has at most {CAPACITY} bytes, not {}",
+            bytes.len()
+        );
         Ok(Self::joined(&[bytes]))
     }
 
@@ -52,7 +57,15 @@ impl Address {
             V4 => Some((Ipv4Addr::from(<[u8; 4]>::try_from(rest).ok()?), port).into()),
             V6 => {
                 let (ip, scope) = rest.split_first_chunk::<16>()?;
-                Some(SocketAddrV6::new(Ipv6Addr::from(*ip), port, 0, u32::from_be_bytes(scope.try_into().ok()?)).into())
+                Some(
+                    SocketAddrV6::new(
+                        Ipv6Addr::from(*ip),
+                        port,
+                        0,
+                        u32::from_be_bytes(scope.try_into().ok()?),
+                    )
+                    .into(),
+                )
             }
             _ => None,
         }

@@ -49,7 +49,8 @@ impl Farewell {
 
     /// A client cannot claim a reason that only the server can give.
     pub fn told_by_client(self) -> Self {
-        let own = matches!(self.reason, Reason::Schema | Reason::Content | Reason::TimedOut | Reason::Protocol);
+        let own =
+            matches!(self.reason, Reason::Schema | Reason::Content | Reason::TimedOut | Reason::Protocol);
         Self { reason: if own { self.reason } else { Reason::Left }, ..self }
     }
 

@@ -59,8 +59,16 @@ pub struct Flight {
 
 impl Flight {
     pub fn new(first: u64) -> Self {
-        let round_trip = RoundTrip { smoothed: 200 * MILLISECOND, variation: 50 * MILLISECOND, measured: false };
-        Self { sent: VecDeque::new(), first, undecided: first, newest_acked: first - 1, round_trip, loss: 0.0 }
+        let round_trip =
+            RoundTrip { smoothed: 200 * MILLISECOND, variation: 50 * MILLISECOND, measured: false };
+        Self {
+            sent: VecDeque::new(),
+            first,
+            undecided: first,
+            newest_acked: first - 1,
+            round_trip,
+            loss: 0.0,
+        }
     }
 
     #[inline]
@@ -82,7 +90,8 @@ impl Flight {
     /// Takes the round trip from the peer's newest ack, if that is news.
     #[inline]
     pub fn measure(&mut self, now: Micros, ack: u64, delay: Micros) -> Option<Micros> {
-        let sent = self.sent.get(ack.checked_sub(self.first)? as usize).filter(|_| ack > self.newest_acked)?;
+        let sent =
+            self.sent.get(ack.checked_sub(self.first)? as usize).filter(|_| ack > self.newest_acked)?;
         let sample = (now - sent.at - delay).max(0);
         self.round_trip.add(sample);
         Some(sample)
@@ -122,7 +131,12 @@ impl Flight {
                 if self.loss_deadline().is_some_and(|deadline| now < deadline) {
                     break;
                 }
-                fates.push(Fate { sequence: self.undecided, acked: false, bytes: sent.bytes, sent_at: sent.at });
+                fates.push(Fate {
+                    sequence: self.undecided,
+                    acked: false,
+                    bytes: sent.bytes,
+                    sent_at: sent.at,
+                });
             }
             // A time-out alone may mean only that the peer had nothing to say.
             if self.undecided <= self.newest_acked {

@@ -61,7 +61,9 @@ impl Frames {
         loop {
             match reader.take(TAG_BITS) {
                 END => return Ok(()),
-                tag @ CHUNK..=NOTICE => self.read_piece(link, (tag != NOTICE).then(|| (tag - CHUNK) as usize), reader)?,
+                tag @ CHUNK..=NOTICE => {
+                    self.read_piece(link, (tag != NOTICE).then(|| (tag - CHUNK) as usize), reader)?
+                }
                 MORE_ACKS if self.ack_words.is_empty() => {
                     let count = reader.take(ACK_WORD_COUNT_BITS);
                     self.ack_words.extend((0..count).map(|_| reader.take(32) as u32));

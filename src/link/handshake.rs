@@ -51,7 +51,8 @@ impl Terms {
 
     fn parse(bytes: &[u8]) -> Parsed<Self> {
         let &[a, b, c, d, e, f] = bytes else { return Err(Malformed) };
-        let terms = Self { connection: u32::from_le_bytes([a, b, c, d]), datagram_size: u16::from_le_bytes([e, f]) };
+        let terms =
+            Self { connection: u32::from_le_bytes([a, b, c, d]), datagram_size: u16::from_le_bytes([e, f]) };
         require(DATAGRAM_SIZES.contains(&terms.datagram_size.into())).map(|()| terms)
     }
 }
@@ -80,7 +81,8 @@ impl Initiator {
             let mut state = noise()?.build_initiator()?;
             state.write_message(&[], &mut hello[PREAMBLE_BYTES..]).map(|_| Box::new(state))
         };
-        let noise = (!plaintext).then(&mut start).transpose().map_err(|cause| Error::system("make a key", cause))?;
+        let noise =
+            (!plaintext).then(&mut start).transpose().map_err(|cause| Error::system("make a key", cause))?;
         Ok(Self { noise, hello, pinned, next_send: Micros::MIN })
     }
 
@@ -119,7 +121,11 @@ impl Initiator {
     fn finish(&mut self, welcome: &[u8]) -> Parsed<Progress> {
         let Some(state) = &mut self.noise else {
             let (terms, token) = welcome.split_last_chunk().ok_or(Malformed)?;
-            return Ok(Progress::Done { cipher: Cipher::Plain(*token), terms: Terms::parse(terms)?, server_key: None });
+            return Ok(Progress::Done {
+                cipher: Cipher::Plain(*token),
+                terms: Terms::parse(terms)?,
+                server_key: None,
+            });
         };
         let mut payload = [0; HELLO_BYTES];
         require(welcome.len() < HELLO_BYTES)?;
@@ -127,11 +133,16 @@ impl Initiator {
         let length = state.read_message(welcome, &mut payload).map_err(|_| Malformed)?;
         let server_key = state.get_remote_static().and_then(|key| key.try_into().ok());
         if self.pinned.is_some_and(|pinned| Some(pinned) != server_key) {
-            return Ok(Progress::Failed(Farewell::new(Reason::WrongKey, "the server's key is not the pinned key")));
+            return Ok(Progress::Failed(Farewell::new(
+                Reason::WrongKey,
+                "the server's key is not the pinned key",
+            )));
         }
         let keys = self.noise.take().and_then(|state| state.into_stateless_transport_mode().ok());
         Ok(match (keys, Terms::parse(&payload[..length])) {
-            (Some(keys), Ok(terms)) => Progress::Done { cipher: Cipher::Noise(Box::new(keys)), terms, server_key },
+            (Some(keys), Ok(terms)) => {
+                Progress::Done { cipher: Cipher::Noise(Box::new(keys)), terms, server_key }
+            }
             _ => Progress::Failed(Farewell::new(Reason::Protocol, "the server's welcome is malformed")),
         })
     }
@@ -169,8 +180,16 @@ impl Responder {
     }
 
     /// Returns a hello that carries a good cookie, and answers any other with a shorter datagram.
-    pub fn examine(&self, now: Micros, from: Address, datagram: &[u8], out: &mut Outbox) -> Parsed<Option<Hello>> {
-        require(datagram.len() >= HELLO_BYTES && datagram[1..].starts_with(&MAGIC) && out.has_room_for_replies())?;
+    pub fn examine(
+        &self,
+        now: Micros,
+        from: Address,
+        datagram: &[u8],
+        out: &mut Outbox,
+    ) -> Parsed<Option<Hello>> {
+        require(
+            datagram.len() >= HELLO_BYTES && datagram[1..].starts_with(&MAGIC) && out.has_room_for_replies(),
+        )?;
         let (nonce, rest) = datagram[PREAMBLE_BYTES..].split_first_chunk::<NONCE_BYTES>().ok_or(Malformed)?;
         let (echo, expected) = (&nonce[..ECHO_BYTES], preamble(self.key.is_none()));
         if !datagram.starts_with(&expected) {
@@ -185,7 +204,10 @@ impl Responder {
             return Ok(Some(Hello(*nonce)));
         }
         let issued = seconds.to_le_bytes();
-        out.push(from, &[&[kind::COOKIE], echo, &issued, &cookie(&issued).finalize().into_bytes()[..proof.len()]]);
+        out.push(
+            from,
+            &[&[kind::COOKIE], echo, &issued, &cookie(&issued).finalize().into_bytes()[..proof.len()]],
+        );
         Ok(None)
     }
 
@@ -198,7 +220,8 @@ impl Responder {
             return Ok((Cipher::Plain(token), datagram));
         };
         let mut respond = || {
-            let (mut state, mut message) = (noise()?.local_private_key(key.secret())?.build_responder()?, [0; HELLO_BYTES]);
+            let (mut state, mut message) =
+                (noise()?.local_private_key(key.secret())?.build_responder()?, [0; HELLO_BYTES]);
             state.read_message(&hello.0, &mut message)?;
             let length = state.write_message(&terms, &mut message)?;
             datagram.extend_from_slice(&message[..length]);

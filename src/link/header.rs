@@ -54,7 +54,10 @@ impl Header {
 
     #[inline]
     pub fn parse(datagram: &[u8]) -> Parsed<Self> {
-        let bytes = datagram.first_chunk::<HEADER_BYTES>().filter(|bytes| kind::is_data(bytes[0])).ok_or(Malformed)?;
+        let bytes = datagram
+            .first_chunk::<HEADER_BYTES>()
+            .filter(|bytes| kind::is_data(bytes[0]))
+            .ok_or(Malformed)?;
         let word = |at: usize| u16::from_le_bytes([bytes[at], bytes[at + 1]]);
         Ok(Self { kind: bytes[0], sequence: word(1), ack: word(3), ack_bits: word(5), ack_delay: bytes[7] })
     }

@@ -25,7 +25,15 @@ pub struct Meter {
 impl Meter {
     pub fn new(now: Micros, cap: u32, depth: Micros) -> Self {
         let cap = i64::from(cap);
-        Self { cap, pace: cap, depth, credit: cap * depth, filled_at: now, recent: VecDeque::new(), recent_bytes: 0 }
+        Self {
+            cap,
+            pace: cap,
+            depth,
+            credit: cap * depth,
+            filled_at: now,
+            recent: VecDeque::new(),
+            recent_bytes: 0,
+        }
     }
 
     pub fn cap(&self) -> u32 {

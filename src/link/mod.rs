@@ -202,7 +202,11 @@ impl Link {
     pub fn check_room(&self, length: usize) -> Result<()> {
         let chunks = (length + MAX_MESSAGE_HEAD).div_ceil(self.chunk_size());
         let queued = self.streams[Lane::Messages as usize].outgoing.len();
-        ensure!(queued + chunks <= MAX_QUEUED_CHUNKS, Full, "the reliable queue is full until the peer acknowledges more");
+        ensure!(
+            queued + chunks <= MAX_QUEUED_CHUNKS,
+            Full,
+            "the reliable queue is full until the peer acknowledges more"
+        );
         Ok(())
     }
 

@@ -52,18 +52,29 @@ impl Link {
     #[inline]
     pub fn open<'a>(&self, datagram: &[u8], plain: &'a mut Plain) -> Parsed<(Opened, BitReader<'a>)> {
         let header = Header::parse(datagram)?;
-        let (associated, sealed) = datagram.split_at_checked(self.side.other().header_bytes()).ok_or(Malformed)?;
+        let (associated, sealed) =
+            datagram.split_at_checked(self.side.other().header_bytes()).ok_or(Malformed)?;
         let sequence = widen(header.sequence.into(), 16, self.seen.newest());
         let ack = widen(header.ack.into(), 16, self.flight.next_sequence());
-        require(datagram.len() <= self.datagram_size && self.seen.is_new(sequence) && ack < self.flight.next_sequence())?;
+        require(
+            datagram.len() <= self.datagram_size
+                && self.seen.is_new(sequence)
+                && ack < self.flight.next_sequence(),
+        )?;
         let body = self.cipher.open(sequence, associated, sealed, &mut plain.0[..])?;
-        let opened = Opened { header, sequence, ack, length: datagram.len(), newest: sequence > self.seen.newest() };
+        let opened =
+            Opened { header, sequence, ack, length: datagram.len(), newest: sequence > self.seen.newest() };
         Ok((opened, BitReader::padded(&plain.0[..], body)))
     }
 
     /// Reads the rest of a datagram, after its payload.
     #[inline]
-    pub fn read_frames(&self, opened: &Opened, reader: &mut BitReader<'_>, inbound: &mut Inbound) -> Parsed<()> {
+    pub fn read_frames(
+        &self,
+        opened: &Opened,
+        reader: &mut BitReader<'_>,
+        inbound: &mut Inbound,
+    ) -> Parsed<()> {
         inbound.frames.clear();
         if opened.has_frames() {
             inbound.frames.read(self, reader)?;
@@ -118,7 +129,11 @@ impl Link {
             self.flight.measure(now, ack, Micros::from(header.ack_delay) * MILLISECOND);
         }
         for (index, &word) in inbound.frames.ack_words.iter().enumerate().rev() {
-            self.flight.acknowledge(ack - 1 - u64::from(ACK_BITS) - 32 * index as u64, word, &mut inbound.fates);
+            self.flight.acknowledge(
+                ack - 1 - u64::from(ACK_BITS) - 32 * index as u64,
+                word,
+                &mut inbound.fates,
+            );
         }
         self.flight.acknowledge(ack, u32::from(header.ack_bits) << 1 | 1, &mut inbound.fates);
         self.settle(now, &mut inbound.fates);

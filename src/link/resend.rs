@@ -107,7 +107,8 @@ impl<T> Resend<T> {
         if repeats {
             let start = numbers.len();
             numbers.extend(self.sent().filter(|(_, item)| item.may_repeat()).map(|(number, _)| number));
-            numbers[start..].sort_unstable_by_key(|&number| (self.items[(number - self.first) as usize].copies, number));
+            numbers[start..]
+                .sort_unstable_by_key(|&number| (self.items[(number - self.first) as usize].copies, number));
         }
     }
 

@@ -5,7 +5,7 @@ use super::frames::FrameWriter;
 use super::header::{ACK_BITS, Header, UNKNOWN_DELAY, kind};
 use super::window::WINDOW;
 use super::{Address, Farewell, Lane, Link, MAX_DATAGRAM, Outbox, Side};
-use crate::bits::{BitWriter, SLACK};
+use crate::bits::{BitWriter, SPLICE_PADDING};
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 pub const KEEP_ALIVE_INTERVAL: Micros = 250 * MILLISECOND;
@@ -14,7 +14,7 @@ const SILENCE: Micros = SECOND;
 
 /// Where datagrams are built; one for each thread that builds them.
 pub struct Outbound {
-    pub body: Box<[u8; MAX_DATAGRAM + 2 * SLACK]>,
+    pub body: Box<[u8; MAX_DATAGRAM + 2 * SPLICE_PADDING]>,
     pub numbers: Vec<u64>,
     pub outbox: Outbox,
 }
@@ -60,7 +60,8 @@ impl Link {
     }
 
     fn has_repeats(&self) -> bool {
-        self.streams[..Lane::Bulk as usize].iter().any(|stream| stream.outgoing.has_any()) || self.notices.outgoing.has_any()
+        self.streams[..Lane::Bulk as usize].iter().any(|stream| stream.outgoing.has_any())
+            || self.notices.outgoing.has_any()
     }
 
     /// When the next datagram is due, if no payload goes first. The caller says whether it has a payload waiting.
@@ -105,7 +106,9 @@ impl Link {
         self.meter.advance(now);
         // One whole datagram may overdraw the pace, so that a large chunk is never starved.
         let limit = self.body_bits_within(self.meter.ceiling());
-        let cramped = self.has_urgent() && limit < self.body_bits_within(i64::MAX) && now < self.sent_at + KEEP_ALIVE_INTERVAL;
+        let cramped = self.has_urgent()
+            && limit < self.body_bits_within(i64::MAX)
+            && now < self.sent_at + KEEP_ALIVE_INTERVAL;
         if self.meter.allowance() <= 0 || limit == 0 || cramped {
             self.blocked_until = now + 2 * MILLISECOND;
             return false;
@@ -117,14 +120,21 @@ impl Link {
         let length = writer.byte_len();
         self.seal(now, self.peer, flags, &body[..length], outbox);
         if now < self.contended_until {
-            self.blocked_until = now + 3 * (length + self.overhead()) as i64 * SECOND / i64::from(self.meter.pace());
+            self.blocked_until =
+                now + 3 * (length + self.overhead()) as i64 * SECOND / i64::from(self.meter.pace());
         }
         true
     }
 
     /// Fills the rest of a body up to `limit` bits. Returns the header flag that says whether it added any.
     #[inline]
-    pub fn add_frames(&mut self, now: Micros, writer: &mut BitWriter<'_>, limit: usize, numbers: &mut Vec<u64>) -> u8 {
+    pub fn add_frames(
+        &mut self,
+        now: Micros,
+        writer: &mut BitWriter<'_>,
+        limit: usize,
+        numbers: &mut Vec<u64>,
+    ) -> u8 {
         let (start, mut frames) = (writer.len(), FrameWriter::new(writer, limit));
         if self.response.is_some_and(|token| frames.response(token)) {
             self.response = None;
@@ -136,7 +146,9 @@ impl Link {
         let newest = self.seen.newest();
         let beyond_header = (newest - self.acked_up_to[0]).saturating_sub(1 + u64::from(ACK_BITS));
         if beyond_header > 0 {
-            frames.more_acks(beyond_header, |word| self.seen.bits_back_from(newest - 1 - u64::from(ACK_BITS) - 32 * word));
+            frames.more_acks(beyond_header, |word| {
+                self.seen.bits_back_from(newest - 1 - u64::from(ACK_BITS) - 32 * word)
+            });
         }
         let flag = if frames.finish() { kind::FRAMES } else { 0 };
         self.traffic.message_bits_sent += (writer.len() - start) as u64;
@@ -154,7 +166,10 @@ impl Link {
             let outgoing = &mut self.streams[lane].outgoing;
             outgoing.candidates(repeats, numbers);
             for &number in numbers.iter() {
-                if !outgoing.get(number).is_some_and(|chunk| frames.piece(Some(lane), number, chunk.last, &chunk.bytes)) {
+                if !outgoing
+                    .get(number)
+                    .is_some_and(|chunk| frames.piece(Some(lane), number, chunk.last, &chunk.bytes))
+                {
                     break;
                 }
                 outgoing.mark_sent(number, sequence);
@@ -163,7 +178,9 @@ impl Link {
         let outgoing = &mut self.notices.outgoing;
         outgoing.candidates(repeats, numbers);
         for &number in numbers.iter() {
-            let Some(notice) = outgoing.get(number).filter(|notice| frames.piece(None, number, true, &notice.bytes)) else {
+            let Some(notice) =
+                outgoing.get(number).filter(|notice| frames.piece(None, number, true, &notice.bytes))
+            else {
                 break;
             };
             let repeated = notice.repeated;
@@ -201,7 +218,13 @@ impl Link {
     }
 
     /// Sends one signal in a datagram of its own, whatever the rate.
-    fn signal(&mut self, now: Micros, to: Address, outbound: &mut Outbound, write: impl FnOnce(&mut FrameWriter<'_, '_>)) {
+    fn signal(
+        &mut self,
+        now: Micros,
+        to: Address,
+        outbound: &mut Outbound,
+        write: impl FnOnce(&mut FrameWriter<'_, '_>),
+    ) {
         self.meter.advance(now);
         let mut writer = BitWriter::new(&mut outbound.body[..]);
         let mut frames = FrameWriter::new(&mut writer, self.body_bits_within(i64::MAX));

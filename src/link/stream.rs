@@ -92,9 +92,13 @@ impl Stream {
         let (start, rest) = body.split_at(body.len().min(chunk_size - head.len()));
         let mut bytes = spares.filled(head);
         bytes.extend_from_slice(start);
-        self.outgoing.push(Chunk { bytes, last: rest.is_empty() }, if total <= SMALL_MESSAGE { MAX_COPIES } else { 1 });
+        self.outgoing.push(
+            Chunk { bytes, last: rest.is_empty() },
+            if total <= SMALL_MESSAGE { MAX_COPIES } else { 1 },
+        );
         for (index, piece) in rest.chunks(chunk_size).enumerate() {
-            self.outgoing.push(Chunk { bytes: spares.filled(piece), last: (index + 1) * chunk_size >= rest.len() }, 1);
+            self.outgoing
+                .push(Chunk { bytes: spares.filled(piece), last: (index + 1) * chunk_size >= rest.len() }, 1);
         }
     }
 

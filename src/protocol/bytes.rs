@@ -35,7 +35,8 @@ impl<'a> Reader<'a> {
     /// A number that fits `T`.
     pub fn number<T: TryFrom<u64>>(&mut self) -> Parsed<T> {
         let length = self.0.iter().take(10).position(|byte| byte & 0x80 == 0).ok_or(Malformed)? + 1;
-        let number = self.take(length)?.iter().rev().fold(0u64, |number, byte| number << 7 | u64::from(byte & 0x7f));
+        let number =
+            self.take(length)?.iter().rev().fold(0u64, |number, byte| number << 7 | u64::from(byte & 0x7f));
         T::try_from(number).map_err(|_| Malformed)
     }
 

@@ -1,7 +1,7 @@
 //! User commands in a client's datagram: runs of consecutive numbers, each of which decodes alone.
 
 use crate::bits::{BitReader, BitWriter, low_bits, widen};
-use crate::delta::{Coder, Elapsed, Form};
+use crate::delta::{Coder, Elapsed, Form, Origin};
 use crate::error::{Parsed, require};
 use crate::schema::command_lane;
 use crate::time::Micros;
@@ -28,26 +28,30 @@ pub fn elapsed_after(previous: &[u32]) -> Elapsed {
 }
 
 /// Writes commands in rising order of number.
-pub fn write<'a>(coder: Coder<'a>, commands: impl Iterator<Item = (u64, &'a [u32])>, writer: &mut BitWriter<'_>) {
+pub fn write<'a>(
+    coder: Coder<'a>,
+    commands: impl Iterator<Item = (u64, &'a [u32])>,
+    writer: &mut BitWriter<'_>,
+) {
     let mut previous: Option<(u64, &[u32])> = None;
     for (number, words) in commands {
-        let (form, old) = match previous.replace((number, words)) {
-            Some((before, old)) if before + 1 == number => (Form::Continued, old),
+        let (origin, old) = match previous.replace((number, words)) {
+            Some((before, old)) if before + 1 == number => (Origin::Itself, old),
             earlier => {
                 if earlier.is_some() {
                     writer.put(NEW_RUN << 1, OTHER_BITS);
                 }
                 writer.put((number + NUMBER_BIAS) & low_bits(NUMBER_BITS), NUMBER_BITS);
-                (Form::Fresh, &coder.shape.defaults[..])
+                (Origin::Defaults, &coder.shape.defaults[..])
             }
         };
         let mark = writer.mark();
         writer.flag(true);
-        let used = coder.encode(form, old, words, elapsed_after(old), writer);
-        if used != form {
+        let form = coder.encode(origin, old, words, elapsed_after(old), writer);
+        if form != Form::Changed {
             writer.rewind(mark);
-            writer.put((used as u64) << 1, OTHER_BITS);
-            coder.encode(form, old, words, elapsed_after(old), writer);
+            writer.put((form as u64) << 1, OTHER_BITS);
+            coder.encode(origin, old, words, elapsed_after(old), writer);
         }
     }
     writer.put(END, OTHER_BITS);
@@ -82,13 +86,13 @@ impl Received {
             let near = expected + NUMBER_BIAS;
             widen(reader.take(NUMBER_BITS), NUMBER_BITS, near).saturating_sub(NUMBER_BIAS)
         };
-        let (mut number, mut coded_form) = (read_number(reader), Form::Fresh);
+        let (mut number, mut in_run) = (read_number(reader), false);
         loop {
             let form = match if reader.flag() { None } else { Some(reader.take(OTHER_BITS - 1)) } {
-                None => coded_form,
+                None => Form::Changed,
                 Some(END) => return reader.check(),
                 Some(NEW_RUN) => {
-                    (number, coded_form) = (read_number(reader), Form::Fresh);
+                    (number, in_run) = (read_number(reader), false);
                     continue;
                 }
                 Some(form) => Form::from_bits(form),
@@ -97,10 +101,10 @@ impl Received {
             let start = self.words.len();
             self.words.resize(start + size, 0);
             let (earlier, new) = self.words.split_at_mut(start);
-            let old = if coded_form == Form::Fresh { &coder.shape.defaults[..] } else { &earlier[start - size..] };
-            coder.decode(form, old, new, elapsed_after(old), reader)?;
+            let old = in_run.then(|| &earlier[start - size..]);
+            coder.decode(form, old, new, old.map_or(Elapsed(0), elapsed_after), reader)?;
             self.numbers.push(number);
-            (number, coded_form) = (number + 1, Form::Continued);
+            (number, in_run) = (number + 1, true);
         }
     }
 }

@@ -20,10 +20,15 @@ pub struct Wishes {
 /// From client to server.
 #[derive(Debug, PartialEq)]
 pub enum Request<'a> {
-    Join { data: &'a [u8] },
+    Join {
+        data: &'a [u8],
+    },
     Wishes(Wishes),
     /// The level is loaded; its commands start at this number.
-    Ready { epoch: u32, first_command: u64 },
+    Ready {
+        epoch: u32,
+        first_command: u64,
+    },
 }
 
 impl<'a> Request<'a> {
@@ -60,7 +65,9 @@ impl<'a> Order<'a> {
     pub fn send(&self, link: &mut Link) {
         let mut writer = Writer::default();
         match *self {
-            Self::Accept { slot, rules, schema } => rules.write(writer.number(0u8).number(slot)).bytes(schema),
+            Self::Accept { slot, rules, schema } => {
+                rules.write(writer.number(0u8).number(slot)).bytes(schema)
+            }
             Self::Level { epoch } => writer.number(1u8).number(epoch),
         };
         link.send(Lane::Control, &[], &writer.0);
@@ -69,7 +76,11 @@ impl<'a> Order<'a> {
     pub fn parse(bytes: &'a [u8]) -> Parsed<Self> {
         let mut reader = Reader(bytes);
         let order = match reader.number::<u8>()? {
-            0 => Self::Accept { slot: reader.number()?, rules: Rules::read(&mut reader)?, schema: reader.bytes(LARGEST_ORDER)? },
+            0 => Self::Accept {
+                slot: reader.number()?,
+                rules: Rules::read(&mut reader)?,
+                schema: reader.bytes(LARGEST_ORDER)?,
+            },
             1 => Self::Level { epoch: reader.number()? },
             _ => return Err(Malformed),
         };
@@ -92,7 +103,9 @@ impl Rules {
             hold_commands: reader.flag()?,
         };
         require(TICK_INTERVALS.contains(&rules.tick_interval) && HISTORY_TICKS.contains(&rules.history))?;
-        require((1..=MAX_ENTITIES).contains(&rules.max_entities) && rules.max_message as usize <= MAX_MESSAGE)?;
+        require(
+            (1..=MAX_ENTITIES).contains(&rules.max_entities) && rules.max_message as usize <= MAX_MESSAGE,
+        )?;
         Ok(rules)
     }
 }

@@ -86,8 +86,10 @@ impl Header {
         let Context { at, command, epoch, model, joined } = self.context;
         let before = &reference.at;
         let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
-        let (interval, time) = (at.interval - before.interval, at.time.wrapping_sub(before.extrapolate(at.tick)));
-        let rare = (epoch, model, joined, at.jumped_at) != (reference.epoch, reference.model, reference.joined, before.jumped_at)
+        let (interval, time) =
+            (at.interval - before.interval, at.time.wrapping_sub(before.extrapolate(at.tick)));
+        let rare = (epoch, model, joined, at.jumped_at)
+            != (reference.epoch, reference.model, reference.joined, before.jumped_at)
             || self.controlled.is_some();
         let irregular = rare || ticks != 0 || interval != 0 || time != 0 || self.part != 0;
         writer.number(distance);
@@ -117,7 +119,11 @@ impl Header {
 
     /// Returns the header and its reference's tick. `find` gives the context so many datagrams back.
     #[inline]
-    pub fn read(rules: &Rules, find: impl FnOnce(u64) -> Option<Context>, reader: &mut BitReader<'_>) -> Parsed<(Self, u64)> {
+    pub fn read(
+        rules: &Rules,
+        find: impl FnOnce(u64) -> Option<Context>,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<(Self, u64)> {
         let distance = reader.number_to(MAX_REFERENCE_DISTANCE as usize)? as u64;
         let reference = if distance == 0 { Context::default() } else { find(distance).ok_or(Malformed)? };
         let mut header = Self { context: reference, ..Self::default() };

@@ -39,12 +39,21 @@ impl<'a> Envelope<'a> {
             Delivery::Reliable => (max_message as usize, "a reliable"),
             _ => (chunk_size - MAX_MESSAGE_HEAD, "an unreliable"),
         };
-        ensure!(self.data.len() <= limit, Limit, "{adjective} message has at most {limit} bytes, not {}", self.data.len());
+        ensure!(
+            self.data.len() <= limit,
+            Limit,
+            "{adjective} message has at most {limit} bytes, not {}",
+            self.data.len()
+        );
         Ok(())
     }
 
     pub fn check_room(&self, delivery: Delivery, link: &Link) -> Result<()> {
-        if delivery == Delivery::Reliable { link.check_room(self.data.len()) } else { link.check_notice_room() }
+        if delivery == Delivery::Reliable {
+            link.check_room(self.data.len())
+        } else {
+            link.check_notice_room()
+        }
     }
 
     /// Queues a message that passed both checks.

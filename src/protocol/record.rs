@@ -53,7 +53,11 @@ pub enum Content {
     /// The version of this tick, which the client has acked, still stands.
     Rests,
     /// `correction` is the version's time less what the header's tick and interval imply.
-    Version { baseline: Baseline, form: Form, correction: Micros },
+    Version {
+        baseline: Baseline,
+        form: Form,
+        correction: Micros,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +72,7 @@ pub struct Stamp {
 pub struct Framing<'a> {
     protocol: &'a Protocol,
     tick: u64,
-    reference_tick: u64,
+    pub reference_tick: u64,
     /// Gaps count from here and wrap, so any order of slots can be written.
     next_slot: u32,
     slot_mask: u32,
@@ -77,42 +81,38 @@ pub struct Framing<'a> {
 impl<'a> Framing<'a> {
     #[inline]
     pub fn new(protocol: &'a Protocol, tick: u64, reference_tick: u64) -> Self {
-        Self { protocol, tick, reference_tick, next_slot: 0, slot_mask: low_bits(slot_bits(&protocol.rules)) as u32 }
+        Self {
+            protocol,
+            tick,
+            reference_tick,
+            next_slot: 0,
+            slot_mask: low_bits(slot_bits(&protocol.rules)) as u32,
+        }
     }
 
     #[inline(always)]
-    fn usual(&self) -> Stamp {
+    pub fn usual(&self) -> Stamp {
         let baseline = Baseline::Until(self.reference_tick);
-        Stamp { tick: self.tick, content: Content::Version { baseline, form: Form::Continued, correction: 0 } }
+        Stamp { tick: self.tick, content: Content::Version { baseline, form: Form::Changed, correction: 0 } }
     }
 
     fn type_bits(&self) -> u32 {
         width(self.protocol.schema.entities.len().saturating_sub(1) as u64)
     }
 
-    /// Writes the slot and the stamp. `seen` gets each symbol with the index of its table.
+    /// Writes the slot of a record, and returns the symbol. All but the usual record then need `write_stamp`.
     #[inline(always)]
-    pub fn write(
-        &mut self,
-        tables: [&Encoder; FRAMING_TABLES],
-        slot: u32,
-        stamp: Stamp,
-        writer: &mut BitWriter<'_>,
-        mut seen: impl FnMut(usize, u8),
-    ) {
+    pub fn write_lead(&mut self, table: &Encoder, slot: u32, usual: bool, writer: &mut BitWriter<'_>) -> u8 {
         let gap = Token::of(slot.wrapping_sub(self.next_slot) & self.slot_mask, GAP_PRECISION);
-        let unusual = stamp != self.usual();
-        let lead = 2 * gap.symbol + u8::from(unusual);
+        let lead = 2 * gap.symbol + u8::from(!usual);
         self.next_slot = slot + 1;
-        tables[0].put_with(writer, lead, gap.raw, gap.raw_bits);
-        seen(0, lead);
-        if unusual {
-            seen(1, self.write_stamp(tables[1], stamp, writer));
-        }
+        table.put_with(writer, lead, gap.raw, gap.raw_bits);
+        lead
     }
 
+    /// Returns the symbol.
     #[inline(always)]
-    fn write_stamp(&self, table: &Encoder, stamp: Stamp, writer: &mut BitWriter<'_>) -> u8 {
+    pub fn write_stamp(&self, table: &Encoder, stamp: Stamp, writer: &mut BitWriter<'_>) -> u8 {
         let age = self.tick - stamp.tick;
         let mut lead = |kind: u8| {
             let symbol = kind * AGES + age.min(OLD) as u8;
@@ -161,7 +161,11 @@ impl<'a> Framing<'a> {
 
     /// The next record's slot and stamp, or the end.
     #[inline(always)]
-    pub fn read(&mut self, tables: [&Decoder; FRAMING_TABLES], reader: &mut BitReader<'_>) -> Parsed<Result<(u32, Stamp), End>> {
+    pub fn read(
+        &mut self,
+        tables: [&Decoder; FRAMING_TABLES],
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<Result<(u32, Stamp), End>> {
         let bits = reader.peek();
         let (lead, length) = tables[0].symbol(bits);
         if lead >= END {
@@ -188,7 +192,10 @@ impl<'a> Framing<'a> {
         require(age < self.tick && kind < VERSION_KINDS + 40)?;
         let tick = self.tick - age;
         let Some(kind) = kind.checked_sub(VERSION_KINDS) else {
-            return Ok(Stamp { tick, content: [Content::OutOfView, Content::Destroyed, Content::Rests][usize::from(kind)] });
+            return Ok(Stamp {
+                tick,
+                content: [Content::OutOfView, Content::Destroyed, Content::Rests][usize::from(kind)],
+            });
         };
         let baseline = match kind % 20 / 4 {
             0 => Baseline::Until(tick - 1),
@@ -202,7 +209,10 @@ impl<'a> Framing<'a> {
             }
         };
         let correction = if kind >= 20 { reader.signed() } else { 0 };
-        Ok(Stamp { tick, content: Content::Version { baseline, form: Form::from_bits(kind.into()), correction } })
+        Ok(Stamp {
+            tick,
+            content: Content::Version { baseline, form: Form::from_bits(kind.into()), correction },
+        })
     }
 }
 
@@ -227,14 +237,17 @@ pub fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
         let (kind, age) = (symbol as u8 / AGES, u32::from(symbol as u8 % AGES));
         let Some(version) = kind.checked_sub(VERSION_KINDS) else { return 300 };
         let weight = match (version % 20 / 4, Form::from_bits(version.into())) {
-            (0, Form::Continued) => 600,
-            (1 | 2, Form::Continued) | (4, Form::Fresh) => 240,
-            (3, Form::Continued | Form::Same) => 120,
-            (0..=3, Form::Fresh) => 60,
+            (0, Form::Changed) => 600,
+            (1 | 2 | 4, Form::Changed) => 240,
+            (3, Form::Changed | Form::Same | Form::Succeeded) => 120,
+            (0..=2, Form::Succeeded) => 30,
             _ => 0,
         };
         let weight = if version < 20 { weight } else { weight / 8 * u32::from(age > 0 && version < 40) };
         weight * if age == 0 { 2 } else { 1 }
     };
-    [Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(lead), 1), Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(stamp), 1)]
+    [
+        Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(lead), 1),
+        Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(stamp), 1),
+    ]
 }

@@ -40,7 +40,9 @@ impl Timeline {
     /// How many of the held ticks are at or before `tick`.
     #[inline]
     fn count_through(&self, tick: u64) -> usize {
-        let Some(newest) = self.ticks.back().filter(|newest| newest.tick > tick) else { return self.ticks.len() };
+        let Some(newest) = self.ticks.back().filter(|newest| newest.tick > tick) else {
+            return self.ticks.len();
+        };
         let if_gapless = self.ticks.len().saturating_sub((newest.tick - tick).min(1 << 20) as usize);
         match if_gapless.checked_sub(1) {
             Some(index) if self.ticks[index].tick == tick => if_gapless,

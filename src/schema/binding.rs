@@ -1,7 +1,7 @@
 //! This build's struct joined to the server's layout by field name.
 
 use super::element::Matched;
-use super::layout::{Layout, OWN_LANES, Range};
+use super::layout::{Layout, OWN_LANES, Range, VECTOR};
 use super::{Field, Scalar, Type, words_as_bytes, words_as_bytes_mut};
 use crate::error::{Result, ensure, error};
 
@@ -14,6 +14,13 @@ struct Run {
     length: usize,
 }
 
+/// The ranges of one vector of lanes, so that one pass checks all that the runs copied.
+#[derive(Clone, Debug)]
+struct Limits {
+    biases: [u32; VECTOR],
+    excess: [u32; VECTOR],
+}
+
 /// Copies registered bytes between an engine's struct and a canonical state.
 #[derive(Clone, Debug)]
 pub struct Binding {
@@ -23,9 +30,8 @@ pub struct Binding {
     pub matched: Vec<Matched>,
     runs: Vec<Run>,
     converted: Vec<Matched>,
-    /// Each lane's range as two arrays, so that one vector pass checks all the runs. Empty if none is narrow.
-    biases: Vec<u32>,
-    excess: Vec<u32>,
+    /// Empty if no run has a narrow lane.
+    limits: Vec<Limits>,
     /// The wire's defaults, if it has fields that this build lacks.
     prefill: Option<Vec<u32>>,
     /// The offsets and default bytes of fields that the wire lacks.
@@ -57,7 +63,9 @@ impl Binding {
         for Matched { field, lane } in matched.iter().filter(|matched| matched.is_verbatim()) {
             let (offset, at, length) = (field.offset, 4 * lane, field.span().len());
             match runs.last_mut() {
-                Some(run) if run.offset + run.length == offset && run.at + run.length == at => run.length += length,
+                Some(run) if run.offset + run.length == offset && run.at + run.length == at => {
+                    run.length += length
+                }
                 _ => runs.push(Run { offset, at, length }),
             }
         }
@@ -72,8 +80,15 @@ impl Binding {
             size: local.size,
             runs,
             converted: matched.iter().filter(|matched| !matched.is_verbatim()).cloned().collect(),
-            biases: ranges.iter().map(|range| range.bias).collect(),
-            excess: ranges.iter().map(|range| !range.mask).collect(),
+            limits: ranges
+                .as_chunks::<VECTOR>()
+                .0
+                .iter()
+                .map(|ranges| Limits {
+                    biases: ranges.map(|range| range.bias),
+                    excess: ranges.map(|range| !range.mask),
+                })
+                .collect(),
             prefill: (matched.len() < layout.declared.fields.len()).then(|| layout.defaults.clone()),
             matched,
             missing,
@@ -87,7 +102,7 @@ impl Binding {
     }
 
     /// Fills the fields' lanes of `words`. The library's own lanes and the padding stay as they are.
-    #[inline]
+    #[inline(always)]
     pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         if let Some(defaults) = &self.prefill {
             words[OWN_LANES..].copy_from_slice(&defaults[OWN_LANES..]);
@@ -102,15 +117,22 @@ impl Binding {
         for run in &self.runs {
             bytes[run.at..][..run.length].copy_from_slice(&state[run.offset..][..run.length]);
         }
-        self.convert(&self.converted, state, words)?;
-        let lanes = words.iter().zip(&self.biases).zip(&self.excess);
-        if lanes.fold(0, |over, ((word, bias), excess)| over | word.wrapping_add(*bias) & excess) != 0 {
+        if !self.converted.is_empty() {
+            self.convert(&self.converted, state, words)?;
+        }
+        let mut over = [0; VECTOR];
+        for (words, limits) in words.as_chunks::<VECTOR>().0.iter().zip(&self.limits) {
+            over = std::array::from_fn(|lane| {
+                over[lane] | words[lane].wrapping_add(limits.biases[lane]) & limits.excess[lane]
+            });
+        }
+        if over != [0; VECTOR] {
             self.convert(&self.matched, state, words)?;
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn convert(&self, fields: &[Matched], state: &[u8], words: &mut [u32]) -> Result<()> {
         fields.iter().try_for_each(|matched| {
             let place = format_args!("type '{}', field '{}'", self.name, matched.field.name);
@@ -137,7 +159,8 @@ impl Binding {
 /// Integers may differ in storage while the wire's bits fit; all else must agree.
 fn check_clash(own: &Field, sent: &Field) -> Result<()> {
     let integers = own.scalar.is_integer() && sent.scalar.is_integer();
-    let holds = own.scalar.is_signed() == sent.scalar.is_signed() && sent.width() <= 8 * own.scalar.size() as u32;
+    let holds =
+        own.scalar.is_signed() == sent.scalar.is_signed() && sent.width() <= 8 * own.scalar.size() as u32;
     if own.count == sent.count && (own.scalar == sent.scalar || integers && holds) {
         return Ok(());
     }

@@ -27,13 +27,17 @@ impl Matched {
         if field.scalar.is_blob() {
             return gather_blob(field, bytes, words);
         }
-        for (element, lanes) in bytes.chunks_exact(field.scalar.size()).zip(words.chunks_exact_mut(field.stride())) {
+        for (element, lanes) in
+            bytes.chunks_exact(field.scalar.size()).zip(words.chunks_exact_mut(field.stride()))
+        {
             let stored = load(element);
             let value = match field.scalar {
                 Scalar::Bool => u64::from(stored != 0),
                 _ if field.is_stepped() => fit(field, count_steps(field, stored)?)?,
                 scalar if scalar.is_float() => stored,
-                scalar if scalar.is_signed() => fit(field, sign_extend(stored, 8 * element.len() as u32).into())?,
+                scalar if scalar.is_signed() => {
+                    fit(field, sign_extend(stored, 8 * element.len() as u32).into())?
+                }
                 _ => fit(field, stored.into())?,
             };
             lanes[0] = value as u32;
@@ -129,9 +133,16 @@ fn fit(field: &Field, value: i128) -> Result<u64> {
         Overflow::Wrap => ((value - least) & (most - least)) + least,
         Overflow::Clamp => value.clamp(least, most),
         Overflow::Refuse if field.is_stepped() => {
-            return Err(error!(Value, "{} does not fit {bits} bits of step {}", value as f64 * field.step, field.step));
+            return Err(error!(
+                Value,
+                "{} does not fit {bits} bits of step {}",
+                value as f64 * field.step,
+                field.step
+            ));
         }
-        Overflow::Refuse => return Err(error!(Value, "{value} does not fit {bits} bits ({least} to {most})")),
+        Overflow::Refuse => {
+            return Err(error!(Value, "{value} does not fit {bits} bits ({least} to {most})"));
+        }
     };
     if field.is_stepped() && fitted.abs() >= 1 << 22 {
         // Here several counts share one f32. Take the one that this f32 gives, so that rounding is idempotent.
@@ -144,7 +155,11 @@ fn fit(field: &Field, value: i128) -> Result<u64> {
 fn gather_blob(field: &Field, mut bytes: &[u8], words: &mut [u32]) -> Result<()> {
     if field.scalar == Scalar::String {
         let end = bytes.iter().position(|&byte| byte == 0);
-        ensure!(end.is_some() || field.overflow == Overflow::Clamp, Value, "the string has no terminating zero");
+        ensure!(
+            end.is_some() || field.overflow == Overflow::Clamp,
+            Value,
+            "the string has no terminating zero"
+        );
         bytes = &bytes[..end.unwrap_or(bytes.len() - 1)];
     }
     words.fill(0);

@@ -14,7 +14,10 @@ pub(crate) use validate::{MAX_LANES, check_type, check_types};
 
 use crate::error::{Result, ensure};
 
-static_assertions::assert_cfg!(target_endian = "little", "a struct's bytes are copied as little-endian words");
+static_assertions::assert_cfg!(
+    target_endian = "little",
+    "a struct's bytes are copied as little-endian words"
+);
 
 /// Lanes in all the types of a schema; it bounds what a server can make a client hold.
 const MAX_SCHEMA_LANES: usize = 16384;
@@ -40,10 +43,18 @@ impl Schema {
     fn of_layouts(entities: Vec<Layout>, command: Layout) -> Result<Self> {
         let schema = Self { entities, command };
         let lanes: usize = schema.all().map(|layout| layout.lanes.len()).sum();
-        ensure!(lanes <= MAX_SCHEMA_LANES, Schema, "the types hold {lanes} values; the limit is {MAX_SCHEMA_LANES}");
+        ensure!(
+            lanes <= MAX_SCHEMA_LANES,
+            Schema,
+            "the types hold {lanes} values; the limit is {MAX_SCHEMA_LANES}"
+        );
         if let Some(field) = schema.command.declared.fields.iter().find(|field| field.private || field.kind) {
             let name = schema.command.name();
-            return Err(crate::error::error!(Schema, "type '{name}', field '{}': a command has no private fields and no kind", field.name));
+            return Err(crate::error::error!(
+                Schema,
+                "type '{name}', field '{}': a command has no private fields and no kind",
+                field.name
+            ));
         }
         Ok(schema)
     }

@@ -56,7 +56,11 @@ fn check_whole(declared: &Type) -> Result<()> {
     ensure!(defaults == size, Schema, "its defaults have {defaults} bytes, not {size}");
     ensure!((1e-3..=1e3).contains(&declared.priority), Schema, "priority must be 0.001 to 1000");
     let interval = declared.send_interval;
-    ensure!((1..=MAX_SEND_INTERVAL).contains(&interval), Schema, "send_interval must be 1 to {MAX_SEND_INTERVAL}");
+    ensure!(
+        (1..=MAX_SEND_INTERVAL).contains(&interval),
+        Schema,
+        "send_interval must be 1 to {MAX_SEND_INTERVAL}"
+    );
     Ok(())
 }
 
@@ -96,8 +100,16 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
     };
     ensure!(blend_suits, Schema, "lerp {:?} does not suit a field of type {scalar:?}", field.lerp);
     let small_integer = scalar.is_integer() && field.count == 1 && field.width() <= 32;
-    ensure!(!field.kind || (small_integer && !field.private), Schema, "a kind is one public integer of up to 32 bits");
-    ensure!(!field.kind || (field.rate.is_none() && field.time_unit == 0), Schema, "a kind has no rate and is no time");
+    ensure!(
+        !field.kind || (small_integer && !field.private),
+        Schema,
+        "a kind is one public integer of up to 32 bits"
+    );
+    ensure!(
+        !field.kind || (field.rate.is_none() && field.time_unit == 0),
+        Schema,
+        "a kind has no rate and is no time"
+    );
     Ok(())
 }
 
@@ -122,7 +134,13 @@ pub fn rate_depth<'a>(mut field: &'a Field, fields: &'a [Field]) -> Result<usize
         let rate = fields.iter().find(|other| &other.name == name);
         let rate = rate.ok_or_else(|| error!(Schema, "unknown rate '{}'", name.escape_debug()))?;
         ensure!(is_number(rate), Schema, "its rate '{name}' is not a number");
-        ensure!(rate.count == field.count, Schema, "its rate '{name}' has {} elements, not {}", rate.count, field.count);
+        ensure!(
+            rate.count == field.count,
+            Schema,
+            "its rate '{name}' has {} elements, not {}",
+            rate.count,
+            field.count
+        );
         ensure!(field.private || !rate.private, Schema, "it is public and its rate '{name}' is private");
         field = rate;
     }

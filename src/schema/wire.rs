@@ -23,7 +23,8 @@ impl Schema {
             reader.finish().map(|()| types)
         };
         let damaged = || error!(Format, "the schema is damaged");
-        let (mut types, mut defaults): (Vec<_>, Vec<_>) = read_all().map_err(|_| damaged())?.into_iter().unzip();
+        let (mut types, mut defaults): (Vec<_>, Vec<_>) =
+            read_all().map_err(|_| damaged())?.into_iter().unzip();
         let (command, command_defaults) = types.pop().zip(defaults.pop()).ok_or_else(damaged)?;
         check_types(&types)?;
         check_type(&command)?;
@@ -35,7 +36,11 @@ impl Schema {
             layout
         };
         Self::of_layouts(
-            types.iter().zip(&defaults).map(|(declared, words)| lay_out(declared, words, Role::Entity)).collect(),
+            types
+                .iter()
+                .zip(&defaults)
+                .map(|(declared, words)| lay_out(declared, words, Role::Entity))
+                .collect(),
             lay_out(&command, &command_defaults, Role::Command),
         )
     }

@@ -1,9 +1,10 @@
 //! Encode once: each coded body of a tick, kept for every client that needs the same one.
 
 use super::world::{NO_VERSION, World};
-use crate::bits::{BitWriter, SLACK};
-use crate::delta::{Coder, Elapsed, Form};
+use crate::bits::{BitWriter, SPLICE_PADDING};
+use crate::delta::{Coder, Elapsed, Form, Origin};
 use crate::huffman::MAX_CODE_BITS;
+use crate::time::Micros;
 
 /// All that a body's bits depend on. The versions imply the audience.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -11,7 +12,9 @@ pub struct Key {
     pub version: u32,
     /// [`NO_VERSION`] for the defaults.
     pub baseline: u32,
-    pub elapsed: Elapsed,
+    /// The game times of the two; zero if no guess depends on them.
+    pub time: Micros,
+    pub baseline_time: Micros,
     pub model: u32,
 }
 
@@ -20,6 +23,8 @@ pub struct Body {
     offset: u32,
     pub bits: u16,
     pub form: Form,
+    /// Whether it ignores the baseline, which is of another kind of entity.
+    pub from_defaults: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -37,11 +42,32 @@ pub struct Bodies {
     tick: u64,
     bytes: Vec<u8>,
     used: usize,
+    shortcuts: Vec<Shortcuts>,
+    shortcuts_used: usize,
 }
+
+/// Clients with one reference tick and model need the same usual record of a version, and find it with no key.
+#[derive(Default)]
+struct Shortcuts {
+    reference_tick: u64,
+    model: u32,
+    /// By the version's ordinal in this tick; no bits if it is not known to be usual.
+    bodies: Vec<Body>,
+}
+
+const MAX_SHORTCUTS: usize = 32;
 
 impl Default for Bodies {
     fn default() -> Self {
-        Self { table: vec![Entry::default(); 64], count: 0, tick: 0, bytes: Vec::new(), used: 0 }
+        Self {
+            table: vec![Entry::default(); 64],
+            count: 0,
+            tick: 0,
+            bytes: vec![0; 4096],
+            used: 0,
+            shortcuts: Vec::new(),
+            shortcuts_used: 0,
+        }
     }
 }
 
@@ -49,8 +75,32 @@ impl Bodies {
     #[inline]
     pub fn begin_tick(&mut self, tick: u64) {
         if self.tick != tick {
-            (self.tick, self.count, self.used) = (tick, 0, 0);
+            (self.tick, self.count, self.used, self.shortcuts_used) = (tick, 0, 0, 0);
         }
+    }
+
+    /// Swaps `bodies` with the shortcuts for a reference tick and model. A second call swaps them back.
+    #[inline]
+    pub fn swap_shortcuts(
+        &mut self,
+        reference_tick: u64,
+        model: u32,
+        ordinals: usize,
+        bodies: &mut Vec<Body>,
+    ) {
+        let matches = |held: &Shortcuts| (held.reference_tick, held.model) == (reference_tick, model);
+        let index = self.shortcuts[..self.shortcuts_used].iter().position(matches).unwrap_or_else(|| {
+            self.shortcuts_used = (self.shortcuts_used + 1).min(MAX_SHORTCUTS);
+            if self.shortcuts.len() < self.shortcuts_used {
+                self.shortcuts.push(Shortcuts::default());
+            }
+            let fresh = &mut self.shortcuts[self.shortcuts_used - 1];
+            (fresh.reference_tick, fresh.model) = (reference_tick, model);
+            fresh.bodies.clear();
+            fresh.bodies.resize(ordinals, Body::default());
+            self.shortcuts_used - 1
+        });
+        std::mem::swap(&mut self.shortcuts[index].bodies, bodies);
     }
 
     #[inline(always)]
@@ -61,8 +111,10 @@ impl Bodies {
     /// Where `key` is, or would go.
     #[inline(always)]
     fn probe(&self, key: &Key) -> usize {
-        let mixed = (u64::from(key.version) << 32 | u64::from(key.baseline)).wrapping_add(key.elapsed.0 as u64);
-        let mut index = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (self.table.len() as u64 - 1).leading_zeros()) as usize;
+        let mixed = (u64::from(key.version) << 32 | u64::from(key.baseline))
+            .wrapping_add((key.time - key.baseline_time) as u64);
+        let mut index = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            >> (self.table.len() as u64 - 1).leading_zeros()) as usize;
         while self.table[index].tick == self.tick && self.table[index].key != *key {
             index = (index + 1) & (self.table.len() - 1);
         }
@@ -77,21 +129,31 @@ impl Bodies {
     }
 
     fn encode(&mut self, index: usize, key: Key, world: &World, coder: Coder<'_>) -> Body {
-        let room = self.used + coder.shape.coding_count() * (MAX_CODE_BITS as usize + 32) / 8 + 4 * SLACK;
+        let room =
+            self.used + coder.shape.coding_count() * (MAX_CODE_BITS as usize + 32) / 8 + 4 * SPLICE_PADDING;
         if self.bytes.len() < room {
             self.bytes.resize(2 * room, 0);
         }
-        let (old, new) = ((key.baseline != NO_VERSION).then(|| world.words(key.baseline)), world.words(key.version));
+        let (baseline, new) =
+            ((key.baseline != NO_VERSION).then(|| world.words(key.baseline)), world.words(key.version));
+        let origin = coder.shape.origin(baseline, new);
+        let (old, since) = baseline
+            .filter(|_| origin != Origin::Defaults)
+            .map_or((&coder.shape.defaults[..], 0), |old| (old, key.baseline_time));
         let bytes = &mut self.bytes[self.used..];
         let (form, bits) = coder.cpu.tuned(
             #[inline(always)]
             || {
                 let mut writer = BitWriter::new(bytes);
-                let form = coder.encode(coder.form(old, new), old.unwrap_or(&coder.shape.defaults), new, key.elapsed, &mut writer);
-                (form, writer.len())
+                (coder.encode(origin, old, new, Elapsed(key.time - since), &mut writer), writer.len())
             },
         );
-        let body = Body { offset: self.used as u32, bits: bits as u16, form };
+        let body = Body {
+            offset: self.used as u32,
+            bits: bits as u16,
+            form,
+            from_defaults: origin == Origin::Defaults,
+        };
         self.used += bits.div_ceil(8);
         self.table[index] = Entry { key, body, tick: self.tick };
         self.count += 1;

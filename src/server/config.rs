@@ -4,7 +4,9 @@ use crate::error::{Result, ensure};
 use crate::link::{DATAGRAM_SIZES, RATES, ServerKey};
 use crate::protocol::{HISTORY_TICKS, MAX_ENTITIES, MAX_MESSAGE, Rules};
 use crate::schema::Type;
-use crate::settings::{DEFAULT_PACKET_RATE, DEFAULT_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range};
+use crate::settings::{
+    DEFAULT_PACKET_RATE, DEFAULT_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range,
+};
 use crate::time::{Micros, SECOND};
 
 pub const MAX_CLIENTS: u32 = 16384;

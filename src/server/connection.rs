@@ -17,7 +17,11 @@ const JOIN_TIMEOUT: Micros = 10 * SECOND;
 
 pub enum Stage {
     /// Welcomed; the welcome is kept in case it was lost.
-    Joining { hello: Hello, welcome: Vec<u8>, since: Micros },
+    Joining {
+        hello: Hello,
+        welcome: Vec<u8>,
+        since: Micros,
+    },
     Loading,
     Playing,
     Closing(Closing),
@@ -93,7 +97,9 @@ impl Connection {
         let snapshot_rate = lowest(lowest(u32::MAX, self.limits.snapshot_rate), self.wishes.snapshot_rate);
         // Allows for a tick rate that was rounded, as 30.3 for 30.
         self.stride = (shared.config.tick_rate / f64::from(snapshot_rate) - 0.05).ceil().max(1.0) as u64;
-        self.link.meter.set_depth((2 * self.stride as i64 * shared.protocol.rules.tick_interval).min(2 * SECOND));
+        self.link
+            .meter
+            .set_depth((2 * self.stride as i64 * shared.protocol.rules.tick_interval).min(2 * SECOND));
     }
 
     /// Ends the session with a farewell to the peer. Does nothing if it is ending already.
@@ -114,11 +120,22 @@ impl Connection {
 
     /// Reads a datagram's payload and frames, and changes nothing.
     #[inline]
-    pub fn read(&self, shared: &Shared, opened: &Opened, reader: &mut BitReader<'_>, inbound: &mut Inbound, commands: &mut Received) -> Parsed<()> {
+    pub fn read(
+        &self,
+        shared: &Shared,
+        opened: &Opened,
+        reader: &mut BitReader<'_>,
+        inbound: &mut Inbound,
+        commands: &mut Received,
+    ) -> Parsed<()> {
         commands.clear();
         if opened.has_payload() {
             require(reader.number() == 0)?;
-            commands.read(shared.protocol.coder(&shared.model, shared.protocol.command_shape()), self.inbox.expected(), reader)?;
+            commands.read(
+                shared.protocol.coder(&shared.model, shared.protocol.command_shape()),
+                self.inbox.expected(),
+                reader,
+            )?;
             if matches!(self.stage, Stage::Playing) {
                 require(self.inbox.admits(commands))?;
             } else {
@@ -162,9 +179,17 @@ impl Connection {
         }
         let at = shared.world.at;
         if committed && matches!(self.stage, Stage::Playing) && at.tick >= self.snapshots.tick + self.stride {
-            let context = Context { at, command: self.inbox.polled, epoch: shared.epoch, model: 0, joined: false };
+            let context =
+                Context { at, command: self.inbox.polled, epoch: shared.epoch, model: 0, joined: false };
             let header = Header { context, ..Header::default() };
-            let job = Job { now, shared, link: &mut self.link, viewer: &mut self.viewer, controlled: &self.controlled, header };
+            let job = Job {
+                now,
+                shared,
+                link: &mut self.link,
+                viewer: &mut self.viewer,
+                controlled: &self.controlled,
+                header,
+            };
             self.snapshots.send(job, worker);
         }
         self.link.flush(now, &mut worker.outbound);

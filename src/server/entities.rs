@@ -35,7 +35,9 @@ impl Slots<'_> {
     #[inline]
     pub(crate) fn get(&self, index: usize) -> u32 {
         match *self {
-            Self::Range(first, _) => u32::try_from(index).map_or(u32::MAX, |index| first.saturating_add(index)),
+            Self::Range(first, _) => {
+                u32::try_from(index).map_or(u32::MAX, |index| first.saturating_add(index))
+            }
             Self::List(slots) => slots[index],
         }
     }
@@ -47,7 +49,9 @@ impl ServerCore {
     pub fn state_size(&self, type_index: usize) -> Result<usize> {
         let count = self.bindings.len();
         let binding = self.bindings.get(type_index);
-        binding.map(|binding| binding.size).ok_or_else(|| error!(Argument, "there is no type {type_index}; the server has {count}"))
+        binding
+            .map(|binding| binding.size)
+            .ok_or_else(|| error!(Argument, "there is no type {type_index}; the server has {count}"))
     }
 
     #[inline]
@@ -71,11 +75,21 @@ impl ServerCore {
 
     /// Sets many entities from structs that lie `stride` bytes apart. If any is refused, none is set.
     #[inline]
-    pub fn set_many(&mut self, slots: Slots<'_>, type_index: usize, states: &[u8], stride: usize) -> Result<()> {
+    pub fn set_many(
+        &mut self,
+        slots: Slots<'_>,
+        type_index: usize,
+        states: &[u8],
+        stride: usize,
+    ) -> Result<()> {
         let size = self.state_size(type_index)?;
         let Some(last) = slots.len().checked_sub(1) else { return Ok(()) };
         let needed = last.checked_mul(stride).and_then(|start| start.checked_add(size));
-        ensure!(needed.is_some_and(|needed| needed <= states.len()), Argument, "the states are shorter than count and stride say");
+        ensure!(
+            needed.is_some_and(|needed| needed <= states.len()),
+            Argument,
+            "the states are shorter than count and stride say"
+        );
         let cpu = self.shared.protocol.cpu;
         let mut converted = std::mem::take(&mut self.converted);
         let result = cpu.tuned(
@@ -156,8 +170,14 @@ impl ServerCore {
         let before = std::mem::replace(&mut self.shared.settings[slot as usize].controller, client);
         for (client, controls) in [(before, false), (client, true)] {
             if let Some(connection) = client.and_then(|client| self.roster.get_mut(client).ok()) {
-                if controls { connection.controlled.insert(slot) } else { connection.controlled.remove(slot) }
-                connection.viewer.except(slot, self.shared.scene.occupant(slot), |exception| exception.controlled = controls);
+                if controls {
+                    connection.controlled.insert(slot)
+                } else {
+                    connection.controlled.remove(slot)
+                }
+                connection.viewer.except(slot, self.shared.scene.occupant(slot), |exception| {
+                    exception.controlled = controls
+                });
             }
         }
         before
@@ -186,23 +206,43 @@ impl ServerCore {
 
     /// An entity with its group.
     fn companions<'a>(&'a self, slot: &'a u32) -> &'a [u32] {
-        self.groups.get(&self.shared.settings[*slot as usize].group).map_or(std::slice::from_ref(slot), Vec::as_slice)
+        self.groups
+            .get(&self.shared.settings[*slot as usize].group)
+            .map_or(std::slice::from_ref(slot), Vec::as_slice)
     }
 
     /// Checks that all that must share a datagram with this entity can.
     fn check_unit(&self, slot: u32) -> Result<()> {
         let layouts = &self.shared.protocol.schema.entities;
-        let bits = |slot: &u32| self.shared.world.type_of(*slot).map_or(0, |index| Protocol::worst_record_bits(&layouts[index]));
+        let bits = |slot: &u32| {
+            self.shared.world.type_of(*slot).map_or(0, |index| Protocol::worst_record_bits(&layouts[index]))
+        };
         let check = |what: &str, bits: usize, controlled: usize| {
             let room = Protocol::record_room(self.shared.config.datagram_size as usize, controlled);
-            ensure!(bits <= room, Limit, "with entity {slot}, {what} may take {} bytes; a datagram has room for {}", bits.div_ceil(8), room / 8);
+            ensure!(
+                bits <= room,
+                Limit,
+                "with entity {slot}, {what} may take {} bytes; a datagram has room for {}",
+                bits.div_ceil(8),
+                room / 8
+            );
             Ok(())
         };
         check("the group", self.companions(&slot).iter().map(bits).sum(), 1)?;
-        for client in self.companions(&slot).iter().filter_map(|&member| self.shared.settings[member as usize].controller) {
+        for client in self
+            .companions(&slot)
+            .iter()
+            .filter_map(|&member| self.shared.settings[member as usize].controller)
+        {
             let controlled = self.roster.get(client)?.controlled.slots();
-            let counted_already = |index: usize| controlled[..index].iter().any(|earlier| self.companions(earlier).contains(&controlled[index]));
-            let members = (0..controlled.len()).filter(|&index| !counted_already(index)).flat_map(|index| self.companions(&controlled[index]));
+            let counted_already = |index: usize| {
+                controlled[..index]
+                    .iter()
+                    .any(|earlier| self.companions(earlier).contains(&controlled[index]))
+            };
+            let members = (0..controlled.len())
+                .filter(|&index| !counted_already(index))
+                .flat_map(|index| self.companions(&controlled[index]));
             check("what the client controls", members.map(bits).sum(), controlled.len())?;
         }
         Ok(())
@@ -213,7 +253,8 @@ impl ServerCore {
         self.state_size(type_index)?;
         let (binding, world) = (&self.bindings[type_index], &mut self.shared.world);
         binding.check_size(state.len())?;
-        let converted = world.convert(binding, self.shared.protocol.schema.entities[type_index].words(), state)?;
+        let converted =
+            world.convert(binding, self.shared.protocol.schema.entities[type_index].words(), state)?;
         binding.scatter(world.pool.get(converted), state);
         world.pool.release(converted);
         Ok(())

@@ -83,11 +83,16 @@ impl ServerCore {
         }
         if let Some((number, words)) = connection.inbox.take() {
             self.command_binding.scatter(words, self.lent.zeroed(self.command_binding.size));
-            return Some(ServerEvent::Command(peer, Command { number, duration: words[command_lane::DURATION].into() }));
+            return Some(ServerEvent::Command(
+                peer,
+                Command { number, duration: words[command_lane::DURATION].into() },
+            ));
         }
         let link = &mut connection.link;
-        while let Some((bytes, reliable)) =
-            link.take(Lane::Messages).map(|bytes| (bytes, true)).or_else(|| link.take_notice(|_| true).map(|bytes| (bytes, false)))
+        while let Some((bytes, reliable)) = link
+            .take(Lane::Messages)
+            .map(|bytes| (bytes, true))
+            .or_else(|| link.take_notice(|_| true).map(|bytes| (bytes, false)))
         {
             let parsed = Envelope::parse(&bytes).map(|envelope| self.lent.set(envelope.data));
             link.recycle(bytes);
@@ -117,6 +122,10 @@ impl ServerCore {
 impl Connection {
     fn has_events(&self) -> bool {
         let news = &self.news;
-        news.connected || news.ready || news.farewell.is_some() || self.inbox.has_waiting() || self.link.has_messages()
+        news.connected
+            || news.ready
+            || news.farewell.is_some()
+            || self.inbox.has_waiting()
+            || self.link.has_messages()
     }
 }

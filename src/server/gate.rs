@@ -4,7 +4,9 @@ use super::connection::{Connection, Stage};
 use super::inbox::Inbox;
 use super::{ClientId, ServerCore};
 use crate::error::{Malformed, Parsed, require};
-use crate::link::{Address, Farewell, Hello, Lane, Link, LinkConfig, Reason, Side, Terms, connection_id, kind};
+use crate::link::{
+    Address, Farewell, Hello, Lane, Link, LinkConfig, Reason, Side, Terms, connection_id, kind,
+};
 use crate::protocol::control::{LARGEST_REQUEST, Order, Request};
 use crate::time::{Micros, SECOND};
 
@@ -35,7 +37,12 @@ impl ServerCore {
     pub(super) fn take_datagram(&mut self, at: Micros, from: Address, datagram: &[u8]) -> Parsed<()> {
         match *datagram.first().ok_or(Malformed)? {
             first if kind::is_data(first) => self.take_session_datagram(at, from, datagram),
-            kind::HELLO => match self.responder.examine(self.now, from, datagram, &mut self.workers[0].outbound.outbox)? {
+            kind::HELLO => match self.responder.examine(
+                self.now,
+                from,
+                datagram,
+                &mut self.workers[0].outbound.outbox,
+            )? {
                 Some(hello) => self.welcome(from, hello),
                 None => Ok(()),
             },
@@ -73,7 +80,12 @@ impl ServerCore {
             largest_message: 0,
         };
         let link = Link::new(self.now, from, cipher, terms, link_config);
-        self.roster.insert(Connection::new(id, wire_id, link, Stage::Joining { hello, welcome, since: self.now }));
+        self.roster.insert(Connection::new(
+            id,
+            wire_id,
+            link,
+            Stage::Joining { hello, welcome, since: self.now },
+        ));
         self.deadline = self.now;
         Ok(())
     }
@@ -82,7 +94,8 @@ impl ServerCore {
     fn take_session_datagram(&mut self, at: Micros, from: Address, datagram: &[u8]) -> Parsed<()> {
         let wire_id = connection_id(datagram)?;
         let index = wire_id as u16 as usize;
-        let connection = self.roster.at(index).filter(|connection| connection.wire_id == wire_id).ok_or(Malformed)?;
+        let connection =
+            self.roster.at(index).filter(|connection| connection.wire_id == wire_id).ok_or(Malformed)?;
         require(from == connection.link.peer && !matches!(connection.stage, Stage::Closed))?;
         let (opened, mut reader) = connection.link.open(datagram, &mut self.plain)?;
         connection.read(&self.shared, &opened, &mut reader, &mut self.inbound, &mut self.commands)?;
@@ -119,7 +132,10 @@ impl ServerCore {
                 && Request::parse(&bytes).and_then(|request| self.take_request(id, request)).is_err()
                 && let Some(connection) = self.roster.at(index)
             {
-                connection.close(self.now, Farewell::new(Reason::Protocol, "a control message is malformed or out of turn"));
+                connection.close(
+                    self.now,
+                    Farewell::new(Reason::Protocol, "a control message is malformed or out of turn"),
+                );
             }
         }
     }
@@ -127,13 +143,15 @@ impl ServerCore {
     fn take_request(&mut self, id: ClientId, request: Request<'_>) -> Parsed<()> {
         let connection = self.roster.at(id.index()).ok_or(Malformed)?;
         match (request, &connection.stage) {
-            (Request::Join { .. }, Stage::Joining { .. }) => match self.roster.slots.iter().position(Option::is_none) {
-                Some(slot) => self.admit(id, slot as u32),
-                None => {
-                    let connection = self.roster.at(id.index()).ok_or(Malformed)?;
-                    connection.close(self.now, Farewell::new(Reason::Full, "the server is full"));
+            (Request::Join { .. }, Stage::Joining { .. }) => {
+                match self.roster.slots.iter().position(Option::is_none) {
+                    Some(slot) => self.admit(id, slot as u32),
+                    None => {
+                        let connection = self.roster.at(id.index()).ok_or(Malformed)?;
+                        connection.close(self.now, Farewell::new(Reason::Full, "the server is full"));
+                    }
                 }
-            },
+            }
             (Request::Wishes(wishes), _) => {
                 connection.wishes = wishes;
                 connection.apply_rates(&self.shared);

@@ -64,7 +64,10 @@ impl Shared {
     fn is_paused(&self, view: &View) -> bool {
         let settings = &self.settings[view.slot as usize];
         let waited = (self.world.at.tick as u16).wrapping_sub(view.sent_at);
-        view.paced && u32::from(waited) < self.send_interval(view) && settings.group == 0 && settings.controller.is_none()
+        view.paced
+            && u32::from(waited) < self.send_interval(view)
+            && settings.group == 0
+            && settings.controller.is_none()
     }
 
     /// What one more tick of waiting adds to a record's urgency.
@@ -167,9 +170,17 @@ impl ServerCore {
         let before = self.shared.world.at;
         let (tick, jump) = (before.tick + 1, jump || before.tick == 0);
         check_time("game time", time)?;
-        ensure!(jump || time >= before.time, Argument, "game time went back from {} to {time} without the jump flag", before.time);
-        let (interval, jumped_at) =
-            if jump { (self.shared.protocol.rules.tick_interval, tick) } else { (time - before.time, before.jumped_at) };
+        ensure!(
+            jump || time >= before.time,
+            Argument,
+            "game time went back from {} to {time} without the jump flag",
+            before.time
+        );
+        let (interval, jumped_at) = if jump {
+            (self.shared.protocol.rules.tick_interval, tick)
+        } else {
+            (time - before.time, before.jumped_at)
+        };
         self.shared.world.commit(&self.shared.protocol, TickTime { tick, time, interval, jumped_at });
         self.service(true);
         Ok(())

@@ -2,10 +2,10 @@
 
 use super::Shared;
 use super::bodies::{Bodies, Body, Key};
-use super::views::{Presence, Progress, View};
+use super::views::{Due, Presence, Progress, View};
 use super::world::NO_VERSION;
 use crate::bits::BitWriter;
-use crate::delta::{Elapsed, FRAMING_TABLES, Model};
+use crate::delta::{FRAMING_TABLES, Model};
 use crate::huffman::Encoder;
 use crate::protocol::record::{self, Baseline, Content, End, Framing, Stamp};
 
@@ -39,21 +39,85 @@ impl<'a> Packer<'a> {
             Some((base, baseline)) => (base, baseline, view.base_time),
             None => (NO_VERSION, Baseline::None(view.shape), 0),
         };
-        let (mut elapsed, mut correction) = (0, 0);
+        let (mut key, mut correction) =
+            (Key { version: view.version, baseline: base, model: self.model_id, ..Key::default() }, 0);
         if protocol.shape(view.shape).timed {
-            let time = if view.named == world.at.tick { world.at.time } else { world.timeline.time_of(view.named) };
-            (elapsed, correction) = (time - base_time, time.wrapping_sub(world.at.extrapolate(view.named)));
+            key.time =
+                if view.named == world.at.tick { world.at.time } else { world.timeline.time_of(view.named) };
+            (key.baseline_time, correction) =
+                (base_time, key.time.wrapping_sub(world.at.extrapolate(view.named)));
         }
-        let key = Key { version: view.version, baseline: base, elapsed: Elapsed(elapsed), model: self.model_id };
         let body = self.bodies.get(key, world, || protocol.coder(self.model, view.shape));
-        (Stamp { tick: view.named, content: Content::Version { baseline, form: body.form, correction } }, body)
+        let baseline = if body.from_defaults { Baseline::None(view.shape) } else { baseline };
+        (
+            Stamp { tick: view.named, content: Content::Version { baseline, form: body.form, correction } },
+            body,
+        )
     }
 
+    /// Returns the body if the record is the usual one.
     #[inline(always)]
-    pub fn write(&mut self, view: &View, framing: &mut Framing<'_>, writer: &mut BitWriter<'_>) {
+    pub fn write(
+        &mut self,
+        view: &View,
+        framing: &mut Framing<'_>,
+        writer: &mut BitWriter<'_>,
+    ) -> Option<Body> {
         let (stamp, body) = self.record(view);
-        framing.write(self.tables, view.slot, stamp, writer, |_, _| ());
+        let usual = stamp == framing.usual();
+        framing.write_lead(self.tables[0], view.slot, usual, writer);
+        if !usual {
+            framing.write_stamp(self.tables[1], stamp, writer);
+        }
         writer.splice(self.bodies.bytes(body), body.bits.into());
+        usual.then_some(body)
+    }
+
+    /// Writes the records in `due`, stopping early once they exceed `limit` bits.
+    #[inline(always)]
+    pub fn write_all(
+        &mut self,
+        views: &[View],
+        due: &[Due],
+        limit: usize,
+        framing: &mut Framing<'_>,
+        writer: &mut BitWriter<'_>,
+    ) {
+        let (mut shortcuts, ordinals) = (Vec::new(), self.shared.world.ordinals as usize);
+        self.bodies.swap_shortcuts(framing.reference_tick, self.model_id, ordinals, &mut shortcuts);
+        let mut rest = due;
+        loop {
+            rest = self.splice_usual(&shortcuts, rest, framing, writer);
+            let Some(next) = rest.split_off_first().filter(|_| writer.len() <= limit) else { break };
+            if let (Some(body), Some(shortcut)) = (
+                self.write(&views[next.view as usize], framing, writer),
+                shortcuts.get_mut(next.ordinal as usize),
+            ) {
+                *shortcut = body;
+            }
+        }
+        self.bodies.swap_shortcuts(framing.reference_tick, self.model_id, ordinals, &mut shortcuts);
+    }
+
+    /// The inner loop: writes records for as long as they have shortcuts, and returns the rest.
+    #[inline(always)]
+    fn splice_usual<'d>(
+        &self,
+        shortcuts: &[Body],
+        mut due: &'d [Due],
+        framing: &mut Framing<'_>,
+        writer: &mut BitWriter<'_>,
+    ) -> &'d [Due] {
+        writer.locally(|writer| {
+            while let Some((next, rest)) = due.split_first()
+                && let Some(&body) = shortcuts.get(next.ordinal as usize).filter(|body| body.bits != 0)
+            {
+                framing.write_lead(self.tables[0], next.slot, true, writer);
+                writer.splice(self.bodies.bytes(body), body.bits.into());
+                due = rest;
+            }
+            due
+        })
     }
 
     #[inline(always)]

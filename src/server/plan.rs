@@ -2,7 +2,7 @@
 
 use super::Shared;
 use super::packer::Packer;
-use super::views::{Presence, Progress, View};
+use super::views::{Agenda, Presence, Progress, View};
 use crate::protocol::header::Controlled;
 use crate::visibility::Viewer;
 
@@ -44,13 +44,20 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Lists the views in `due`, each with the priority that it has gathered.
-    pub fn gather(&mut self, shared: &Shared, views: &mut [View], due: &[u32], viewer: &Viewer, controlled: &Controlled) {
+    /// Lists the views on the agenda, each with the priority that it has gathered.
+    pub fn gather(
+        &mut self,
+        shared: &Shared,
+        views: &mut [View],
+        agenda: &Agenda,
+        viewer: &Viewer,
+        controlled: &Controlled,
+    ) {
         let group_of = |slot: u32| shared.settings[slot as usize].group;
         let tick = shared.world.at.tick as u16;
         let patience = (crate::time::SECOND / shared.protocol.rules.tick_interval).max(1) as u16;
         self.records.clear();
-        for &index in due {
+        for index in agenda.due.iter().map(|due| due.view).chain(agenda.resting.iter().copied()) {
             let view = &mut views[index as usize];
             let slot = view.slot;
             let in_view = view.presence == Presence::InView;
@@ -67,7 +74,9 @@ impl Plan {
                 () if !in_view => (Class::Removal, f32::from(waited)),
                 () if controlled.slots().iter().any(rides_with) => (Class::Controlled, 0.0),
                 // Half of the longest waits are served by age alone, so that nothing starves.
-                () if waited >= patience && !is_repeat && tick & 1 == 0 => (Class::Overdue, f32::from(waited)),
+                () if waited >= patience && !is_repeat && tick & 1 == 0 => {
+                    (Class::Overdue, f32::from(waited))
+                }
                 () => (Class::Ordinary, view.urgency),
             };
             let unit = if class == Class::Controlled { u32::MAX } else { slot };
@@ -95,7 +104,9 @@ impl Plan {
         self.records.sort_unstable_by_key(Planned::rank);
         let (mut spent, mut kept, mut others) = (0, 0, 0);
         for unit in self.records.chunk_by(|a, b| a.unit == b.unit) {
-            let bits = |record: &Planned| usize::from(packer.record(&views[record.view as usize]).1.bits) + FRAMING_BITS;
+            let bits = |record: &Planned| {
+                usize::from(packer.record(&views[record.view as usize]).1.bits) + FRAMING_BITS
+            };
             spent += unit.iter().map(bits).sum::<usize>();
             if spent > budget && others > 0 {
                 break;
@@ -105,6 +116,7 @@ impl Plan {
         }
         self.records.truncate(kept);
         // Rising slots cost the fewest bits.
-        self.records.sort_unstable_by_key(|record| (record.class.min(Class::Overdue), record.unit, record.slot));
+        self.records
+            .sort_unstable_by_key(|record| (record.class.min(Class::Overdue), record.unit, record.slot));
     }
 }

@@ -28,7 +28,12 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(max_clients: u32) -> Self {
-        Self { connections: Vec::new(), slots: vec![None; max_clients as usize], to_poll: VecDeque::new(), sessions: 0 }
+        Self {
+            connections: Vec::new(),
+            slots: vec![None; max_clients as usize],
+            to_poll: VecDeque::new(),
+            sessions: 0,
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Connection> {
@@ -68,7 +73,9 @@ impl Roster {
 
     #[inline]
     pub fn get_mut(&mut self, id: ClientId) -> Result<&mut Connection> {
-        self.at(id.index()).filter(|connection| connection.id == id && connection.known).ok_or_else(|| unknown(id))
+        self.at(id.index())
+            .filter(|connection| connection.id == id && connection.known)
+            .ok_or_else(|| unknown(id))
     }
 
     /// Queues a connection for the engine's poll, or frees it if nothing more can come of it.

@@ -21,7 +21,11 @@ impl ServerCore {
     pub fn send(&mut self, to: Recipients, delivery: Delivery, data: &[u8]) -> Result<()> {
         let envelope = Envelope { tick: self.shared.world.at.tick + 1, timed: false, data };
         let config = &self.shared.config;
-        envelope.check_size(delivery, config.max_message, Link::chunk_size_for(config.datagram_size as usize))?;
+        envelope.check_size(
+            delivery,
+            config.max_message,
+            Link::chunk_size_for(config.datagram_size as usize),
+        )?;
         let indices = match to {
             Recipients::Client(client) => {
                 let connection = self.roster.get(client)?;

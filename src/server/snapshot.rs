@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::packer::Packer;
 use super::plan::Plan;
-use super::views::{ACK_HORIZON, Agenda, Progress, SentRecord, View, Views};
+use super::views::{ACK_HORIZON, Acked, Agenda, SentRecord, Views};
 use super::world::World;
 use super::{Shared, Worker};
 use crate::bits::BitWriter;
@@ -78,14 +78,18 @@ impl Snapshots {
         }
         let Worker { outbound, bodies, survey, agenda, plan, .. } = worker;
         shared.scene.survey(job.viewer, survey);
-        self.views.update(&shared.world, &survey.sightings, self.complete_acked, agenda);
+        let acked = Acked { reference: self.reference(job.link).1.at.tick, complete: self.complete_acked };
+        shared.protocol.cpu.tuned(
+            #[inline(always)]
+            || self.views.update(&shared.world, &survey.sightings, acked, agenda),
+        );
         if self.controlled != *job.controlled {
             (self.controlled, self.controlled_since) = (*job.controlled, Some(tick));
         }
         job.header.controlled = self.controlled_since.map(|_| self.controlled);
         job.header.context.joined = self.views.is_joined();
         if shared.has_send_intervals {
-            agenda.open.retain(|&index| !shared.is_paused(&self.views.all[index as usize]));
+            agenda.due.retain(|due| !shared.is_paused(&self.views.all[due.view as usize]));
         }
         let mut packer = Packer::new(shared, &shared.model, job.header.context.model, bodies);
         let sent = self.send_whole(&mut job, allowance, agenda, &mut packer, outbound)
@@ -97,43 +101,43 @@ impl Snapshots {
         sent
     }
 
+    /// How many datagrams back the next header's reference lies, and its context.
+    #[inline(always)]
+    fn reference(&self, link: &Link) -> (u64, Context) {
+        let reference =
+            self.reference.map(|(sequence, context)| (link.flight.next_sequence() - sequence, context));
+        reference.filter(|(distance, _)| *distance <= MAX_REFERENCE_DISTANCE).unwrap_or_default()
+    }
+
     #[inline(always)]
     fn begin<'a>(&self, job: &Job<'a>, writer: &mut BitWriter<'_>) -> Framing<'a> {
-        let (protocol, none) = (&job.shared.protocol, Context::default());
-        let distance = |sequence: u64| job.link.flight.next_sequence() - sequence;
-        let (distance, reference) = match &self.reference {
-            Some((sequence, context)) if distance(*sequence) <= MAX_REFERENCE_DISTANCE => (distance(*sequence), context),
-            _ => (0, &none),
-        };
-        job.header.write(&protocol.rules, distance, reference, writer);
+        let (protocol, (distance, reference)) = (&job.shared.protocol, self.reference(job.link));
+        job.header.write(&protocol.rules, distance, &reference, writer);
         Framing::new(protocol, job.header.context.at.tick, reference.at.tick)
     }
 
     /// The usual case: everything in one datagram, whose silence says that the rest is unchanged.
     #[inline(always)]
-    fn send_whole(&mut self, job: &mut Job<'_>, allowance: i64, agenda: &Agenda, packer: &mut Packer<'_>, outbound: &mut Outbound) -> bool {
-        let needs_record = |view: &View| view.progress == Progress::Unacked || view.paced;
+    fn send_whole(
+        &mut self,
+        job: &mut Job<'_>,
+        allowance: i64,
+        agenda: &Agenda,
+        packer: &mut Packer<'_>,
+        outbound: &mut Outbound,
+    ) -> bool {
         let limit = job.link.body_bits_within(allowance);
         let mut writer = BitWriter::new(&mut outbound.body[..]);
         let mut framing = self.begin(job, &mut writer);
-        for &index in &agenda.open {
-            let view = &self.views.all[index as usize];
-            if needs_record(view) {
-                packer.write(view, &mut framing, &mut writer);
-                if writer.len() > limit {
-                    return false;
-                }
-            }
-        }
+        job.shared.protocol.cpu.tuned(
+            #[inline(always)]
+            || packer.write_all(&self.views.all, &agenda.due, limit, &mut framing, &mut writer),
+        );
         packer.end(End::Complete, &mut writer);
         if writer.len() > limit {
             return false;
         }
-        for &index in &agenda.open {
-            if needs_record(&self.views.all[index as usize]) {
-                self.log_record(job.shared, index);
-            }
-        }
+        self.log_records(job.shared, agenda.due.iter().map(|due| due.view));
         let flags = self.finish(job, End::Complete, limit, &mut writer, &mut outbound.numbers);
         let length = writer.byte_len();
         job.link.seal(job.now, job.link.peer, flags, &outbound.body[..length], &mut outbound.outbox);
@@ -152,8 +156,10 @@ impl Snapshots {
     ) -> bool {
         let (full, overhead) = (job.link.body_bits_within(i64::MAX), 8 * job.link.overhead());
         let parts = (8 * allowance as usize).div_ceil(full + overhead).min(MAX_PARTS as usize);
-        let budget = (8 * allowance as usize).saturating_sub(parts * (overhead + 32)).min(parts * full * 7 / 8);
-        plan.gather(job.shared, &mut self.views.all, &agenda.open, job.viewer, job.controlled);
+        let budget =
+            (8 * allowance as usize).saturating_sub(parts * (overhead + 32)).min(parts * full * 7 / 8);
+        plan.gather(job.shared, &mut self.views.all, agenda, job.viewer, job.controlled);
+        let wanted = plan.records.len();
         plan.select(&self.views.all, packer, budget);
 
         let (mut units, mut written) = (plan.records.chunk_by(|a, b| a.unit == b.unit).peekable(), 0);
@@ -164,12 +170,14 @@ impl Snapshots {
             let mut framing = self.begin(job, &mut writer);
             while let Some(unit) = units.peek() {
                 let mark = writer.mark();
-                unit.iter().for_each(|record| packer.write(&self.views.all[record.view as usize], &mut framing, &mut writer));
+                unit.iter().for_each(|record| {
+                    _ = packer.write(&self.views.all[record.view as usize], &mut framing, &mut writer)
+                });
                 if writer.len() + MAX_END_BITS > limit {
                     writer.rewind(mark);
                     break;
                 }
-                unit.iter().for_each(|record| self.log_record(job.shared, record.view));
+                self.log_records(job.shared, unit.iter().map(|record| record.view));
                 written += unit.len();
                 units.next();
             }
@@ -183,19 +191,23 @@ impl Snapshots {
                 && job.link.has_room_for(2);
             let end = match units.peek() {
                 Some(_) if may_go_on => End::MoreParts,
-                None if written == agenda.open.len() => End::Complete,
+                None if written == wanted => End::Complete,
                 _ => End::Deferred,
             };
             packer.end(end, &mut writer);
-            let frames_limit = if end == End::MoreParts { 0 } else { job.link.body_bits_within(job.link.meter.allowance()) };
+            let frames_limit =
+                if end == End::MoreParts { 0 } else { job.link.body_bits_within(job.link.meter.allowance()) };
             let flags = self.finish(job, end, frames_limit, &mut writer, &mut outbound.numbers);
             let length = writer.byte_len();
             job.link.seal(job.now, job.link.peer, flags, &outbound.body[..length], &mut outbound.outbox);
             match end {
-                End::MoreParts => job.header = Header { context: job.header.context, part: job.header.part + 1, ..Header::default() },
+                End::MoreParts => {
+                    job.header =
+                        Header { context: job.header.context, part: job.header.part + 1, ..Header::default() }
+                }
                 End::Complete => return true,
                 End::Deferred => {
-                    self.counts.deferred += (agenda.open.len() - written) as u64;
+                    self.counts.deferred += (wanted - written) as u64;
                     job.link.contend(job.now);
                     return true;
                 }
@@ -204,15 +216,25 @@ impl Snapshots {
     }
 
     #[inline(always)]
-    fn log_record(&mut self, shared: &Shared, index: u32) {
-        let view = &mut self.views.all[index as usize];
-        let has_interval = shared.has_send_intervals && shared.send_interval(view) > 1;
-        self.records.push_back(view.mark_sent(index, shared.world.at.tick, has_interval));
+    fn log_records(&mut self, shared: &Shared, indices: impl Iterator<Item = u32>) {
+        let (views, tick, has_intervals) =
+            (&mut self.views.all[..], shared.world.at.tick, shared.has_send_intervals);
+        self.records.extend(indices.map(|index| {
+            let view = &mut views[index as usize];
+            view.mark_sent(index, tick, has_intervals && shared.send_interval(view) > 1)
+        }));
     }
 
     /// Logs the datagram and lets the link fill what is left. Returns the header's flags.
     #[inline(always)]
-    fn finish(&mut self, job: &mut Job<'_>, end: End, limit: usize, writer: &mut BitWriter<'_>, numbers: &mut Vec<u64>) -> u8 {
+    fn finish(
+        &mut self,
+        job: &mut Job<'_>,
+        end: End,
+        limit: usize,
+        writer: &mut BitWriter<'_>,
+        numbers: &mut Vec<u64>,
+    ) -> u8 {
         let first = self.in_flight.back().map_or(self.records_dropped, |previous| previous.records.end);
         self.in_flight.push_back(SentDatagram {
             sequence: job.link.flight.next_sequence(),
@@ -228,13 +250,18 @@ impl Snapshots {
 
     #[inline]
     pub fn on_fate(&mut self, world: &World, fate: &Fate) {
-        let Ok(index) = self.in_flight.binary_search_by_key(&fate.sequence, |sent| sent.sequence) else { return };
+        let Ok(index) = self.in_flight.binary_search_by_key(&fate.sequence, |sent| sent.sequence) else {
+            return;
+        };
         let sent = &mut self.in_flight[index];
         let at = sent.context.at;
         sent.settled = true;
         if fate.acked && at.tick + ACK_HORIZON > world.at.tick {
-            let [start, end] = [sent.records.start, sent.records.end].map(|count| count.wrapping_sub(self.records_dropped));
-            self.records.range(start..end).for_each(|&record| self.views.acknowledge(world, record, at.tick, at.time));
+            let [start, end] =
+                [sent.records.start, sent.records.end].map(|count| count.wrapping_sub(self.records_dropped));
+            self.records
+                .range(start..end)
+                .for_each(|&record| self.views.acknowledge(world, record, at.tick, at.time));
             if self.reference.is_none_or(|(sequence, _)| sequence < sent.sequence) {
                 self.reference = Some((sent.sequence, sent.context));
             }

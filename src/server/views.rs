@@ -4,9 +4,9 @@
 //! tick at which the entity entered its view or changed audience. An unbroken run in view is a stint.
 
 use super::world::{NEVER, NO_VERSION, Track, World};
-use crate::delta::ShapeId;
+use crate::delta::{ShapeId, set_bits};
 use crate::protocol::record::Baseline;
-use crate::slots::IntegerMap;
+use crate::slots::SlotMap;
 use crate::time::Micros;
 use crate::visibility::Sighting;
 
@@ -80,7 +80,7 @@ const UNUSED: View = View {
     slot: 0,
     version: NO_VERSION,
     base: NO_VERSION,
-    base_until: OPEN,
+    base_until: 0,
     base_superseded: OPEN,
     urgency: 0.0,
     waiting_since: 0,
@@ -122,13 +122,23 @@ impl View {
     #[inline(always)]
     pub fn baseline(&self, world: &World, history: u64) -> Option<(u32, Baseline)> {
         // A version that was freed, or whose place was reused, has a later tick.
-        let version = world.versions.get(self.base as usize).filter(|version| version.tick <= self.base_named)?;
+        let version =
+            world.versions.get(self.base as usize).filter(|version| version.tick <= self.base_named)?;
         let superseded = self.after_base(self.base_superseded);
-        if version.shape != self.shape || version.replaced.min(superseded).saturating_add(history) <= world.at.tick {
+        if version.shape != self.shape
+            || version.replaced.min(superseded).saturating_add(history) <= world.at.tick
+        {
             return None;
         }
         let until = (version.replaced - 1).min(self.after_base(self.base_until));
-        Some((self.base, if self.resumed && superseded == self.named { Baseline::Previous } else { Baseline::Until(until) }))
+        Some((
+            self.base,
+            if self.resumed && superseded == self.named {
+                Baseline::Previous
+            } else {
+                Baseline::Until(until)
+            },
+        ))
     }
 
     /// Whether the record has been sent as it is now.
@@ -165,6 +175,17 @@ impl View {
         (self.named, self.progress) = (named, Progress::Unacked);
     }
 
+    /// Whether the entity changed in this tick, and the client's baseline is its version of the reference tick.
+    #[inline(always)]
+    fn moves_as_usual(&self, track: &Track, tick: u64, reference: u64) -> bool {
+        // An open baseline implies the same stint, and so that it is in view.
+        track.tick == tick
+            && self.base_named == reference
+            && self.base_until == OPEN
+            && self.shape == track.shape
+            && !self.paced
+    }
+
     /// Brings a view of a visible entity up to this tick.
     #[inline(always)]
     fn follow(&mut self, track: Track, tick: u64) {
@@ -189,24 +210,53 @@ impl View {
     }
 }
 
+/// What a client saw of 64 slots at its last snapshot, and which of their views were not settled.
+#[derive(Clone, Copy, Default)]
+struct Word {
+    sighting: Sighting,
+    open: u64,
+}
+
 #[derive(Default)]
 pub struct Views {
     pub all: Vec<View>,
-    by_slot: IntegerMap<u32, u32>,
+    by_slot: SlotMap,
     unused: Vec<u32>,
-    /// Slot and index of each view that is in sight or owes a removal, in slot order.
-    active: Vec<(u32, u32)>,
+    /// In slot order.
+    words: Vec<Word>,
+    updated_at: u64,
     sweep_at: usize,
+    dormant: usize,
     /// `None` before the first snapshot; then how many of its entities are still unacked.
     initial: Option<usize>,
+}
+
+/// A record that this tick must carry.
+#[derive(Clone, Copy)]
+pub struct Due {
+    pub view: u32,
+    pub slot: u32,
+    /// The version's ordinal if the record may be the usual one, else `u32::MAX`.
+    pub ordinal: u32,
 }
 
 /// Working memory for [`Views::update`], and its answer.
 #[derive(Default)]
 pub struct Agenda {
-    next_active: Vec<(u32, u32)>,
-    /// The views that are not settled, in slot order.
-    pub open: Vec<u32>,
+    words: Vec<Word>,
+    /// In slot order.
+    pub due: Vec<Due>,
+    /// Views that need a record only if the tick is not complete, to say that they rest.
+    pub resting: Vec<u32>,
+}
+
+/// What a client has acked, as ticks.
+#[derive(Clone, Copy)]
+pub struct Acked {
+    /// That of the datagram which this tick's headers refer to.
+    pub reference: u64,
+    /// The newest complete one.
+    pub complete: u64,
 }
 
 impl Views {
@@ -215,68 +265,97 @@ impl Views {
         self.initial == Some(0)
     }
 
-    /// Applies this tick's sightings. `complete` is the newest complete tick that the client acked.
+    /// Applies this tick's sightings. It visits only the views that changed, came, went or are not settled.
     #[inline(always)]
-    pub fn update(&mut self, world: &World, sightings: &[Sighting], complete: u64, agenda: &mut Agenda) {
-        let (tick, known) = (world.at.tick, self.by_slot.len());
-        agenda.open.clear();
-        agenda.next_active.clear();
-        let mut position = 0;
-        for sighting in sightings {
-            let slot = sighting.slot();
-            let index = loop {
-                match self.active.get(position) {
-                    Some(&(active, index)) if active <= slot => {
-                        position += 1;
-                        if active == slot {
-                            break index;
-                        }
-                        self.unseen(world, index, agenda);
-                    }
-                    _ => break self.wake(slot),
-                }
+    pub fn update(&mut self, world: &World, sightings: &[Sighting], acked: Acked, agenda: &mut Agenda) {
+        let (mut before, mut now, known) = (0, sightings, self.all.len() - self.unused.len());
+        agenda.due.clear();
+        agenda.resting.clear();
+        agenda.words.clear();
+        loop {
+            let old = self.words.get(before).copied();
+            let word = old
+                .map_or(u32::MAX, |old| old.sighting.word)
+                .min(now.first().map_or(u32::MAX, |new| new.word));
+            if word == u32::MAX {
+                break;
+            }
+            let old =
+                old.filter(|old| old.sighting.word == word).inspect(|_| before += 1).unwrap_or_default();
+            let new = now.first().copied().filter(|new| new.word == word).inspect(|_| now = &now[1..]);
+            let sighting = new.unwrap_or(Sighting { word, ..Sighting::default() });
+            let moved = (sighting.seen ^ old.sighting.seen) | (sighting.private ^ old.sighting.private);
+            let changed = if sighting.seen == 0 {
+                0
+            } else {
+                sighting.seen & world.changed_since(word, self.updated_at)
             };
-            agenda.next_active.push((slot, index));
-            let view = &mut self.all[index as usize];
-            view.follow(world.tracks[slot as usize][usize::from(sighting.is_private())], tick);
-            if view.progress == Progress::Acked && view.named < complete && !view.paced {
-                view.progress = Progress::Settled;
-            }
-            if view.progress != Progress::Settled {
-                agenda.open.push(index);
+            let open = self.update_word(world, sighting, moved | changed | old.open, acked, agenda);
+            if sighting.seen | open != 0 {
+                agenda.words.push(Word { sighting, open });
             }
         }
-        while let Some(&(_, index)) = self.active.get(position) {
-            self.unseen(world, index, agenda);
-            position += 1;
-        }
-        self.active.clear();
-        self.active.extend_from_slice(&agenda.next_active);
-        self.initial.get_or_insert(sightings.len());
-        (0..1 + 2 * (self.by_slot.len() - known)).for_each(|_| self.sweep(world));
+        self.words.clone_from(&agenda.words);
+        self.updated_at = world.at.tick;
+        let created = self.all.len() - self.unused.len() - known;
+        self.initial.get_or_insert(created);
+        (0..1 + 2 * created).for_each(|_| self.sweep(world));
     }
 
-    fn wake(&mut self, slot: u32) -> u32 {
-        *self.by_slot.entry(slot).or_insert_with(|| {
-            let index = self.unused.pop().unwrap_or_else(|| {
-                self.all.push(UNUSED);
-                self.all.len() as u32 - 1
-            });
-            self.all[index as usize] = View { slot, initial: self.initial.is_none(), ..UNUSED };
-            index
-        })
+    /// Returns which of the `visited` slots are not settled.
+    #[inline(always)]
+    fn update_word(
+        &mut self,
+        world: &World,
+        sighting: Sighting,
+        visited: u64,
+        acked: Acked,
+        agenda: &mut Agenda,
+    ) -> u64 {
+        let (tick, mut open) = (world.at.tick, visited);
+        for bit in set_bits(visited) {
+            let slot = 64 * sighting.word + bit as u32;
+            let index = self.by_slot.get(slot).unwrap_or_else(|| self.create(slot));
+            let (view, track) = (
+                &mut self.all[index as usize],
+                &world.tracks[slot as usize][(sighting.private >> bit & 1) as usize],
+            );
+            if sighting.seen >> bit & 1 == 1 {
+                if view.moves_as_usual(track, tick, acked.reference) {
+                    view.show(*track, tick);
+                    agenda.due.push(Due { view: index, slot, ordinal: track.ordinal });
+                    continue;
+                }
+                self.dormant -=
+                    usize::from(matches!(view.presence, Presence::OutOfView | Presence::Destroyed));
+                view.follow(*track, tick);
+            } else if view.presence == Presence::InView {
+                view.leave(*track, tick);
+                self.dormant += 1;
+                Self::count_initial(view, &mut self.initial);
+            }
+            match view.progress {
+                Progress::Acked if !view.paced && view.named >= acked.complete => agenda.resting.push(index),
+                Progress::Acked if !view.paced => {
+                    view.progress = Progress::Settled;
+                    open &= !(1 << bit);
+                }
+                Progress::Settled => open &= !(1 << bit),
+                _ => agenda.due.push(Due { view: index, slot, ordinal: u32::MAX }),
+            }
+        }
+        open
     }
 
-    fn unseen(&mut self, world: &World, index: u32, agenda: &mut Agenda) {
-        let view = &mut self.all[index as usize];
-        if view.presence == Presence::InView {
-            view.leave(world.tracks[view.slot as usize][0], world.at.tick);
-            Self::count_initial(view, &mut self.initial);
-        }
-        if view.progress != Progress::Settled {
-            agenda.next_active.push((view.slot, index));
-            agenda.open.push(index);
-        }
+    #[cold]
+    fn create(&mut self, slot: u32) -> u32 {
+        let index = self.unused.pop().unwrap_or_else(|| {
+            self.all.push(UNUSED);
+            self.all.len() as u32 - 1
+        });
+        self.all[index as usize] = View { slot, initial: self.initial.is_none(), ..UNUSED };
+        self.by_slot.set(slot, Some(index));
+        index
     }
 
     #[inline(always)]
@@ -291,13 +370,15 @@ impl Views {
     fn sweep(&mut self, world: &World) {
         self.sweep_at = if self.sweep_at + 1 < self.all.len() { self.sweep_at + 1 } else { 0 };
         let Some(view) = self.all.get_mut(self.sweep_at) else { return };
-        let dormant = matches!(view.presence, Presence::OutOfView | Presence::Destroyed) && view.progress == Progress::Settled;
+        let dormant = matches!(view.presence, Presence::OutOfView | Presence::Destroyed)
+            && view.progress == Progress::Settled;
         if !dormant || view.named + ACK_HORIZON >= world.at.tick {
             return;
         }
-        if view.baseline(world, 0).is_none() || self.by_slot.len() > self.active.len() + MAX_DORMANT {
+        if view.baseline(world, 0).is_none() || self.dormant > MAX_DORMANT {
+            self.dormant -= 1;
             view.presence = Presence::Unused;
-            self.by_slot.remove(&view.slot);
+            self.by_slot.set(view.slot, None);
             self.unused.push(self.sweep_at as u32);
         }
     }
@@ -306,9 +387,23 @@ impl Views {
     #[inline(always)]
     pub fn acknowledge(&mut self, world: &World, record: SentRecord, tick: u64, time: Micros) {
         let view = &mut self.all[record.view as usize];
+        if record.age == 0
+            && record.stint == view.stint
+            && view.base_until == OPEN
+            && view.base_named < tick
+            && tick < view.named
+        {
+            // An entity that is still moving only gains a baseline.
+            (view.base, view.base_named, view.base_time) = (record.version, tick, time);
+            return;
+        }
         if tick >= view.named {
             let in_view = view.presence == Presence::InView;
-            view.progress = view.progress.max(if in_view && tick == view.named { Progress::Acked } else { Progress::Settled });
+            view.progress = view.progress.max(if in_view && tick == view.named {
+                Progress::Acked
+            } else {
+                Progress::Settled
+            });
             view.may_be_held &= in_view;
         }
         let named = tick - u64::from(record.age);

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use crate::delta::{ShapeId, StatePool, StateRef, copy_state};
+use crate::delta::{ShapeId, StatePool, StateRef, copy_state, same_fields, same_state};
 use crate::error::Result;
 use crate::protocol::Protocol;
 use crate::protocol::timeline::{TickTime, Timeline};
-use crate::schema::{Binding, OWN_LANES, VECTOR, entity_lane};
+use crate::schema::{Binding, VECTOR, entity_lane};
 
 pub const NO_VERSION: u32 = u32::MAX;
 pub const NEVER: u64 = u64::MAX;
@@ -31,11 +31,13 @@ pub struct Version {
 pub struct Track {
     pub tick: u64,
     pub version: u32,
+    /// Counts the versions made before it in its tick.
+    pub ordinal: u32,
     pub shape: ShapeId,
     pub generation: u16,
 }
 
-const NO_TRACK: Track = Track { tick: 0, version: NO_VERSION, shape: ShapeId(0), generation: 0 };
+const NO_TRACK: Track = Track { tick: 0, version: NO_VERSION, ordinal: 0, shape: ShapeId(0), generation: 0 };
 
 /// A slot as the engine has left it since the last commit.
 #[derive(Clone, Copy)]
@@ -50,8 +52,23 @@ pub struct Staged {
     pub newest: u32,
 }
 
-const EMPTY: Staged =
-    Staged { type_index: None, generation: 0, teleports: 0, skew: 0, dirty: false, pending: None, newest: NO_VERSION };
+const EMPTY: Staged = Staged {
+    type_index: None,
+    generation: 0,
+    teleports: 0,
+    skew: 0,
+    dirty: false,
+    pending: None,
+    newest: NO_VERSION,
+};
+
+/// Which of 64 slots got a version in the last tick in which any did, and the tick before that.
+#[derive(Clone, Copy, Default)]
+struct Changes {
+    slots: u64,
+    tick: u64,
+    earlier_tick: u64,
+}
 
 #[derive(Default)]
 pub struct World {
@@ -63,6 +80,9 @@ pub struct World {
     pub timeline: Timeline,
     /// The last commit.
     pub at: TickTime,
+    /// The versions made in it.
+    pub ordinals: u32,
+    changes: Vec<Changes>,
     dirty: Vec<u32>,
     free_versions: Vec<u32>,
     /// Replaced versions, oldest first.
@@ -80,6 +100,16 @@ impl World {
         self.pool.get(self.versions[version as usize].state)
     }
 
+    /// Of the slots from `64 * word` on, at least those that have got a version after `tick`.
+    #[inline(always)]
+    pub fn changed_since(&self, word: u32, tick: u64) -> u64 {
+        match self.changes[word as usize] {
+            changes if changes.tick <= tick => 0,
+            changes if changes.earlier_tick <= tick => changes.slots,
+            _ => u64::MAX,
+        }
+    }
+
     /// The full state that the next commit would store, the library's own lanes aside.
     #[inline]
     pub fn latest(&self, slot: u32) -> Option<&[u32]> {
@@ -88,7 +118,7 @@ impl World {
     }
 
     /// Converts an engine's struct without touching the world. The caller stages or releases the result.
-    #[inline]
+    #[inline(always)]
     pub fn convert(&mut self, binding: &Binding, words: usize, state: &[u8]) -> Result<StateRef> {
         let converted = self.pool.allocate(words);
         let target = self.pool.get_mut(converted);
@@ -98,18 +128,20 @@ impl World {
     }
 
     /// Whether staging `state` would change nothing.
-    #[inline]
+    #[inline(always)]
     pub fn holds(&self, slot: u32, type_index: usize, state: StateRef) -> bool {
         self.type_of(slot) == Some(type_index)
-            && self.latest(slot).is_some_and(|latest| latest[OWN_LANES..] == self.pool.get(state)[OWN_LANES..])
+            && self.latest(slot).is_some_and(|latest| same_fields(latest, self.pool.get(state)))
     }
 
     /// Marks a slot for the next commit.
-    #[inline]
+    #[inline(always)]
     pub fn touch(&mut self, slot: u32) -> &mut Staged {
         if self.staged.len() <= slot as usize {
+            crate::bits::rarely();
             self.staged.resize(slot as usize + 1, EMPTY);
             self.tracks.resize(slot as usize + 1, [NO_TRACK; 2]);
+            self.changes.resize(slot as usize / 64 + 1, Changes::default());
         }
         let staged = &mut self.staged[slot as usize];
         if !std::mem::replace(&mut staged.dirty, true) {
@@ -135,21 +167,24 @@ impl World {
             NO_VERSION => staged.generation,
             _ => committed.generation.wrapping_add(1),
         };
-        let removed = std::mem::replace(staged, Staged { generation, dirty: true, newest: staged.newest, ..EMPTY });
+        let removed =
+            std::mem::replace(staged, Staged { generation, dirty: true, newest: staged.newest, ..EMPTY });
         self.pool.release(removed.pending.unwrap_or_default());
     }
 
     /// Turns what was staged into versions.
     #[inline]
     pub fn commit(&mut self, protocol: &Protocol, at: TickTime) {
-        self.at = at;
+        (self.at, self.ordinals) = (at, 0);
         self.timeline.insert(at, TIMELINE_SPAN);
         for index in 0..self.dirty.len() {
             self.commit_slot(protocol, self.dirty[index]);
         }
         self.dirty.clear();
         let history = u64::from(protocol.rules.history);
-        while let Some(&index) = self.retired.front().filter(|&&index| self.versions[index as usize].replaced + history < at.tick) {
+        while let Some(&index) =
+            self.retired.front().filter(|&&index| self.versions[index as usize].replaced + history < at.tick)
+        {
             let version = &mut self.versions[index as usize];
             version.tick = NEVER;
             self.pool.release(version.state);
@@ -166,17 +201,25 @@ impl World {
         let mut tracks = [NO_TRACK; 2];
         if let Some(type_index) = settings.type_index.map(usize::from) {
             let layout = &protocol.schema.entities[type_index];
-            let state = settings.pending.unwrap_or_else(|| self.copy_of(self.versions[full.version as usize].state, layout.words()));
+            let state = settings
+                .pending
+                .unwrap_or_else(|| self.copy_of(self.versions[full.version as usize].state, layout.words()));
             let words = self.pool.get_mut(state);
             words[entity_lane::GENERATION] = settings.generation.into();
             words[entity_lane::TELEPORTS] = settings.teleports.into();
             words[entity_lane::SKEW] = i32::from(settings.skew) as u32;
-            let new = Track { tick: self.at.tick, shape: ShapeId::new(type_index, false), generation: settings.generation, ..NO_TRACK };
+            let new = Track {
+                tick: self.at.tick,
+                shape: ShapeId::new(type_index, false),
+                generation: settings.generation,
+                ..NO_TRACK
+            };
             if layout.has_private() {
                 let prefix = self.copy_of(state, protocol.shape(new.shape).words());
                 self.pool.get_mut(prefix)[layout.public_lanes..].fill(0);
                 tracks[0] = self.advance(slot, public, new, prefix);
-                tracks[1] = self.advance(slot, full, Track { shape: ShapeId::new(type_index, true), ..new }, state);
+                tracks[1] =
+                    self.advance(slot, full, Track { shape: ShapeId::new(type_index, true), ..new }, state);
             } else {
                 tracks = [self.advance(slot, full, new, state); 2];
             }
@@ -201,7 +244,10 @@ impl World {
     /// The track `new` with a version for `state`, unless `old` has that state already.
     #[inline(always)]
     fn advance(&mut self, slot: u32, old: Track, new: Track, state: StateRef) -> Track {
-        if old.version != NO_VERSION && old.shape == new.shape && self.words(old.version) == self.pool.get(state) {
+        if old.version != NO_VERSION
+            && old.shape == new.shape
+            && same_state(self.words(old.version), self.pool.get(state))
+        {
             self.pool.release(state);
             return old;
         }
@@ -212,7 +258,13 @@ impl World {
             Some(place) => *place = version,
             None => self.versions.push(version),
         }
-        Track { version: index, ..new }
+        let changes = &mut self.changes[slot as usize / 64];
+        if changes.tick != new.tick {
+            *changes = Changes { slots: 0, tick: new.tick, earlier_tick: changes.tick };
+        }
+        changes.slots |= 1 << (slot % 64);
+        self.ordinals += 1;
+        Track { version: index, ordinal: self.ordinals - 1, ..new }
     }
 
     #[inline(always)]

@@ -5,27 +5,14 @@ mod viewer;
 pub use viewer::View;
 pub(crate) use viewer::Viewer;
 
-use crate::slots::{SlotSet, slots_of};
+use crate::slots::SlotSet;
 
-/// One entity in one client's view: its slot, and whether the view is private.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Sighting(u32);
-
-impl Sighting {
-    #[inline(always)]
-    pub fn new(slot: u32, private: bool) -> Self {
-        Self(slot << 1 | u32::from(private))
-    }
-
-    #[inline(always)]
-    pub fn slot(self) -> u32 {
-        self.0 >> 1
-    }
-
-    #[inline(always)]
-    pub fn is_private(self) -> bool {
-        self.0 & 1 == 1
-    }
+/// What one client sees of the 64 slots from `64 * word` on, one bit each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sighting {
+    pub word: u32,
+    pub seen: u64,
+    pub private: u64,
 }
 
 /// Working memory for one query at a time, and its answer.
@@ -73,17 +60,22 @@ impl Scene {
             self.alive.for_each_word(|index, bits| candidates.insert_word(index, bits));
         }
 
-        viewer.exceptions.retain(|exception| exception.occupant == self.occupant(exception.slot) && !exception.is_idle());
+        viewer
+            .exceptions
+            .retain(|exception| exception.occupant == self.occupant(exception.slot) && !exception.is_idle());
         for exception in &viewer.exceptions {
             if exception.effective_view() != View::Rules {
                 candidates.set(exception.slot, exception.effective_view() != View::Hidden);
             }
         }
         sightings.clear();
-        candidates.drain_words(|index, bits| slots_of(index, bits).for_each(|slot| sightings.push(Sighting::new(slot, false))));
-        for exception in viewer.exceptions.iter().filter(|exception| exception.effective_view() == View::Private) {
-            let index = sightings.partition_point(|sighting| sighting.slot() < exception.slot);
-            sightings[index] = Sighting::new(exception.slot, true);
+        candidates
+            .drain_words(|index, seen| sightings.push(Sighting { word: index as u32, seen, private: 0 }));
+        for exception in
+            viewer.exceptions.iter().filter(|exception| exception.effective_view() == View::Private)
+        {
+            let index = sightings.partition_point(|sighting| sighting.word < exception.slot / 64);
+            sightings[index].private |= 1 << (exception.slot % 64);
         }
     }
 }

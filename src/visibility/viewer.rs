@@ -49,10 +49,11 @@ impl Viewer {
     /// Changes the exception for the present occupant of a slot.
     pub fn except(&mut self, slot: u32, occupant: u32, change: impl FnOnce(&mut Exception)) {
         let blank = Exception { slot, occupant, view: View::Rules, controlled: false, priority: 1.0 };
-        let index = self.exceptions.binary_search_by_key(&slot, |exception| exception.slot).unwrap_or_else(|index| {
-            self.exceptions.insert(index, blank);
-            index
-        });
+        let index =
+            self.exceptions.binary_search_by_key(&slot, |exception| exception.slot).unwrap_or_else(|index| {
+                self.exceptions.insert(index, blank);
+                index
+            });
         let exception = &mut self.exceptions[index];
         if exception.occupant != occupant {
             *exception = blank;

@@ -72,7 +72,8 @@ impl RawAddress {
         if i32::from(v4.sin_family) == libc::AF_INET {
             (v4.sin_addr.s_addr.to_ne_bytes(), u16::from_be(v4.sin_port)).into()
         } else {
-            SocketAddrV6::new(v6.sin6_addr.s6_addr.into(), u16::from_be(v6.sin6_port), 0, v6.sin6_scope_id).into()
+            SocketAddrV6::new(v6.sin6_addr.s6_addr.into(), u16::from_be(v6.sin6_port), 0, v6.sin6_scope_id)
+                .into()
         }
     }
 }
@@ -87,13 +88,19 @@ impl Default for Batch {
 
 impl Batch {
     /// Returns how many datagrams it took, and whether that is known to be all.
-    pub fn receive(&mut self, socket: &UdpSocket, mut each: impl FnMut(SocketAddr, &[u8])) -> Result<(usize, bool)> {
+    pub fn receive(
+        &mut self,
+        socket: &UdpSocket,
+        mut each: impl FnMut(SocketAddr, &[u8]),
+    ) -> Result<(usize, bool)> {
         let mut headers = Headers::new();
         for (vector, buffer) in headers.vectors.iter_mut().zip(self.0.chunks_exact_mut(RECEIVE_BYTES)) {
             *vector = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: RECEIVE_BYTES };
         }
         // SAFETY: each of the BATCH messages points at a live address and buffer of the stated sizes.
-        let count = unsafe { libc::recvmmsg(socket.as_raw_fd(), headers.link(BATCH), BATCH as _, 0, std::ptr::null_mut()) };
+        let count = unsafe {
+            libc::recvmmsg(socket.as_raw_fd(), headers.link(BATCH), BATCH as _, 0, std::ptr::null_mut())
+        };
         let count = usize::try_from(count).map_err(|_| Error::last_os_error())?;
         for (index, buffer) in self.0.chunks_exact(RECEIVE_BYTES).take(count).enumerate() {
             let length = headers.messages[index].msg_len as usize;
@@ -110,14 +117,16 @@ impl Batch {
             let mut count = 0;
             for (to, datagram) in datagrams.by_ref().take(BATCH) {
                 headers.addresses[count].set(to);
-                headers.vectors[count] = libc::iovec { iov_base: datagram.as_ptr().cast_mut().cast(), iov_len: datagram.len() };
+                headers.vectors[count] =
+                    libc::iovec { iov_base: datagram.as_ptr().cast_mut().cast(), iov_len: datagram.len() };
                 count += 1;
             }
             let (messages, mut sent) = (headers.link(count), 0);
             while sent < count {
                 // SAFETY: the messages from `sent` to `count` point at live addresses and at datagrams that
                 // outlive this call; the kernel only reads those.
-                let result = unsafe { libc::sendmmsg(socket.as_raw_fd(), messages.add(sent), (count - sent) as _, 0) };
+                let result =
+                    unsafe { libc::sendmmsg(socket.as_raw_fd(), messages.add(sent), (count - sent) as _, 0) };
                 // An error concerns the first message only: skip it, so that one bad peer costs the others nothing.
                 let interrupted = result < 0 && Error::last_os_error().kind() == ErrorKind::Interrupted;
                 sent += if interrupted { 0 } else { result.max(1) as usize };

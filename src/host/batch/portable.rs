@@ -15,7 +15,11 @@ impl Default for Batch {
 
 impl Batch {
     /// Returns how many datagrams it took, and whether that is known to be all.
-    pub fn receive(&mut self, socket: &UdpSocket, mut each: impl FnMut(SocketAddr, &[u8])) -> Result<(usize, bool)> {
+    pub fn receive(
+        &mut self,
+        socket: &UdpSocket,
+        mut each: impl FnMut(SocketAddr, &[u8]),
+    ) -> Result<(usize, bool)> {
         let (length, from) = socket.recv_from(&mut self.0)?;
         if length < RECEIVE_BYTES {
             each(from, &self.0[..length]);

@@ -1,0 +1,44 @@
+# `make demo` and `make test` do their own set-up. README.md lists the other targets.
+
+BUILD := build
+CARGO ?= cargo
+TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
+SHARED ?= ../shared
+WARNINGS := -Wall -Wextra -Werror -pedantic
+CFLAGS ?= -O2 -g
+C_COMPILE = $(CC) -std=c99 $(WARNINGS) -Iinclude $(CFLAGS)
+POSIX := -D_POSIX_C_SOURCE=200809L
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+SYSTEM_LIBS := -lm -lpthread -ldl
+
+RUST_SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src -name '*.rs')
+HEADERS := $(wildcard include/*.h examples-c/*.h examples-c/*/*.h benches/*.h benches/*/*.h tests/c/*.h)
+STATIC := $(BUILD)/lib/libsnapwire.a
+DYNAMIC := $(BUILD)/lib/libsnapwire.so
+
+.PHONY: all header demo replay bench test clean
+all: $(STATIC) $(DYNAMIC)
+
+# One crate type at a time: with the rlib among them, cargo skips link-time optimisation.
+$(STATIC): $(RUST_SOURCES)
+	$(CARGO) rustc --locked --release --lib --crate-type staticlib
+	mkdir -p $(@D) && cp $(TARGET_DIR)/release/$(@F) $@
+
+$(DYNAMIC): $(RUST_SOURCES)
+	$(CARGO) rustc --locked --release --lib --crate-type cdylib
+	mkdir -p $(@D) && cp $(TARGET_DIR)/release/$(@F) $@
+
+header:
+	SNAPWIRE_UPDATE_HEADER=1 $(CARGO) test --quiet --all-features --test header
+
+$(BUILD)/%: examples-c/%.c $(HEADERS) $(STATIC)
+	mkdir -p $(@D) && $(C_COMPILE) $< $(STATIC) $(SYSTEM_LIBS) -o $@
+
+demo: $(BUILD)/demo
+	$<
+
+include benches/bench.mk
+include tests/test.mk
+
+clean:
+	rm -rf $(BUILD) $(TARGET_DIR)

@@ -1,0 +1,19 @@
+# The benchmarks. docs/performance.md gives their methods and results.
+
+REPLAY_OPTIONS := UDP LOSS RATE STEP SET_ALL COMMANDS RUNS
+replay_arguments = $(foreach option,$(REPLAY_OPTIONS),$(if $($(option)),$(option)=$($(option))))
+
+$(BUILD)/replay: $(wildcard benches/replay/*.c) $(HEADERS) $(STATIC)
+	$(C_COMPILE) $(POSIX) $(filter %.c,$^) $(STATIC) $(SYSTEM_LIBS) -o $@
+
+replay: $(BUILD)/replay
+	@test -f "$(TRACE)" || { echo "usage: make replay TRACE=file.trace.zst" >&2; exit 2; }
+	@tools/require zstd
+	@zstd -dc "$(TRACE)" | $< $(replay_arguments)
+
+.PHONY: bench-traces
+bench: bench-$(or $(NAME),traces)
+
+bench-traces: $(BUILD)/replay
+	@tools/require zstd
+	@python3 benches/traces.py --traces $(SHARED)/traces $(if $(PEER),--peer "$(PEER)") $< $(replay_arguments)

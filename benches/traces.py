@@ -1,0 +1,68 @@
+"""Replays every recorded match and prints its figures beside the peers' in reference.tsv."""
+
+import argparse
+import csv
+import json
+import shlex
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+PEER_HELP = (
+    "a command that reads an uncompressed trace from standard input and prints JSON with encode_ns, "
+    "decode_ns and crc32; without it the times in reference.tsv are shown, which are another machine's"
+)
+ROW = "{:<12}{:>11}{:>9}{:>9}{:>7}{:>11}{:>9}{:>7}{:>11}{:>9}{:>7}"
+HEADINGS = "trace mismatches bytes quake3 share server_ns peer times client_ns peer times"
+
+
+def last_json(command: list[str], trace: bytes) -> dict[str, float | str]:
+    """Runs a command on a trace. A replay with mismatches fails, but still prints its figures."""
+    output = subprocess.run(command, input=trace, stdout=subprocess.PIPE, check=False).stdout.splitlines()
+    if not output:
+        sys.exit(f"{command[0]} printed nothing")
+    figures: dict[str, float | str] = json.loads(output[-1])
+    return figures
+
+
+def peer_times(peer: str | None, reference: dict[str, str], trace: bytes) -> tuple[float, float]:
+    if peer is None:
+        return float(reference["quake3e_encode_ns"]), float(reference["quake3e_decode_ns"])
+    figures = last_json(shlex.split(peer), trace)
+    if figures["crc32"] != reference["crc32"]:
+        sys.exit(f"{reference['trace']}: the peer's crc32 is {figures['crc32']}, not {reference['crc32']}")
+    return float(figures["encode_ns"]), float(figures["decode_ns"])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--traces", type=Path, required=True, help="the folder with reference.tsv")
+    parser.add_argument("--peer", help=PEER_HELP)
+    parser.add_argument("replay", nargs="+", help="the replay program and its options")
+    arguments = parser.parse_args()
+    table = arguments.traces / "reference.tsv"
+    if not table.is_file():
+        sys.exit(f"SKIPPED: {table} is missing; set SHARED to the folder that holds traces/")
+
+    print(ROW.format(*HEADINGS.split()))
+    shares, mismatches = [], 0
+    for reference in csv.DictReader(table.read_text().splitlines(), delimiter="\t"):
+        trace = subprocess.check_output(["zstd", "-dc", arguments.traces / f"{reference['trace']}.trace.zst"])
+        ours = {key: float(value) for key, value in last_json(arguments.replay, trace).items()}
+        wrong = int(ours["mismatches"] + ours["unconverged"])
+        mismatches += wrong
+        shares.append(ours["bytes"] / float(reference["bytes"]))
+        cells = [reference["trace"], wrong, f"{ours['bytes']:.1f}", reference["bytes"], f"{shares[-1]:.3f}"]
+        for own, peer in zip((ours["server_ns"], ours["client_ns"]), peer_times(arguments.peer, reference, trace), strict=True):
+            cells += [f"{own:.0f}", f"{peer:.0f}", f"{peer / own:.1f}"]
+        print(ROW.format(*cells), flush=True)
+    if arguments.peer is None:
+        print("The peer's times are from another machine; only a run with PEER=command gives true ratios.")
+    share = round(statistics.geometric_mean(shares), 3)
+    print(json.dumps({"mismatches": mismatches, "bytes_share": share, "worst_bytes_share": round(max(shares), 3)}))
+    return int(mismatches != 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,56 @@
+# `make test`: every lint and test, with its own set-up.
+
+VENV := $(BUILD)/venv
+PYTHON_SOURCES := benches
+C_PROGRAMS := $(basename $(wildcard examples-c/*.c tests/c/*.c))
+C_CHECKS := $(foreach linkage,static shared,$(C_PROGRAMS:%=$(BUILD)/$(linkage)/%))
+
+.PHONY: test-setup lint test-rust test-c test-traces
+test: test-setup
+	$(MAKE) lint test-rust
+	$(MAKE) all
+	$(MAKE) -j2 test-c test-traces
+	@echo "All tests passed."
+
+test-setup:
+	tools/require clang g++ zstd
+	$(CARGO) fmt --version && $(CARGO) clippy --version || rustup component add rustfmt clippy
+
+$(VENV)/ready:
+	python3 -m venv $(VENV) || { tools/require python3-venv && python3 -m venv $(VENV); }
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*'
+	touch $@
+
+lint: $(VENV)/ready
+	$(CARGO) fmt --check
+	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
+	$(VENV)/bin/ruff check --no-cache && $(VENV)/bin/ruff format --no-cache --check
+	$(VENV)/bin/mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES)
+	for header in include/*.h; do \
+	    for compiler in 'gcc -std=c99 -Wpadded -xc' 'clang -std=c99 -xc' 'g++ -std=c++11 -xc++' 'clang++ -std=c++11 -xc++'; do \
+	        $$compiler $(WARNINGS) -fsyntax-only $$header || exit; \
+	    done; \
+	done
+	clang -std=c99 $(WARNINGS) $(POSIX) -Iinclude -fsyntax-only $(shell find examples-c tests benches -name '*.c')
+
+test-rust:
+	$(CARGO) test --locked --all-features
+
+$(BUILD)/static/%: %.c $(HEADERS) $(STATIC)
+	mkdir -p $(@D) && $(C_COMPILE) $(POSIX) $(SANITIZERS) -O1 $< $(STATIC) $(SYSTEM_LIBS) -o $@
+
+$(BUILD)/shared/%: %.c $(HEADERS) $(DYNAMIC)
+	mkdir -p $(@D) && $(C_COMPILE) $(POSIX) $(SANITIZERS) -O1 $< -L$(BUILD)/lib -lsnapwire -Wl,-rpath,$(abspath $(BUILD)/lib) $(SYSTEM_LIBS) -o $@
+
+%.run: %
+	$<
+
+%/minimal.run: %/examples-c/minimal/server %/examples-c/minimal/client
+	test $$(cat examples-c/minimal/* | wc -l) -lt 100
+	address=127.0.0.1:$$((20000 + $$$$ % 10000)); $< $$address & $(word 2,$^) $$address && wait $$!
+
+.SECONDARY:
+test-c: $(C_CHECKS:=.run) $(BUILD)/static/minimal.run $(BUILD)/shared/minimal.run
+
+test-traces: $(BUILD)/replay
+	tests/traces.sh $< $(SHARED)/traces

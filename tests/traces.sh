@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Real matches through the C header: every snapshot must be true.
+set -euo pipefail
+replay=$1 traces=$2
+
+if [ ! -f "$traces/reference.tsv" ]; then
+    exec tools/skipped "the recorded matches are not in $traces"
+fi
+
+run() {
+    echo "replay $*"
+    zstd -dc "$traces/$1.trace.zst" | "$replay" RUNS=0 "${@:2}"
+}
+
+for trace in "$traces"/*.trace.zst; do
+    run "$(basename "$trace" .trace.zst)"
+done
+run bots-dm8 UDP=1
+run bots-dm16 LOSS=0.2 COMMANDS=1
+run human-ctf LOSS=0.2 STEP=0.125 SET_ALL=1

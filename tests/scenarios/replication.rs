@@ -1,0 +1,206 @@
+//! Random worlds over random links, against the replication rules.
+
+use crate::game::*;
+use crate::net::*;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use snapwire::*;
+use std::collections::HashMap;
+
+const CLIENTS: usize = 2;
+/// Entities below this form groups of two, which are set together and never hidden or replaced.
+const GROUPED: u32 = 4;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+struct Occupant {
+    type_index: usize,
+    body: Body,
+    views: [View; CLIENTS],
+}
+
+impl Occupant {
+    fn seen_by(&self, client: usize) -> Option<(usize, Body)> {
+        let private = self.views[client] == View::Private && self.type_index == BODY;
+        let body = Body { secret: if private { self.body.secret } else { 0 }, ..self.body };
+        (self.views[client] != View::Hidden).then_some((self.type_index, body))
+    }
+}
+
+struct Run {
+    net: Net,
+    ids: Vec<ClientId>,
+    dice: Dice,
+    /// Slots lie this far apart.
+    spread: u32,
+    /// The world at each tick, from tick 0.
+    history: Vec<Vec<Option<Occupant>>>,
+    /// What each client's events say is in view.
+    announced: [HashMap<u32, usize>; CLIENTS],
+}
+
+impl Run {
+    fn change(&mut self, index: u32, world: &mut [Option<Occupant>]) {
+        let (dice, server, slot) = (&mut self.dice, &mut self.net.server, index * self.spread);
+        let place = &mut world[index as usize];
+        if place.is_some() && dice.one_in(40) {
+            server.remove(slot).unwrap();
+            *place = None;
+        }
+        if place.is_none() && dice.one_in(2) {
+            return;
+        }
+        let occupant = place.get_or_insert_with(|| Occupant {
+            type_index: dice.below(2) as usize,
+            body: Body { kind: dice.below(3), ..Body::default() },
+            views: [View::Rules; CLIENTS],
+        });
+        let body = &mut occupant.body;
+        // Few values, so that states return to earlier ones; and every third entity mostly rests.
+        match dice.below(if index % 3 == 0 { 60 } else { 6 }) {
+            0 => body.value = dice.below(3),
+            1 => body.secret = dice.below(3),
+            2 => {
+                (body.velocity[0], body.yaw) =
+                    (dice.below(7) as f32 * 33.3 - 99.9, dice.below(1 << 24) as f32 / 777.0)
+            }
+            3..=5 => body.position[0] += body.velocity[0] * 0.05,
+            _ => {}
+        }
+        server.set(slot, occupant.type_index, body.bytes()).unwrap();
+        if dice.one_in(12) {
+            let (client, view) = (dice.below(CLIENTS as u32) as usize, dice.below(4) as usize);
+            occupant.views[client] = [View::Rules, View::Hidden, View::Public, View::Private][view];
+            server.set_view(slot, self.ids[client], occupant.views[client]).unwrap();
+        }
+    }
+
+    fn tick(&mut self, changing: bool) {
+        let mut world = self.history.last().unwrap().clone();
+        for index in (0..world.len() as u32).filter(|_| changing) {
+            if index < GROUPED {
+                let body = Body::valued(self.history.len() as u32);
+                world[index as usize] =
+                    Some(Occupant { type_index: CRATE, body, views: [View::Rules; CLIENTS] });
+                self.net.server.set(index * self.spread, CRATE, body.bytes()).unwrap();
+                self.net.server.set_group(index * self.spread, 1 + index % 2).unwrap();
+            } else {
+                self.change(index, &mut world);
+            }
+        }
+        self.history.push(world);
+        // Uneven ticks, since guesses depend on the time between versions.
+        self.net.game_time += Micros::from(self.dice.below(3)) * 700;
+        self.net.tick();
+        (0..CLIENTS).for_each(|client| self.check(client));
+    }
+
+    fn truth(&self, tick: u64, slot: u32, client: usize) -> Option<(usize, Body)> {
+        self.history[tick as usize][(slot / self.spread) as usize]?.seen_by(client)
+    }
+
+    fn check(&mut self, client: usize) {
+        for (event, _) in self.net.players[client].events.drain(..) {
+            match event {
+                ClientEvent::Spawn(change) => {
+                    assert_eq!(self.announced[client].insert(change.slot, change.type_index), None)
+                }
+                ClientEvent::OutOfView(change) | ClientEvent::Destroyed(change) => {
+                    assert_eq!(self.announced[client].remove(&change.slot), Some(change.type_index));
+                }
+                ClientEvent::Disconnected(reason) => panic!("{reason:?}"),
+                _ => {}
+            }
+        }
+        let player = &self.net.players[client];
+        let (slots, status) = (player.slots(), player.client.status());
+        assert_eq!(slots.len(), self.announced[client].len());
+        for &slot in &slots {
+            let (body, info) = player.latest(slot).unwrap();
+            assert_eq!(self.announced[client][&slot], info.type_index);
+            assert_eq!(
+                Some((info.type_index, body)),
+                self.truth(info.known_tick, slot, client),
+                "slot {slot}: {info:?}"
+            );
+            // Views count only at ticks that are sent, and a state may date from one between.
+            let first = self.history[info.tick as usize][(slot / self.spread) as usize].unwrap().body;
+            assert_eq!(
+                body,
+                Body { secret: if info.private { first.secret } else { 0 }, ..first },
+                "slot {slot}: {info:?}"
+            );
+        }
+        for leader in 0..GROUPED / 2 {
+            let value = |index: u32| player.latest(index * self.spread).map(|(body, _)| body.value);
+            assert_eq!(value(leader), value(leader + 2), "a group came apart");
+        }
+        if status.complete_tick == status.tick {
+            let all = (0..self.history[0].len() as u32).map(|index| index * self.spread);
+            assert_eq!(
+                slots,
+                all.filter(|&slot| self.truth(status.tick, slot, client).is_some()).collect::<Vec<_>>()
+            );
+        }
+    }
+}
+
+fn conditions() -> impl Strategy<Value = Conditions> {
+    (0..150 * MS, 0..60 * MS, 0.0..0.6, 0.0..4.0, 0.0..0.3, 0.0..0.3, 1..1u64 << 40).prop_map(
+        |(delay, jitter, loss, burst, duplicate, reorder, seed)| Conditions {
+            delay,
+            jitter,
+            loss,
+            burst,
+            duplicate,
+            reorder,
+            seed,
+            ..Conditions::default()
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..Config::default() })]
+
+    #[test]
+    fn every_decoded_state_is_true_and_every_client_converges(
+        conditions in conditions(),
+        entities in prop_oneof![8..40usize, 100..260usize],
+        spread in prop_oneof![Just(1u32), 2..60u32],
+        history in prop_oneof![Just(200 * MS), Just(2 * SECOND)],
+        rate in prop_oneof![Just(0u32), 4000..20_000u32],
+        snapshot_rate in prop_oneof![Just(0u32), Just(7)],
+        send_interval in 1..4u32,
+    ) {
+        let mut net = Net::new(|config| {
+            (config.history, config.datagram_size, config.timeout) = (history, 512, 60 * SECOND);
+            config.types[CRATE].send_interval = send_interval;
+        });
+        net.grain = 10 * MS;
+        let patient = |config: &mut ClientConfig| config.timeout = 60 * SECOND;
+        let ids = vec![
+            net.join_with(link(20, 0.0), patient),
+            net.join_with(link(20, 0.0), |config| { patient(config); (config.rate, config.snapshot_rate) = (rate, snapshot_rate) }),
+        ];
+        net.players[0].set_link(conditions);
+        net.players[1].set_link(Conditions { seed: conditions.seed + 1, ..conditions });
+        let mut run = Run { net, ids, dice: Dice(conditions.seed), spread, history: vec![vec![None; entities]], announced: Default::default() };
+        for _ in 0..200 {
+            // Blackouts of the acks alone.
+            run.net.players[0].mute ^= run.dice.one_in(30);
+            run.tick(true);
+        }
+        run.net.players[0].mute = false;
+        let converged = |run: &Run, client: usize| (0..entities as u32).map(|index| index * spread).all(|slot| {
+            let held = run.net.players[client].latest(slot).map(|(body, info)| (info.type_index, body));
+            held == run.truth(run.net.server.tick(), slot, client)
+        });
+        for waited in 0.. {
+            run.tick(false);
+            if (0..CLIENTS).all(|client| converged(&run, client)) {
+                break;
+            }
+            prop_assert!(waited < 600, "no convergence");
+        }
+    }
+}

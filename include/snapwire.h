@@ -5,11 +5,12 @@
 //
 //   while (snw_server_poll(sv, &ev) > 0)             while (snw_client_poll(cl, &ev) > 0)
 //       if (ev.kind == SNW_EVENT_COMMAND)                handle(&ev);
-//           move(&players[ev.slot], ev.data);        snw_client_command(cl, &in, sizeof in, SNW_AUTO);
-//   for (i = 0; i < n; i++)                          n = snw_client_entities(cl, ids, MAX);
-//       snw_server_set(sv, i, PLAYER, &players[i],   for (i = 0; i < n; i++)
-//                      sizeof players[i]);               snw_client_read(cl, ids[i], &drawn[ids[i]],
-//   snw_server_commit(sv, game_time, 0);                                 sizeof drawn[0], NULL);
+//           move(&players[ev.slot], ev.data);        snw_client_frame(cl, NULL);
+//   for (i = 0; i < n; i++)                          snw_client_command(cl, &in, sizeof in, SNW_AUTO);
+//       snw_server_set(sv, i, PLAYER, &players[i],   n = snw_client_entities(cl, ids, MAX);
+//                      sizeof players[i]);           for (i = 0; i < n; i++)
+//   snw_server_commit(sv, game_time, 0);                 snw_client_read(cl, ids[i], &drawn[ids[i]],
+//                                                                        sizeof drawn[0], NULL);
 //
 // Conventions, which hold for every function:
 //
@@ -160,7 +161,7 @@
 // Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable); on a client `tick`.
 #define SNW_EVENT_MESSAGE 4
 
-// Server: `data` is the engine's command struct. `number`, `duration`.
+// Server: `data` is the engine's command struct. `number`, `duration`, `tick`, `time`, `flags` (SNW_COMMAND_CUT).
 #define SNW_EVENT_COMMAND 5
 
 // Client: an entity has come into view. `entity`, `type`, `tick`.
@@ -212,8 +213,25 @@
 // Like UNRELIABLE, but repeated for up to half a second until acked. It arrives at most once.
 #define SNW_REPEATED 2
 
+// From a server: the client gets it when its view time reaches the next commit. A reliable one holds back
+// those sent after it.
+#define SNW_TIMED 4
+
+// An effect, such as an explosion: SNW_REPEATED and SNW_TIMED.
+#define SNW_ONE_SHOT 6
+
+// In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
+#define SNW_COMMAND_CUT 8
+
 // A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
 #define SNW_PLAINTEXT 1
+
+// Bits of `snw_server_config.flags`. HOLD_COMMANDS: each command waits for the tick that it is for, and
+// clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
+#define SNW_HOLD_COMMANDS 2
+
+// Others see a controlled entity exactly as its commands arrive, rather than evened out along its rates.
+#define SNW_NO_SKIP_CORRECTION 4
 
 // The bytes of a secret or public key.
 #define SNW_KEY_BYTES 32
@@ -233,7 +251,10 @@
 // Always sent, with private fields.
 #define SNW_VIEW_PRIVATE 3
 
-// As a command's duration: the time since the last command.
+// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
+#define SNW_EVENTS_ON_ARRIVAL 256
+
+// As a command's duration: the time since the last command, or one tick if commands are held.
 #define SNW_AUTO -1
 
 // Values of `snw_status.state`. CONNECTING: the server has not accepted the client yet.
@@ -258,6 +279,52 @@
 
 // This client controls the entity.
 #define SNW_ENTITY_CONTROLLED 2
+
+#define SNW_ENTITY_PREDICTED 4
+
+// The view time is past what is known of the entity.
+#define SNW_ENTITY_EXTRAPOLATED 8
+
+// From a rewind: that entity has been destroyed since, even if another has its number.
+#define SNW_ENTITY_GONE 16
+
+// For a time in snw_smoothing: none at all, where 0 would mean the default.
+#define SNW_ZERO -1
+
+// A bit of `snw_smoothing.flags`: reads give the newest states as they are.
+#define SNW_NO_INTERPOLATION 1
+
+// A bit of `snw_frame.flags`: the view time is past the newest tick received.
+#define SNW_FRAME_EXTRAPOLATED 1
+
+// Graphs of the lagometer. FRAMES: for each frame, the time of data in hand; negative while extrapolating.
+#define SNW_LAG_FRAMES 0
+
+// For each snapshot datagram: the round trip, SNW_LAG_LOST or SNW_LAG_DEFERRED.
+#define SNW_LAG_SNAPSHOTS 1
+
+#define SNW_LAG_LOST -1
+
+// The rate made the server put something off.
+#define SNW_LAG_DEFERRED -2
+
+// The samples that each graph keeps.
+#define SNW_LAG_SAMPLES 128
+
+// Values of `snw_trajectory.kind`. STATIONARY: it stays at `base`.
+#define SNW_TRAJECTORY_STATIONARY 0
+
+// It moves by `delta` a second.
+#define SNW_TRAJECTORY_LINEAR 1
+
+// The same from `start` until `duration` has passed.
+#define SNW_TRAJECTORY_LINEAR_STOP 2
+
+// It swings by `delta` about `base`, once every `duration`.
+#define SNW_TRAJECTORY_SINE 3
+
+// It starts at velocity `delta` and accelerates by `gravity`.
+#define SNW_TRAJECTORY_GRAVITY 4
 
 // Room for any address as text, with its zero.
 #define SNW_ADDRESS_TEXT 64
@@ -325,7 +392,7 @@ typedef struct snw_type {
 // A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
 typedef struct snw_server_config {
   uint32_t size;
-  // SNW_PLAINTEXT.
+  // SNW_PLAINTEXT, SNW_HOLD_COMMANDS, SNW_NO_SKIP_CORRECTION.
   uint32_t flags;
   // Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
   // engine moves the datagrams and sets the clock.
@@ -345,6 +412,11 @@ typedef struct snw_server_config {
   int64_t timeout;
   // The same for a client that is loading. Default 120 s.
   int64_t loading_timeout;
+  // How far a client's commands may run ahead of the clock, up to 60 s and at least two ticks. Beyond
+  // it their durations are cut. Default 500 ms.
+  int64_t command_allowance;
+  // The oldest view time that a command may claim, up to 60 s; the history limits it too. Default 1 s.
+  int64_t max_rewind;
   // With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
   uint64_t seed;
   uint32_t type_count;
@@ -382,9 +454,12 @@ typedef struct snw_event {
   snw_client_id client;
   // A command's number, counting from 1.
   uint64_t number;
+  // The tick that it is for. A held command that came late names one that is past.
   uint64_t tick;
   // The time that a command covers.
   int64_t duration;
+  // A command's view time, for snw_server_rewind.
+  int64_t time;
   // Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
   const void *data;
   size_t length;
@@ -408,6 +483,8 @@ typedef struct snw_stats {
   int64_t round_trip;
   // The mean deviation of the round trip.
   int64_t jitter;
+  // Client: how far the last frame trailed the snapshots' usual arrival.
+  int64_t delay;
   // The recent share of datagrams lost on the way to the peer, and from it.
   float loss_out;
   float loss_in;
@@ -435,10 +512,30 @@ typedef struct snw_stats {
   uint64_t prediction_steps;
 } snw_stats;
 
+// What is known of the state that a read gave.
+typedef struct snw_entity_info {
+  uint32_t size;
+  // An index into the config's types.
+  uint32_t type;
+  // The tick since which the client has seen this state, and its game time.
+  uint64_t tick;
+  int64_t time;
+  // The tick through which the state is known to have stood, and its game time.
+  uint64_t known_tick;
+  int64_t known_time;
+  // Differs between the successive entities of one number; it wraps at 16 bits.
+  uint32_t generation;
+  // Counts the entity's teleports; it wraps at 16 bits.
+  uint32_t teleports;
+  // SNW_ENTITY_ bits.
+  uint32_t flags;
+  uint32_t reserved;
+} snw_entity_info;
+
 // A first client sets `address`, `types`, `type_count` and `command`.
 typedef struct snw_client_config {
   uint32_t size;
-  // SNW_PLAINTEXT.
+  // SNW_PLAINTEXT, SNW_EVENTS_ON_ARRIVAL.
   uint32_t flags;
   // The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
   const char *address;
@@ -514,25 +611,70 @@ typedef struct snw_step {
 // Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
 typedef int32_t (*snw_predict_fn)(void *user, const struct snw_step *step);
 
-// What is known of the state that a read gave.
-typedef struct snw_entity_info {
+// The times of one frame.
+typedef struct snw_frame {
   uint32_t size;
-  // An index into the config's types.
-  uint32_t type;
-  // The tick since which the client has seen this state, and its game time.
-  uint64_t tick;
-  int64_t time;
-  // The tick through which the state is known to have stood, and its game time.
-  uint64_t known_tick;
-  int64_t known_time;
-  // Differs between the successive entities of one number; it wraps at 16 bits.
-  uint32_t generation;
-  // Counts the entity's teleports; it wraps at 16 bits.
-  uint32_t teleports;
-  // SNW_ENTITY_ bits.
+  // SNW_FRAME_EXTRAPOLATED.
   uint32_t flags;
+  // The view time: the game time that reads show. It never goes back, unless game time jumps.
+  int64_t time;
+  // The tick at or before it, and how far it lies toward the next, from 0 to 1.
+  uint64_t tick;
+  double fraction;
+  // How far it trails the snapshots' usual arrival.
+  int64_t delay;
+  // With SNW_HOLD_COMMANDS: the tick that the next command is for, how far the command clock lies into
+  // its tick, and how many commands to make now.
+  uint64_t command_tick;
+  double command_fraction;
+  uint32_t commands_due;
   uint32_t reserved;
-} snw_entity_info;
+} snw_frame;
+
+// How a client hides latency.
+typedef struct snw_smoothing {
+  uint32_t size;
+  // SNW_NO_INTERPOLATION.
+  uint32_t flags;
+  // How far behind the snapshots' usual arrival to draw, up to 2 s, or SNW_ZERO. Default: the least
+  // that the measured jitter and loss allow.
+  int64_t delay;
+  // Added to the delay, within a second either way.
+  int64_t nudge;
+  // How far past its data an entity may be carried, up to 1 s, or SNW_ZERO. Default 100 ms.
+  int64_t max_extrapolation;
+  // How long a prediction error takes to fade, up to 10 s, or SNW_ZERO. Default 100 ms.
+  int64_t error_time;
+  // An error longer than this, in any blended field but an angle, is not smoothed. Default: no limit.
+  double snap_distance;
+} snw_smoothing;
+
+// The first differing field of a misprediction.
+typedef struct snw_misprediction {
+  uint32_t size;
+  uint32_t entity;
+  // The command after which the two were compared.
+  uint64_t command;
+  // The client's value and the server's. For a string or bytes: four bytes as a little-endian number.
+  double predicted;
+  double actual;
+  char field[64];
+  // The index within an array.
+  uint32_t element;
+  uint32_t reserved;
+} snw_misprediction;
+
+// A path that costs no bytes while it is followed. Embed it in an entity, register it with
+// SNW_TRAJECTORY, and evaluate it at the view time. This struct never grows.
+typedef struct snw_trajectory {
+  // The game time at which it is at `base`.
+  int64_t start;
+  int64_t duration;
+  float base[3];
+  float delta[3];
+  float gravity[3];
+  uint32_t kind;
+} snw_trajectory;
 
 // Names a peer: the first `length` bytes count. An engine's own transport puts any bytes there, such as
 // a platform's user id. This struct never grows.
@@ -599,7 +741,8 @@ int32_t snw_server_last_error(struct snw_server *server, struct snw_error *error
 // at least once a tick.
 int32_t snw_server_poll(struct snw_server *server, struct snw_event *event);
 
-// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED. Up to 4,096 reliable
+// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED, and SNW_TIMED.
+// Up to 4,096 reliable
 // messages (a large one counts once for each datagram) and 1,024 others wait for each client.
 // Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 int32_t snw_server_send(struct snw_server *server,
@@ -610,6 +753,21 @@ int32_t snw_server_send(struct snw_server *server,
 
 // The same for every client that has a slot. If one's queue is full, nobody gets it. Errors: LIMIT, FULL.
 int32_t snw_server_broadcast(struct snw_server *server, const void *data, size_t length, uint32_t flags);
+
+// The same for whoever sees an entity at their next snapshot, or saw it until it was destroyed in this
+// tick. It cannot be reliable. Up to 16,384 such messages are sent a second. Errors: NOT_FOUND, LIMIT, FULL.
+int32_t snw_server_send_to_viewers(struct snw_server *server,
+                                   uint32_t entity,
+                                   const void *data,
+                                   size_t length,
+                                   uint32_t flags);
+
+// Sets one client's caps on bytes and snapshots a second; 0 is the config's `rate`, and every tick. The
+// client may ask for less. Errors: NOT_FOUND.
+int32_t snw_server_set_rate(struct snw_server *server,
+                            snw_client_id client,
+                            uint32_t rate,
+                            uint32_t snapshot_rate);
 
 // Removes a client, after delivering its queued messages for up to a second. It is told `text`, which
 // may be NULL and is cut to 255 bytes. SNW_EVENT_DISCONNECTED follows. Errors: NOT_FOUND.
@@ -643,6 +801,20 @@ int32_t snw_server_set_many(struct snw_server *server,
 // Destroys an entity at the next commit, with its controller, group and visibility. Its number can be
 // set again at once. Errors: NOT_FOUND.
 int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
+
+// Says that an entity jumps in this tick, so that nothing blends between its old and new states. Errors: NOT_FOUND.
+int32_t snw_server_teleport(struct snw_server *server,
+                            uint32_t entity);
+
+// Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit
+// for bit if it held the ticks on both sides. The time is held to the history, and to game time's last
+// jump; `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
+int32_t snw_server_rewind(struct snw_server *server,
+                          uint32_t entity,
+                          int64_t time,
+                          void *state,
+                          size_t size,
+                          struct snw_entity_info *info);
 
 // Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed,
 // but goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused.
@@ -714,18 +886,22 @@ int32_t snw_client_set_predict(struct snw_client *client, snw_predict_fn predict
 // Queues a message for the server, with the flags and limits of snw_server_send. Errors: STATE, LIMIT, FULL.
 int32_t snw_client_send(struct snw_client *client, const void *data, size_t length, uint32_t flags);
 
+// Changes the config's `rate` and `snapshot_rate`. Errors: FULL.
+int32_t snw_client_set_rate(struct snw_client *client, uint32_t rate, uint32_t snapshot_rate);
+
 // Leaves, after delivering the queued messages for up to a second. The server is told `text`, which may
 // be NULL. Poll until the state is SNW_STATE_CLOSED.
 int32_t snw_client_disconnect(struct snw_client *client, const char *text);
 
-// Lists the entities in view, in rising order. Errors: STATE.
+// Lists the entities that snw_client_read can give, in rising order. Errors: STATE.
 int32_t snw_client_entities(struct snw_client *client, uint32_t *entities, size_t capacity);
 
 // Lists the entities that this client controls, in rising order.
 int32_t snw_client_controlled(struct snw_client *client, uint32_t *entities, size_t capacity);
 
-// The state to draw: predicted if the client controls the entity, else the newest. `state` holds `size`
-// bytes. In every read, `state` or `info` may be NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
+// The state to draw: predicted if the client controls the entity, else interpolated at the view time, or
+// the newest before the level's first frame. `state` holds `size` bytes. In every read, `state` or `info`
+// may be NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
 int32_t snw_client_read(struct snw_client *client,
                         uint32_t entity,
                         void *state,
@@ -760,6 +936,30 @@ int32_t snw_world_read(const struct snw_world *world,
                        void *state,
                        size_t size,
                        struct snw_entity_info *info);
+
+// Fixes the view time for this frame; call it after polling. From the level's first call on, reads are
+// interpolated, and entity events and timed messages wait for the view time. `frame` may be NULL.
+// Errors: STATE (before SNW_EVENT_READY), HOOK, VALUE.
+int32_t snw_client_frame(struct snw_client *client, struct snw_frame *frame);
+
+// Replaces all the smoothing settings, at any time.
+int32_t snw_client_set_smoothing(struct snw_client *client, const struct snw_smoothing *smoothing);
+
+// Describes the latest misprediction: 1 if there has been one, else 0. `snw_stats.mispredictions` counts them.
+int32_t snw_client_misprediction(struct snw_client *client,
+                                 struct snw_misprediction *misprediction);
+
+// Lists the samples of SNW_LAG_FRAMES or SNW_LAG_SNAPSHOTS, newest first.
+int32_t snw_client_lagometer(struct snw_client *client, uint32_t graph, int32_t *samples, size_t capacity);
+
+// Writes three floats each of position and velocity at a game time. Either may be NULL.
+int32_t snw_trajectory_evaluate(const struct snw_trajectory *trajectory,
+                                int64_t time,
+                                float *position,
+                                float *velocity);
+
+// Rounds `base` and `delta` to whole numbers, which take about half the bytes. Call it at spawn.
+int32_t snw_trajectory_snap(struct snw_trajectory *trajectory);
 
 // Parses "1.2.3.4:port" or "[ipv6]:port". It looks up no names.
 int32_t snw_address_parse(const char *string, struct snw_address *address);
@@ -894,6 +1094,12 @@ template <typename T> inline T snw_zeroed_with_size() {
 #define SNW_ARRAY(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m[0]), __VA_ARGS__)
 // A struct that holds nothing but elements of the C type `E`, such as a vec3.
 #define SNW_VECTOR(T, m, E, ...) SNW_MEMBER_(T, m, sizeof(E), __VA_ARGS__)
+
+// The six fields of a member that is an snw_trajectory.
+#define SNW_TRAJECTORY(T, m)                                                             \
+    SNW_FIELD(T, m.start, SNW_I64, .time_unit = 1), SNW_FIELD(T, m.duration, SNW_I64),   \
+    SNW_ARRAY(T, m.base, SNW_F32), SNW_ARRAY(T, m.delta, SNW_F32),                       \
+    SNW_ARRAY(T, m.gravity, SNW_F32), SNW_FIELD(T, m.kind, SNW_U32, .bits = 4)
 
 #define SNW_MEMBER_(T, m, element, ...)                                                         \
     { .size = sizeof(snw_field), .name = #m, .offset = offsetof(T, m), .element_size = element, \

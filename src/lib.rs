@@ -23,11 +23,12 @@ mod settings;
 mod slots;
 mod stats;
 mod time;
+mod trajectory;
 mod visibility;
 
 pub use client::{
     ClientConfig, ClientCore, ClientEvent, ClientState, ClientStatus, Entities, EntityChange, EntityInfo,
-    PredictHook, Step, Subject,
+    Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Misprediction, PredictHook, Smoothing, Step, Subject,
 };
 pub use delta::Codec;
 pub use error::{Error, ErrorKind, Result};
@@ -35,9 +36,12 @@ pub use host::{Client, Conditions, Host, Server, Simulator};
 pub use link::{Address, Reason, ServerKey};
 pub use protocol::message::Delivery;
 pub use schema::{Field, Lerp, Overflow, Scalar, Type};
-pub use server::{ClientId, Command, Peer, Recipients, ServerConfig, ServerCore, ServerEvent, Slots};
+pub use server::{
+    ClientId, Command, Peer, Recipients, Rewound, ServerConfig, ServerCore, ServerEvent, Slots,
+};
 pub use stats::Stats;
 pub use time::Micros;
+pub use trajectory::Trajectory;
 pub use visibility::View;
 
 /// The same cases in every run, so that a failure can be repeated.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use crate::error::{Result, ensure};
+use crate::link::RATES;
 use crate::time::{Micros, SECOND};
 
 pub const DEFAULT_RATE: u32 = 1_000_000;
@@ -21,4 +22,9 @@ pub fn check_range<T: PartialOrd + Display>(name: &str, value: T, range: RangeIn
         range.end()
     );
     Ok(())
+}
+
+/// Zero leaves the rate to the other side.
+pub fn check_rate(rate: u32) -> Result<()> {
+    if rate == 0 { Ok(()) } else { check_range("rate", rate, RATES) }
 }

@@ -11,6 +11,8 @@ pub struct Stats {
     pub round_trip: Micros,
     /// The mean deviation of the round trip.
     pub jitter: Micros,
+    /// How far the last frame trailed the snapshots' usual arrival.
+    pub delay: Micros,
     /// The recent share of sent datagrams that were lost.
     pub loss_out: f32,
     /// The same of the peer's datagrams.

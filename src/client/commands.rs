@@ -6,11 +6,12 @@ use crate::bits::BitWriter;
 use crate::delta::{Coder, StatePool, StateRef, copy_state};
 use crate::link::{Fate, MAX_COPIES, Resend};
 use crate::protocol::commands::{self, MAX_PENDING_COMMANDS};
+use crate::time::Micros;
 
 pub struct Commands {
     pool: StatePool,
-    /// Those after `applied`.
-    pending: VecDeque<StateRef>,
+    /// Those after `applied`, each with the lead of the command clock when it was made.
+    pending: VecDeque<(StateRef, Micros)>,
     pub applied: u64,
     unacked: Resend<()>,
     numbers: Vec<u64>,
@@ -35,15 +36,22 @@ impl Commands {
         self.pending.len() == MAX_PENDING_COMMANDS
     }
 
-    pub fn get(&self, number: u64) -> Option<&[u32]> {
-        let index = usize::try_from(number.checked_sub(self.applied + 1)?).ok()?;
-        self.pending.get(index).map(|&state| self.pool.get(state))
+    fn entry(&self, number: u64) -> Option<(StateRef, Micros)> {
+        self.pending.get(usize::try_from(number.checked_sub(self.applied + 1)?).ok()?).copied()
     }
 
-    pub fn push(&mut self, words: &[u32]) {
+    pub fn get(&self, number: u64) -> Option<&[u32]> {
+        self.entry(number).map(|(state, _)| self.pool.get(state))
+    }
+
+    pub fn lead_of(&self, number: u64) -> Option<Micros> {
+        self.entry(number).map(|(_, lead)| lead)
+    }
+
+    pub fn push(&mut self, words: &[u32], lead: Micros) {
         let state = self.pool.allocate(words.len());
         copy_state(words, self.pool.get_mut(state));
-        self.pending.push_back(state);
+        self.pending.push_back((state, lead));
         self.unacked.push((), MAX_COPIES);
     }
 
@@ -51,7 +59,7 @@ impl Commands {
     #[inline]
     pub fn retire_through(&mut self, number: u64) {
         while self.applied < number
-            && let Some(state) = self.pending.pop_front()
+            && let Some((state, _)) = self.pending.pop_front()
         {
             self.pool.release(state);
             self.applied += 1;

@@ -1,10 +1,12 @@
 //! A client's settings, their defaults and their limits.
 
 use crate::error::{Result, ensure};
-use crate::link::{KEY_BYTES, RATES};
+use crate::link::KEY_BYTES;
 use crate::protocol::control::MAX_JOIN_DATA;
 use crate::schema::{Type, check_type, check_types};
-use crate::settings::{DEFAULT_PACKET_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range};
+use crate::settings::{
+    DEFAULT_PACKET_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range, check_rate,
+};
 use crate::time::Micros;
 
 /// How a client is set up. Start from [`ClientConfig::default`].
@@ -29,6 +31,8 @@ pub struct ClientConfig {
     pub timeout: Micros,
     /// The most bytes of entity history that a server can make this client hold; at least 1 MiB.
     pub max_memory: u64,
+    /// Gives entity events as the data arrives, even while frames fix a view time.
+    pub events_on_arrival: bool,
     /// Sends everything unencrypted; the server must do the same.
     pub plaintext: bool,
     /// The server's public key. Without it the session is encrypted but the server is not authenticated.
@@ -49,6 +53,7 @@ impl Default for ClientConfig {
             packet_rate: DEFAULT_PACKET_RATE,
             timeout: DEFAULT_TIMEOUT,
             max_memory: 256 << 20,
+            events_on_arrival: false,
             plaintext: false,
             server_key: None,
             seed: None,
@@ -73,9 +78,4 @@ impl ClientConfig {
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
         Ok(())
     }
-}
-
-/// Zero leaves the rate to the other side.
-pub(crate) fn check_rate(rate: u32) -> Result<()> {
-    if rate == 0 { Ok(()) } else { check_range("rate", rate, RATES) }
 }

@@ -1,7 +1,8 @@
 //! What the engine polls from a client.
 
-use super::ClientCore;
+use super::game::Game;
 use super::store::Presence;
+use super::{ClientCore, Phase};
 use crate::link::{Farewell, Lane, Reason};
 use crate::protocol::message::Envelope;
 
@@ -52,7 +53,8 @@ pub enum ClientEvent {
 pub struct News {
     pub connected: bool,
     pub entered: bool,
-    pub complete: bool,
+    /// The tick by which the world was complete.
+    pub complete: Option<u64>,
     pub farewell: Option<Farewell>,
 }
 
@@ -86,17 +88,24 @@ impl ClientCore {
         if std::mem::take(&mut self.news.entered) {
             return Some(ClientEvent::Ready);
         }
-        self.message_event()
-            .or_else(|| self.entity_event(u64::MAX))
-            .or_else(|| std::mem::take(&mut self.news.complete).then_some(ClientEvent::WorldComplete))
+        // A session that is loading or over has no view to wait for.
+        let game = self.game.as_ref().filter(|game| game.has_entered() && matches!(self.phase, Phase::Open));
+        let reached = game.map_or(u64::MAX, Game::view_tick);
+        let entity_limit = if self.config.events_on_arrival { u64::MAX } else { reached };
+        self.message_event(reached).or_else(|| self.entity_event(entity_limit)).or_else(|| {
+            self.news.complete.take_if(|tick| *tick <= entity_limit).map(|_| ClientEvent::WorldComplete)
+        })
     }
 
     #[inline]
-    fn message_event(&mut self) -> Option<ClientEvent> {
+    fn message_event(&mut self, reached: u64) -> Option<ClientEvent> {
         let link = self.link.as_mut()?;
+        let is_due = |bytes: &[u8]| {
+            !Envelope::parse(bytes).is_ok_and(|envelope| envelope.timed && envelope.tick > reached)
+        };
         loop {
-            let reliable = link.peek(Lane::Messages).is_some();
-            let bytes = if reliable { link.take(Lane::Messages) } else { link.take_notice(|_| true) }?;
+            let reliable = link.peek(Lane::Messages).is_some_and(is_due);
+            let bytes = if reliable { link.take(Lane::Messages) } else { link.take_notice(is_due) }?;
             let event = Envelope::parse(&bytes).map(|envelope| {
                 self.lent.set(envelope.data);
                 ClientEvent::Message { tick: envelope.tick, reliable }

@@ -3,17 +3,20 @@
 use super::ClientConfig;
 use super::catalog::Catalog;
 use super::commands::Commands;
+use super::lead::Lead;
 use super::predictor::{PredictHook, Predictor};
 use super::reads::Entities;
 use super::replica::Replica;
+use super::view::{Frame, Graph, LAG_DEFERRED, Smoothing, ViewClock};
 use crate::bits::BitReader;
 use crate::delta::Model;
 use crate::error::{Parsed, Result, require};
 use crate::protocol::header::Header;
 use crate::protocol::record::End;
+use crate::protocol::timeline::Moment;
 use crate::protocol::{Protocol, Rules};
 use crate::schema::Schema;
-use crate::time::Micros;
+use crate::time::{MILLISECOND, Micros};
 
 /// A snapshot datagram that is decoded and awaits acceptance.
 pub struct Snapshot {
@@ -38,6 +41,10 @@ pub struct Game {
     pub replica: Replica,
     pub commands: Commands,
     pub predictor: Predictor,
+    pub view: ViewClock,
+    pub lead: Lead,
+    /// The lagometer's frames and snapshots.
+    pub graphs: [Graph; 2],
     /// When the last command was made.
     pub commanded_at: Option<Micros>,
     pub counts: GameCounts,
@@ -54,6 +61,9 @@ impl Game {
             replica: Replica::new(rules.history, config.max_memory),
             commands: Commands::new(1),
             predictor: Predictor::default(),
+            view: ViewClock::default(),
+            lead: Lead::default(),
+            graphs: Default::default(),
             commanded_at: None,
             counts: GameCounts::default(),
         })
@@ -64,7 +74,7 @@ impl Game {
         self.replica = Replica::new(self.catalog.protocol.rules.history, config.max_memory);
         self.commands = Commands::new(self.commands.next_number());
         self.predictor.reset();
-        self.commanded_at = None;
+        (self.view, self.lead, self.commanded_at) = Default::default();
     }
 
     /// Whether a snapshot of this level has arrived.
@@ -95,7 +105,17 @@ impl Game {
     }
 
     #[inline]
-    pub fn apply_snapshot(&mut self, sequence: u64, snapshot: &Snapshot) {
+    pub fn apply_snapshot(&mut self, at: Micros, sequence: u64, snapshot: &Snapshot, round_trip: Micros) {
+        let tick = snapshot.header.context.at.tick;
+        if tick > self.replica.newest().tick {
+            self.view.arrivals.add(at, tick as Micros * self.catalog.protocol.rules.tick_interval);
+        }
+        if let Some((slack, lead)) =
+            snapshot.header.slack.and_then(|slack| Some((slack, self.commands.lead_of(slack.command)?)))
+        {
+            self.lead.add(lead, Micros::from(slack.milliseconds) * MILLISECOND);
+        }
+        self.graphs[1].push(if snapshot.end == End::Deferred { LAG_DEFERRED.into() } else { round_trip });
         self.counts.snapshots += u64::from(self.replica.apply(sequence, &snapshot.header, snapshot.end));
         self.counts.snapshot_bits += snapshot.bits as u64;
         self.commands.retire_through(self.replica.authority.command);
@@ -103,8 +123,32 @@ impl Game {
 
     /// Brings the prediction up to the newest server state and the newest command.
     #[inline]
-    pub fn predict(&mut self, hook: Option<&mut PredictHook>) -> Result<()> {
+    pub fn predict(
+        &mut self,
+        hook: Option<&mut PredictHook>,
+        now: Micros,
+        smoothing: &Smoothing,
+    ) -> Result<()> {
         let entities = Entities { catalog: &self.catalog, replica: &self.replica };
-        hook.map_or(Ok(()), |hook| self.predictor.catch_up(hook, entities, &self.commands))
+        hook.map_or(Ok(()), |hook| self.predictor.catch_up(hook, entities, &self.commands, now, smoothing))
+    }
+
+    /// Moves the clock that held commands are made by, and returns its pace.
+    pub fn steer(&mut self, now: Micros, round_trip: Micros) -> Micros {
+        let interval = self.catalog.protocol.rules.tick_interval;
+        self.lead.update(now, round_trip + interval + 20 * MILLISECOND - self.view.arrivals.offset, interval)
+    }
+
+    pub fn frame(&mut self, now: Micros, smoothing: &Smoothing, round_trip: Micros) -> Frame {
+        let Rules { tick_interval, hold_commands, .. } = self.catalog.protocol.rules;
+        let (mut frame, in_hand) = self.view.advance(now, &self.replica, tick_interval, smoothing);
+        self.graphs[0].push(in_hand);
+        if hold_commands {
+            let clock = Moment::of_pace(self.steer(now, round_trip), tick_interval);
+            frame.commands_due = clock.tick().saturating_sub(self.lead.last_target) as u32;
+            (frame.command_tick, frame.command_fraction) = (self.lead.last_target + 1, clock.fraction());
+            self.view.fixed.iter_mut().for_each(|fixed| fixed.0 = frame);
+        }
+        frame
     }
 }

@@ -4,29 +4,38 @@
 
 mod announcer;
 mod catalog;
+mod clock;
 mod commands;
 mod config;
+mod drawing;
 mod events;
 mod game;
+mod lead;
+mod misprediction;
+mod play;
 mod predictor;
 mod reads;
 mod replica;
 mod session;
 mod store;
 mod ticks;
+mod view;
 
 pub use config::ClientConfig;
 pub use events::{ClientEvent, EntityChange};
+pub use misprediction::Misprediction;
 pub use predictor::{PredictHook, Step, Subject};
 pub use reads::{Entities, EntityInfo};
+pub use view::{Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Smoothing};
 
 use crate::aligned::AlignedBytes;
 use crate::error::{Result, ensure, error};
+use crate::link::Lane;
 use crate::link::{Address, Closing, Farewell, Inbound, Initiator, KEY_BYTES, Link, Outbound, Plain, Reason};
-use crate::protocol::commands::{MAX_COMMAND_DURATION, MAX_PENDING_COMMANDS};
+use crate::protocol::control::{LARGEST_REQUEST, Request, Wishes};
 use crate::protocol::message::{Delivery, Envelope};
-use crate::schema::{Type, command_lane};
-use crate::settings::check_range;
+use crate::schema::Type;
+use crate::settings::check_rate;
 use crate::stats::Stats;
 use crate::time::Micros;
 use game::Game;
@@ -89,6 +98,7 @@ pub struct ClientCore {
     server_key: Option<[u8; KEY_BYTES]>,
     game: Option<Game>,
     hook: Option<PredictHook>,
+    smoothing: Smoothing,
     news: events::News,
     /// Whether the last event has been polled.
     finished: bool,
@@ -117,6 +127,7 @@ impl ClientCore {
             server_key: None,
             game: None,
             hook: None,
+            smoothing: Smoothing::default(),
             news: events::News::default(),
             finished: false,
             now: 0,
@@ -170,6 +181,7 @@ impl ClientCore {
             snapshot_bytes: game.counts.snapshot_bits / 8,
             command_bytes: game.counts.command_bits / 8,
             mispredictions: game.predictor.counts.mispredictions,
+            delay: game.view.fixed.map_or(0, |(frame, ..)| frame.delay),
             prediction_steps: game.predictor.counts.steps,
             ..stats
         })
@@ -191,70 +203,19 @@ impl ClientCore {
         self.game.as_ref().map_or(&[], |game| game.replica.authority.controlled.slots())
     }
 
-    /// Sets the hook that predicts commands; `None` switches prediction off.
-    pub fn set_predict(&mut self, hook: Option<PredictHook>) {
-        self.hook = hook;
-        self.game.iter_mut().for_each(|game| game.predictor.reset());
-    }
-
-    /// Replays the pending commands if a newer server state differs from what was predicted.
-    #[inline]
-    pub(crate) fn predict(&mut self) -> Result<()> {
-        self.game.as_mut().map_or(Ok(()), |game| game.predict(self.hook.as_mut()))
-    }
-
-    /// The state of an entity to draw: predicted if the client controls it, else the newest.
-    pub fn read(&self, slot: u32, state: Option<&mut [u8]>) -> Result<EntityInfo> {
-        let game = self.game()?;
-        let (entities, Some(words)) = (game.entities(), game.predictor.state(slot)) else {
-            return game.entities().latest(slot, state);
-        };
-        let (entry, known) = entities.expect(slot, game.replica.authority.tick)?;
-        reads::check_room(known, state.as_deref())?;
-        state.into_iter().for_each(|state| known.binding.scatter(words, state));
-        Ok(entities.info(slot, entry, known))
-    }
-
-    /// Predicts and queues a command. Returns its number.
-    pub(crate) fn add_command(&mut self, command: &[u8], duration: Option<Micros>) -> Result<u64> {
-        let game = self.game.as_mut().filter(|game| matches!(self.phase, Phase::Open) && game.has_entered());
-        let game = game.ok_or_else(|| {
-            error!(State, "commands can be made only while playing, from the level's first snapshot on")
-        })?;
-        let since_last = game.commanded_at.map_or(0, |last| (self.now - last).min(MAX_COMMAND_DURATION));
-        let duration = duration.unwrap_or(since_last);
-        check_range("a command's duration", duration, 0..=MAX_COMMAND_DURATION)?;
-        game.catalog.command.check_size(command.len())?;
-        ensure!(
-            !game.commands.is_full(),
-            Full,
-            "the server has yet to apply the last {MAX_PENDING_COMMANDS} commands"
-        );
-        self.command.clone_from(&game.catalog.protocol.schema.command.defaults);
-        game.catalog.command.gather(command, &mut self.command)?;
-        self.command[command_lane::DURATION] = duration as u32;
-
-        game.predict(self.hook.as_mut())?;
-        if let Some(hook) = &mut self.hook {
-            game.predictor.step(
-                hook,
-                Entities { catalog: &game.catalog, replica: &game.replica },
-                &self.command,
-            )?;
+    /// Changes what the client asks of the server: bytes and snapshots a second, or 0 to leave them to it.
+    pub fn set_rate(&mut self, rate: u32, snapshot_rate: u32) -> Result<()> {
+        check_rate(rate)?;
+        if let (Phase::Open, Some(link)) = (&self.phase, &mut self.link) {
+            ensure!(
+                link.queued_bytes(Lane::Control) < 2 * LARGEST_REQUEST,
+                Full,
+                "too many changes of rate await an ack"
+            );
+            Request::Wishes(Wishes { rate, snapshot_rate }).send(link);
         }
-        game.commands.push(&self.command);
-        (game.commanded_at, self.deadline) = (Some(self.now), self.now);
-        Ok(game.commands.next_number() - 1)
-    }
-
-    /// A command that the server has not applied yet, as the server will see it. Returns its duration.
-    pub fn pending_command(&self, number: u64, command: &mut [u8]) -> Result<Micros> {
-        let game = self.game()?;
-        let words =
-            game.commands.get(number).ok_or_else(|| error!(NotFound, "command {number} is not pending"))?;
-        game.catalog.command.check_size(command.len())?;
-        game.catalog.command.scatter(words, command);
-        Ok(words[command_lane::DURATION].into())
+        (self.config.rate, self.config.snapshot_rate, self.deadline) = (rate, snapshot_rate, self.now);
+        Ok(())
     }
 
     /// Queues a message for the server.

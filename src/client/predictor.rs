@@ -2,13 +2,17 @@
 
 use std::collections::VecDeque;
 
+use super::catalog::{Catalog, Known};
 use super::commands::Commands;
+use super::misprediction::Misprediction;
 use super::reads::Entities;
 use super::replica::Authority;
+use super::view::{Frame, Smoothing};
 use crate::aligned::AlignedBytes;
 use crate::delta::same_fields;
 use crate::error::{Result, error};
-use crate::schema::command_lane;
+use crate::protocol::MAX_CONTROLLED;
+use crate::schema::{Binding, Span, command_lane, entity_lane, is_continuous};
 use crate::time::Micros;
 
 /// One command to apply to the entities that the client controls.
@@ -65,6 +69,12 @@ pub struct Member {
     pub words: std::ops::Range<usize>,
 }
 
+impl Member {
+    fn known<'a>(&self, catalog: &'a Catalog) -> &'a Known {
+        catalog.known[self.wire_type].as_ref().expect("only entities of known types become members")
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct PredictionCounts {
     pub steps: u64,
@@ -81,6 +91,13 @@ pub struct Predictor {
     /// The newest command that the hook has seen.
     highest_run: u64,
     pub counts: PredictionCounts,
+    pub misprediction: Misprediction,
+    /// The newest frame before a correction, until the replay is done.
+    shown: Option<Vec<u32>>,
+    /// For each member, how far from its prediction it was drawn at `corrected_at`.
+    errors: [Vec<f64>; MAX_CONTROLLED],
+    corrected_at: Micros,
+    step_seconds: f64,
 
     spare_frames: Vec<Vec<u32>>,
     next_members: Vec<Member>,
@@ -89,11 +106,68 @@ pub struct Predictor {
 }
 
 impl Predictor {
-    /// The state of a controlled entity after the newest command that was predicted.
+    /// The place of a predicted entity among the members.
     #[inline]
-    pub fn state(&self, slot: u32) -> Option<&[u32]> {
-        let member = self.members.iter().find(|member| member.slot == slot)?;
-        Some(&self.frames.back()?[member.words.clone()])
+    pub fn position(&self, slot: u32) -> Option<usize> {
+        self.members.iter().position(|member| member.slot == slot)
+    }
+
+    /// The tick of the server state that it predicts from.
+    pub fn tick(&self) -> u64 {
+        self.authority.tick
+    }
+
+    /// Writes a member as predicted. Given a frame and its time, it blends held commands and fades errors.
+    pub fn draw(
+        &self,
+        position: usize,
+        binding: &Binding,
+        frame: Option<(Frame, Micros)>,
+        smoothing: &Smoothing,
+        state: &mut [u8],
+    ) {
+        let mut states = self.frames.iter().rev().map(|frame| &frame[self.members[position].words.clone()]);
+        let Some(to) = states.next() else { return };
+        match (states.next(), frame) {
+            (Some(from), Some((frame, _))) if frame.command_tick != 0 => {
+                let span = Span {
+                    from,
+                    to,
+                    fraction: frame.command_fraction,
+                    seconds: self.step_seconds,
+                    skewed: false,
+                };
+                binding.scatter(to, state);
+                binding.blender.blend(&span, to, state);
+            }
+            _ => binding.scatter(to, state),
+        }
+        if let Some((_, now)) = frame {
+            binding.blender.shift(&self.errors[position], self.error_share(now, smoothing), state);
+        }
+    }
+
+    /// How much of the errors still shows.
+    fn error_share(&self, now: Micros, smoothing: &Smoothing) -> f64 {
+        (1.0 - (now - self.corrected_at).max(0) as f64 / smoothing.error_time.max(1) as f64).max(0.0)
+            * smoothing.error_time.min(1) as f64
+    }
+
+    /// After a replay, keeps what was drawn where it was, to fade from there.
+    fn absorb_correction(&mut self, now: Micros, smoothing: &Smoothing, catalog: &Catalog) {
+        let (Some(shown), Some(corrected)) = (self.shown.take(), self.frames.back()) else { return };
+        let share = self.error_share(now, smoothing);
+        for (member, errors) in self.members.iter().zip(&mut self.errors) {
+            let (shown, corrected) = (&shown[member.words.clone()], &corrected[member.words.clone()]);
+            errors.iter_mut().for_each(|error| *error *= share);
+            let squared = member.known(catalog).binding.blender.add_errors(shown, corrected, errors);
+            if !is_continuous(shown, corrected) || squared > smoothing.snap_distance * smoothing.snap_distance
+            {
+                errors.clear();
+            }
+        }
+        self.corrected_at = now;
+        self.spare_frames.push(shown);
     }
 
     /// Forgets all that was predicted.
@@ -110,6 +184,8 @@ impl Predictor {
         hook: &mut PredictHook,
         entities: Entities<'_>,
         commands: &Commands,
+        now: Micros,
+        smoothing: &Smoothing,
     ) -> Result<()> {
         if self.authority.tick != entities.replica.authority.tick {
             self.rebase(entities);
@@ -117,8 +193,9 @@ impl Predictor {
         while let Some(words) =
             commands.get(self.base + self.frames.len() as u64).filter(|_| !self.frames.is_empty())
         {
-            self.step(hook, entities, words)?;
+            self.step(hook, entities, words).inspect_err(|_| self.shown = None)?;
         }
+        self.absorb_correction(now, smoothing, entities.catalog);
         Ok(())
     }
 
@@ -140,18 +217,39 @@ impl Predictor {
         self.spare_frames.extend(self.frames.drain(..confirmed));
         self.base = self.authority.command;
 
-        let expected = self.frames.pop_front().filter(|_| self.members == self.next_members);
-        let agrees = |expected: &[u32], member: &Member| {
-            same_fields(&expected[member.words.clone()], &truth[member.words.clone()])
-        };
-        if !expected
-            .as_ref()
-            .is_some_and(|expected| self.members.iter().all(|member| agrees(expected, member)))
-        {
-            self.counts.mispredictions += u64::from(expected.is_some());
+        if self.members != self.next_members {
             self.spare_frames.extend(self.frames.drain(..));
+            self.errors.iter_mut().for_each(Vec::clear);
         }
-        self.spare_frames.extend(expected);
+        if let Some(expected) = self.frames.pop_front() {
+            let states = |member: &Member| (&expected[member.words.clone()], &truth[member.words.clone()]);
+            if let Some(member) =
+                self.members.iter().find(|member| !same_fields(states(member).0, states(member).1))
+            {
+                self.counts.mispredictions += 1;
+                (self.misprediction.slot, self.misprediction.command) = (member.slot, self.base);
+                let (predicted, actual) = states(member);
+                self.misprediction.describe(
+                    &entities.catalog.protocol.schema.entities[member.wire_type],
+                    predicted,
+                    actual,
+                );
+                self.frames.push_front(expected);
+                self.shown = self.frames.pop_back();
+                self.spare_frames.extend(self.frames.drain(..));
+            } else {
+                // A teleport that was predicted must not count as one at the next correction.
+                for lane in self
+                    .members
+                    .iter()
+                    .map(|member| member.words.start + entity_lane::TELEPORTS)
+                    .filter(|&lane| expected[lane] != truth[lane])
+                {
+                    self.frames.iter_mut().for_each(|frame| frame[lane] = truth[lane]);
+                }
+                self.spare_frames.push(expected);
+            }
+        }
         self.frames.push_front(truth);
         std::mem::swap(&mut self.members, &mut self.next_members);
     }
@@ -160,8 +258,7 @@ impl Predictor {
     pub fn step(&mut self, hook: &mut PredictHook, entities: Entities<'_>, command: &[u32]) -> Result<()> {
         let Some(before) = self.frames.back() else { return Ok(()) };
         let (catalog, number) = (entities.catalog, self.base + self.frames.len() as u64);
-        let known =
-            |member: &Member| catalog.known[member.wire_type].as_ref().expect("members have known types");
+
         if self.subjects.len() < self.members.len() {
             self.subjects.resize_with(self.members.len(), || Subject {
                 slot: 0,
@@ -171,7 +268,7 @@ impl Predictor {
         }
         let subjects = &mut self.subjects[..self.members.len()];
         for (subject, member) in subjects.iter_mut().zip(&self.members) {
-            let known = known(member);
+            let known = member.known(catalog);
             (subject.slot, subject.type_index) = (member.slot, known.index);
             known.binding.scatter(&before[member.words.clone()], subject.state.zeroed(known.binding.size));
         }
@@ -187,12 +284,15 @@ impl Predictor {
         let mut after = self.spare_frames.pop().unwrap_or_default();
         after.clone_from(before);
         for (subject, member) in subjects.iter().zip(&self.members) {
-            let gathered =
-                known(member).binding.gather_over(subject.state.get(), &mut after[member.words.clone()]);
+            let gathered = member
+                .known(catalog)
+                .binding
+                .gather_over(subject.state.get(), &mut after[member.words.clone()]);
             gathered
                 .map_err(|error| error.within(format_args!("after predicting entity {}", member.slot)))?;
         }
         self.frames.push_back(after);
+        self.step_seconds = f64::from(command[command_lane::DURATION]) / 1e6;
         self.highest_run = self.highest_run.max(number);
         Ok(())
     }

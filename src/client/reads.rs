@@ -29,6 +29,10 @@ pub struct EntityInfo {
     pub private: bool,
     /// Whether this client controls the entity.
     pub controlled: bool,
+    /// Whether the state is a prediction.
+    pub predicted: bool,
+    /// Whether the view time is past what is known of the entity.
+    pub extrapolated: bool,
 }
 
 /// The entities that a client has received.
@@ -74,6 +78,8 @@ impl<'a> Entities<'a> {
             known_time: self.replica.timeline.time_of(known_tick),
             private: entry.shape.is_private(),
             controlled: self.replica.authority.controlled.slots().contains(&slot),
+            predicted: false,
+            extrapolated: false,
         }
     }
 

@@ -39,6 +39,8 @@ pub struct Replica {
     pub authority: Authority,
     /// Whether all that was in view on entering has arrived.
     pub joined: bool,
+    /// The first tick of this level that arrived.
+    pub first_tick: u64,
     history: u64,
     max_memory: usize,
     /// The sequence and context of recent datagrams.
@@ -55,6 +57,7 @@ impl Replica {
             announcer: Announcer::default(),
             authority: Authority::default(),
             joined: false,
+            first_tick: 0,
             history: history.into(),
             max_memory: max_memory.min(usize::MAX as u64 / 4) as usize,
             contexts: Box::new([(0, Context::default()); CONTEXTS]),
@@ -202,6 +205,9 @@ impl Replica {
     pub fn apply(&mut self, sequence: u64, header: &Header, end: End) -> bool {
         let Context { at, command, joined, .. } = header.context;
         self.contexts[sequence as usize % CONTEXTS] = (sequence, header.context);
+        if self.first_tick == 0 {
+            self.first_tick = at.tick;
+        }
         self.timeline.insert(at, self.history + self.lateness());
         let horizon = self.horizon();
         // Entries are only added here, so the indices that were found while decoding still hold.

@@ -1,6 +1,7 @@
 //! The client's datagrams: the handshake, the server's orders and snapshots in; commands and acks out.
 
 use super::game::Game;
+use super::view::{LAG_LOST, LAG_SAMPLES};
 use super::{ClientCore, Phase};
 use crate::endpoint::Endpoint;
 use crate::error::{Malformed, Parsed, require};
@@ -55,9 +56,13 @@ impl ClientCore {
             self.inbound.fates.iter().for_each(|fate| game.commands.on_fate(fate));
             if let Some(snapshot) = &snapshot {
                 let (had_entered, had_joined) = (game.has_entered(), game.replica.joined);
-                game.apply_snapshot(opened.sequence, snapshot);
+                (0..opened.skipped.min(LAG_SAMPLES as u64))
+                    .for_each(|_| game.graphs[1].push(LAG_LOST.into()));
+                game.apply_snapshot(at, opened.sequence, snapshot, link.flight.round_trip.smoothed);
                 self.news.entered |= !had_entered;
-                self.news.complete |= !had_joined && game.replica.joined;
+                if !had_joined && game.replica.joined {
+                    self.news.complete = Some(game.replica.newest().tick);
+                }
             }
         }
         self.deadline = self.now;

@@ -15,7 +15,10 @@ use crate::error::Result;
 use crate::protocol::MAX_CONTROLLED;
 use crate::{Client, ClientConfig, PredictHook, Step};
 
-/// As a command's duration: the time since the last command.
+/// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
+pub const SNW_EVENTS_ON_ARRIVAL: u32 = 256;
+
+/// As a command's duration: the time since the last command, or one tick if commands are held.
 pub const SNW_AUTO: i64 = -1;
 
 /// Values of `snw_status.state`. CONNECTING: the server has not accepted the client yet.
@@ -40,7 +43,7 @@ opaque!(snw_client, Client);
 #[derive(Clone, Copy)]
 pub struct snw_client_config {
     pub size: u32,
-    /// SNW_PLAINTEXT.
+    /// SNW_PLAINTEXT, SNW_EVENTS_ON_ARRIVAL.
     pub flags: u32,
     /// The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
     pub address: *const c_char,
@@ -126,7 +129,7 @@ impl snw_client_config {
     /// # Safety
     /// Its pointers are as the header says.
     unsafe fn resolve(self) -> Result<ClientConfig> {
-        check_flags("flags", self.flags, SNW_PLAINTEXT)?;
+        check_flags("flags", self.flags, SNW_PLAINTEXT | SNW_EVENTS_ON_ARRIVAL)?;
         let mut config = ClientConfig::default();
         // SAFETY: the caller's contract.
         unsafe {
@@ -141,6 +144,7 @@ impl snw_client_config {
             config.join_data = bytes("join_data", self.join_data, self.join_length)?.into();
         }
         config.plaintext = self.flags & SNW_PLAINTEXT != 0;
+        config.events_on_arrival = self.flags & SNW_EVENTS_ON_ARRIVAL != 0;
         config.seed = (self.seed != 0).then_some(self.seed);
         (config.rate, config.snapshot_rate) = (self.rate, self.snapshot_rate);
         unless_zero(&mut config.timeout, self.timeout);
@@ -321,6 +325,13 @@ pub unsafe extern "C" fn snw_client_send(
 ) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(client, |client| client.send(delivery(flags, 0)?, bytes("data", data, length)?)) }
+}
+
+/// Changes the config's `rate` and `snapshot_rate`. Errors: FULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_client_set_rate(client: *mut snw_client, rate: u32, snapshot_rate: u32) -> i32 {
+    // SAFETY: the pointer is as the header requires.
+    unsafe { call(client, |client| client.set_rate(rate, snapshot_rate)) }
 }
 
 /// Leaves, after delivering the queued messages for up to a second. The server is told `text`, which may

@@ -22,6 +22,12 @@ template <typename T> inline T snw_zeroed_with_size() {
 // A struct that holds nothing but elements of the C type `E`, such as a vec3.
 #define SNW_VECTOR(T, m, E, ...) SNW_MEMBER_(T, m, sizeof(E), __VA_ARGS__)
 
+// The six fields of a member that is an snw_trajectory.
+#define SNW_TRAJECTORY(T, m)                                                             \
+    SNW_FIELD(T, m.start, SNW_I64, .time_unit = 1), SNW_FIELD(T, m.duration, SNW_I64),   \
+    SNW_ARRAY(T, m.base, SNW_F32), SNW_ARRAY(T, m.delta, SNW_F32),                       \
+    SNW_ARRAY(T, m.gravity, SNW_F32), SNW_FIELD(T, m.kind, SNW_U32, .bits = 4)
+
 #define SNW_MEMBER_(T, m, element, ...)                                                         \
     { .size = sizeof(snw_field), .name = #m, .offset = offsetof(T, m), .element_size = element, \
       .count = sizeof(((T *)0)->m) / (element), .type = __VA_ARGS__ }

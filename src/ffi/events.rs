@@ -21,7 +21,7 @@ pub const SNW_EVENT_READY: u32 = 2;
 pub const SNW_EVENT_DISCONNECTED: u32 = 3;
 /// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable); on a client `tick`.
 pub const SNW_EVENT_MESSAGE: u32 = 4;
-/// Server: `data` is the engine's command struct. `number`, `duration`.
+/// Server: `data` is the engine's command struct. `number`, `duration`, `tick`, `time`, `flags` (SNW_COMMAND_CUT).
 pub const SNW_EVENT_COMMAND: u32 = 5;
 /// Client: an entity has come into view. `entity`, `type`, `tick`.
 pub const SNW_EVENT_SPAWN: u32 = 6;
@@ -57,6 +57,14 @@ pub const SNW_REASON_PROTOCOL: u32 = 11;
 pub const SNW_UNRELIABLE: u32 = 1;
 /// Like UNRELIABLE, but repeated for up to half a second until acked. It arrives at most once.
 pub const SNW_REPEATED: u32 = 2;
+/// From a server: the client gets it when its view time reaches the next commit. A reliable one holds back
+/// those sent after it.
+pub const SNW_TIMED: u32 = 4;
+/// An effect, such as an explosion: SNW_REPEATED and SNW_TIMED.
+pub const SNW_ONE_SHOT: u32 = 6;
+
+/// In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
+pub const SNW_COMMAND_CUT: u32 = 8;
 
 /// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
 #[repr(C)]
@@ -68,9 +76,12 @@ pub struct snw_event {
     pub client: snw_client_id,
     /// A command's number, counting from 1.
     pub number: u64,
+    /// The tick that it is for. A held command that came late names one that is past.
     pub tick: u64,
     /// The time that a command covers.
     pub duration: i64,
+    /// A command's view time, for snw_server_rewind.
+    pub time: i64,
     /// Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
     pub data: *const c_void,
     pub length: usize,
@@ -96,6 +107,8 @@ pub struct snw_stats {
     pub round_trip: i64,
     /// The mean deviation of the round trip.
     pub jitter: i64,
+    /// Client: how far the last frame trailed the snapshots' usual arrival.
+    pub delay: i64,
     /// The recent share of datagrams lost on the way to the peer, and from it.
     pub loss_out: f32,
     pub loss_in: f32,
@@ -123,7 +136,7 @@ pub struct snw_stats {
     pub prediction_steps: u64,
 }
 
-growable!(snw_event = 80, snw_stats = 136);
+growable!(snw_event = 88, snw_stats = 144);
 
 pub(super) fn delivery(flags: u32, others: u32) -> Result<Delivery> {
     check_flags("flags", flags, SNW_UNRELIABLE | SNW_REPEATED | others)?;
@@ -157,9 +170,14 @@ impl snw_event {
             ServerEvent::Disconnected(peer, reason) => {
                 Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED, peer) }
             }
-            ServerEvent::Command(peer, command) => {
-                Self { number: command.number, duration: command.duration, ..of(SNW_EVENT_COMMAND, peer) }
-            }
+            ServerEvent::Command(peer, command) => Self {
+                number: command.number,
+                duration: command.duration,
+                tick: command.tick,
+                time: command.view_time,
+                flags: flag(command.cut, SNW_COMMAND_CUT),
+                ..of(SNW_EVENT_COMMAND, peer)
+            },
             ServerEvent::Message { from, reliable } => {
                 Self { flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE, from) }
             }
@@ -198,6 +216,7 @@ impl From<Stats> for snw_stats {
             rate,
             round_trip,
             jitter,
+            delay,
             loss_out,
             loss_in,
             datagrams_sent,

@@ -19,7 +19,12 @@ mod server;
 mod world;
 mod client;
 mod reads;
+mod timing;
+mod trajectory;
 mod transport;
 mod codec;
 
-pub use {basics::*, client::*, codec::*, events::*, reads::*, schema::*, server::*, transport::*, world::*};
+pub use {
+    basics::*, client::*, codec::*, events::*, reads::*, schema::*, server::*, timing::*, trajectory::*,
+    transport::*, world::*,
+};

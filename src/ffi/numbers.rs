@@ -1,7 +1,7 @@
 //! The header's numbers are written out for cbindgen. This ties them to the enums and limits behind them.
 
 use super::*;
-use crate::{ClientState, ErrorKind, Lerp, Reason, Scalar};
+use crate::{ClientState, ErrorKind, Lerp, Reason, Scalar, Trajectory};
 
 macro_rules! same_numbers {
     ($kind:ident: $($constant:ident = $variant:ident),+ $(,)?) => {
@@ -35,3 +35,8 @@ same_numbers!(ClientState:
 static_assertions::const_assert_eq!(SNW_KEY_BYTES, crate::link::KEY_BYTES);
 static_assertions::assert_eq_size!(snw_address, [u8; 32]);
 static_assertions::assert_eq_size!(snw_error, [u8; 256]);
+same_numbers!(Trajectory:
+    SNW_TRAJECTORY_STATIONARY = STATIONARY, SNW_TRAJECTORY_LINEAR = LINEAR, SNW_TRAJECTORY_LINEAR_STOP = LINEAR_STOP,
+    SNW_TRAJECTORY_SINE = SINE, SNW_TRAJECTORY_GRAVITY = GRAVITY,
+);
+same_numbers!(crate: SNW_LAG_LOST = LAG_LOST, SNW_LAG_DEFERRED = LAG_DEFERRED, SNW_LAG_SAMPLES = LAG_SAMPLES);

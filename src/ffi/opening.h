@@ -5,11 +5,12 @@
 //
 //   while (snw_server_poll(sv, &ev) > 0)             while (snw_client_poll(cl, &ev) > 0)
 //       if (ev.kind == SNW_EVENT_COMMAND)                handle(&ev);
-//           move(&players[ev.slot], ev.data);        snw_client_command(cl, &in, sizeof in, SNW_AUTO);
-//   for (i = 0; i < n; i++)                          n = snw_client_entities(cl, ids, MAX);
-//       snw_server_set(sv, i, PLAYER, &players[i],   for (i = 0; i < n; i++)
-//                      sizeof players[i]);               snw_client_read(cl, ids[i], &drawn[ids[i]],
-//   snw_server_commit(sv, game_time, 0);                                 sizeof drawn[0], NULL);
+//           move(&players[ev.slot], ev.data);        snw_client_frame(cl, NULL);
+//   for (i = 0; i < n; i++)                          snw_client_command(cl, &in, sizeof in, SNW_AUTO);
+//       snw_server_set(sv, i, PLAYER, &players[i],   n = snw_client_entities(cl, ids, MAX);
+//                      sizeof players[i]);           for (i = 0; i < n; i++)
+//   snw_server_commit(sv, game_time, 0);                 snw_client_read(cl, ids[i], &drawn[ids[i]],
+//                                                                        sizeof drawn[0], NULL);
 //
 // Conventions, which hold for every function:
 //

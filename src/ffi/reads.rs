@@ -6,12 +6,17 @@ use super::boundary::{Growable, Output, array_mut, fill_list, growable, optional
 use super::client::snw_client;
 use super::handle::{call, guard};
 use crate::error::{Result, ensure, error};
-use crate::{Entities, EntityInfo};
+use crate::{Entities, EntityInfo, Rewound};
 
 /// Bits of `snw_entity_info.flags`. PRIVATE: the state has its private fields; otherwise they are defaults.
 pub const SNW_ENTITY_PRIVATE: u32 = 1;
 /// This client controls the entity.
 pub const SNW_ENTITY_CONTROLLED: u32 = 2;
+pub const SNW_ENTITY_PREDICTED: u32 = 4;
+/// The view time is past what is known of the entity.
+pub const SNW_ENTITY_EXTRAPOLATED: u32 = 8;
+/// From a rewind: that entity has been destroyed since, even if another has its number.
+pub const SNW_ENTITY_GONE: u32 = 16;
 
 /// The entities that a prediction hook can read.
 pub struct snw_world(());
@@ -42,7 +47,12 @@ growable!(snw_entity_info = 56);
 
 impl From<EntityInfo> for snw_entity_info {
     fn from(info: EntityInfo) -> Self {
-        let flags = [(info.private, SNW_ENTITY_PRIVATE), (info.controlled, SNW_ENTITY_CONTROLLED)];
+        let flags = [
+            (info.private, SNW_ENTITY_PRIVATE),
+            (info.controlled, SNW_ENTITY_CONTROLLED),
+            (info.predicted, SNW_ENTITY_PREDICTED),
+            (info.extrapolated, SNW_ENTITY_EXTRAPOLATED),
+        ];
         Self {
             r#type: info.type_index as u32,
             tick: info.tick,
@@ -57,25 +67,43 @@ impl From<EntityInfo> for snw_entity_info {
     }
 }
 
+impl From<Rewound> for snw_entity_info {
+    fn from(Rewound { type_index, generation, teleports, tick, time, gone, .. }: Rewound) -> Self {
+        let info = Self::from(EntityInfo {
+            type_index,
+            generation,
+            teleports,
+            tick,
+            time,
+            known_tick: tick,
+            known_time: time,
+            ..EntityInfo::default()
+        });
+        Self { flags: SNW_ENTITY_PRIVATE | if gone { SNW_ENTITY_GONE } else { 0 }, ..info }
+    }
+}
+
 /// Checks a read's two optional outputs, then runs it.
 ///
 /// # Safety
 /// The pointers are as the header requires.
 #[inline]
-pub(super) unsafe fn read_into(
+pub(super) unsafe fn read_into<I: Into<snw_entity_info>>(
     state: *mut c_void,
     size: usize,
     info: *mut snw_entity_info,
-    read: impl FnOnce(Option<&mut [u8]>) -> Result<EntityInfo>,
+    read: impl FnOnce(Option<&mut [u8]>) -> Result<I>,
 ) -> Result<()> {
     // SAFETY: the caller's contract.
     let (state, info) = unsafe { (optional_bytes_mut("state", state, size)?, Output::optional(info)?) };
     let known = read(state)?;
-    info.into_iter().for_each(|info| info.write(known.into()));
+    if let Some(info) = info {
+        info.write(known.into());
+    }
     Ok(())
 }
 
-/// Lists the entities in view, in rising order. Errors: STATE.
+/// Lists the entities that snw_client_read can give, in rising order. Errors: STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_entities(
     client: *mut snw_client,
@@ -85,8 +113,11 @@ pub unsafe extern "C" fn snw_client_entities(
     // SAFETY: the pointers are as the header requires.
     unsafe {
         call(client, |client| {
-            let held = client.entities()?;
-            Ok(fill_list(array_mut("entities", entities, capacity)?, |add| held.for_each_latest(add)))
+            let mut listed = Ok(());
+            let count = fill_list(array_mut("entities", entities, capacity)?, |add| {
+                listed = client.for_each_entity(add)
+            });
+            listed.map(|()| count)
         })
     }
 }
@@ -108,8 +139,9 @@ pub unsafe extern "C" fn snw_client_controlled(
     }
 }
 
-/// The state to draw: predicted if the client controls the entity, else the newest. `state` holds `size`
-/// bytes. In every read, `state` or `info` may be NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
+/// The state to draw: predicted if the client controls the entity, else interpolated at the view time, or
+/// the newest before the level's first frame. `state` holds `size` bytes. In every read, `state` or `info`
+/// may be NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_read(
     client: *mut snw_client,

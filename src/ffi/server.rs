@@ -6,7 +6,7 @@ use super::basics::snw_error;
 use super::boundary::{
     Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_text, unless_zero,
 };
-use super::events::{delivery, snw_client_id, snw_event, snw_stats};
+use super::events::{SNW_TIMED, delivery, snw_client_id, snw_event, snw_stats};
 use super::handle::{Handle, call, create, destroy, last_error, opaque};
 use super::schema::{declared_types, snw_type};
 use crate::error::Result;
@@ -14,6 +14,11 @@ use crate::{ClientId, Recipients, Server, ServerConfig, ServerKey};
 
 /// A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
 pub const SNW_PLAINTEXT: u32 = 1;
+/// Bits of `snw_server_config.flags`. HOLD_COMMANDS: each command waits for the tick that it is for, and
+/// clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
+pub const SNW_HOLD_COMMANDS: u32 = 2;
+/// Others see a controlled entity exactly as its commands arrive, rather than evened out along its rates.
+pub const SNW_NO_SKIP_CORRECTION: u32 = 4;
 /// The bytes of a secret or public key.
 pub const SNW_KEY_BYTES: usize = 32;
 
@@ -26,7 +31,7 @@ opaque!(snw_server, Server);
 #[derive(Clone, Copy)]
 pub struct snw_server_config {
     pub size: u32,
-    /// SNW_PLAINTEXT.
+    /// SNW_PLAINTEXT, SNW_HOLD_COMMANDS, SNW_NO_SKIP_CORRECTION.
     pub flags: u32,
     /// Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
     /// engine moves the datagrams and sets the clock.
@@ -46,6 +51,11 @@ pub struct snw_server_config {
     pub timeout: i64,
     /// The same for a client that is loading. Default 120 s.
     pub loading_timeout: i64,
+    /// How far a client's commands may run ahead of the clock, up to 60 s and at least two ticks. Beyond
+    /// it their durations are cut. Default 500 ms.
+    pub command_allowance: i64,
+    /// The oldest view time that a command may claim, up to 60 s; the history limits it too. Default 1 s.
+    pub max_rewind: i64,
     /// With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
     pub seed: u64,
     pub type_count: u32,
@@ -64,7 +74,7 @@ pub struct snw_server_config {
     pub reserved: u32,
 }
 
-growable!(snw_server_config = 112);
+growable!(snw_server_config = 128);
 
 /// # Safety
 /// `key` is null or points at SNW_KEY_BYTES bytes.
@@ -78,7 +88,7 @@ impl snw_server_config {
     /// # Safety
     /// Its pointers are as the header says.
     unsafe fn resolve(self) -> Result<ServerConfig> {
-        check_flags("flags", self.flags, SNW_PLAINTEXT)?;
+        check_flags("flags", self.flags, SNW_PLAINTEXT | SNW_HOLD_COMMANDS | SNW_NO_SKIP_CORRECTION)?;
         check_flags("reserved", self.reserved, 0)?;
         let mut config = ServerConfig::default();
         // SAFETY: the caller's contract.
@@ -88,6 +98,10 @@ impl snw_server_config {
             config.key = optional_key(self.secret_key)?.map(ServerKey::from_secret);
         }
         config.plaintext = self.flags & SNW_PLAINTEXT != 0;
+        config.hold_commands = self.flags & SNW_HOLD_COMMANDS != 0;
+        config.skip_correction = self.flags & SNW_NO_SKIP_CORRECTION == 0;
+        unless_zero(&mut config.command_allowance, self.command_allowance);
+        unless_zero(&mut config.max_rewind, self.max_rewind);
         config.seed = (self.seed != 0).then_some(self.seed);
         unless_zero(&mut config.tick_rate, self.tick_rate);
         unless_zero(&mut config.history, self.history);
@@ -144,7 +158,8 @@ pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut sn
     }
 }
 
-/// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED. Up to 4,096 reliable
+/// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED, and SNW_TIMED.
+/// Up to 4,096 reliable
 /// messages (a large one counts once for each datagram) and 1,024 others wait for each client.
 /// Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 #[unsafe(no_mangle)]
@@ -171,6 +186,20 @@ pub unsafe extern "C" fn snw_server_broadcast(
     unsafe { send(server, Recipients::All, data, length, flags) }
 }
 
+/// The same for whoever sees an entity at their next snapshot, or saw it until it was destroyed in this
+/// tick. It cannot be reliable. Up to 16,384 such messages are sent a second. Errors: NOT_FOUND, LIMIT, FULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_send_to_viewers(
+    server: *mut snw_server,
+    entity: u32,
+    data: *const c_void,
+    length: usize,
+    flags: u32,
+) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { send(server, Recipients::ViewersOf(entity), data, length, flags) }
+}
+
 /// # Safety
 /// The pointers are as the header requires.
 unsafe fn send(
@@ -181,7 +210,29 @@ unsafe fn send(
     flags: u32,
 ) -> i32 {
     // SAFETY: the caller's contract.
-    unsafe { call(server, |server| server.send(to, delivery(flags, 0)?, bytes("data", data, length)?)) }
+    unsafe {
+        call(server, |server| {
+            server.send_with(
+                to,
+                delivery(flags, SNW_TIMED)?,
+                flags & SNW_TIMED != 0,
+                bytes("data", data, length)?,
+            )
+        })
+    }
+}
+
+/// Sets one client's caps on bytes and snapshots a second; 0 is the config's `rate`, and every tick. The
+/// client may ask for less. Errors: NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_set_rate(
+    server: *mut snw_server,
+    client: snw_client_id,
+    rate: u32,
+    snapshot_rate: u32,
+) -> i32 {
+    // SAFETY: the pointer is as the header requires.
+    unsafe { call(server, |server| server.set_rate(ClientId(client), rate, snapshot_rate)) }
 }
 
 /// Removes a client, after delivering its queued messages for up to a second. It is told `text`, which

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use super::boundary::{array, bytes, bytes_mut, check_flags, optional_bytes};
 use super::events::snw_client_id;
 use super::handle::call;
+use super::reads::{read_into, snw_entity_info};
 use super::server::snw_server;
 use crate::error::{ensure, error};
 use crate::{ClientId, Slots, View};
@@ -75,6 +76,29 @@ pub unsafe extern "C" fn snw_server_set_many(
 pub unsafe extern "C" fn snw_server_remove(server: *mut snw_server, entity: u32) -> i32 {
     // SAFETY: the pointer is as the header requires.
     unsafe { call(server, |server| server.remove(entity)) }
+}
+
+/// Says that an entity jumps in this tick, so that nothing blends between its old and new states. Errors: NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_teleport(server: *mut snw_server, entity: u32) -> i32 {
+    // SAFETY: the pointer is as the header requires.
+    unsafe { call(server, |server| server.teleport(entity)) }
+}
+
+/// Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit
+/// for bit if it held the ticks on both sides. The time is held to the history, and to game time's last
+/// jump; `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_rewind(
+    server: *mut snw_server,
+    entity: u32,
+    time: i64,
+    state: *mut c_void,
+    size: usize,
+    info: *mut snw_entity_info,
+) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { call(server, |server| read_into(state, size, info, |state| server.rewind(entity, time, state))) }
 }
 
 /// Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed,

@@ -2,7 +2,7 @@
 
 use super::socket::{Socket, resolve};
 use super::{Host, entropy};
-use crate::client::{ClientConfig, ClientCore, ClientEvent};
+use crate::client::{ClientConfig, ClientCore, ClientEvent, Frame};
 use crate::error::Result;
 use crate::link::Address;
 use crate::time::Micros;
@@ -30,6 +30,13 @@ impl Client {
             None => self.core.predict().map(|()| None),
             event => Ok(event),
         }
+    }
+
+    /// Fixes the view time for this frame. From the level's first call on, reads are interpolated, and
+    /// entity events and timed messages wait for the view time.
+    pub fn frame(&mut self) -> Result<Frame> {
+        self.read_clock();
+        self.core.fix_view()
     }
 
     /// Predicts a command and sends it. It covers `duration`, or the time since the last one. Returns its number.

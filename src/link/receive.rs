@@ -33,6 +33,8 @@ pub struct Opened {
     length: usize,
     /// Whether no later datagram has arrived before it.
     pub newest: bool,
+    /// Datagrams that it has overtaken, or that were lost before it.
+    pub skipped: u64,
 }
 
 impl Opened {
@@ -62,8 +64,14 @@ impl Link {
                 && ack < self.flight.next_sequence(),
         )?;
         let body = self.cipher.open(sequence, associated, sealed, &mut plain.0[..])?;
-        let opened =
-            Opened { header, sequence, ack, length: datagram.len(), newest: sequence > self.seen.newest() };
+        let opened = Opened {
+            header,
+            sequence,
+            ack,
+            length: datagram.len(),
+            newest: sequence > self.seen.newest(),
+            skipped: sequence.saturating_sub(self.seen.newest() + 1),
+        };
         Ok((opened, BitReader::padded(&plain.0[..], body)))
     }
 

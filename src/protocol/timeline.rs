@@ -8,6 +8,34 @@ use crate::time::Micros;
 pub const MAX_TICK: u64 = 1 << 40;
 pub const MOMENTS_PER_TICK: u64 = 1024;
 
+/// A point between ticks, in 1,024ths of a tick. A client draws at one, so that a server can find it again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(pub u64);
+
+impl Moment {
+    pub fn of_tick(tick: u64) -> Self {
+        Self(tick * MOMENTS_PER_TICK)
+    }
+
+    /// `pace` is a count of ticks times `tick_interval`, and not negative.
+    pub fn of_pace(pace: Micros, tick_interval: Micros) -> Self {
+        let (pace, interval) = (pace as u64, tick_interval as u64);
+        Self(pace / interval * MOMENTS_PER_TICK + pace % interval * MOMENTS_PER_TICK / interval)
+    }
+
+    pub fn tick(self) -> u64 {
+        self.0 / MOMENTS_PER_TICK
+    }
+
+    pub fn fraction(self) -> f64 {
+        self.fraction_between(self.tick(), self.tick() + 1)
+    }
+
+    pub fn fraction_between(self, from: u64, to: u64) -> f64 {
+        (self.0 - Self::of_tick(from).0) as f64 / Self::of_tick(to - from).0 as f64
+    }
+}
+
 /// One tick on the game's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TickTime {
@@ -77,6 +105,51 @@ impl Timeline {
             (Some(nearest), _) | (None, Some(nearest)) => nearest.extrapolate(tick),
             (None, None) => 0,
         }
+    }
+
+    /// Whether game time is known to jump after tick `from`, up to tick `to`.
+    pub fn jumps_between(&self, from: u64, to: u64) -> bool {
+        let index = self.count_through(to);
+        self.ticks
+            .range(index.saturating_sub(1)..self.ticks.len().min(index + 1))
+            .any(|held| from < held.jumped_at && held.jumped_at <= to)
+    }
+
+    /// The game time between two ticks; across a jump, what so many ticks usually take.
+    pub fn seconds_between(&self, from: u64, to: u64, tick_interval: Micros) -> f64 {
+        let usual = (to - from) as Micros * tick_interval;
+        let passed = if self.jumps_between(from, to) {
+            usual
+        } else {
+            self.time_of(to).wrapping_sub(self.time_of(from))
+        };
+        passed as f64 / 1e6
+    }
+
+    /// A tick's time and its length, which is zero before a jump.
+    fn extent(&self, tick: u64) -> (Micros, i128) {
+        let start = self.time_of(tick);
+        (
+            start,
+            if self.jumps_between(tick, tick + 1) {
+                0
+            } else {
+                (i128::from(self.time_of(tick + 1)) - i128::from(start)).max(0)
+            },
+        )
+    }
+
+    /// Rounds up, and [`Timeline::moment_at`] down, so that one undoes the other.
+    pub fn time_at(&self, moment: Moment) -> Micros {
+        let ((start, length), parts) = (self.extent(moment.tick()), i128::from(MOMENTS_PER_TICK));
+        start.wrapping_add(((length * i128::from(moment.0 % MOMENTS_PER_TICK) + parts - 1) / parts) as Micros)
+    }
+
+    pub fn moment_at(&self, time: Micros) -> Option<Moment> {
+        let tick = self.tick_at(time)?;
+        let ((start, length), parts) = (self.extent(tick), i128::from(MOMENTS_PER_TICK));
+        let within = ((i128::from(time) - i128::from(start)) * parts).checked_div(length).unwrap_or(0);
+        Some(Moment(Moment::of_tick(tick).0 + within.clamp(0, parts - 1) as u64))
     }
 
     /// The last tick whose time is at or before `time`, looking no further back than the latest jump.

@@ -1,5 +1,6 @@
 //! This build's struct joined to the server's layout by field name.
 
+use super::blend::{Blender, Span};
 use super::element::Matched;
 use super::layout::{Layout, OWN_LANES, Range, VECTOR};
 use super::{Field, Scalar, Type, words_as_bytes, words_as_bytes_mut};
@@ -27,7 +28,8 @@ pub struct Binding {
     name: String,
     /// The size of the engine's struct.
     pub size: usize,
-    pub matched: Vec<Matched>,
+    pub blender: Blender,
+    matched: Vec<Matched>,
     runs: Vec<Run>,
     converted: Vec<Matched>,
     /// Empty if no run has a narrow lane.
@@ -90,6 +92,7 @@ impl Binding {
                 })
                 .collect(),
             prefill: (matched.len() < layout.declared.fields.len()).then(|| layout.defaults.clone()),
+            blender: Blender::new(layout, &matched),
             matched,
             missing,
         })
@@ -138,6 +141,14 @@ impl Binding {
             let place = format_args!("type '{}', field '{}'", self.name, matched.field.name);
             matched.gather(state, words).map_err(|error| error.within(place))
         })
+    }
+
+    /// Writes every registered field of `state`, blending those that blend.
+    #[inline]
+    pub fn scatter_between(&self, span: &Span<'_>, state: &mut [u8]) {
+        let held = if span.fraction > 1.0 { span.to } else { span.from };
+        self.scatter(held, state);
+        self.blender.blend(span, held, state);
     }
 
     /// Writes every registered field of `state` from a whole canonical state.

@@ -1,6 +1,7 @@
 //! Types and fields: validation, the canonical state, matching by name, quantising and blending.
 
 mod binding;
+mod blend;
 mod element;
 mod field;
 mod layout;
@@ -8,6 +9,7 @@ mod validate;
 mod wire;
 
 pub(crate) use binding::Binding;
+pub(crate) use blend::{Span, is_continuous};
 pub use field::{Field, Lerp, Overflow, Scalar, Type};
 pub(crate) use layout::{Layout, Number, OWN_LANES, Range, Role, VECTOR, command_lane, entity_lane, wide};
 pub(crate) use validate::{MAX_LANES, check_type, check_types};

@@ -41,6 +41,14 @@ pub struct ServerConfig {
     pub timeout: Micros,
     /// The same for a client that is loading, or whose join awaits a decision.
     pub loading_timeout: Micros,
+    /// Holds each command until the tick that it is for, for fixed-step engines.
+    pub hold_commands: bool,
+    /// How far a client's commands may run ahead of the clock, up to a minute; beyond it their durations are cut.
+    pub command_allowance: Micros,
+    /// The oldest view time that a command may claim, up to a minute; the history limits it too.
+    pub max_rewind: Micros,
+    /// Lets others see a player move evenly when its commands arrive in bursts.
+    pub skip_correction: bool,
     /// Sends everything unencrypted, for transports that encrypt.
     pub plaintext: bool,
     /// The key that clients may pin; with `None` a new one is made.
@@ -65,6 +73,10 @@ impl Default for ServerConfig {
             max_message: 64 << 10,
             timeout: DEFAULT_TIMEOUT,
             loading_timeout: 120 * SECOND,
+            hold_commands: false,
+            command_allowance: SECOND / 2,
+            max_rewind: SECOND,
+            skip_correction: true,
             plaintext: false,
             key: None,
             seed: None,
@@ -85,6 +97,8 @@ impl ServerConfig {
         check_range("max_message", self.max_message as usize, 1..=MAX_MESSAGE)?;
         check_range("timeout", self.timeout, TIMEOUTS)?;
         check_range("loading_timeout", self.loading_timeout, TIMEOUTS)?;
+        check_range("command_allowance", self.command_allowance, 1..=60 * SECOND)?;
+        check_range("max_rewind", self.max_rewind, 1..=60 * SECOND)?;
         ensure!(!self.plaintext || self.key.is_none(), Argument, "a plaintext server has no key");
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
         let tick_interval = (SECOND as f64 / self.tick_rate).round() as Micros;
@@ -94,7 +108,7 @@ impl ServerConfig {
             history: (history as u32).clamp(*HISTORY_TICKS.start(), *HISTORY_TICKS.end()),
             max_entities: self.max_entities,
             max_message: self.max_message,
-            hold_commands: false,
+            hold_commands: self.hold_commands,
         })
     }
 }

@@ -49,6 +49,7 @@ pub struct Connection {
     /// Whether it stands in the server's queue of connections to poll.
     pub queued: bool,
     pub inbox: Inbox,
+    pub command_bits: u64,
     pub snapshots: Snapshots,
     pub viewer: Viewer,
     pub controlled: Controlled,
@@ -71,6 +72,7 @@ impl Connection {
             news: News::default(),
             queued: false,
             inbox: Inbox::new(1),
+            command_bits: 0,
             snapshots: Snapshots::default(),
             viewer: Viewer::default(),
             controlled: Controlled::default(),
@@ -118,7 +120,7 @@ impl Connection {
         self.stage = Stage::Closed;
     }
 
-    /// Reads a datagram's payload and frames, and changes nothing.
+    /// Reads a datagram's payload and frames, and changes nothing. Returns the bits of its commands.
     #[inline]
     pub fn read(
         &self,
@@ -127,7 +129,7 @@ impl Connection {
         reader: &mut BitReader<'_>,
         inbound: &mut Inbound,
         commands: &mut Received,
-    ) -> Parsed<()> {
+    ) -> Parsed<usize> {
         commands.clear();
         if opened.has_payload() {
             require(reader.number() == 0)?;
@@ -142,7 +144,8 @@ impl Connection {
                 commands.clear();
             }
         }
-        self.link.read_frames(opened, reader, inbound)
+        let command_bits = reader.position();
+        self.link.read_frames(opened, reader, inbound).map(|()| command_bits)
     }
 
     #[inline]
@@ -181,7 +184,7 @@ impl Connection {
         if committed && matches!(self.stage, Stage::Playing) && at.tick >= self.snapshots.tick + self.stride {
             let context =
                 Context { at, command: self.inbox.polled, epoch: shared.epoch, model: 0, joined: false };
-            let header = Header { context, ..Header::default() };
+            let header = Header { context, slack: self.inbox.slack.take(), ..Header::default() };
             let job = Job {
                 now,
                 shared,
@@ -191,6 +194,9 @@ impl Connection {
                 header,
             };
             self.snapshots.send(job, worker);
+        }
+        if committed && self.inbox.has_due(shared) {
+            worker.noticed.push(self.id.index());
         }
         self.link.flush(now, &mut worker.outbound);
         self.link.deadline(now, false).min(self.link.heard_at + timeout)

@@ -3,6 +3,7 @@
 use super::{ClientId, ServerCore};
 use crate::error::{Result, ensure, error};
 use crate::protocol::{MAX_CONTROLLED, Protocol};
+use crate::time::Micros;
 
 /// What the engine has said of a slot's occupant beside its state.
 #[derive(Clone, Copy)]
@@ -152,6 +153,31 @@ impl ServerCore {
         self.shared.world.remove(slot);
     }
 
+    /// Says that an entity jumps in this tick, so that nothing blends between its old and new states.
+    pub fn teleport(&mut self, slot: u32) -> Result<()> {
+        self.type_of(slot)?;
+        let staged = self.shared.world.touch(slot);
+        staged.teleports = staged.teleports.wrapping_add(1);
+        Ok(())
+    }
+
+    /// Marks each moving, controlled entity with how far its commands trail the tick.
+    pub(super) fn correct_skips(&mut self, game_interval: Micros) {
+        let (world, tick_interval) = (&mut self.shared.world, self.shared.protocol.rules.tick_interval);
+        for connection in self.roster.iter_mut() {
+            let skew = connection.inbox.referee.skew(tick_interval, game_interval);
+            for &slot in connection.controlled.slots() {
+                let is_moving = || {
+                    world
+                        .type_of(slot)
+                        .zip(world.latest(slot))
+                        .is_some_and(|(index, words)| self.bindings[index].blender.is_moving(words))
+                };
+                world.set_skew(slot, if skew != 0 && is_moving() { skew } else { 0 });
+            }
+        }
+    }
+
     /// Gives an entity to a client, who sees it privately and predicts it; or to nobody.
     ///
     /// All that a client controls, with their groups, must fit one datagram.
@@ -166,8 +192,9 @@ impl ServerCore {
         self.check_unit(slot).inspect_err(|_| _ = self.assign_controller(slot, before))
     }
 
-    fn assign_controller(&mut self, slot: u32, client: Option<ClientId>) -> Option<ClientId> {
+    pub(super) fn assign_controller(&mut self, slot: u32, client: Option<ClientId>) -> Option<ClientId> {
         let before = std::mem::replace(&mut self.shared.settings[slot as usize].controller, client);
+        self.shared.world.set_skew(slot, 0);
         for (client, controls) in [(before, false), (client, true)] {
             if let Some(connection) = client.and_then(|client| self.roster.get_mut(client).ok()) {
                 if controls {

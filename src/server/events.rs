@@ -1,10 +1,9 @@
 //! What the engine polls from a server.
 
 use super::connection::Connection;
-use super::{ClientId, ServerCore};
+use super::{ClientId, ServerCore, Shared};
 use crate::link::{Lane, Reason};
 use crate::protocol::message::Envelope;
-use crate::schema::command_lane;
 use crate::time::Micros;
 
 /// Who an event is from.
@@ -24,6 +23,12 @@ pub struct Command {
     pub number: u64,
     /// The time that the command covers.
     pub duration: Micros,
+    /// Whether that is less than the client claimed, because it ran past its allowance.
+    pub cut: bool,
+    /// The tick that it is for. A held command that came late names one that is past.
+    pub tick: u64,
+    /// The game time that the client was drawing, for [`ServerCore::rewind`].
+    pub view_time: Micros,
 }
 
 /// Something that happened on a server. Its bytes, if any, are [`ServerCore::event_data`].
@@ -60,7 +65,7 @@ impl ServerCore {
             let event = self.event_of(id);
             if let Some(connection) = self.roster.at(id.index()) {
                 connection.queued = false;
-                if event.is_some() && connection.has_events() || !connection.known {
+                if event.is_some() && connection.has_events(&self.shared) || !connection.known {
                     self.roster.notice(id.index());
                 }
             }
@@ -81,12 +86,11 @@ impl ServerCore {
         if std::mem::take(&mut connection.news.ready) {
             return Some(ServerEvent::Ready(peer));
         }
-        if let Some((number, words)) = connection.inbox.take() {
+        if let Some((command, words)) =
+            connection.inbox.take(self.now, &self.shared, connection.snapshots.tick)
+        {
             self.command_binding.scatter(words, self.lent.zeroed(self.command_binding.size));
-            return Some(ServerEvent::Command(
-                peer,
-                Command { number, duration: words[command_lane::DURATION].into() },
-            ));
+            return Some(ServerEvent::Command(peer, command));
         }
         let link = &mut connection.link;
         while let Some((bytes, reliable)) = link
@@ -108,11 +112,10 @@ impl ServerCore {
 
     /// Frees all that a client held in the world, once the engine knows that it is gone.
     fn forget(&mut self, id: ClientId) {
+        let controlled = self.roster.get(id).map(|connection| connection.controlled).unwrap_or_default();
+        controlled.slots().iter().for_each(|&slot| _ = self.assign_controller(slot, None));
         let Ok(connection) = self.roster.get_mut(id) else { return };
         connection.known = false;
-        for &slot in std::mem::take(&mut connection.controlled).slots() {
-            self.shared.settings[slot as usize].controller = None;
-        }
         if let Some(slot) = connection.slot.take() {
             self.roster.slots[slot as usize] = None;
         }
@@ -120,12 +123,12 @@ impl ServerCore {
 }
 
 impl Connection {
-    fn has_events(&self) -> bool {
+    fn has_events(&self, shared: &Shared) -> bool {
         let news = &self.news;
         news.connected
             || news.ready
             || news.farewell.is_some()
-            || self.inbox.has_waiting()
+            || self.inbox.has_due(shared)
             || self.link.has_messages()
     }
 }

@@ -98,12 +98,14 @@ impl ServerCore {
             self.roster.at(index).filter(|connection| connection.wire_id == wire_id).ok_or(Malformed)?;
         require(from == connection.link.peer && !matches!(connection.stage, Stage::Closed))?;
         let (opened, mut reader) = connection.link.open(datagram, &mut self.plain)?;
-        connection.read(&self.shared, &opened, &mut reader, &mut self.inbound, &mut self.commands)?;
+        let command_bits =
+            connection.read(&self.shared, &opened, &mut reader, &mut self.inbound, &mut self.commands)?;
 
         connection.link.accept(at, &opened, &mut self.inbound);
         connection.take_fates(&self.shared, &self.inbound.fates);
         if opened.has_payload() {
-            connection.inbox.accept(&self.commands);
+            connection.inbox.accept(at, &self.shared, &self.commands);
+            connection.command_bits += command_bits as u64;
         }
         let has_news = opened.has_payload() || opened.has_frames();
         if let Some(farewell) = self.inbound.frames.close.take() {

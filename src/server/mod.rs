@@ -6,12 +6,15 @@
 mod bodies;
 mod config;
 mod connection;
+mod effects;
 mod entities;
 mod events;
 mod gate;
 mod inbox;
 mod packer;
 mod plan;
+mod referee;
+mod rewind;
 mod roster;
 mod sessions;
 mod sight;
@@ -22,6 +25,7 @@ mod world;
 pub use config::ServerConfig;
 pub use entities::Slots;
 pub use events::{Command, Peer, ServerEvent};
+pub use rewind::Rewound;
 pub use roster::ClientId;
 pub use sessions::Recipients;
 
@@ -35,7 +39,7 @@ use crate::protocol::commands::Received;
 use crate::protocol::timeline::TickTime;
 use crate::schema::{Binding, Schema};
 use crate::slots::IntegerMap;
-use crate::time::{Micros, check_time};
+use crate::time::{Micros, SECOND, check_time};
 use crate::visibility::{Scene, Survey, Viewer};
 use connection::Stage;
 use entities::Settings;
@@ -53,6 +57,9 @@ struct Shared {
     settings: Vec<Settings>,
     has_send_intervals: bool,
     epoch: u32,
+    effects: effects::Effects,
+    /// The link's clock at the last commit.
+    committed_at: Micros,
 }
 
 impl Shared {
@@ -64,10 +71,8 @@ impl Shared {
     fn is_paused(&self, view: &View) -> bool {
         let settings = &self.settings[view.slot as usize];
         let waited = (self.world.at.tick as u16).wrapping_sub(view.sent_at);
-        view.paced
-            && u32::from(waited) < self.send_interval(view)
-            && settings.group == 0
-            && settings.controller.is_none()
+        let free = settings.group != 0 || settings.controller.is_some();
+        view.paced && u32::from(waited) < self.send_interval(view) && !free && view.is_held(&self.world)
     }
 
     /// What one more tick of waiting adds to a record's urgency.
@@ -86,7 +91,7 @@ struct Worker {
     agenda: views::Agenda,
     plan: plan::Plan,
     fates: Vec<Fate>,
-    /// Connections that ended while it served them.
+    /// Connections that it found to have ended, or to have a command due.
     noticed: Vec<usize>,
 }
 
@@ -150,6 +155,8 @@ impl ServerCore {
                 settings: Vec::new(),
                 has_send_intervals: config.types.iter().any(|declared| declared.send_interval > 1),
                 epoch: 1,
+                effects: effects::Effects::default(),
+                committed_at: 0,
                 protocol,
             },
         })
@@ -181,8 +188,16 @@ impl ServerCore {
         } else {
             (time - before.time, before.jumped_at)
         };
+        if self.shared.config.skip_correction && !self.shared.config.hold_commands {
+            self.correct_skips(interval);
+        }
+        self.shared.committed_at = self.now;
         self.shared.world.commit(&self.shared.protocol, TickTime { tick, time, interval, jumped_at });
         self.service(true);
+        // A client's snapshots may be a second apart.
+        self.shared
+            .effects
+            .forget_through(tick.saturating_sub((SECOND / self.shared.protocol.rules.tick_interval) as u64));
         Ok(())
     }
 

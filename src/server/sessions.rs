@@ -1,9 +1,12 @@
 //! The engine's calls on clients: messages, rates, statistics and farewells.
 
+use super::effects::Effect;
 use super::{ClientId, ServerCore};
 use crate::error::{Result, ensure};
 use crate::link::{Address, Farewell, Link, Reason};
+use crate::protocol::control::Wishes;
 use crate::protocol::message::{Delivery, Envelope};
+use crate::settings::check_rate;
 use crate::stats::Stats;
 
 /// Who gets a message.
@@ -14,12 +17,29 @@ pub enum Recipients {
     Client(ClientId),
     /// Every client that has a slot.
     All,
+    /// Whoever sees this entity at their next snapshot, or saw it at their last. Not for reliable messages.
+    ViewersOf(u32),
 }
 
 impl ServerCore {
     /// Queues a message. If any recipient's queue is full, nobody gets it.
     pub fn send(&mut self, to: Recipients, delivery: Delivery, data: &[u8]) -> Result<()> {
-        let envelope = Envelope { tick: self.shared.world.at.tick + 1, timed: false, data };
+        self.send_with(to, delivery, false, data)
+    }
+
+    /// The same, but a client gets the message when its view time reaches the next commit.
+    pub fn send_timed(&mut self, to: Recipients, delivery: Delivery, data: &[u8]) -> Result<()> {
+        self.send_with(to, delivery, true, data)
+    }
+
+    pub(crate) fn send_with(
+        &mut self,
+        to: Recipients,
+        delivery: Delivery,
+        timed: bool,
+        data: &[u8],
+    ) -> Result<()> {
+        let envelope = Envelope { tick: self.shared.world.at.tick + 1, timed, data };
         let config = &self.shared.config;
         envelope.check_size(
             delivery,
@@ -33,6 +53,18 @@ impl ServerCore {
                 client.index()..client.index() + 1
             }
             Recipients::All => 0..self.roster.connections.len(),
+            Recipients::ViewersOf(slot) => {
+                self.type_of(slot)?;
+                ensure!(
+                    delivery.is_unreliable(),
+                    Argument,
+                    "a message for an entity's viewers cannot be reliable"
+                );
+                return self
+                    .shared
+                    .effects
+                    .push(Effect { tick: envelope.tick, slot, delivery, timed, data: Vec::new() }, data);
+            }
         };
         let connections = &mut self.roster.connections[indices];
         for connection in connections.iter().flatten().filter(|connection| connection.is_admitted()) {
@@ -45,6 +77,16 @@ impl ServerCore {
             envelope.send(self.now, delivery, &mut connection.link);
         }
         self.deadline = self.now;
+        Ok(())
+    }
+
+    /// Sets one client's caps on bytes and snapshots a second; 0 is the config's rate, and every tick.
+    /// The client may ask for less.
+    pub fn set_rate(&mut self, client: ClientId, rate: u32, snapshot_rate: u32) -> Result<()> {
+        check_rate(rate)?;
+        let connection = self.roster.get_mut(client)?;
+        connection.limits = Wishes { rate, snapshot_rate };
+        connection.apply_rates(&self.shared);
         Ok(())
     }
 
@@ -74,6 +116,7 @@ impl ServerCore {
             snapshots: counts.snapshots,
             deferred: counts.deferred,
             snapshot_bytes: counts.bits / 8,
+            command_bytes: connection.command_bits / 8,
             datagrams_dropped: self.dropped,
             ..Stats::of(&connection.link)
         })

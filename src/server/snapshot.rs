@@ -10,6 +10,7 @@ use super::{Shared, Worker};
 use crate::bits::BitWriter;
 use crate::link::{Fate, Link, Outbound, kind};
 use crate::protocol::header::{Context, Controlled, Header, MAX_PARTS, MAX_REFERENCE_DISTANCE};
+use crate::protocol::message::Envelope;
 use crate::protocol::record::{End, Framing, MAX_END_BITS};
 use crate::time::Micros;
 use crate::visibility::Viewer;
@@ -44,6 +45,7 @@ pub struct Snapshots {
     /// The newest acked datagram, which headers are coded against.
     reference: Option<(u64, Context)>,
     complete_acked: u64,
+    effects_through: u64,
     /// The list of controlled entities as last sent, and the tick of its change until that is acked.
     controlled: Controlled,
     controlled_since: Option<u64>,
@@ -83,6 +85,7 @@ impl Snapshots {
             #[inline(always)]
             || self.views.update(&shared.world, &survey.sightings, acked, agenda),
         );
+        self.send_effects(&mut job);
         if self.controlled != *job.controlled {
             (self.controlled, self.controlled_since) = (*job.controlled, Some(tick));
         }
@@ -99,6 +102,21 @@ impl Snapshots {
             self.counts.snapshots += 1;
         }
         sent
+    }
+
+    #[inline(always)]
+    fn send_effects(&mut self, job: &mut Job<'_>) {
+        let tick = job.header.context.at.tick;
+        let since = std::mem::replace(&mut self.effects_through, tick);
+        for effect in job.shared.effects.after(if since == 0 { tick - 1 } else { since }) {
+            if self.views.was_seen_since(effect.slot, effect.tick) && job.link.check_notice_room().is_ok() {
+                Envelope { tick: effect.tick, timed: effect.timed, data: &effect.data }.send(
+                    job.now,
+                    effect.delivery,
+                    job.link,
+                );
+            }
+        }
     }
 
     /// How many datagrams back the next header's reference lies, and its context.

@@ -6,6 +6,7 @@
 use super::world::{NEVER, NO_VERSION, Track, World};
 use crate::delta::{ShapeId, set_bits};
 use crate::protocol::record::Baseline;
+use crate::schema::entity_lane;
 use crate::slots::SlotMap;
 use crate::time::Micros;
 use crate::visibility::Sighting;
@@ -141,6 +142,17 @@ impl View {
         ))
     }
 
+    /// Whether the client has acked a version of this entity since it came into view.
+    pub fn is_held(&self, world: &World) -> bool {
+        let base = world
+            .versions
+            .get(self.base as usize)
+            .filter(|version| version.tick <= self.base_named && self.base_until == OPEN);
+        base.is_some_and(|base| {
+            world.pool.get(base.state)[entity_lane::GENERATION] == u32::from(self.generation)
+        })
+    }
+
     /// Whether the record has been sent as it is now.
     pub fn is_in_flight(&self) -> bool {
         self.may_be_held && self.sent_at.wrapping_sub(self.named as u16) < MAX_AGE as u16
@@ -263,6 +275,14 @@ impl Views {
     /// Whether the client has acked all that it could see when it entered.
     pub fn is_joined(&self) -> bool {
         self.initial == Some(0)
+    }
+
+    /// Whether the slot's entity is in view, or was until it was destroyed at `tick` or later.
+    pub fn was_seen_since(&self, slot: u32, tick: u64) -> bool {
+        let view = self.by_slot.get(slot).map(|index| &self.all[index as usize]);
+        view.is_some_and(|view| {
+            view.presence == Presence::InView || (view.presence == Presence::Destroyed && view.named >= tick)
+        })
     }
 
     /// Applies this tick's sightings. It visits only the views that changed, came, went or are not settled.

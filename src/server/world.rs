@@ -159,6 +159,13 @@ impl World {
         }
     }
 
+    #[inline]
+    pub fn set_skew(&mut self, slot: u32, skew: i8) {
+        if self.staged[slot as usize].skew != skew {
+            self.touch(slot).skew = skew;
+        }
+    }
+
     pub fn remove(&mut self, slot: u32) {
         let committed = self.tracks[slot as usize][1];
         let staged = self.touch(slot);

@@ -44,7 +44,7 @@ fn play(server: &mut Server, client: &mut Client, tick: u32, player: &mut Body) 
     server.set_clock(now).unwrap();
     client.set_clock(now).unwrap();
     while let Some((_, datagram)) = client.transmit().unwrap() {
-        if tick % 7 != 0 {
+        if !tick.is_multiple_of(7) {
             server.receive(Address::default(), datagram).unwrap();
         }
     }
@@ -68,7 +68,7 @@ fn play(server: &mut Server, client: &mut Client, tick: u32, player: &mut Body) 
     server.send(Recipients::All, Delivery::Repeated, b"repeated").unwrap();
     server.commit(now).unwrap();
     while let Some((_, datagram)) = server.transmit().unwrap() {
-        if tick % 5 != 0 {
+        if !tick.is_multiple_of(5) {
             client.receive(Address::default(), datagram).unwrap();
         }
     }

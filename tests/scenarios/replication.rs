@@ -56,7 +56,7 @@ impl Run {
         });
         let body = &mut occupant.body;
         // Few values, so that states return to earlier ones; and every third entity mostly rests.
-        match dice.below(if index % 3 == 0 { 60 } else { 6 }) {
+        match dice.below(if index.is_multiple_of(3) { 60 } else { 6 }) {
             0 => body.value = dice.below(3),
             1 => body.secret = dice.below(3),
             2 => {

@@ -1,0 +1,77 @@
+//! What a client's commands may claim: how much time they cover, and how old a view they were aimed in.
+
+use super::Shared;
+use crate::bits::widen;
+use crate::protocol::timeline::{MOMENTS_PER_TICK, Moment};
+use crate::schema::command_lane;
+use crate::time::{MILLISECOND, Micros, SECOND};
+
+/// A view may be this much older than the client's usual one.
+const VIEW_TOLERANCE: Micros = 200 * MILLISECOND;
+/// How quickly "usual" follows a change.
+const VIEW_SETTLING: Micros = 2 * SECOND;
+/// An honest clock may run fast by one part in this many.
+const DRIFT: Micros = 1000;
+/// The most by which others see a player carried on to hide a gap in its commands.
+const MAX_SKEW: Micros = 120 * MILLISECOND;
+
+#[derive(Default)]
+pub struct Referee {
+    /// The clock up to which the client has spent its time; `None` before its first command.
+    spent_until: Option<Micros>,
+    view: Moment,
+    /// How far views usually trail the newest tick.
+    usual_lag: Option<Micros>,
+    /// Time commanded since the last commit, and by how much commands trail ticks.
+    commanded: Micros,
+    skew: Micros,
+}
+
+impl Referee {
+    /// The duration that a command gets. Cutting it, unlike making it wait, leaves no backlog after an outage.
+    pub fn grant(&mut self, now: Micros, shared: &Shared, claimed: Micros) -> Micros {
+        let rules = &shared.protocol.rules;
+        // Held commands cover ticks, whatever the server's own clock says.
+        let clock = if rules.hold_commands {
+            shared.world.at.tick as Micros * rules.tick_interval
+        } else {
+            now + now / DRIFT
+        };
+        let earliest = clock - shared.config.command_allowance.max(2 * rules.tick_interval);
+        let from = self.spent_until.unwrap_or(earliest).max(earliest);
+        let granted = claimed.min(clock - from).max(0);
+        self.spent_until = Some(from + granted);
+        self.commanded += granted;
+        granted
+    }
+
+    /// The game time of a command's view. `sent` is the newest tick that the client was sent.
+    pub fn view_time(&mut self, shared: &Shared, command: &[u32], sent: u64) -> Micros {
+        let (at, interval) = (shared.world.at, shared.protocol.rules.tick_interval);
+        let newest = Moment::of_tick(at.tick).0;
+        let claimed = widen(command[command_lane::VIEW].into(), command_lane::VIEW_BITS, newest) as i64;
+        let lag = ((newest as i64 - claimed) * interval / MOMENTS_PER_TICK as i64)
+            .clamp(0, shared.config.max_rewind);
+        let usual = self.usual_lag.get_or_insert(lag);
+        let most = (*usual + VIEW_TOLERANCE + interval).min(shared.config.max_rewind);
+        *usual += (lag - *usual) * self.commanded.min(command[command_lane::DURATION].into()) / VIEW_SETTLING;
+
+        let history =
+            Moment::of_tick(at.tick.saturating_sub(shared.protocol.rules.history.into()).max(at.jumped_at));
+        let oldest = Moment(newest.saturating_sub(Moment::of_pace(most, interval).0));
+        self.view =
+            Moment(claimed.max(0) as u64).min(Moment::of_tick(sent)).max(oldest).max(history).max(self.view);
+        shared.world.timeline.time_at(self.view)
+    }
+
+    /// Ends a tick. Returns the milliseconds of game time by which the client's entities trail it.
+    pub fn skew(&mut self, tick_interval: Micros, game_interval: Micros) -> i8 {
+        let commanded = std::mem::take(&mut self.commanded);
+        if self.spent_until.is_none() {
+            return 0;
+        }
+        // The leak forgets a lasting change of latency, and keeps only the unevenness.
+        self.skew = (self.skew - self.skew / 64 + tick_interval - commanded).clamp(-MAX_SKEW, MAX_SKEW);
+        (self.skew * game_interval.min(tick_interval) / tick_interval / MILLISECOND) as i8
+    }
+}

@@ -118,14 +118,17 @@ impl ViewClock {
         let present = now - self.arrivals.offset;
         self.pace.follow(now, if smoothing.interpolate { present - delay } else { pace_of(newest.tick) });
         let (earliest, latest) = match smoothing.interpolate {
-            true => (
-                pace_of(replica.horizon().max(replica.first_tick)),
-                pace_of(newest.tick) + smoothing.max_extrapolation,
-            ),
+            true => (pace_of(replica.horizon()), pace_of(newest.tick) + smoothing.max_extrapolation),
             false => (pace_of(newest.tick), pace_of(newest.tick)),
         };
-        let pace = self.pace.position.clamp(earliest, latest).max(before.unwrap_or(0));
-        self.pace.position = pace;
+        // On entering, the view waits at the first tick for the clock to reach it.
+        let earliest = if replica.horizon() < replica.first_tick && smoothing.interpolate {
+            Micros::MIN
+        } else {
+            earliest
+        };
+        self.pace.position = self.pace.position.clamp(earliest, latest).max(before.unwrap_or(Micros::MIN));
+        let pace = self.pace.position.max(pace_of(replica.first_tick));
 
         let moment = Moment::of_pace(pace, tick_interval);
         let mut time = replica.timeline.time_at(moment);

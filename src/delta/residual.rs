@@ -1,8 +1,9 @@
 //! A changed word as its distance from a guess: a symbol for the size class, then raw low bits.
 
-use super::guess::{narrow, quotient, truncate};
+use super::guess::{quotient, truncate};
 use super::model::Step;
 use crate::bits::low_bits;
+use crate::schema::round_to_single;
 
 /// A symbol and the raw bits after it.
 #[derive(Clone, Copy, Debug)]
@@ -117,16 +118,9 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(spacing: f64, double: bool) -> Self {
-        let spacing = narrow(round_to_single(spacing));
+        let spacing = round_to_single(spacing);
         Self { spacing, inverse: quotient(2.0, spacing), double }
     }
-}
-
-/// Rounds to 24 bits of mantissa, ties to even, whatever the FPU's mode.
-#[inline(always)]
-fn round_to_single(value: f64) -> f64 {
-    let bits = value.to_bits();
-    narrow(f64::from_bits(bits + (1 << 28) - 1 + (bits >> 29 & 1)))
 }
 
 impl Points for Grid {

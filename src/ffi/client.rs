@@ -48,7 +48,8 @@ pub struct snw_client_config {
     /// The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
     pub address: *const c_char,
     /// Matched with the server's by name. Entities of other types are skipped, as are fields that this
-    /// build lacks; fields that the server lacks read as their defaults. With none, the server's are taken.
+    /// build lacks; fields that the server lacks read as their defaults. Fields of one name must agree in
+    /// count and element type, but integers of one sign may differ in size if the server's bits fit. With no types, the server's are taken.
     pub types: *const snw_type,
     /// The type of the commands. With NULL, the server's is taken.
     pub command: *const snw_type,

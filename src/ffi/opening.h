@@ -19,11 +19,13 @@
 //            call can give ARGUMENT, REENTERED or INTERNAL; each function lists its other errors.
 // Structs.   One that starts with `size` may grow in later releases. Set `size` to its sizeof, as
 //            SNW_INIT does, whether the library reads it or fills it. A zero member means the default.
-//            In an array of them, the first element's `size` is the stride.
+//            In an array of them, the first element's `size` is the stride. The library touches no
+//            byte past `size`, and refuses a longer struct only if the part it does not know is not zero.
 // Pointers.  None may be NULL unless its function says so, or its length is zero. The library copies
 //            what it keeps. A pointer that it lends says which call ends its life.
 // Lists.     A function that fills an array returns the full count, which may exceed `capacity`.
-// States.    The library reads and writes only the registered bytes of an engine's struct.
+// States.    The library reads and writes only the registered bytes of an engine's struct. One that is
+//            too short gives ARGUMENT as an input, and BUFFER as an output.
 // Time.      Signed 64-bit microseconds. Rates are per second. Text is UTF-8 and ends with a zero.
 // Threads.   Any thread may use a handle; others wait meanwhile. Handles share nothing. Destroy a
 //            handle only when no other thread can still use it.

@@ -19,7 +19,7 @@ pub const SNW_I64: u32 = 8;
 pub const SNW_BOOL: u32 = 9;
 pub const SNW_F32: u32 = 10;
 pub const SNW_F64: u32 = 11;
-/// Each four floats are a unit quaternion, in any order of components.
+/// Each four floats are a quaternion, in any order. A step rounds each; only blending makes it unit length.
 pub const SNW_QUAT: u32 = 12;
 /// A char array that holds a terminating zero. Bytes after it are not sent.
 pub const SNW_STRING: u32 = 13;
@@ -41,7 +41,7 @@ pub const SNW_LERP_STRAIGHT: u32 = 6;
 pub const SNW_PRIVATE: u32 = 1;
 /// A value that does not fit keeps its low bits, rather than failing the call.
 pub const SNW_WRAP: u32 = 2;
-/// A value that does not fit becomes the nearest that does; a string is cut.
+/// A value that does not fit becomes the nearest that does; a string is cut. NaN still fails.
 pub const SNW_CLAMP: u32 = 4;
 /// This integer tells kinds of entity within the type apart; each kind learns its own code tables.
 pub const SNW_KIND: u32 = 8;

@@ -23,7 +23,8 @@ pub const SNW_VIEW_PUBLIC: u32 = 2;
 pub const SNW_VIEW_PRIVATE: u32 = 3;
 
 /// Creates or updates an entity for the next commit; it keeps that state until it is set again. The
-/// engine picks the number. Setting another type replaces the entity. `size` is at least the type's.
+/// engine picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN.
+/// `size` is at least the type's.
 /// Errors: LIMIT (beyond max_entities), VALUE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set(

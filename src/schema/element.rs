@@ -64,7 +64,7 @@ impl Matched {
         for (index, element) in bytes.chunks_exact_mut(field.scalar.size()).enumerate() {
             let lane = self.lane + index * field.stride();
             let stored = match number {
-                Number::Stepped(_) => float_bits(field.scalar, number.value(words, lane)),
+                Number::Stepped(_) => stepped_bits(field, words[lane] as i32),
                 Number::Signed => i64::from(words[lane] as i32) as u64,
                 Number::Unsigned | Number::Single => words[lane].into(),
                 Number::WideSigned | Number::WideUnsigned | Number::Double => wide(words, lane),
@@ -116,6 +116,32 @@ pub fn round(value: f64) -> i64 {
     (value + 0.5f64.copysign(value)) as i64
 }
 
+/// Rounds to 24 bits of mantissa, ties to even, whatever the FPU's mode.
+#[inline(always)]
+pub fn round_to_single(value: f64) -> f64 {
+    let bits = value.to_bits();
+    f64::from_bits((bits + (1 << 28) - 1 + (bits >> 29 & 1)) & !((1 << 29) - 1))
+}
+
+/// `count` times the step as the field stores it, rounded to nearest whatever the FPU's mode.
+#[inline]
+fn stepped_bits(field: &Field, count: i32) -> u64 {
+    const MANTISSA: u32 = 52;
+    if count == 0 {
+        return 0;
+    }
+    let step = field.step.to_bits();
+    // Doubled, so that there is always a bit to round by.
+    let product =
+        2 * u128::from(step & ((1 << MANTISSA) - 1) | 1 << MANTISSA) * u128::from(count.unsigned_abs());
+    let excess = product.ilog2() - MANTISSA;
+    let mantissa = ((product + (1 << (excess - 1)) - 1 + (product >> excess & 1)) >> excess) as u64;
+    // The mantissa's leading one, and any carry out of it, add to the exponent.
+    let exponent = (step >> MANTISSA) + u64::from(excess) - 2;
+    let value = f64::from_bits(u64::from(count < 0) << 63 | ((exponent << MANTISSA) + mantissa));
+    float_bits(field.scalar, if field.scalar == Scalar::F64 { value } else { round_to_single(value) })
+}
+
 fn count_steps(field: &Field, stored: u64) -> Result<i128> {
     let value = float_value(field.scalar, stored);
     let clamps = field.overflow == Overflow::Clamp && !value.is_nan();
@@ -146,7 +172,7 @@ fn fit(field: &Field, value: i128) -> Result<u64> {
     };
     if field.is_stepped() && fitted.abs() >= 1 << 22 {
         // Here several counts share one f32. Take the one that this f32 gives, so that rounding is idempotent.
-        let stored = float_bits(field.scalar, fitted as f64 * field.step);
+        let stored = stepped_bits(field, fitted as i32);
         return Ok(count_steps(field, stored)?.clamp(least, most) as u64);
     }
     Ok(fitted as u64)

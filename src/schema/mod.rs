@@ -10,6 +10,7 @@ mod wire;
 
 pub(crate) use binding::Binding;
 pub(crate) use blend::{Span, is_continuous};
+pub(crate) use element::round_to_single;
 pub use field::{Field, Lerp, Overflow, Scalar, Type};
 pub(crate) use layout::{Layout, Number, OWN_LANES, Range, Role, VECTOR, command_lane, entity_lane, wide};
 pub(crate) use validate::{MAX_LANES, check_type, check_types};

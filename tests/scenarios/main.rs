@@ -1,9 +1,13 @@
 //! Behaviour on a seeded link and a virtual clock, filed by subject.
 
 mod allocation;
+mod blending;
 mod commands;
 mod entities;
 mod game;
 mod messages;
 mod net;
+mod prediction;
 mod replication;
+mod rewind;
+mod time;

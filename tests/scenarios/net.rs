@@ -285,3 +285,32 @@ impl Net {
         commands.map(open).collect()
     }
 }
+
+impl Net {
+    /// Runs frames of 7 ms. `world` sets the entities before each commit; `draw` sees each of the first client's frames.
+    pub fn play(
+        &mut self,
+        duration: Micros,
+        mut world: impl FnMut(&mut Self),
+        mut draw: impl FnMut(&mut Self, Frame),
+    ) {
+        let end = self.now + duration;
+        while self.now < end {
+            self.step(MS);
+            if self.now % self.tick_interval < MS {
+                world(self);
+                self.commit();
+            }
+            if self.now % (7 * MS) == 0
+                && let Ok(frame) = self.players[0].client.frame()
+            {
+                draw(self, frame);
+            }
+        }
+    }
+
+    /// The game time of the next commit, in seconds.
+    pub fn next_seconds(&self) -> f32 {
+        (self.game_time + self.tick_interval) as f32 / 1e6
+    }
+}

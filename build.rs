@@ -3,7 +3,9 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "generate-header")]
-    generate("src/ffi", "snapwire.h");
+    for (folder, name) in [("src/ffi", "snapwire.h"), ("src/classic/ffi", "snapwire_classic.h")] {
+        generate(folder, name);
+    }
 }
 
 #[cfg(feature = "generate-header")]

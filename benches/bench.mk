@@ -9,7 +9,13 @@ $(BUILD)/replay: $(wildcard benches/replay/*.c) $(HEADERS) $(STATIC)
 replay: $(BUILD)/replay
 	@test -f "$(TRACE)" || { echo "usage: make replay TRACE=file.trace.zst" >&2; exit 2; }
 	@tools/require zstd
-	@zstd -dc "$(TRACE)" | $< $(replay_arguments)
+ifeq ($(VISIBILITY),bsp)
+	@tools/require openarena-server
+	@python3 tools/find_map.py "$$(zstd -dc "$(TRACE)" | head -c 72 | tail -c 64 | tr -d '\0')" $(BUILD)/replay.bsp
+else ifneq ($(VISIBILITY),)
+	@echo "VISIBILITY is bsp, or empty for the recorded sets" >&2; exit 2
+endif
+	@zstd -dc "$(TRACE)" | $< $(replay_arguments) $(if $(VISIBILITY),MAP=$(BUILD)/replay.bsp)
 
 .PHONY: bench-traces
 bench: bench-$(or $(NAME),traces)
@@ -17,3 +23,10 @@ bench: bench-$(or $(NAME),traces)
 bench-traces: $(BUILD)/replay
 	@tools/require zstd
 	@python3 benches/traces.py --traces $(SHARED)/traces $(if $(PEER),--peer "$(PEER)") $< $(replay_arguments)
+
+$(BUILD)/scale: benches/scale.c $(HEADERS) $(STATIC)
+	$(C_COMPILE) $(POSIX) $< $(STATIC) $(SYSTEM_LIBS) -o $@
+
+.PHONY: bench-scale
+bench-scale: $(BUILD)/scale
+	@$<

@@ -19,11 +19,13 @@
 //            call can give ARGUMENT, REENTERED or INTERNAL; each function lists its other errors.
 // Structs.   One that starts with `size` may grow in later releases. Set `size` to its sizeof, as
 //            SNW_INIT does, whether the library reads it or fills it. A zero member means the default.
-//            In an array of them, the first element's `size` is the stride.
+//            In an array of them, the first element's `size` is the stride. The library touches no
+//            byte past `size`, and refuses a longer struct only if the part it does not know is not zero.
 // Pointers.  None may be NULL unless its function says so, or its length is zero. The library copies
 //            what it keeps. A pointer that it lends says which call ends its life.
 // Lists.     A function that fills an array returns the full count, which may exceed `capacity`.
-// States.    The library reads and writes only the registered bytes of an engine's struct.
+// States.    The library reads and writes only the registered bytes of an engine's struct. One that is
+//            too short gives ARGUMENT as an input, and BUFFER as an output.
 // Time.      Signed 64-bit microseconds. Rates are per second. Text is UTF-8 and ends with a zero.
 // Threads.   Any thread may use a handle; others wait meanwhile. Handles share nothing. Destroy a
 //            handle only when no other thread can still use it.
@@ -109,7 +111,7 @@
 
 #define SNW_F64 11
 
-// Each four floats are a unit quaternion, in any order of components.
+// Each four floats are a quaternion, in any order. A step rounds each; only blending makes it unit length.
 #define SNW_QUAT 12
 
 // A char array that holds a terminating zero. Bytes after it are not sent.
@@ -140,7 +142,7 @@
 // A value that does not fit keeps its low bits, rather than failing the call.
 #define SNW_WRAP 2
 
-// A value that does not fit becomes the nearest that does; a string is cut.
+// A value that does not fit becomes the nearest that does; a string is cut. NaN still fails.
 #define SNW_CLAMP 4
 
 // This integer tells kinds of entity within the type apart; each kind learns its own code tables.
@@ -250,6 +252,15 @@
 
 // Always sent, with private fields.
 #define SNW_VIEW_PRIVATE 3
+
+// Whom the rules may show an entity to. EXCEPT: all but the listed clients.
+#define SNW_AUDIENCE_EXCEPT 0
+
+// The listed clients and no others.
+#define SNW_AUDIENCE_ONLY 1
+
+// A bit of `snw_place.flags`: seen from anywhere, and whatever the engine's own lists say.
+#define SNW_EVERYWHERE 1
 
 // A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
 #define SNW_EVENTS_ON_ARRIVAL 256
@@ -432,7 +443,9 @@ typedef struct snw_server_config {
   uint32_t packet_rate;
   // The largest reliable message either way, up to 1 MiB. Default 64 KiB.
   uint32_t max_message;
-  uint32_t reserved;
+  // Threads that build and seal datagrams, the caller's included, 1 to 64. The bytes are the same with any
+  // number. Default 1: none is started.
+  uint32_t threads;
 } snw_server_config;
 
 // A result code with its message. This struct never grows.
@@ -532,6 +545,55 @@ typedef struct snw_entity_info {
   uint32_t reserved;
 } snw_entity_info;
 
+// A level's potentially visible set.
+typedef struct snw_map {
+  uint32_t size;
+  // Up to 65,536.
+  uint32_t cluster_count;
+  // Up to 65,536. With none, areas are not tested.
+  uint32_t area_count;
+  // The bytes from one row to the next. Default: just enough.
+  uint32_t row_bytes;
+  // Cluster a sees b if row a has bit b % 8 of byte b / 8. With NULL each sees all.
+  const uint8_t *rows;
+} snw_map;
+
+// A point that a client sees from. It sees what passes both its cluster test and its radius test; a test
+// that the viewpoint or the entity gives no data for is passed. SNW_NONE is a cluster or area inside a wall.
+typedef struct snw_viewpoint {
+  uint32_t size;
+  uint32_t area;
+  // Three floats, or NULL. A radius needs it, and it lets near entities go first when the rate is short.
+  const float *position;
+  // It sees what any of these sees.
+  const uint32_t *clusters;
+  uint32_t cluster_count;
+  float radius;
+  // How much further an entity that is seen may go before it is lost. Default: a tenth of the radius.
+  float hysteresis;
+  uint32_t reserved;
+} snw_viewpoint;
+
+// Where an entity is.
+typedef struct snw_place {
+  uint32_t size;
+  // SNW_EVERYWHERE.
+  uint32_t flags;
+  // Three floats, or NULL.
+  const float *position;
+  // The clusters that it touches. NULL passes every cluster test; any other empty list passes none.
+  const uint32_t *clusters;
+  // The areas that it touches. With none, doors do not hide it.
+  const uint32_t *areas;
+  // Whoever sees the entity from a viewpoint also sees from this one; or NULL.
+  const struct snw_viewpoint *portal;
+  uint32_t cluster_count;
+  uint32_t area_count;
+  // The portal works only from this near to `position`. Default: any distance.
+  float portal_range;
+  uint32_t reserved;
+} snw_place;
+
 // A first client sets `address`, `types`, `type_count` and `command`.
 typedef struct snw_client_config {
   uint32_t size;
@@ -540,7 +602,8 @@ typedef struct snw_client_config {
   // The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
   const char *address;
   // Matched with the server's by name. Entities of other types are skipped, as are fields that this
-  // build lacks; fields that the server lacks read as their defaults. With none, the server's are taken.
+  // build lacks; fields that the server lacks read as their defaults. Fields of one name must agree in
+  // count and element type, but integers of one sign may differ in size if the server's bits fit. With no types, the server's are taken.
   const struct snw_type *types;
   // The type of the commands. With NULL, the server's is taken.
   const struct snw_type *command;
@@ -762,6 +825,15 @@ int32_t snw_server_send_to_viewers(struct snw_server *server,
                                    size_t length,
                                    uint32_t flags);
 
+// The same for clients with a viewpoint within `range` of `position`, three floats. Beyond half the range
+// ever fewer get it, and none whose rate is short. Errors: LIMIT, FULL.
+int32_t snw_server_send_near(struct snw_server *server,
+                             const float *position,
+                             float range,
+                             const void *data,
+                             size_t length,
+                             uint32_t flags);
+
 // Sets one client's caps on bytes and snapshots a second; 0 is the config's `rate`, and every tick. The
 // client may ask for less. Errors: NOT_FOUND.
 int32_t snw_server_set_rate(struct snw_server *server,
@@ -780,7 +852,8 @@ int32_t snw_server_clients(struct snw_server *server, snw_client_id *clients, si
 int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct snw_stats *stats);
 
 // Creates or updates an entity for the next commit; it keeps that state until it is set again. The
-// engine picks the number. Setting another type replaces the entity. `size` is at least the type's.
+// engine picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN.
+// `size` is at least the type's.
 // Errors: LIMIT (beyond max_entities), VALUE.
 int32_t snw_server_set(struct snw_server *server,
                        uint32_t entity,
@@ -832,6 +905,40 @@ int32_t snw_server_set_controller(struct snw_server *server, uint32_t entity, sn
 // no group. Errors: NOT_FOUND, LIMIT (the group could exceed a datagram).
 int32_t snw_server_set_group(struct snw_server *server, uint32_t entity, uint32_t group);
 
+// Replaces the map, with every door closed. Entities and viewpoints keep their numbers. Errors: LIMIT.
+int32_t snw_server_set_map(struct snw_server *server, const struct snw_map *map);
+
+// Opens the door between two areas if `open` is not 0, else closes it.
+int32_t snw_server_set_door(struct snw_server *server, uint32_t area, uint32_t other_area, uint32_t open);
+
+// Says where an entity is, until the next such call. An entity with no place is seen from anywhere.
+// Errors: NOT_FOUND.
+int32_t snw_server_set_place(struct snw_server *server, uint32_t entity, const struct snw_place *place);
+
+// Changes only the positions of many entities, named as for snw_server_set_many. Each is three floats, and
+// they lie `stride` bytes apart. If one is refused, none is set. Errors: NOT_FOUND.
+int32_t snw_server_set_positions(struct snw_server *server,
+                                 const uint32_t *entities,
+                                 uint32_t first,
+                                 size_t count,
+                                 const float *positions,
+                                 size_t stride);
+
+// Replaces a client's viewpoints, up to 64. It sees what any of them sees; with none, everything.
+// Errors: NOT_FOUND, LIMIT.
+int32_t snw_server_set_viewpoints(struct snw_server *server,
+                                  snw_client_id client,
+                                  const struct snw_viewpoint *viewpoints,
+                                  size_t count);
+
+// Limits whom the rules may show an entity to, by an SNW_AUDIENCE_ constant and a list of clients.
+// Errors: NOT_FOUND.
+int32_t snw_server_set_audience(struct snw_server *server,
+                                uint32_t entity,
+                                uint32_t audience,
+                                const snw_client_id *clients,
+                                size_t count);
+
 // Sets how one client sees one entity, to an SNW_VIEW_ constant, for as long as both last. A controller
 // sees its entity privately whatever this says. Errors: NOT_FOUND.
 int32_t snw_server_set_view(struct snw_server *server, uint32_t entity, snw_client_id client, uint32_t view);
@@ -849,6 +956,19 @@ int32_t snw_server_set_visible_bits(struct snw_server *server,
                                     snw_client_id client,
                                     const void *bits,
                                     size_t length);
+
+// Lists, in rising order, the entities that a client would see if the tick ended now. Errors: NOT_FOUND.
+int32_t snw_server_visible(struct snw_server *server,
+                           snw_client_id client,
+                           uint32_t *entities,
+                           size_t capacity);
+
+// Weights an entity, 0.001 to 1000, for one client or with client 0 for all. When a tick exceeds a client's
+// rate, records wait by the product of these two, the type's priority and nearness. Errors: NOT_FOUND.
+int32_t snw_server_set_priority(struct snw_server *server,
+                                uint32_t entity,
+                                snw_client_id client,
+                                float priority);
 
 // Makes a client, which connects as it is polled. Looking up a host name may block. `error` may be NULL.
 // Errors: SCHEMA, SYSTEM.

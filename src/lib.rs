@@ -6,6 +6,8 @@
 
 mod aligned;
 mod bits;
+#[cfg(feature = "classic")]
+pub mod classic;
 mod client;
 mod delta;
 mod endpoint;
@@ -37,12 +39,12 @@ pub use link::{Address, Reason, ServerKey};
 pub use protocol::message::Delivery;
 pub use schema::{Field, Lerp, Overflow, Scalar, Type};
 pub use server::{
-    ClientId, Command, Peer, Recipients, Rewound, ServerConfig, ServerCore, ServerEvent, Slots,
+    Audience, ClientId, Command, Peer, Recipients, Rewound, ServerConfig, ServerCore, ServerEvent, Slots,
 };
 pub use stats::Stats;
 pub use time::Micros;
 pub use trajectory::Trajectory;
-pub use visibility::View;
+pub use visibility::{Map, NOWHERE, Place, View, Viewpoint};
 
 /// The same cases in every run, so that a failure can be repeated.
 #[cfg(test)]

@@ -18,4 +18,5 @@ fn check(name: &str, generated: &str) {
 #[test]
 fn the_header_matches_the_source() {
     check("snapwire.h", include_str!(concat!(env!("OUT_DIR"), "/snapwire.h")));
+    check("snapwire_classic.h", include_str!(concat!(env!("OUT_DIR"), "/snapwire_classic.h")));
 }

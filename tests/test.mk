@@ -1,7 +1,7 @@
 # `make test`: every lint and test, with its own set-up.
 
 VENV := $(BUILD)/venv
-PYTHON_SOURCES := benches
+PYTHON_SOURCES := benches tools
 C_PROGRAMS := $(basename $(wildcard examples-c/*.c tests/c/*.c))
 C_CHECKS := $(foreach linkage,static shared,$(C_PROGRAMS:%=$(BUILD)/$(linkage)/%))
 

@@ -18,3 +18,7 @@ done
 run bots-dm8 UDP=1
 run bots-dm16 LOSS=0.2 COMMANDS=1
 run human-ctf LOSS=0.2 STEP=0.125 SET_ALL=1
+run bots-dm16 RATE=3000
+for trace in "$traces"/bots-*.trace.zst; do
+    make --silent --no-print-directory replay TRACE="$trace" VISIBILITY=bsp RUNS=0
+done

@@ -1,5 +1,6 @@
 // Replays a recorded match from standard input and prints its figures as JSON. docs/performance.md has the method.
 #include "match.h"
+#include "sight.h"
 
 static double per_snapshot(const result_t *result, double total) {
     return total / (double)result->snapshots;
@@ -18,6 +19,7 @@ int main(int argc, char **argv) {
         .rate = (uint32_t)atol(option(argv, "RATE", "0")),
         .link = link.loss > 0 ? &link : NULL,
     };
+    if (option(argv, "MAP", NULL)) options.bsp = load_map(option(argv, "MAP", NULL));
     if (options.udp && (options.link || options.rate)) fail(__FILE__, __LINE__, "UDP=1 does not go with LOSS or RATE");
 
     // Times come from plaintext runs in memory; bytes from a run with the default encryption.
@@ -37,7 +39,17 @@ int main(int argc, char **argv) {
     printf(", \"median_tick_ns\": %.0f, \"longest_tick_ns\": %.0f", timed.median_tick_ns, timed.longest_tick_ns);
     printf(", \"whole_server_ns\": %.0f", per_snapshot(&whole, (double)whole.server_ns));
     if (options.commands) printf(", \"command_bytes\": %.2f", per_snapshot(&whole, (double)whole.command_bytes));
+    if (options.bsp) {
+        printf(", \"visible_disagreements\": %llu", (unsigned long long)whole.visible_disagreements);
+        printf(", \"visibility_ns\": %.0f", per_snapshot(&timed, (double)timed.visibility_ns));
+    }
+    if (options.rate) {
+        printf(", \"worst_second_bytes\": %llu", (unsigned long long)whole.worst_second);
+        printf(", \"stalest_ms\": %.0f", (double)whole.stalest / 1000);
+        printf(", \"nearest_players_stale_ms\": %.0f", whole.nearest_staleness / 1000 / (double)(whole.nearest_count + !whole.nearest_count));
+    }
     printf("}\n");
     free(trace.frames), free(trace.bytes);
-    return mismatches || unconverged;
+    snw_bsp_destroy(options.bsp);
+    return mismatches || unconverged || whole.visible_disagreements || whole.worst_second > options.rate;
 }

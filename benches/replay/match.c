@@ -1,6 +1,8 @@
 #include "match.h"
 
 #include "../../examples-c/loopback.h"
+#include "budget.h"
+#include "sight.h"
 #include "tape.h"
 #include "truth.h"
 
@@ -14,6 +16,11 @@ typedef struct {
     snw_client_id ids[TRACE_VIEWS];
     snw_address addresses[TRACE_VIEWS];
     truth_t truth;
+    // One byte for each entity that a view must hold in this frame.
+    uint8_t visible[TRACE_VIEWS][TRACE_ENTITIES];
+    budget_t budgets[TRACE_VIEWS];
+    // Whether this run only times the server.
+    int timing;
     queue_t snapshots, acks[ACK_FRAMES];
     int64_t now, frame_us;
     // The server's time in each frame.
@@ -42,6 +49,9 @@ static void create(match_t *match) {
         .size = sizeof(snw_server_config), .flags = flags, .address = options->udp ? "127.0.0.1:0" : NULL,
         .types = types, .type_count = TYPE_COUNT, .command = &command, .tick_rate = 1e6 / (double)match->frame_us,
         .seed = !options->encrypt, .max_entities = MAX_ENTITIES, .rate = options->udp ? 1000000000 : options->rate});
+    snw_map map = SNW_INIT(snw_map);
+    if (options->bsp) REQUIRE(snw_bsp_map(options->bsp, &map) == SNW_OK);
+    SERVER(match->server, snw_server_set_map(match->server, &map));
     char address[SNW_ADDRESS_TEXT];
     if (options->udp) server_address(match->server, address);
     for (uint32_t view = 0; view < match->trace->view_count; view++) {
@@ -69,6 +79,7 @@ static void join(match_t *match) {
         const player_t *player = &match->trace->frames[0].views[view].player;
         SERVER(match->server, snw_server_set(match->server, view, PLAYER, player, sizeof *player));
         SERVER(match->server, snw_server_set_controller(match->server, view, match->ids[view]));
+        if (match->options->bsp) SERVER(match->server, snw_server_set_audience(match->server, view, SNW_AUDIENCE_ONLY, NULL, 0));
         if (!match->options->link) continue;
         snw_conditions link = *match->options->link;
         link.seed += view;
@@ -80,9 +91,41 @@ static void set_recorded_visibility(match_t *match, const frame_t *frame) {
     for (uint32_t view = 0; view < frame->view_count; view++) {
         uint32_t visible[TRACE_ENTITIES], count = 0;
         for (uint32_t number = 0; number < TRACE_ENTITIES; number++)
-            if (is_visible(&frame->views[view], number)) visible[count++] = frame->view_count + number;
+            if ((match->visible[view][number] = (uint8_t)is_visible(&frame->views[view], number))) visible[count++] = frame->view_count + number;
         SERVER(match->server, snw_server_set_visible(match->server, match->ids[view], visible, count));
     }
+}
+
+// Asks what each view will see, which costs what the commit then spends on it. Returns that time.
+static int64_t ask_visibility(match_t *match, const frame_t *frame) {
+    int64_t spent = 0;
+    for (uint32_t view = 0; view < frame->view_count; view++) {
+        uint32_t listed[MAX_ENTITIES];
+        int64_t start = nanoseconds();
+        int count = SERVER(match->server, snw_server_visible(match->server, match->ids[view], listed, MAX_ENTITIES));
+        spent += nanoseconds() - start;
+        if (match->timing) continue;
+        memset(match->visible[view], 0, TRACE_ENTITIES);
+        for (int i = 1; i < count; i++) match->visible[view][listed[i] - frame->view_count] = 1;
+        for (uint32_t number = 0; number < TRACE_ENTITIES; number++) {
+            const record_t *record = truth_now(&match->truth)[number];
+            int differs = match->visible[view][number] != is_visible(&frame->views[view], number);
+            match->result.visible_disagreements += differs && !(record && record->flags & ESTIMATED);
+        }
+    }
+    return spent;
+}
+
+// Returns the time to leave out of the server's.
+static int64_t place_frame(match_t *match, const frame_t *frame) {
+    int64_t start = nanoseconds();
+    snw_bsp *bsp = match->options->bsp;
+    if (bsp && frame != match->trace->frames) set_doors(match->server, frame - 1, 0);
+    if (bsp) set_doors(match->server, frame, 1);
+    describe_frame(match->server, bsp, match->ids, frame);
+    int64_t describing = nanoseconds() - start, asking = bsp ? ask_visibility(match, frame) : 0;
+    match->result.visibility_ns += describing + asking;
+    return nanoseconds() - start + asking;
 }
 
 static void serve(match_t *match, uint32_t index) {
@@ -98,7 +141,7 @@ static void serve(match_t *match, uint32_t index) {
         if (record) states[count] = record->entity, entities[count++] = views + record->entity.number;
     }
     for (uint32_t view = 0; view < views; view++) players[view] = frame->views[view].player;
-set_recorded_visibility(match, frame);
+    if (!match->options->bsp) set_recorded_visibility(match, frame);
     queue_t *acks = &match->acks[index % ACK_FRAMES];
     snw_event event = SNW_INIT(snw_event);
     snw_datagram datagram = SNW_INIT(snw_datagram);
@@ -112,6 +155,7 @@ set_recorded_visibility(match, frame);
     for (uint32_t i = 0; i < gone_count; i++) SERVER(server, snw_server_remove(server, views + frame->gone[i]));
     SERVER(server, snw_server_set_many(server, entities, 0, count, ENTITY, states, sizeof *states));
     SERVER(server, snw_server_set_many(server, NULL, 0, views, PLAYER, players, sizeof *players));
+    if (match->options->bsp || match->options->rate) start += place_frame(match, frame);
     SERVER(server, snw_server_commit(server, game_time, 0));
     while (!match->options->udp && SERVER(server, snw_server_transmit(server, &datagram)))
         enqueue(&match->snapshots, loopback_index(&datagram.to), datagram.data, datagram.length);
@@ -168,20 +212,29 @@ static void answer(match_t *match, uint32_t view, uint32_t index) {
 static uint64_t check_view(match_t *match, uint32_t view, uint32_t index, uint64_t *behind) {
     snw_client *client = match->clients[view];
     const frame_t *frame = frame_at(match->trace, index);
+    uint8_t *visible = match->visible[view], stale[TRACE_ENTITIES];
+    memcpy(stale, visible, sizeof stale);
     uint32_t held[MAX_ENTITIES], expected = 1, current = 0;
     uint64_t untrue = 0;
-    for (uint32_t number = 0; number < TRACE_ENTITIES; number++) expected += (uint32_t)is_visible(&frame->views[view], number);
+    for (uint32_t number = 0; number < TRACE_ENTITIES; number++) expected += visible[number];
     uint32_t count = (uint32_t)CLIENT(client, snw_client_entities(client, held, MAX_ENTITIES));
     for (uint32_t i = 0; i < count; i++) {
         union { entity_t entity; player_t player; } state;
         snw_entity_info info = SNW_INIT(snw_entity_info);
         memset(&state, 0, sizeof state);
         CLIENT(client, snw_client_latest(client, held[i], &state, sizeof state, &info));
-        int in_view = held[i] < frame->view_count || is_visible(&frame->views[view], held[i] - frame->view_count);
+        int in_view = held[i] < frame->view_count || visible[held[i] - frame->view_count];
         int is_current = in_view && is_true(&match->truth, view, index, held[i], &state);
         current += (uint32_t)is_current;
+        if (is_current && held[i] >= frame->view_count) stale[held[i] - frame->view_count] = 0;
         if (!is_current || info.known_tick != index + 1)
             untrue += !is_true(&match->truth, view, info.known_tick - 1, held[i], &state);
+    }
+    if (match->options->rate && index < match->trace->frame_count) {
+        snw_stats stats = SNW_INIT(snw_stats);
+        SERVER(match->server, snw_server_stats(match->server, match->ids[view], &stats));
+        note_bytes(&match->budgets[view], index, match->now, &stats, &match->result);
+        note_staleness(&match->budgets[view], &match->truth, &frame->views[view], visible, stale, match->now, &match->result);
     }
     *behind = (count > expected ? count : expected) - current;
     return untrue;
@@ -254,8 +307,9 @@ static result_t run_together(const trace_t *trace, const options_t *options, tap
 }
 
 // The server must send exactly what was taped, and checked. Lowers `best_ticks` to this run's times.
-static int64_t time_server(const trace_t *trace, const options_t *options, const taped_frame_t *tape, double *best_ticks) {
+static result_t time_server(const trace_t *trace, const options_t *options, const taped_frame_t *tape, double *best_ticks) {
     match_t *match = begin(trace, options);
+    match->timing = 1;
     for (uint32_t index = 0; index < trace->frame_count; index++) {
         advance_clock(match, index);
         if (options->set_all) truth_advance(&match->truth);
@@ -265,7 +319,7 @@ static int64_t time_server(const trace_t *trace, const options_t *options, const
         match->snapshots.length = 0;
         if (!best_ticks[index] || match->tick_ns[index] < best_ticks[index]) best_ticks[index] = match->tick_ns[index];
     }
-    return end(match).server_ns;
+    return end(match);
 }
 
 static int64_t time_clients(const trace_t *trace, const options_t *options, const taped_frame_t *tape) {
@@ -291,8 +345,10 @@ result_t run_match(const trace_t *trace, const options_t *options, int timed_run
     double *ticks = allocate(trace->frame_count, sizeof *ticks);
     result_t result = run_together(trace, options, timed_runs ? tape : NULL);
     for (int run = 0; run < timed_runs; run++) {
-        int64_t server_ns = time_server(trace, options, tape, ticks), client_ns = time_clients(trace, options, tape);
-        if (!run || server_ns < result.server_ns) result.server_ns = server_ns;
+        result_t alone = time_server(trace, options, tape, ticks);
+        int64_t client_ns = time_clients(trace, options, tape);
+        if (!run || alone.server_ns < result.server_ns) result.server_ns = alone.server_ns;
+        if (!run || alone.visibility_ns < result.visibility_ns) result.visibility_ns = alone.visibility_ns;
         if (!run || client_ns < result.client_ns) result.client_ns = client_ns;
     }
     // The first ticks send whole worlds and size every buffer.

@@ -2,6 +2,7 @@
 #ifndef MATCH_H
 #define MATCH_H
 
+#include "snapwire_classic.h"
 #include "trace.h"
 
 typedef struct {
@@ -13,6 +14,8 @@ typedef struct {
     // Quantises positions; 0 is lossless.
     double step;
     uint32_t rate;
+    // If set, the library works out visibility from this map.
+    snw_bsp *bsp;
     // NULL for the reference workload, whose acks are 2 to 4 frames old.
     const snw_conditions *link;
 } options_t;
@@ -20,7 +23,12 @@ typedef struct {
 typedef struct {
     uint64_t snapshots, mismatches, unconverged;
     uint64_t body_bytes, datagram_bytes, command_bytes;
-    int64_t server_ns, client_ns;
+    int64_t server_ns, client_ns, visibility_ns;
+    uint64_t visible_disagreements;
+    // With a rate: the most bytes to one client in any second, and microseconds of staleness.
+    uint64_t worst_second, nearest_count;
+    int64_t stalest;
+    double nearest_staleness;
     // The median and the longest time of one of the server's ticks.
     double median_tick_ns, longest_tick_ns;
 } result_t;

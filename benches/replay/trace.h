@@ -54,13 +54,20 @@ static inline const void *trace_list(trace_t *trace, uint32_t *count, size_t siz
     return trace_take(trace, *count, size);
 }
 
+static inline uint8_t *read_all(FILE *file, size_t *length) {
+    uint8_t *bytes = NULL;
+    *length = 0;
+    for (size_t room = 1 << 20; !feof(file) && !ferror(file); room *= 2) {
+        REQUIRE(bytes = realloc(bytes, room));
+        *length += fread(bytes + *length, 1, room - *length, file);
+    }
+    return bytes;
+}
+
 static inline trace_t trace_read(FILE *file) {
     trace_t trace = {.bytes = NULL};
-    for (size_t room = 1 << 20; !feof(file) && !ferror(file); room *= 2) {
-        REQUIRE(trace.bytes = realloc(trace.bytes, room));
-        trace.length += fread(trace.bytes + trace.length, 1, room - trace.length, file);
-    }
-    if (memcmp(trace_take(&trace, 8, 1), "ARENATR1", 8)) fail(__FILE__, __LINE__, "the input is not a trace");
+    trace.bytes = read_all(file, &trace.length);
+if (memcmp(trace_take(&trace, 8, 1), "ARENATR1", 8)) fail(__FILE__, __LINE__, "the input is not a trace");
     memcpy(trace.map, trace_take(&trace, 64, 1), 64);
     uint32_t start_states;
     trace_list(&trace, &start_states, sizeof(entity_t));

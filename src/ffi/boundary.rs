@@ -77,10 +77,14 @@ pub unsafe fn input<T: Growable>(pointer: *const T) -> Result<T> {
 ///
 /// # Safety
 /// `pointer` is null or points at `count` such structs.
-pub unsafe fn inputs<T: Growable>(pointer: *const T, count: usize) -> Result<Vec<T>> {
+pub unsafe fn for_each_input<T: Growable>(
+    pointer: *const T,
+    count: usize,
+    mut each: impl FnMut(usize, T) -> Result<()>,
+) -> Result<()> {
     const MOST: usize = 65536;
     ensure!(count <= MOST, Argument, "{count} is too many for an array of {}", T::NAME);
-    let element = |index: usize| {
+    (0..count).try_for_each(|index| {
         // SAFETY: the caller's contract; `index` is below `count`, and each element's size is checked before it is read.
         unsafe {
             let stride = size_at(pointer)?;
@@ -91,10 +95,17 @@ pub unsafe fn inputs<T: Growable>(pointer: *const T, count: usize) -> Result<Vec
                 "element {index} of an array of {} has another size than the first",
                 T::NAME
             );
-            input(element)
+            each(index, input(element)?)
         }
-    };
-    (0..count).map(element).collect()
+    })
+}
+
+/// # Safety
+/// As for [`for_each_input`].
+pub unsafe fn inputs<T: Growable>(pointer: *const T, count: usize) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    // SAFETY: the caller's contract.
+    unsafe { for_each_input(pointer, count, |_, element| Ok(all.push(element))) }.map(|()| all)
 }
 
 /// A checked place for a growable struct, so that a call can fail before it has any effect.

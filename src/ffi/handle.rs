@@ -90,7 +90,7 @@ macro_rules! opaque {
         }
     };
 }
-pub(super) use opaque;
+pub(crate) use opaque;
 
 /// # Safety
 /// `out` and `error` are null or writable.

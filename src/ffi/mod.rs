@@ -6,9 +6,9 @@
 #![allow(unsafe_code, missing_docs, non_camel_case_types, clippy::missing_safety_doc, clippy::unit_arg)]
 
 /// cbindgen:ignore
-mod boundary;
+pub(crate) mod boundary;
 /// cbindgen:ignore
-mod handle;
+pub(crate) mod handle;
 /// cbindgen:ignore
 mod numbers;
 
@@ -17,6 +17,7 @@ mod schema;
 mod events;
 mod server;
 mod world;
+mod sight;
 mod client;
 mod reads;
 mod timing;
@@ -25,6 +26,6 @@ mod transport;
 mod codec;
 
 pub use {
-    basics::*, client::*, codec::*, events::*, reads::*, schema::*, server::*, timing::*, trajectory::*,
-    transport::*, world::*,
+    basics::*, client::*, codec::*, events::*, reads::*, schema::*, server::*, sight::*, timing::*,
+    trajectory::*, transport::*, world::*,
 };

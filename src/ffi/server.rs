@@ -9,6 +9,7 @@ use super::boundary::{
 use super::events::{SNW_TIMED, delivery, snw_client_id, snw_event, snw_stats};
 use super::handle::{Handle, call, create, destroy, last_error, opaque};
 use super::schema::{declared_types, snw_type};
+use super::sight::position_at;
 use crate::error::Result;
 use crate::{ClientId, Recipients, Server, ServerConfig, ServerKey};
 
@@ -71,7 +72,9 @@ pub struct snw_server_config {
     pub packet_rate: u32,
     /// The largest reliable message either way, up to 1 MiB. Default 64 KiB.
     pub max_message: u32,
-    pub reserved: u32,
+    /// Threads that build and seal datagrams, the caller's included, 1 to 64. The bytes are the same with any
+    /// number. Default 1: none is started.
+    pub threads: u32,
 }
 
 growable!(snw_server_config = 128);
@@ -89,7 +92,6 @@ impl snw_server_config {
     /// Its pointers are as the header says.
     unsafe fn resolve(self) -> Result<ServerConfig> {
         check_flags("flags", self.flags, SNW_PLAINTEXT | SNW_HOLD_COMMANDS | SNW_NO_SKIP_CORRECTION)?;
-        check_flags("reserved", self.reserved, 0)?;
         let mut config = ServerConfig::default();
         // SAFETY: the caller's contract.
         unsafe {
@@ -113,6 +115,7 @@ impl snw_server_config {
         unless_zero(&mut config.rate, self.rate);
         unless_zero(&mut config.packet_rate, self.packet_rate);
         unless_zero(&mut config.max_message, self.max_message);
+        unless_zero(&mut config.threads, self.threads);
         Ok(config)
     }
 }
@@ -171,7 +174,7 @@ pub unsafe extern "C" fn snw_server_send(
     flags: u32,
 ) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { send(server, Recipients::Client(ClientId(client)), data, length, flags) }
+    unsafe { send(server, || Ok(Recipients::Client(ClientId(client))), data, length, flags) }
 }
 
 /// The same for every client that has a slot. If one's queue is full, nobody gets it. Errors: LIMIT, FULL.
@@ -183,7 +186,7 @@ pub unsafe extern "C" fn snw_server_broadcast(
     flags: u32,
 ) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { send(server, Recipients::All, data, length, flags) }
+    unsafe { send(server, || Ok(Recipients::All), data, length, flags) }
 }
 
 /// The same for whoever sees an entity at their next snapshot, or saw it until it was destroyed in this
@@ -197,14 +200,31 @@ pub unsafe extern "C" fn snw_server_send_to_viewers(
     flags: u32,
 ) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { send(server, Recipients::ViewersOf(entity), data, length, flags) }
+    unsafe { send(server, || Ok(Recipients::ViewersOf(entity)), data, length, flags) }
+}
+
+/// The same for clients with a viewpoint within `range` of `position`, three floats. Beyond half the range
+/// ever fewer get it, and none whose rate is short. Errors: LIMIT, FULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_send_near(
+    server: *mut snw_server,
+    position: *const f32,
+    range: f32,
+    data: *const c_void,
+    length: usize,
+    flags: u32,
+) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe {
+        send(server, || Ok(Recipients::Near(position_at("position", position)?, range)), data, length, flags)
+    }
 }
 
 /// # Safety
 /// The pointers are as the header requires.
 unsafe fn send(
     server: *mut snw_server,
-    to: Recipients,
+    to: impl FnOnce() -> Result<Recipients>,
     data: *const c_void,
     length: usize,
     flags: u32,
@@ -213,7 +233,7 @@ unsafe fn send(
     unsafe {
         call(server, |server| {
             server.send_with(
-                to,
+                to()?,
                 delivery(flags, SNW_TIMED)?,
                 flags & SNW_TIMED != 0,
                 bytes("data", data, length)?,

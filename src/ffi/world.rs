@@ -1,26 +1,36 @@
-//! A server's entities, and who sees them.
+//! A server's entities.
 
 use std::ffi::c_void;
 
-use super::boundary::{array, bytes, bytes_mut, check_flags, optional_bytes};
+use super::boundary::{array, bytes, bytes_mut, check_flags};
 use super::events::snw_client_id;
 use super::handle::call;
 use super::reads::{read_into, snw_entity_info};
 use super::server::snw_server;
-use crate::error::{ensure, error};
-use crate::{ClientId, Slots, View};
+use crate::error::{Result, ensure};
+use crate::{ClientId, Slots};
 
 /// A flag of snw_server_commit: game time jumps at this tick, forwards or back.
 pub const SNW_TIME_JUMP: u32 = 1;
 
-/// How one client sees one entity. RULES: the visibility rules decide, and what they show is public.
-pub const SNW_VIEW_RULES: u32 = 0;
-/// Never sent.
-pub const SNW_VIEW_HIDDEN: u32 = 1;
-/// Always sent, without private fields.
-pub const SNW_VIEW_PUBLIC: u32 = 2;
-/// Always sent, with private fields.
-pub const SNW_VIEW_PRIVATE: u32 = 3;
+/// The entities of a bulk call, and the bytes that their items of `size` bytes span.
+///
+/// # Safety
+/// `entities` is null or points at `count` numbers that live for `'a`.
+#[inline]
+pub(super) unsafe fn slots_at<'a>(
+    entities: *const u32,
+    first: u32,
+    count: usize,
+    size: usize,
+    stride: usize,
+) -> Result<(Slots<'a>, usize)> {
+    ensure!(stride >= size, Argument, "the stride is {stride}, and each item has {size} bytes");
+    // SAFETY: the caller's contract.
+    let list = (!entities.is_null()).then(|| unsafe { array("entities", entities, count) });
+    let slots = list.transpose()?.map_or(Slots::Range(first, count), Slots::List);
+    Ok((slots, count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size))))
+}
 
 /// Creates or updates an entity for the next commit; it keeps that state until it is set again. The
 /// engine picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN.
@@ -53,19 +63,8 @@ pub unsafe extern "C" fn snw_server_set_many(
     // SAFETY: the pointers are as the header requires; the states end with the last one's struct.
     unsafe {
         call(server, |server| {
-            let size = server.state_size(r#type as usize)?;
-            ensure!(
-                stride >= size,
-                Argument,
-                "the stride is {stride}, and the type's struct has {size} bytes"
-            );
-            let length =
-                count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
-            let slots = if entities.is_null() {
-                Slots::Range(first, count)
-            } else {
-                Slots::List(array("entities", entities, count)?)
-            };
+            let (slots, length) =
+                slots_at(entities, first, count, server.state_size(r#type as usize)?, stride)?;
             server.set_many(slots, r#type as usize, bytes("states", states, length)?, stride)
         })
     }
@@ -146,60 +145,4 @@ pub unsafe extern "C" fn snw_server_set_controller(
 pub unsafe extern "C" fn snw_server_set_group(server: *mut snw_server, entity: u32, group: u32) -> i32 {
     // SAFETY: the pointer is as the header requires.
     unsafe { call(server, |server| server.set_group(entity, group)) }
-}
-
-/// Sets how one client sees one entity, to an SNW_VIEW_ constant, for as long as both last. A controller
-/// sees its entity privately whatever this says. Errors: NOT_FOUND.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set_view(
-    server: *mut snw_server,
-    entity: u32,
-    client: snw_client_id,
-    view: u32,
-) -> i32 {
-    // SAFETY: the pointer is as the header requires.
-    unsafe {
-        call(server, |server| {
-            let view = match view {
-                SNW_VIEW_RULES => View::Rules,
-                SNW_VIEW_HIDDEN => View::Hidden,
-                SNW_VIEW_PUBLIC => View::Public,
-                SNW_VIEW_PRIVATE => View::Private,
-                _ => return Err(error!(Argument, "unknown view {view}")),
-            };
-            server.set_view(entity, ClientId(client), view)
-        })
-    }
-}
-
-/// The engine's own visibility: limits a client to the listed entity numbers, in any order, until the
-/// next such call. Errors: NOT_FOUND, LIMIT.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set_visible(
-    server: *mut snw_server,
-    client: snw_client_id,
-    entities: *const u32,
-    count: usize,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        call(server, |server| server.set_visible(ClientId(client), array("entities", entities, count)?))
-    }
-}
-
-/// The same as a bit set of `length` bytes: entity k is bit k % 8 of byte k / 8. NULL lifts the limit,
-/// however it was set. Errors: NOT_FOUND.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_set_visible_bits(
-    server: *mut snw_server,
-    client: snw_client_id,
-    bits: *const c_void,
-    length: usize,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        call(server, |server| {
-            server.set_visible_bits(ClientId(client), optional_bytes("bits", bits, length)?)
-        })
-    }
 }

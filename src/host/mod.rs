@@ -2,6 +2,7 @@
 
 mod batch;
 mod client;
+mod crew;
 mod readiness;
 mod server;
 mod simulator;

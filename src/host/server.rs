@@ -1,5 +1,6 @@
 //! The server's calls that need the clock or the socket.
 
+use super::crew::Threads;
 use super::socket::Socket;
 use super::{Host, entropy};
 use crate::error::Result;
@@ -12,7 +13,10 @@ pub type Server = Host<ServerCore>;
 impl Server {
     /// Starts a server; with an address, it listens at once.
     pub fn new(config: &ServerConfig) -> Result<Self> {
-        let core = ServerCore::new(config, entropy(config.seed))?;
+        let mut core = ServerCore::new(config, entropy(config.seed))?;
+        if config.threads > 1 {
+            core.set_crew(Box::new(Threads::start(config.threads as usize - 1)?));
+        }
         Ok(Self::with(core, config.address.as_deref().map(Socket::listen).transpose()?))
     }
 

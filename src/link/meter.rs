@@ -36,10 +36,6 @@ impl Meter {
         }
     }
 
-    pub fn cap(&self) -> u32 {
-        self.cap as u32
-    }
-
     pub fn pace(&self) -> u32 {
         self.pace as u32
     }

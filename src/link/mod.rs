@@ -1,6 +1,7 @@
 //! One session between two peers: sequence, acks, round trip, encryption and messages. It knows no entities.
 
 mod address;
+mod backoff;
 mod cipher;
 mod closing;
 mod farewell;
@@ -109,6 +110,7 @@ pub(crate) struct Link {
     packet_interval: Micros,
     pub peer: Address,
     pub meter: Meter,
+    backoff: backoff::Backoff,
     pub flight: Flight,
     pub traffic: Traffic,
     pub incoming_loss: f32,
@@ -153,6 +155,7 @@ impl Link {
             packet_interval: config.packet_interval,
             peer,
             meter: Meter::new(now, config.rate, 50 * MILLISECOND),
+            backoff: backoff::Backoff::new(now),
             flight: Flight::new(FIRST_SEQUENCE),
             traffic: Traffic::default(),
             incoming_loss: 0.0,
@@ -287,6 +290,9 @@ impl Link {
     fn settle(&mut self, now: Micros, fates: &mut Vec<Fate>) {
         self.flight.settle(now, fates);
         for fate in fates.iter() {
+            if self.side == Side::Server {
+                self.backoff.on_fate(now, fate, &mut self.meter);
+            }
             self.streams.iter_mut().for_each(|stream| stream.on_fate(fate, &mut self.spares));
             self.notices.outgoing.on_fate(fate, |notice| self.spares.recycle(notice.bytes));
         }

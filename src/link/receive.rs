@@ -133,8 +133,10 @@ impl Link {
     fn take_acks(&mut self, now: Micros, opened: &Opened, inbound: &mut Inbound) {
         let Opened { header, ack, .. } = *opened;
         inbound.fates.clear();
-        if header.ack_delay != UNKNOWN_DELAY {
-            self.flight.measure(now, ack, Micros::from(header.ack_delay) * MILLISECOND);
+        if header.ack_delay != UNKNOWN_DELAY
+            && let Some(sample) = self.flight.measure(now, ack, Micros::from(header.ack_delay) * MILLISECOND)
+        {
+            self.backoff.on_round_trip(sample);
         }
         for (index, &word) in inbound.frames.ack_words.iter().enumerate().rev() {
             self.flight.acknowledge(

@@ -90,6 +90,10 @@ impl Link {
         self.contended_until = now + SECOND;
     }
 
+    pub fn is_contended(&self, now: Micros) -> bool {
+        now < self.contended_until
+    }
+
     /// Sends what is due of the link's own: messages, acks and keep-alives.
     #[inline]
     pub fn flush(&mut self, now: Micros, outbound: &mut Outbound) {
@@ -119,7 +123,7 @@ impl Link {
         let flags = self.add_frames(now, &mut writer, limit, numbers) | u8::from(has_payload);
         let length = writer.byte_len();
         self.seal(now, self.peer, flags, &body[..length], outbox);
-        if now < self.contended_until {
+        if self.is_contended(now) {
             self.blocked_until =
                 now + 3 * (length + self.overhead()) as i64 * SECOND / i64::from(self.meter.pace());
         }

@@ -17,13 +17,6 @@ pub enum Delivery {
     Repeated,
 }
 
-impl Delivery {
-    /// Whether it can be lost.
-    pub fn is_unreliable(self) -> bool {
-        self != Self::Reliable
-    }
-}
-
 /// A message with its envelope opened.
 pub struct Envelope<'a> {
     /// The tick that the message belongs to: the first commit after it was sent. Zero from a client.

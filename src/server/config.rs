@@ -49,6 +49,8 @@ pub struct ServerConfig {
     pub max_rewind: Micros,
     /// Lets others see a player move evenly when its commands arrive in bursts.
     pub skip_correction: bool,
+    /// Threads that build and seal datagrams, the caller's included, 1 to 64. They change no byte.
+    pub threads: u32,
     /// Sends everything unencrypted, for transports that encrypt.
     pub plaintext: bool,
     /// The key that clients may pin; with `None` a new one is made.
@@ -77,6 +79,7 @@ impl Default for ServerConfig {
             command_allowance: SECOND / 2,
             max_rewind: SECOND,
             skip_correction: true,
+            threads: 1,
             plaintext: false,
             key: None,
             seed: None,
@@ -99,6 +102,7 @@ impl ServerConfig {
         check_range("loading_timeout", self.loading_timeout, TIMEOUTS)?;
         check_range("command_allowance", self.command_allowance, 1..=60 * SECOND)?;
         check_range("max_rewind", self.max_rewind, 1..=60 * SECOND)?;
+        check_range("threads", self.threads, 1..=64)?;
         ensure!(!self.plaintext || self.key.is_none(), Argument, "a plaintext server has no key");
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
         let tick_interval = (SECOND as f64 / self.tick_rate).round() as Micros;

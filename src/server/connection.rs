@@ -186,6 +186,7 @@ impl Connection {
                 Context { at, command: self.inbox.polled, epoch: shared.epoch, model: 0, joined: false };
             let header = Header { context, slack: self.inbox.slack.take(), ..Header::default() };
             let job = Job {
+                client: self.id,
                 now,
                 shared,
                 link: &mut self.link,

@@ -1,19 +1,39 @@
-//! Unreliable messages for whoever sees an entity. They wait for each client's next snapshot, which tells.
+//! Unreliable messages for whoever sees an entity or is near a point. They wait for each client's next snapshot, which tells.
 
 use std::collections::VecDeque;
 
+use super::ClientId;
 use crate::error::{Result, ensure};
-use crate::protocol::message::Delivery;
+use crate::protocol::message::{Delivery, Envelope};
+use crate::random::Random;
+use crate::visibility::Position;
 
 const MAX_EFFECTS: usize = 16384;
+
+#[derive(Clone, Copy)]
+pub enum Reach {
+    Viewers(u32),
+    Near(Position, f32),
+}
 
 pub struct Effect {
     /// The first commit after it was sent.
     pub tick: u64,
-    pub slot: u32,
+    pub reach: Reach,
+    /// Counts the effects.
+    pub serial: u64,
     pub delivery: Delivery,
     pub timed: bool,
     pub data: Vec<u8>,
+}
+
+impl Effect {
+    /// Whether it gets to a client at this share of its range: surely within half, and ever more rarely beyond.
+    pub fn carries(&self, share: f32, client: ClientId, rate_is_short: bool) -> bool {
+        share <= 0.5
+            || (!rate_is_short
+                && Random::new(self.serial << 16 ^ client.0).chance(f64::from(2.0 - 2.0 * share)))
+    }
 }
 
 #[derive(Default)]
@@ -21,19 +41,32 @@ pub struct Effects {
     /// In tick order.
     queue: VecDeque<Effect>,
     spare: Vec<Vec<u8>>,
+    count: u64,
 }
 
 impl Effects {
-    /// Queues `effect` with a copy of `data`.
-    pub fn push(&mut self, effect: Effect, data: &[u8]) -> Result<()> {
+    pub fn push(&mut self, reach: Reach, delivery: Delivery, envelope: &Envelope<'_>) -> Result<()> {
         ensure!(
             self.queue.len() < MAX_EFFECTS,
             Full,
             "{MAX_EFFECTS} messages for viewers are waiting already"
         );
+        ensure!(
+            delivery != Delivery::Reliable,
+            Argument,
+            "a message for viewers or for those near cannot be reliable"
+        );
         let mut buffer = self.spare.pop().unwrap_or_default();
-        data.clone_into(&mut buffer);
-        self.queue.push_back(Effect { data: buffer, ..effect });
+        envelope.data.clone_into(&mut buffer);
+        self.count += 1;
+        self.queue.push_back(Effect {
+            tick: envelope.tick,
+            reach,
+            serial: self.count,
+            delivery,
+            timed: envelope.timed,
+            data: buffer,
+        });
         Ok(())
     }
 

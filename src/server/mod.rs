@@ -28,6 +28,7 @@ pub use events::{Command, Peer, ServerEvent};
 pub use rewind::Rewound;
 pub use roster::ClientId;
 pub use sessions::Recipients;
+pub use sight::Audience;
 
 use crate::aligned::AlignedBytes;
 use crate::delta::{Model, StateRef};
@@ -41,7 +42,7 @@ use crate::schema::{Binding, Schema};
 use crate::slots::IntegerMap;
 use crate::time::{Micros, SECOND, check_time};
 use crate::visibility::{Scene, Survey, Viewer};
-use connection::Stage;
+use connection::{Connection, Stage};
 use entities::Settings;
 use roster::Roster;
 use views::View;
@@ -78,8 +79,17 @@ impl Shared {
     /// What one more tick of waiting adds to a record's urgency.
     fn priority(&self, view: &View, viewer: &Viewer) -> f32 {
         let of_type = self.protocol.schema.entities[view.shape.type_index()].declared.priority;
-        of_type * self.settings[view.slot as usize].priority * viewer.priority(view.slot)
+        let of_client = viewer
+            .exception(view.slot, self.scene.occupant(view.slot))
+            .map_or(1.0, |exception| exception.priority);
+        of_type * self.settings[view.slot as usize].priority * of_client
     }
+}
+
+/// Threads that the host lends.
+pub(crate) trait Crew: Send {
+    /// Runs `task` on each of them and on this one, and returns when all are done.
+    fn run(&self, task: &(dyn Fn() + Sync));
 }
 
 /// The working memory of one thread that builds datagrams.
@@ -93,6 +103,28 @@ struct Worker {
     fates: Vec<Fate>,
     /// Connections that it found to have ended, or to have a command due.
     noticed: Vec<usize>,
+    deadline: Micros,
+}
+
+impl Worker {
+    fn serve(
+        &mut self,
+        now: Micros,
+        shared: &Shared,
+        committed: bool,
+        connections: &mut [Option<Box<Connection>>],
+    ) {
+        self.deadline = Micros::MAX;
+        shared.protocol.cpu.tuned(
+            #[inline(always)]
+            || {
+                for connection in connections.iter_mut().flatten() {
+                    let next = connection.service(now, shared, committed, self);
+                    self.deadline = self.deadline.min(next);
+                }
+            },
+        );
+    }
 }
 
 /// The protocol side of a [`Server`](crate::Server), which dereferences to it.
@@ -106,6 +138,7 @@ pub struct ServerCore {
     responder: Responder,
     handshakes: gate::Throttle,
     workers: Vec<Worker>,
+    crew: Option<Box<dyn Crew>>,
 
     now: Micros,
     deadline: Micros,
@@ -138,7 +171,8 @@ impl ServerCore {
             roster: Roster::new(config.max_clients),
             responder: Responder::new(entropy()?, key),
             handshakes: gate::Throttle::default(),
-            workers: vec![Worker::default()],
+            workers: (0..config.threads).map(|_| Worker::default()).collect(),
+            crew: None,
             now: 0,
             deadline: Micros::MAX,
             dropped: 0,
@@ -201,19 +235,35 @@ impl ServerCore {
         Ok(())
     }
 
+    pub(crate) fn set_crew(&mut self, crew: Box<dyn Crew>) {
+        self.crew = Some(crew);
+    }
+
+    /// Each worker takes a run of connections, and their datagrams are joined in order, so threads change no byte.
     fn service(&mut self, committed: bool) {
-        let (now, shared, worker) = (self.now, &self.shared, &mut self.workers[0]);
-        self.deadline = shared.protocol.cpu.tuned(
-            #[inline(always)]
-            || {
-                let mut deadline = Micros::MAX;
-                for connection in self.roster.connections.iter_mut().flatten() {
-                    deadline = deadline.min(connection.service(now, shared, committed, worker));
-                }
-                deadline
-            },
-        );
-        worker.noticed.drain(..).for_each(|index| self.roster.notice(index));
+        let (now, shared, connections) = (self.now, &self.shared, &mut self.roster.connections);
+        let mut used = 1;
+        match self.crew.as_ref().filter(|_| committed && connections.len() > 1) {
+            None => self.workers[0].serve(now, shared, committed, connections),
+            Some(crew) => {
+                let shares = connections.len().div_ceil(self.workers.len());
+                used = connections.len().div_ceil(shares);
+                let jobs =
+                    parking_lot::Mutex::new(self.workers.iter_mut().zip(connections.chunks_mut(shares)));
+                crew.run(&|| {
+                    std::iter::from_fn(|| jobs.lock().next())
+                        .for_each(|(worker, run)| worker.serve(now, shared, true, run))
+                });
+            }
+        }
+        let (first, others) = self.workers[..used].split_first_mut().expect("there is a worker");
+        for other in others {
+            first.outbound.outbox.append(&mut other.outbound.outbox);
+            first.noticed.append(&mut other.noticed);
+            first.deadline = first.deadline.min(other.deadline);
+        }
+        self.deadline = first.deadline;
+        first.noticed.drain(..).for_each(|index| self.roster.notice(index));
     }
 }
 

@@ -10,6 +10,8 @@ use crate::visibility::Viewer;
 const FRAMING_BITS: usize = 24;
 /// A record that was sent and may yet be acked matters less than news.
 const REPEAT_WEIGHT: f32 = 0.25;
+/// Added to distances, as a share of their mean, so that the nearest entity weighs 36 times the average one.
+const NEAREST: f32 = 0.2;
 
 /// Earlier classes go first, whatever their urgency.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,8 +58,23 @@ impl Plan {
         let group_of = |slot: u32| shared.settings[slot as usize].group;
         let tick = shared.world.at.tick as u16;
         let patience = (crate::time::SECOND / shared.protocol.rules.tick_interval).max(1) as u16;
+        let indices = || agenda.due.iter().map(|due| due.view).chain(agenda.resting.iter().copied());
+        // Nearness is measured against the mean distance, since the engine's units are unknown.
+        let distance =
+            |slot: u32| shared.scene.position(slot).and_then(|position| viewer.distance_to(position));
+        let (sum, count) = agenda
+            .due
+            .iter()
+            .filter_map(|due| distance(due.slot))
+            .fold((0.0, 0.0), |(sum, count), next| (sum + next, count + 1.0));
+        let nearness = |slot| {
+            distance(slot)
+                .map(|own| (own * count / sum + NEAREST).powi(-2))
+                .filter(|weight| weight.is_finite())
+                .unwrap_or(1.0)
+        };
         self.records.clear();
-        for index in agenda.due.iter().map(|due| due.view).chain(agenda.resting.iter().copied()) {
+        for index in indices() {
             let view = &mut views[index as usize];
             let slot = view.slot;
             let in_view = view.presence == Presence::InView;
@@ -67,7 +84,9 @@ impl Plan {
             }
             let waited = tick.wrapping_sub(view.waiting_since);
             let is_repeat = view.progress == Progress::Acked || view.is_in_flight();
-            let weight = shared.priority(view, viewer) * if is_repeat { REPEAT_WEIGHT } else { 1.0 };
+            let weight = shared.priority(view, viewer)
+                * nearness(slot).max(1e-3)
+                * if is_repeat { REPEAT_WEIGHT } else { 1.0 };
             view.urgency += weight;
             let rides_with = |&own: &u32| own == slot || (group != 0 && group == group_of(own));
             let (class, urgency) = match () {

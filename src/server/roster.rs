@@ -7,6 +7,7 @@ use crate::error::{Result, error};
 
 /// Names one session. It never names another, even after the client has gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(transparent)]
 pub struct ClientId(pub u64);
 
 impl ClientId {

@@ -1,6 +1,6 @@
 //! The engine's calls on clients: messages, rates, statistics and farewells.
 
-use super::effects::Effect;
+use super::effects::Reach;
 use super::{ClientId, ServerCore};
 use crate::error::{Result, ensure};
 use crate::link::{Address, Farewell, Link, Reason};
@@ -8,9 +8,10 @@ use crate::protocol::control::Wishes;
 use crate::protocol::message::{Delivery, Envelope};
 use crate::settings::check_rate;
 use crate::stats::Stats;
+use crate::visibility::{check_distance, check_position};
 
 /// Who gets a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Recipients {
     /// One client.
@@ -19,6 +20,9 @@ pub enum Recipients {
     All,
     /// Whoever sees this entity at their next snapshot, or saw it at their last. Not for reliable messages.
     ViewersOf(u32),
+    /// Clients with a viewpoint within this range of this point. Beyond half the range ever fewer get it, and
+    /// none whose rate is short. Not for reliable messages.
+    Near([f32; 3], f32),
 }
 
 impl ServerCore {
@@ -55,15 +59,11 @@ impl ServerCore {
             Recipients::All => 0..self.roster.connections.len(),
             Recipients::ViewersOf(slot) => {
                 self.type_of(slot)?;
-                ensure!(
-                    delivery.is_unreliable(),
-                    Argument,
-                    "a message for an entity's viewers cannot be reliable"
-                );
-                return self
-                    .shared
-                    .effects
-                    .push(Effect { tick: envelope.tick, slot, delivery, timed, data: Vec::new() }, data);
+                return self.shared.effects.push(Reach::Viewers(slot), delivery, &envelope);
+            }
+            Recipients::Near(position, range) => {
+                check_position(position).and_then(|()| check_distance("range", range))?;
+                return self.shared.effects.push(Reach::Near(position, range), delivery, &envelope);
             }
         };
         let connections = &mut self.roster.connections[indices];

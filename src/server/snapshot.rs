@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
+use super::effects::Reach;
 use super::packer::Packer;
 use super::plan::Plan;
 use super::views::{ACK_HORIZON, Acked, Agenda, SentRecord, Views};
 use super::world::World;
-use super::{Shared, Worker};
+use super::{ClientId, Shared, Worker};
 use crate::bits::BitWriter;
 use crate::link::{Fate, Link, Outbound, kind};
 use crate::protocol::header::{Context, Controlled, Header, MAX_PARTS, MAX_REFERENCE_DISTANCE};
@@ -57,6 +58,7 @@ pub struct Snapshots {
 /// What one client's snapshot is built from.
 pub struct Job<'a> {
     pub now: Micros,
+    pub client: ClientId,
     pub shared: &'a Shared,
     pub link: &'a mut Link,
     pub viewer: &'a mut Viewer,
@@ -79,7 +81,8 @@ impl Snapshots {
             return false;
         }
         let Worker { outbound, bodies, survey, agenda, plan, .. } = worker;
-        shared.scene.survey(job.viewer, survey);
+        shared.scene.survey(job.viewer, job.client.0, survey);
+        shared.scene.remember(job.viewer, survey);
         let acked = Acked { reference: self.reference(job.link).1.at.tick, complete: self.complete_acked };
         shared.protocol.cpu.tuned(
             #[inline(always)]
@@ -109,7 +112,13 @@ impl Snapshots {
         let tick = job.header.context.at.tick;
         let since = std::mem::replace(&mut self.effects_through, tick);
         for effect in job.shared.effects.after(if since == 0 { tick - 1 } else { since }) {
-            if self.views.was_seen_since(effect.slot, effect.tick) && job.link.check_notice_room().is_ok() {
+            let reaches = match effect.reach {
+                Reach::Viewers(slot) => self.views.was_seen_since(slot, effect.tick),
+                Reach::Near(position, range) => job.viewer.distance_to(position).is_some_and(|distance| {
+                    effect.carries(distance / range, job.client, job.link.is_contended(job.now))
+                }),
+            };
+            if reaches && job.link.check_notice_room().is_ok() {
                 Envelope { tick: effect.tick, timed: effect.timed, data: &effect.data }.send(
                     job.now,
                     effect.delivery,

@@ -1,5 +1,9 @@
 //! What the engine has said about one client's view.
 
+use super::Sighting;
+use super::grid::{Position, distance_squared};
+use super::place::{Eye, Viewpoint};
+
 /// How one client sees one entity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum View {
@@ -43,6 +47,11 @@ pub struct Viewer {
     /// The engine's own answer, as the index and bits of each 64 slots that have any.
     pub(super) listed: Vec<(u32, u64)>,
     pub(super) has_list: bool,
+    /// The first `eye_count` are in use; the rest keep their memory.
+    eyes: Vec<Eye>,
+    eye_count: usize,
+    /// What it saw at its last snapshot.
+    pub(super) seen: Vec<Sighting>,
 }
 
 impl Viewer {
@@ -61,9 +70,44 @@ impl Viewer {
         change(exception);
     }
 
-    pub fn priority(&self, slot: u32) -> f32 {
-        let found = self.exceptions.binary_search_by_key(&slot, |exception| exception.slot);
-        found.map_or(1.0, |index| self.exceptions[index].priority)
+    pub fn exception(&self, slot: u32, occupant: u32) -> Option<&Exception> {
+        let index = self.exceptions.binary_search_by_key(&slot, |exception| exception.slot).ok()?;
+        Some(&self.exceptions[index]).filter(|exception| exception.occupant == occupant)
+    }
+
+    #[inline]
+    pub(super) fn eyes(&self) -> &[Eye] {
+        &self.eyes[..self.eye_count]
+    }
+
+    pub(super) fn set_eyes(&mut self, viewpoints: &[Viewpoint<'_>]) {
+        self.eye_count = viewpoints.len();
+        self.eyes.resize_with(self.eyes.len().max(self.eye_count), Eye::default);
+        self.eyes.iter_mut().zip(viewpoints).for_each(|(eye, viewpoint)| eye.set(viewpoint));
+    }
+
+    /// How far the nearest viewpoint is, if any has a position.
+    pub fn distance_to(&self, position: Position) -> Option<f32> {
+        self.eyes()
+            .iter()
+            .filter_map(|eye| Some(distance_squared(eye.position?, position)))
+            .reduce(f32::min)
+            .map(f32::sqrt)
+    }
+
+    pub(super) fn saw(&self, slot: u32) -> bool {
+        let found = self.seen.binary_search_by_key(&(slot / 64), |sighting| sighting.word);
+        found.is_ok_and(|index| self.seen[index].seen >> (slot % 64) & 1 == 1)
+    }
+
+    /// Which of 64 slots the engine's own answer allows.
+    pub(super) fn listed_word(&self, word: u32) -> u64 {
+        let find = || {
+            self.listed
+                .binary_search_by_key(&word, |&(index, _)| index)
+                .map_or(0, |index| self.listed[index].1)
+        };
+        if self.has_list { find() } else { u64::MAX }
     }
 
     /// Takes the engine's answer as a bit set; `None` withdraws it.

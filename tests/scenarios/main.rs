@@ -2,6 +2,7 @@
 
 mod allocation;
 mod blending;
+mod budget;
 mod commands;
 mod entities;
 mod game;
@@ -11,3 +12,4 @@ mod prediction;
 mod replication;
 mod rewind;
 mod time;
+mod visibility;

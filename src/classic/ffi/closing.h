@@ -1,0 +1,1 @@
+#endif  // SNAPWIRE_CLASSIC_H

@@ -61,10 +61,10 @@ fn portals_add_a_viewpoint_within_their_range_and_cycles_end() {
     let (mut net, id) = corridor();
     net.server.set_viewpoints(id, &[from(&[0])]).unwrap();
     let mut portal = |slot: u32, to: u32, portal_range| {
-        let place = Place {
-            position: Some([100.0, 0.0, 0.0]),
+        let to = [to];
+ let place = Place { position: Some([100.0, 0.0, 0.0]),
             clusters: Some(&[slot]),
-            portal: Some(from(&[to])),
+            portal: Some(from(&to)),
             portal_range,
             ..Place::default()
         };

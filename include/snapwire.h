@@ -151,7 +151,8 @@
 // Kinds of event. Each says who gets it, and which members of snw_event it sets. A server's events
 // about a client always set `client` and `slot`.
 //
-// CONNECTED, both: the client has a slot, and messages can be sent. `slot`.
+// CONNECTED, both: the client has a slot, and messages can be sent. `slot`. On a server without
+// SNW_APPROVE_JOINS, `data` and `length` are its join data.
 #define SNW_EVENT_CONNECTED 1
 
 // Both: the client is in the level. On the server snapshots start; on the client the first has come.
@@ -177,6 +178,30 @@
 
 // Client: everything that was in view on entering the level has arrived.
 #define SNW_EVENT_WORLD_COMPLETE 9
+
+// Server, with SNW_APPROVE_JOINS: `data` and `length` are the join data. It has no slot yet.
+#define SNW_EVENT_JOIN 10
+
+// Client: a level begins, and every entity of the last is gone without an event. `data` is its name.
+#define SNW_EVENT_LEVEL 11
+
+// Client: `data` is the name of a content that it lacks, or has in another form.
+#define SNW_EVENT_CONTENT 12
+
+// Client: key `number` of the table has the value `data`, `length`. `tick`.
+#define SNW_EVENT_TABLE 13
+
+// Both: a transfer has begun or moved on. `number` is its tag; `done`, `total`, `flags` (SNW_OUTGOING).
+#define SNW_EVENT_TRANSFER_PROGRESS 14
+
+// Both: it is whole. The same, and at the receiver `data` and `length`.
+#define SNW_EVENT_TRANSFER_DONE 15
+
+// Both: either side cancelled it, or it exceeds the receiver's max_transfer.
+#define SNW_EVENT_TRANSFER_CANCELLED 16
+
+// Both, with SNW_FOREIGN: `data`, `length`, `address`.
+#define SNW_EVENT_FOREIGN 17
 
 // Why a session ended, in `snw_event.reason`. REFUSED: by the server's engine.
 #define SNW_REASON_REFUSED 1
@@ -225,15 +250,32 @@
 // In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
 #define SNW_COMMAND_CUT 8
 
+// In a transfer's `flags`: this side sends it.
+#define SNW_OUTGOING 16
+
 // A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
 #define SNW_PLAINTEXT 1
+
+// Both: a thread takes and timestamps datagrams as they come, and keeps the link alive while the engine makes
+// no call, as when it loads. It needs an address. Sleep with the wait function, not by selecting the socket.
+#define SNW_IO_THREAD 8
+
+// Both: datagrams whose first byte is outside 0x90 to 0x9f become SNW_EVENT_FOREIGN. Up to 64 wait.
+#define SNW_FOREIGN 16
 
 // Bits of `snw_server_config.flags`. HOLD_COMMANDS: each command waits for the tick that it is for, and
 // clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
 #define SNW_HOLD_COMMANDS 2
 
-// Others see a controlled entity exactly as its commands arrive, rather than evened out along its rates.
+// Interpolated reads and rewinds show a controlled entity as its commands arrive, rather than evened out
+// along its rates. The plain reads always do.
 #define SNW_NO_SKIP_CORRECTION 4
+
+// Each join waits, as SNW_EVENT_JOIN, for snw_server_accept or snw_server_refuse.
+#define SNW_APPROVE_JOINS 32
+
+// Status queries get no answer.
+#define SNW_NO_STATUS 64
 
 // The bytes of a secret or public key.
 #define SNW_KEY_BYTES 32
@@ -264,6 +306,9 @@
 
 // A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
 #define SNW_EVENTS_ON_ARRIVAL 256
+
+// After each SNW_EVENT_LEVEL the client stays loading until snw_client_ready.
+#define SNW_MANUAL_READY 512
 
 // As a command's duration: the time since the last command, or one tick if commands are held.
 #define SNW_AUTO -1
@@ -298,6 +343,9 @@
 
 // From a rewind: that entity has been destroyed since, even if another has its number.
 #define SNW_ENTITY_GONE 16
+
+// From a rewind: it has teleported since.
+#define SNW_ENTITY_TELEPORTED 32
 
 // For a time in snw_smoothing: none at all, where 0 would mean the default.
 #define SNW_ZERO -1
@@ -339,6 +387,10 @@
 
 // Room for any address as text, with its zero.
 #define SNW_ADDRESS_TEXT 64
+
+// A bit of `snw_level.flags`: a client whose content differs stays, loading, so that the engine can send
+// it what it lacks. Otherwise it is disconnected.
+#define SNW_ALLOW_DOWNLOADS 1
 
 // One session with a server.
 typedef struct snw_client snw_client;
@@ -403,7 +455,7 @@ typedef struct snw_type {
 // A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
 typedef struct snw_server_config {
   uint32_t size;
-  // SNW_PLAINTEXT, SNW_HOLD_COMMANDS, SNW_NO_SKIP_CORRECTION.
+  // SNW_PLAINTEXT to SNW_NO_STATUS.
   uint32_t flags;
   // Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
   // engine moves the datagrams and sets the clock.
@@ -414,6 +466,8 @@ typedef struct snw_server_config {
   const struct snw_type *command;
   // The server's secret key, SNW_KEY_BYTES long. Default: a new one.
   const uint8_t *secret_key;
+  // What status queries give, up to 63 bytes.
+  const char *name;
   // Commits a second, 1 to 1000. Clients keep time by it. Default 60.
   double tick_rate;
   // How long replaced states are kept, as baselines and for rewinding; held to 4 to 512 ticks. It
@@ -428,7 +482,7 @@ typedef struct snw_server_config {
   int64_t command_allowance;
   // The oldest view time that a command may claim, up to 60 s; the history limits it too. Default 1 s.
   int64_t max_rewind;
-  // With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
+  // Only with SNW_PLAINTEXT: makes the bytes the same in every run, for tests. Default: random.
   uint64_t seed;
   uint32_t type_count;
   // 1 to 16,384. Default 64.
@@ -446,6 +500,10 @@ typedef struct snw_server_config {
   // Threads that build and seal datagrams, the caller's included, 1 to 64. The bytes are the same with any
   // number. Default 1: none is started.
   uint32_t threads;
+  // So many of the highest slots are given only when snw_server_accept names them.
+  uint32_t reserved_slots;
+  // The largest transfer that a client may send, up to 1 GiB. Default 4 MiB.
+  uint32_t max_transfer;
 } snw_server_config;
 
 // A result code with its message. This struct never grows.
@@ -456,8 +514,16 @@ typedef struct snw_error {
   char message[252];
 } snw_error;
 
-// Names one client's session on a server. It is never 0, and never names another session.
+// Names one client's session on a server. It is never 0, and never names another session. It is valid
+// from its first event until its SNW_EVENT_DISCONNECTED is polled.
 typedef uint64_t snw_client_id;
+
+// Names a peer: the first `length` bytes count. An engine's own transport puts any bytes there, such as
+// a platform's user id. This struct never grows.
+typedef struct snw_address {
+  uint8_t length;
+  uint8_t bytes[31];
+} snw_address;
 
 // What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
 typedef struct snw_event {
@@ -484,7 +550,11 @@ typedef struct snw_event {
   uint32_t flags;
   // An SNW_REASON_ constant.
   uint32_t reason;
+  // A transfer's bytes that have arrived, and its length.
+  uint32_t done;
+  uint32_t total;
   uint32_t reserved;
+  struct snw_address address;
 } snw_event;
 
 // The figures of one connection. Counts run from its start; bytes leave out IP and UDP headers.
@@ -594,10 +664,19 @@ typedef struct snw_place {
   uint32_t reserved;
 } snw_place;
 
+// A file, or anything else that server and client must agree on.
+typedef struct snw_content {
+  uint32_t size;
+  // Any digest that both sides compute alike, such as snw_digest's.
+  uint8_t digest[32];
+  // From a server it is any text: never use it as a path unchecked.
+  char name[256];
+} snw_content;
+
 // A first client sets `address`, `types`, `type_count` and `command`.
 typedef struct snw_client_config {
   uint32_t size;
-  // SNW_PLAINTEXT, SNW_EVENTS_ON_ARRIVAL.
+  // SNW_PLAINTEXT, SNW_IO_THREAD, SNW_FOREIGN, SNW_EVENTS_ON_ARRIVAL, SNW_MANUAL_READY.
   uint32_t flags;
   // The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
   const char *address;
@@ -613,11 +692,13 @@ typedef struct snw_client_config {
   // Up to 4,096 opaque bytes for the server's engine, such as a name or a ticket.
   const void *join_data;
   size_t join_length;
+  // What the client has, to compare with each level's list; snw_client_ready replaces it.
+  const struct snw_content *contents;
   // The silence after which the server is given up, 0.5 s to 30 minutes. Default 10 s.
   int64_t timeout;
   // The most bytes of entity history that a server can make this client hold, 1 MiB to 64 GiB. Default 256 MiB.
   uint64_t max_memory;
-  // With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
+  // Only with SNW_PLAINTEXT: makes the bytes the same in every run, for tests. Default: random.
   uint64_t seed;
   uint32_t type_count;
   // The most bytes a second that the server should send, at least 2,000. Default: the server's cap.
@@ -626,6 +707,9 @@ typedef struct snw_client_config {
   uint32_t snapshot_rate;
   // Datagrams a second that carry commands and acks, 5 to 1,000. Default 60.
   uint32_t packet_rate;
+  uint32_t content_count;
+  // The largest transfer that the server may send, up to 1 GiB. Default 256 MiB.
+  uint32_t max_transfer;
 } snw_client_config;
 
 // Where a client stands.
@@ -739,13 +823,6 @@ typedef struct snw_trajectory {
   uint32_t kind;
 } snw_trajectory;
 
-// Names a peer: the first `length` bytes count. An engine's own transport puts any bytes there, such as
-// a platform's user id. This struct never grows.
-typedef struct snw_address {
-  uint8_t length;
-  uint8_t bytes[31];
-} snw_address;
-
 // A datagram for an engine's own transport to send.
 typedef struct snw_datagram {
   uint32_t size;
@@ -779,6 +856,29 @@ typedef struct snw_conditions {
   uint64_t seed;
 } snw_conditions;
 
+// What a server says of its level.
+typedef struct snw_level {
+  uint32_t size;
+  // SNW_ALLOW_DOWNLOADS.
+  uint32_t flags;
+  // Up to 63 bytes, or NULL.
+  const char *name;
+  // Up to 4,096 things that a client must have.
+  const struct snw_content *contents;
+  size_t content_count;
+} snw_level;
+
+// What a server tells anyone who asks. Nothing in it is authenticated.
+typedef struct snw_server_info {
+  uint32_t size;
+  uint32_t players;
+  uint32_t max_clients;
+  uint32_t round_trip;
+  // Neither has control characters.
+  char name[64];
+  char level[64];
+} snw_server_info;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -805,8 +905,7 @@ int32_t snw_server_last_error(struct snw_server *server, struct snw_error *error
 int32_t snw_server_poll(struct snw_server *server, struct snw_event *event);
 
 // Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED, and SNW_TIMED.
-// Up to 4,096 reliable
-// messages (a large one counts once for each datagram) and 1,024 others wait for each client.
+// Up to 4,096 reliable messages (a large one counts once for each datagram) and 1,024 others wait for each.
 // Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 int32_t snw_server_send(struct snw_server *server,
                         snw_client_id client,
@@ -891,6 +990,7 @@ int32_t snw_server_rewind(struct snw_server *server,
 
 // Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed,
 // but goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused.
+// Ticks count the commits, from 1.
 int32_t snw_server_commit(struct snw_server *server, int64_t time, uint32_t flags);
 
 // Rounds a struct in place as the wire would. Call it after each command if the type has a `step`,
@@ -1000,8 +1100,11 @@ int32_t snw_client_command(struct snw_client *client, const void *command, size_
 // Errors: STATE, NOT_FOUND.
 int32_t snw_client_pending(struct snw_client *client, uint64_t number, void *command, size_t size);
 
-// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it.
-int32_t snw_client_set_predict(struct snw_client *client, snw_predict_fn predict, void *user);
+// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field
+// that the server changes and the hook does not, such as health, counts as a misprediction and causes a replay.
+int32_t snw_client_set_predict(struct snw_client *client,
+                               snw_predict_fn predict,
+                               void *user);
 
 // Queues a message for the server, with the flags and limits of snw_server_send. Errors: STATE, LIMIT, FULL.
 int32_t snw_client_send(struct snw_client *client, const void *data, size_t length, uint32_t flags);
@@ -1152,6 +1255,101 @@ int32_t snw_client_transmit(struct snw_client *client, struct snw_datagram *data
 
 // As snw_server_simulate.
 int32_t snw_client_simulate(struct snw_client *client, const struct snw_conditions *conditions);
+
+// Answers SNW_EVENT_JOIN, now or later: the client gets `slot`, reserved or not, or with SNW_NONE the lowest
+// open one. Errors: NOT_FOUND, STATE, FULL (it is taken, or none is open), LIMIT.
+int32_t snw_server_accept(struct snw_server *server, snw_client_id client, uint32_t slot);
+
+// The other answer. `reason` is SNW_REASON_REFUSED, _FULL, _VERSION or _CONTENT; `text` may be NULL and is
+// cut to 255 bytes. Errors: NOT_FOUND, STATE.
+int32_t snw_server_refuse(struct snw_server *server, snw_client_id client, uint32_t reason, const char *text);
+
+// Ends every session after delivering its messages, and turns later joins away. `text` may be NULL.
+// Returns how many sessions are still ending: poll and call it again until that is 0, about 2 s at most.
+int32_t snw_server_shutdown(struct snw_server *server, const char *text);
+
+// Starts a level. Every entity, the map and all viewpoints go; each client gets SNW_EVENT_LEVEL and is
+// READY again. The table stays, and game time may start anywhere. Errors: LIMIT.
+int32_t snw_server_set_level(struct snw_server *server, const struct snw_level *level);
+
+// Copies one entry of the level's content list, from index 0 on: 1 if there is one, else 0. Errors: STATE.
+int32_t snw_client_content(struct snw_client *client, uint32_t index, struct snw_content *content);
+
+// Says that the level is loaded, with this content: after SNW_EVENT_LEVEL with SNW_MANUAL_READY, or after a
+// download. Returns 1 if that matches the server's list. Else it returns 0, SNW_EVENT_CONTENT names each
+// difference, and the session ends unless the level allows downloads. Errors: STATE.
+int32_t snw_client_ready(struct snw_client *client, const struct snw_content *contents, size_t count);
+
+// Sets a value of the keyed table (Quake's config strings); an empty one is no value. Each client gets
+// each key's latest value, and all of them before a level. Keys are below 65,536, a value has up to 16 KiB,
+// and all together 1 MiB. `flags`: SNW_TIMED. Errors: LIMIT.
+int32_t snw_server_set_table(struct snw_server *server,
+                             uint32_t key,
+                             const void *data,
+                             size_t length,
+                             uint32_t flags);
+
+// Copies a value and returns its length; with NULL and 0, only the length. Errors: LIMIT, BUFFER.
+int32_t snw_server_table(struct snw_server *server, uint32_t key, void *data, size_t capacity);
+
+// The same, as of the events polled so far.
+int32_t snw_client_table(struct snw_client *client, uint32_t key, void *data, size_t capacity);
+
+// Copies up to 1 GiB and sends it in the rate that snapshots and messages leave. Up to 16 wait for each
+// client and go one by one; `tag` names one in events. Errors: NOT_FOUND, STATE (the tag is in use), LIMIT, FULL.
+int32_t snw_server_transfer(struct snw_server *server,
+                            snw_client_id client,
+                            uint32_t tag,
+                            const void *data,
+                            size_t length);
+
+// Cancels a transfer from the client, or with the flag SNW_OUTGOING one to it. Errors: NOT_FOUND, STATE.
+int32_t snw_server_cancel(struct snw_server *server, snw_client_id client, uint32_t tag, uint32_t flags);
+
+// As snw_server_transfer.
+int32_t snw_client_transfer(struct snw_client *client, uint32_t tag, const void *data, size_t length);
+
+// As snw_server_cancel.
+int32_t snw_client_cancel(struct snw_client *client, uint32_t tag, uint32_t flags);
+
+// Sends a datagram of the engine's own from the server's port, with the next poll or flush. It has up to
+// 1,472 bytes, and its first is outside 0x90 to 0x9f. Errors: LIMIT, FULL.
+int32_t snw_server_send_foreign(struct snw_server *server,
+                                const struct snw_address *to,
+                                const void *data,
+                                size_t length);
+
+// As snw_server_send_foreign.
+int32_t snw_client_send_foreign(struct snw_client *client,
+                                const struct snw_address *to,
+                                const void *data,
+                                size_t length);
+
+// Asks the server at "host:port" for its status, and blocks for up to `timeout`, at most 60 s. `error` may
+// be NULL. Errors: NOT_FOUND (no answer), SYSTEM.
+int32_t snw_query(const char *address,
+                  int64_t timeout,
+                  struct snw_server_info *info,
+                  struct snw_error *error);
+
+// Makes a secret key of SNW_KEY_BYTES, for `snw_server_config.secret_key`. Errors: SYSTEM.
+int32_t snw_key_generate(uint8_t *secret_key);
+
+// Derives the public key, which clients pin as `snw_client_config.server_key`.
+int32_t snw_key_public(const uint8_t *secret_key, uint8_t *public_key);
+
+// Writes a key to a new text file, which on Unix only its owner can read. It never replaces a file.
+// `error` may be NULL. Errors: SYSTEM.
+int32_t snw_key_save(const char *path, const uint8_t *secret_key, struct snw_error *error);
+
+// Reads a key file. `error` may be NULL. Errors: SYSTEM, FORMAT.
+int32_t snw_key_load(const char *path, uint8_t *secret_key, struct snw_error *error);
+
+// Copies the public key of a running server. Errors: STATE (plaintext).
+int32_t snw_server_public_key(struct snw_server *server, uint8_t *public_key);
+
+// Writes the 32 bytes of the BLAKE2s digest of `data`, for `snw_content.digest`.
+int32_t snw_digest(const void *data, size_t length, uint8_t *digest);
 
 // Makes a codec for all the fields of a type, with the built-in tables. `error` may be NULL. Errors: SCHEMA, VALUE.
 int32_t snw_codec_create(const struct snw_type *type,

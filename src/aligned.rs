@@ -1,6 +1,8 @@
 //! Bytes that an engine may cast to any of its structs.
 
 const ALIGNMENT: usize = 64;
+/// A buffer that a large transfer has grown past this is freed when cleared.
+const KEPT: usize = 2 << 20;
 
 /// A reusable buffer, aligned to 64 bytes and followed by a zero.
 #[derive(Default)]
@@ -27,6 +29,9 @@ impl AlignedBytes {
 
     #[inline]
     pub fn clear(&mut self) {
+        if self.length > KEPT {
+            self.buffer = Vec::new();
+        }
         if self.length != 0 || self.buffer.is_empty() {
             self.zeroed(0);
         }

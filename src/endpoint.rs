@@ -19,6 +19,9 @@ pub trait Endpoint {
     /// When `flush` next has work to do.
     fn deadline(&self) -> Micros;
 
+    /// Builds a bare datagram for each peer that is due one, and changes nothing that the engine can read.
+    fn keep_alive(&mut self);
+
     /// Sends the farewells that dropping the endpoint would otherwise lose.
     fn abandon(&mut self);
 }

@@ -35,7 +35,8 @@ pub use client::{
 pub use delta::Codec;
 pub use error::{Error, ErrorKind, Result};
 pub use host::{Client, Conditions, Host, Server, Simulator};
-pub use link::{Address, Reason, ServerKey};
+pub use link::{Address, Reason, ServerKey, ServerStatus, Transfer, TransferState};
+pub use protocol::level::{Content, Level};
 pub use protocol::message::Delivery;
 pub use schema::{Field, Lerp, Overflow, Scalar, Type};
 pub use server::{

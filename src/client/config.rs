@@ -1,8 +1,9 @@
 //! A client's settings, their defaults and their limits.
 
 use crate::error::{Result, ensure};
-use crate::link::KEY_BYTES;
+use crate::link::{KEY_BYTES, MAX_TRANSFER};
 use crate::protocol::control::MAX_JOIN_DATA;
+use crate::protocol::level::Content;
 use crate::schema::{Type, check_type, check_types};
 use crate::settings::{
     DEFAULT_PACKET_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range, check_rate,
@@ -33,6 +34,14 @@ pub struct ClientConfig {
     pub max_memory: u64,
     /// Gives entity events as the data arrives, even while frames fix a view time.
     pub events_on_arrival: bool,
+    /// Whether the client stays loading after each level's event until the engine says that it is ready.
+    pub manual_ready: bool,
+    /// What it has, to compare with each level's list.
+    pub contents: Vec<Content>,
+    /// The largest transfer that the server may send, up to 1 GiB.
+    pub max_transfer: u32,
+    /// Whether datagrams that are not the library's become events.
+    pub takes_foreign: bool,
     /// Sends everything unencrypted; the server must do the same.
     pub plaintext: bool,
     /// The server's public key. Without it the session is encrypted but the server is not authenticated.
@@ -54,6 +63,10 @@ impl Default for ClientConfig {
             timeout: DEFAULT_TIMEOUT,
             max_memory: 256 << 20,
             events_on_arrival: false,
+            manual_ready: false,
+            contents: Vec::new(),
+            max_transfer: 256 << 20,
+            takes_foreign: false,
             plaintext: false,
             server_key: None,
             seed: None,
@@ -70,6 +83,7 @@ impl ClientConfig {
         check_range("packet_rate", self.packet_rate, PACKET_RATES)?;
         check_range("timeout", self.timeout, TIMEOUTS)?;
         check_range("max_memory", self.max_memory, 1 << 20..=1 << 36)?;
+        check_range("max_transfer", self.max_transfer, 0..=MAX_TRANSFER)?;
         ensure!(
             !self.plaintext || self.server_key.is_none(),
             Argument,

@@ -3,7 +3,7 @@
 use super::game::Game;
 use super::store::Presence;
 use super::{ClientCore, Phase};
-use crate::link::{Farewell, Lane, Reason};
+use crate::link::{Address, Farewell, Lane, Reason, Transfer};
 use crate::protocol::message::Envelope;
 
 /// The entity that an event is about.
@@ -27,6 +27,21 @@ pub enum ClientEvent {
         /// The client's place among the server's clients.
         slot: u32,
     },
+    /// A level begins, and every entity of the last is gone. The data is its name.
+    Level,
+    /// The data is the name of a content that this client lacks, or has in another form.
+    Content,
+    /// A key of the table has a new value, which is the data.
+    Table {
+        /// The key.
+        key: u16,
+        /// The tick that it was set for.
+        tick: u64,
+    },
+    /// News of a large transfer.
+    Transfer(Transfer),
+    /// The data is a datagram that is not the library's.
+    Foreign(Address),
     /// The level's first snapshot has arrived; commands can be made.
     Ready,
     /// Everything that was in view on entering the level has arrived.
@@ -52,6 +67,8 @@ pub enum ClientEvent {
 #[derive(Default)]
 pub struct News {
     pub connected: bool,
+    pub level: bool,
+    pub differing: std::collections::VecDeque<String>,
     pub entered: bool,
     /// The tick by which the world was complete.
     pub complete: Option<u64>,
@@ -71,7 +88,7 @@ impl ClientCore {
             return None;
         }
         self.lent.clear();
-        self.game_event().or_else(|| {
+        self.game_event().or_else(|| self.link_event()).or_else(|| {
             let farewell = self.news.farewell.take()?;
             self.finished = true;
             self.lent.set(farewell.text.as_bytes());
@@ -85,12 +102,24 @@ impl ClientCore {
         if std::mem::take(&mut self.news.connected) {
             return Some(ClientEvent::Connected { slot });
         }
-        if std::mem::take(&mut self.news.entered) {
-            return Some(ClientEvent::Ready);
-        }
         // A session that is loading or over has no view to wait for.
         let game = self.game.as_ref().filter(|game| game.has_entered() && matches!(self.phase, Phase::Open));
         let reached = game.map_or(u64::MAX, Game::view_tick);
+        if let Some((key, tick)) = self.table.apply_next(if self.news.level { u64::MAX } else { reached }) {
+            self.lent.set(self.table.get(key));
+            return Some(ClientEvent::Table { key, tick });
+        }
+        if std::mem::take(&mut self.news.level) {
+            self.lent.set(self.game.as_ref()?.level.name.as_bytes());
+            return Some(ClientEvent::Level);
+        }
+        if let Some(name) = self.news.differing.pop_front() {
+            self.lent.set(name.as_bytes());
+            return Some(ClientEvent::Content);
+        }
+        if std::mem::take(&mut self.news.entered) {
+            return Some(ClientEvent::Ready);
+        }
         let entity_limit = if self.config.events_on_arrival { u64::MAX } else { reached };
         self.message_event(reached).or_else(|| self.entity_event(entity_limit)).or_else(|| {
             self.news.complete.take_if(|tick| *tick <= entity_limit).map(|_| ClientEvent::WorldComplete)
@@ -98,8 +127,25 @@ impl ClientCore {
     }
 
     #[inline]
+    fn link_event(&mut self) -> Option<ClientEvent> {
+        if let Some((transfer, content)) =
+            self.link.as_mut().filter(|_| self.game.is_some()).and_then(|link| link.transfer_event())
+        {
+            self.lent.set(&content);
+            self.deadline = self.now;
+            return Some(ClientEvent::Transfer(transfer));
+        }
+        let (from, datagram) = self.foreign.pop()?;
+        self.lent.set(datagram);
+        Some(ClientEvent::Foreign(from))
+    }
+
+    #[inline]
     fn message_event(&mut self, reached: u64) -> Option<ClientEvent> {
-        let link = self.link.as_mut()?;
+        // Messages wait for the first level, whose table they may refer to.
+        let link = self.link.as_mut().filter(|_| {
+            self.game.as_ref().is_some_and(|game| game.epoch != 0) || !matches!(self.phase, Phase::Open)
+        })?;
         let is_due = |bytes: &[u8]| {
             !Envelope::parse(bytes).is_ok_and(|envelope| envelope.timed && envelope.tick > reached)
         };

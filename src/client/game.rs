@@ -12,6 +12,7 @@ use crate::bits::BitReader;
 use crate::delta::Model;
 use crate::error::{Parsed, Result, require};
 use crate::protocol::header::Header;
+use crate::protocol::level::Level;
 use crate::protocol::record::End;
 use crate::protocol::timeline::Moment;
 use crate::protocol::{Protocol, Rules};
@@ -38,6 +39,9 @@ pub struct Game {
     pub slot: u32,
     /// The level; zero until the server names one.
     pub epoch: u32,
+    pub level: Level,
+    /// Whether the server has yet to be told that the level is loaded.
+    pub awaits_ready: bool,
     pub replica: Replica,
     pub commands: Commands,
     pub predictor: Predictor,
@@ -58,6 +62,8 @@ impl Game {
             catalog,
             slot,
             epoch: 0,
+            level: Level::default(),
+            awaits_ready: false,
             replica: Replica::new(rules.history, config.max_memory),
             commands: Commands::new(1),
             predictor: Predictor::default(),
@@ -69,8 +75,8 @@ impl Game {
         })
     }
 
-    pub fn begin_level(&mut self, config: &ClientConfig, epoch: u32) {
-        self.epoch = epoch;
+    pub fn begin_level(&mut self, config: &ClientConfig, epoch: u32, level: Level) {
+        (self.epoch, self.level, self.awaits_ready) = (epoch, level, true);
         self.replica = Replica::new(self.catalog.protocol.rules.history, config.max_memory);
         self.commands = Commands::new(self.commands.next_number());
         self.predictor.reset();
@@ -93,6 +99,7 @@ impl Game {
         let protocol = &self.catalog.protocol;
         let (header, reference_tick) = self.replica.read_header(protocol, sequence, reader)?;
         let context = header.context;
+        require(!self.awaits_ready && self.epoch != 0)?;
         require(
             context.epoch == self.epoch
                 && context.model == 0

@@ -11,6 +11,7 @@ mod drawing;
 mod events;
 mod game;
 mod lead;
+mod loading;
 mod misprediction;
 mod play;
 mod predictor;
@@ -18,6 +19,7 @@ mod reads;
 mod replica;
 mod session;
 mod store;
+mod table;
 mod ticks;
 mod view;
 
@@ -31,7 +33,9 @@ pub use view::{Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Smoothing};
 use crate::aligned::AlignedBytes;
 use crate::error::{Result, ensure, error};
 use crate::link::Lane;
-use crate::link::{Address, Closing, Farewell, Inbound, Initiator, KEY_BYTES, Link, Outbound, Plain, Reason};
+use crate::link::{
+    Address, Closing, Farewell, Foreign, Inbound, Initiator, KEY_BYTES, Link, Outbound, Plain, Reason,
+};
 use crate::protocol::control::{LARGEST_REQUEST, Request, Wishes};
 use crate::protocol::message::{Delivery, Envelope};
 use crate::schema::Type;
@@ -99,6 +103,9 @@ pub struct ClientCore {
     game: Option<Game>,
     hook: Option<PredictHook>,
     smoothing: Smoothing,
+    table: table::Table,
+    foreign: Foreign,
+    connecting_since: Option<Micros>,
     news: events::News,
     /// Whether the last event has been polled.
     finished: bool,
@@ -128,6 +135,9 @@ impl ClientCore {
             game: None,
             hook: None,
             smoothing: Smoothing::default(),
+            table: table::Table::default(),
+            foreign: Foreign::default(),
+            connecting_since: None,
             news: events::News::default(),
             finished: false,
             now: 0,

@@ -1,5 +1,6 @@
 //! The client's datagrams: the handshake, the server's orders and snapshots in; commands and acks out.
 
+use super::events::News;
 use super::game::Game;
 use super::view::{LAG_LOST, LAG_SAMPLES};
 use super::{ClientCore, Phase};
@@ -28,9 +29,9 @@ impl ClientCore {
                     rate: DEFAULT_RATE,
                     packet_interval: SECOND / Micros::from(self.config.packet_rate),
                     largest_control: LARGEST_ORDER,
-                    largest_message: MAX_MESSAGE,
                 };
                 let link = self.link.insert(Link::new(self.now, server, cipher, terms, config));
+                link.open_lanes(MAX_MESSAGE, self.config.max_transfer);
                 Request::Wishes(Wishes { rate: self.config.rate, snapshot_rate: self.config.snapshot_rate })
                     .send(link);
                 Request::Join { data: &self.config.join_data }.send(link);
@@ -97,10 +98,14 @@ impl ClientCore {
                     Err(error) => self.close(Farewell::new(Reason::Schema, error.message())),
                 }
             }
-            (Order::Level { epoch }, Some(game)) => {
+            (Order::Table(update), Some(_)) => self.table.receive(update)?,
+            (Order::Level { epoch, level }, Some(game)) => {
                 require(epoch > game.epoch && link.queued_bytes(Lane::Control) < LARGEST_ORDER / 64)?;
-                game.begin_level(&self.config, epoch);
-                Request::Ready { epoch, first_command: game.commands.next_number() }.send(link);
+                game.begin_level(&self.config, epoch, level.into_owned());
+                self.news = News { connected: self.news.connected, level: true, ..News::default() };
+                if !self.config.manual_ready {
+                    self.try_ready();
+                }
             }
             _ => return Err(Malformed),
         }
@@ -131,9 +136,10 @@ impl ClientCore {
     fn service(&mut self) -> Micros {
         let (now, timeout) = (self.now, self.config.timeout);
         if let Phase::Connecting { initiator, servers } = &mut self.phase {
-            if now < timeout {
+            let give_up = *self.connecting_since.get_or_insert(now) + timeout;
+            if now < give_up {
                 initiator.transmit(now, servers, &mut self.outbound.outbox);
-                return initiator.next_send.min(timeout);
+                return initiator.next_send.min(give_up);
             }
             self.end(Farewell::new(
                 Reason::TimedOut,
@@ -197,11 +203,12 @@ impl Endpoint for ClientCore {
 
     #[inline]
     fn receive(&mut self, at: Micros, from: Address, datagram: &[u8]) {
-        let is_data = datagram.first().is_some_and(|&first| kind::is_data(first));
-        let taken = if is_data {
-            self.take_session_datagram(at, datagram)
-        } else {
-            self.take_handshake(from, datagram)
+        let taken = match datagram.first() {
+            Some(&first) if kind::is_data(first) => self.take_session_datagram(at, datagram),
+            Some(&first) if kind::is_foreign(first) && self.config.takes_foreign => {
+                self.foreign.push(from, datagram)
+            }
+            _ => self.take_handshake(from, datagram),
         };
         if taken.is_err() {
             self.dropped += 1;
@@ -230,6 +237,12 @@ impl Endpoint for ClientCore {
 
     fn deadline(&self) -> Micros {
         self.deadline
+    }
+
+    fn keep_alive(&mut self) {
+        if let (Phase::Open, Some(link)) = (&self.phase, &mut self.link) {
+            link.keep_alive(self.now, &mut self.outbound);
+        }
     }
 
     fn abandon(&mut self) {

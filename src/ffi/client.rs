@@ -7,16 +7,19 @@ use super::boundary::{
     Growable, Output, bytes, bytes_mut, check_flags, growable, input, optional_text, unless_zero,
 };
 use super::events::{delivery, snw_event, snw_stats};
-use super::handle::{Handle, call, create, destroy, last_error, opaque};
+use super::handle::{Handle, call, create_host, destroy_host, last_error, opaque};
+use super::lobby::{contents_at, snw_content};
 use super::reads::snw_world;
 use super::schema::{declared_types, snw_type};
-use super::server::{SNW_PLAINTEXT, optional_key};
+use super::server::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, optional_key};
 use crate::error::Result;
 use crate::protocol::MAX_CONTROLLED;
 use crate::{Client, ClientConfig, PredictHook, Step};
 
 /// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
 pub const SNW_EVENTS_ON_ARRIVAL: u32 = 256;
+/// After each SNW_EVENT_LEVEL the client stays loading until snw_client_ready.
+pub const SNW_MANUAL_READY: u32 = 512;
 
 /// As a command's duration: the time since the last command, or one tick if commands are held.
 pub const SNW_AUTO: i64 = -1;
@@ -43,7 +46,7 @@ opaque!(snw_client, Client);
 #[derive(Clone, Copy)]
 pub struct snw_client_config {
     pub size: u32,
-    /// SNW_PLAINTEXT, SNW_EVENTS_ON_ARRIVAL.
+    /// SNW_PLAINTEXT, SNW_IO_THREAD, SNW_FOREIGN, SNW_EVENTS_ON_ARRIVAL, SNW_MANUAL_READY.
     pub flags: u32,
     /// The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
     pub address: *const c_char,
@@ -59,11 +62,13 @@ pub struct snw_client_config {
     /// Up to 4,096 opaque bytes for the server's engine, such as a name or a ticket.
     pub join_data: *const c_void,
     pub join_length: usize,
+    /// What the client has, to compare with each level's list; snw_client_ready replaces it.
+    pub contents: *const snw_content,
     /// The silence after which the server is given up, 0.5 s to 30 minutes. Default 10 s.
     pub timeout: i64,
     /// The most bytes of entity history that a server can make this client hold, 1 MiB to 64 GiB. Default 256 MiB.
     pub max_memory: u64,
-    /// With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
+    /// Only with SNW_PLAINTEXT: makes the bytes the same in every run, for tests. Default: random.
     pub seed: u64,
     pub type_count: u32,
     /// The most bytes a second that the server should send, at least 2,000. Default: the server's cap.
@@ -72,6 +77,9 @@ pub struct snw_client_config {
     pub snapshot_rate: u32,
     /// Datagrams a second that carry commands and acks, 5 to 1,000. Default 60.
     pub packet_rate: u32,
+    pub content_count: u32,
+    /// The largest transfer that the server may send, up to 1 GiB. Default 256 MiB.
+    pub max_transfer: u32,
 }
 
 /// Where a client stands.
@@ -121,7 +129,7 @@ pub struct snw_step {
     pub world: *const snw_world,
 }
 
-growable!(snw_client_config = 96, snw_status = 104, snw_step = 72);
+growable!(snw_client_config = 112, snw_status = 104, snw_step = 72);
 
 /// Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
 pub type snw_predict_fn = Option<unsafe extern "C" fn(user: *mut c_void, step: *const snw_step) -> i32>;
@@ -130,12 +138,17 @@ impl snw_client_config {
     /// # Safety
     /// Its pointers are as the header says.
     unsafe fn resolve(self) -> Result<ClientConfig> {
-        check_flags("flags", self.flags, SNW_PLAINTEXT | SNW_EVENTS_ON_ARRIVAL)?;
+        check_flags(
+            "flags",
+            self.flags,
+            SNW_PLAINTEXT | SNW_IO_THREAD | SNW_FOREIGN | SNW_EVENTS_ON_ARRIVAL | SNW_MANUAL_READY,
+        )?;
         let mut config = ClientConfig::default();
         // SAFETY: the caller's contract.
         unsafe {
             config.address = optional_text("address", self.address)?.map(Into::into);
             (config.types, config.command) = declared_types(self.types, self.type_count, self.command)?;
+            config.contents = contents_at(self.contents, self.content_count as usize)?;
             config.server_key = optional_key(self.server_key)?;
             crate::settings::check_range(
                 "join_length",
@@ -146,6 +159,9 @@ impl snw_client_config {
         }
         config.plaintext = self.flags & SNW_PLAINTEXT != 0;
         config.events_on_arrival = self.flags & SNW_EVENTS_ON_ARRIVAL != 0;
+        config.takes_foreign = self.flags & SNW_FOREIGN != 0;
+        unless_zero(&mut config.max_transfer, self.max_transfer);
+        config.manual_ready = self.flags & SNW_MANUAL_READY != 0;
         config.seed = (self.seed != 0).then_some(self.seed);
         (config.rate, config.snapshot_rate) = (self.rate, self.snapshot_rate);
         unless_zero(&mut config.timeout, self.timeout);
@@ -164,14 +180,19 @@ pub unsafe extern "C" fn snw_client_create(
     error: *mut snw_error,
 ) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { create(client, error, || Client::new(&input(config)?.resolve()?)) }
+    unsafe {
+        create_host(client, error, || {
+            input(config)
+                .and_then(|config| Ok((Client::new(&config.resolve()?)?, config.flags & SNW_IO_THREAD != 0)))
+        })
+    }
 }
 
 /// Frees a client, or does nothing with NULL. With its own socket it tells the server, without waiting for an ack.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_destroy(client: *mut snw_client) -> i32 {
     // SAFETY: the pointer is as the header requires.
-    unsafe { destroy(client) }
+    unsafe { destroy_host(client) }
 }
 
 /// Copies the code and message of the last call on this client that failed.
@@ -274,7 +295,8 @@ pub(super) struct UserPointer(pub *mut c_void);
 // SAFETY: it is never dereferenced here, and the header says that hooks run on whichever thread calls.
 unsafe impl Send for UserPointer {}
 
-/// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it.
+/// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field
+/// that the server changes and the hook does not, such as health, counts as a misprediction and causes a replay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_set_predict(
     client: *mut snw_client,

@@ -4,16 +4,19 @@ use std::ffi::c_void;
 
 use super::basics::SNW_NONE;
 use super::boundary::{Growable, check_flags, growable};
+use super::transport::snw_address;
 use crate::error::{Result, error};
-use crate::{ClientEvent, Delivery, EntityChange, Peer, ServerEvent, Stats};
+use crate::{ClientEvent, Delivery, EntityChange, Peer, ServerEvent, Stats, Transfer, TransferState};
 
-/// Names one client's session on a server. It is never 0, and never names another session.
+/// Names one client's session on a server. It is never 0, and never names another session. It is valid
+/// from its first event until its SNW_EVENT_DISCONNECTED is polled.
 pub type snw_client_id = u64;
 
 /// Kinds of event. Each says who gets it, and which members of snw_event it sets. A server's events
 /// about a client always set `client` and `slot`.
 ///
-/// CONNECTED, both: the client has a slot, and messages can be sent. `slot`.
+/// CONNECTED, both: the client has a slot, and messages can be sent. `slot`. On a server without
+/// SNW_APPROVE_JOINS, `data` and `length` are its join data.
 pub const SNW_EVENT_CONNECTED: u32 = 1;
 /// Both: the client is in the level. On the server snapshots start; on the client the first has come.
 pub const SNW_EVENT_READY: u32 = 2;
@@ -31,6 +34,22 @@ pub const SNW_EVENT_OUT_OF_VIEW: u32 = 7;
 pub const SNW_EVENT_DESTROYED: u32 = 8;
 /// Client: everything that was in view on entering the level has arrived.
 pub const SNW_EVENT_WORLD_COMPLETE: u32 = 9;
+/// Server, with SNW_APPROVE_JOINS: `data` and `length` are the join data. It has no slot yet.
+pub const SNW_EVENT_JOIN: u32 = 10;
+/// Client: a level begins, and every entity of the last is gone without an event. `data` is its name.
+pub const SNW_EVENT_LEVEL: u32 = 11;
+/// Client: `data` is the name of a content that it lacks, or has in another form.
+pub const SNW_EVENT_CONTENT: u32 = 12;
+/// Client: key `number` of the table has the value `data`, `length`. `tick`.
+pub const SNW_EVENT_TABLE: u32 = 13;
+/// Both: a transfer has begun or moved on. `number` is its tag; `done`, `total`, `flags` (SNW_OUTGOING).
+pub const SNW_EVENT_TRANSFER_PROGRESS: u32 = 14;
+/// Both: it is whole. The same, and at the receiver `data` and `length`.
+pub const SNW_EVENT_TRANSFER_DONE: u32 = 15;
+/// Both: either side cancelled it, or it exceeds the receiver's max_transfer.
+pub const SNW_EVENT_TRANSFER_CANCELLED: u32 = 16;
+/// Both, with SNW_FOREIGN: `data`, `length`, `address`.
+pub const SNW_EVENT_FOREIGN: u32 = 17;
 
 /// Why a session ended, in `snw_event.reason`. REFUSED: by the server's engine.
 pub const SNW_REASON_REFUSED: u32 = 1;
@@ -65,6 +84,8 @@ pub const SNW_ONE_SHOT: u32 = 6;
 
 /// In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
 pub const SNW_COMMAND_CUT: u32 = 8;
+/// In a transfer's `flags`: this side sends it.
+pub const SNW_OUTGOING: u32 = 16;
 
 /// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
 #[repr(C)]
@@ -93,7 +114,11 @@ pub struct snw_event {
     pub flags: u32,
     /// An SNW_REASON_ constant.
     pub reason: u32,
+    /// A transfer's bytes that have arrived, and its length.
+    pub done: u32,
+    pub total: u32,
     pub reserved: u32,
+    pub address: snw_address,
 }
 
 /// The figures of one connection. Counts run from its start; bytes leave out IP and UDP headers.
@@ -136,7 +161,7 @@ pub struct snw_stats {
     pub prediction_steps: u64,
 }
 
-growable!(snw_event = 88, snw_stats = 144);
+growable!(snw_event = 128, snw_stats = 144);
 
 pub(super) fn delivery(flags: u32, others: u32) -> Result<Delivery> {
     check_flags("flags", flags, SNW_UNRELIABLE | SNW_REPEATED | others)?;
@@ -158,6 +183,22 @@ impl snw_event {
         Self { kind, data, length, slot: SNW_NONE, entity: SNW_NONE, r#type: SNW_NONE, ..Self::zeroed() }
     }
 
+    fn about(self, transfer: Transfer) -> Self {
+        let kind = match transfer.state {
+            TransferState::Progress => SNW_EVENT_TRANSFER_PROGRESS,
+            TransferState::Done => SNW_EVENT_TRANSFER_DONE,
+            TransferState::Cancelled => SNW_EVENT_TRANSFER_CANCELLED,
+        };
+        Self {
+            kind,
+            number: transfer.tag.into(),
+            done: transfer.done,
+            total: transfer.total,
+            flags: flag(transfer.outgoing, SNW_OUTGOING),
+            ..self
+        }
+    }
+
     pub(super) fn from_server(event: ServerEvent, data: &[u8]) -> Self {
         let of = |kind, peer: Peer| Self {
             client: peer.id.0,
@@ -166,6 +207,9 @@ impl snw_event {
         };
         match event {
             ServerEvent::Connected(peer) => of(SNW_EVENT_CONNECTED, peer),
+            ServerEvent::Join(peer) => of(SNW_EVENT_JOIN, peer),
+            ServerEvent::Transfer(peer, transfer) => of(0, peer).about(transfer),
+            ServerEvent::Foreign(from) => Self { address: from.into(), ..Self::of(SNW_EVENT_FOREIGN, data) },
             ServerEvent::Ready(peer) => of(SNW_EVENT_READY, peer),
             ServerEvent::Disconnected(peer, reason) => {
                 Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED, peer) }
@@ -194,6 +238,11 @@ impl snw_event {
         };
         match event {
             ClientEvent::Connected { slot } => Self { slot, ..of(SNW_EVENT_CONNECTED) },
+            ClientEvent::Level => of(SNW_EVENT_LEVEL),
+            ClientEvent::Content => of(SNW_EVENT_CONTENT),
+            ClientEvent::Table { key, tick } => Self { number: key.into(), tick, ..of(SNW_EVENT_TABLE) },
+            ClientEvent::Transfer(transfer) => of(0).about(transfer),
+            ClientEvent::Foreign(from) => Self { address: from.into(), ..of(SNW_EVENT_FOREIGN) },
             ClientEvent::Ready => of(SNW_EVENT_READY),
             ClientEvent::WorldComplete => of(SNW_EVENT_WORLD_COMPLETE),
             ClientEvent::Disconnected(reason) => Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED) },

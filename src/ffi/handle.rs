@@ -7,6 +7,8 @@ use parking_lot::ReentrantMutex;
 
 use super::basics::snw_error;
 use super::boundary::{copy_text, place};
+use crate::Host;
+use crate::endpoint::Endpoint;
 use crate::error::{Error, ErrorKind, Result, error};
 
 /// What a successful call returns to C.
@@ -112,6 +114,58 @@ pub unsafe fn create<H: Opaque>(
             *out = Box::into_raw(Box::new(H::wrap(Handle(ReentrantMutex::new(guarded)))));
             Ok(())
         })
+    }
+}
+
+struct SharedHandle<H>(*mut H);
+
+// SAFETY: a handle's lock lets any thread use it, and its value is `Send`.
+unsafe impl<H: Opaque> Send for SharedHandle<H> {}
+
+/// As [`create`] for a server or client, whose I/O thread it starts if `make` says so.
+///
+/// # Safety
+/// As for [`create`]. The handle must be freed by [`destroy_host`].
+pub unsafe fn create_host<E: Endpoint, H: Opaque<Value = Host<E>> + 'static>(
+    out: *mut *mut H,
+    error: *mut snw_error,
+    make: impl FnOnce() -> Result<(Host<E>, bool)>,
+) -> i32 {
+    let mut threaded = false;
+    // SAFETY: the caller's contract. `destroy_host` joins the thread before it frees the handle, so the thread's
+    // pointer is always live; and the thread never waits for the lock, so that join cannot deadlock.
+    unsafe {
+        let created = create(out, error, || make().inspect(|made| threaded = made.1).map(|made| made.0));
+        if created < 0 || !threaded {
+            return created;
+        }
+        let shared = SharedHandle(*out);
+        let keep_alive = move || {
+            let whole = &shared;
+            if let Some(_idle) = (*whole.0).handle().0.try_lock() {
+                call(whole.0, |host| Ok(host.keep_alive()));
+            }
+        };
+        let started = call(*out, |host| host.start_io_thread(keep_alive));
+        if started < 0 {
+            last_error(*out, error);
+            destroy(std::mem::replace(&mut *out, std::ptr::null_mut()));
+        }
+        started
+    }
+}
+
+/// # Safety
+/// As for [`destroy`].
+pub unsafe fn destroy_host<E: Endpoint, H: Opaque<Value = Host<E>>>(handle: *mut H) -> i32 {
+    // SAFETY: the caller's contract.
+    unsafe {
+        if let Some(guarded) = handle.as_ref().map(|shared| shared.handle().0.lock())
+            && let Ok(mut host) = guarded.value.try_borrow_mut()
+        {
+            host.stop_io_thread();
+        }
+        destroy(handle)
     }
 }
 

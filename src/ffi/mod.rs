@@ -23,9 +23,12 @@ mod reads;
 mod timing;
 mod trajectory;
 mod transport;
+mod lobby;
+mod transfers;
+mod keys;
 mod codec;
 
 pub use {
-    basics::*, client::*, codec::*, events::*, reads::*, schema::*, server::*, sight::*, timing::*,
-    trajectory::*, transport::*, world::*,
+    basics::*, client::*, codec::*, events::*, keys::*, lobby::*, reads::*, schema::*, server::*, sight::*,
+    timing::*, trajectory::*, transfers::*, transport::*, world::*,
 };

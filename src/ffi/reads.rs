@@ -17,6 +17,8 @@ pub const SNW_ENTITY_PREDICTED: u32 = 4;
 pub const SNW_ENTITY_EXTRAPOLATED: u32 = 8;
 /// From a rewind: that entity has been destroyed since, even if another has its number.
 pub const SNW_ENTITY_GONE: u32 = 16;
+/// From a rewind: it has teleported since.
+pub const SNW_ENTITY_TELEPORTED: u32 = 32;
 
 /// The entities that a prediction hook can read.
 pub struct snw_world(());
@@ -68,7 +70,9 @@ impl From<EntityInfo> for snw_entity_info {
 }
 
 impl From<Rewound> for snw_entity_info {
-    fn from(Rewound { type_index, generation, teleports, tick, time, gone, .. }: Rewound) -> Self {
+    fn from(
+        Rewound { type_index, generation, teleports, tick, time, gone, teleported, .. }: Rewound,
+    ) -> Self {
         let info = Self::from(EntityInfo {
             type_index,
             generation,
@@ -79,7 +83,8 @@ impl From<Rewound> for snw_entity_info {
             known_time: time,
             ..EntityInfo::default()
         });
-        Self { flags: SNW_ENTITY_PRIVATE | if gone { SNW_ENTITY_GONE } else { 0 }, ..info }
+        let since = if gone { SNW_ENTITY_GONE } else { SNW_ENTITY_TELEPORTED * u32::from(teleported) };
+        Self { flags: SNW_ENTITY_PRIVATE | since, ..info }
     }
 }
 

@@ -7,7 +7,7 @@ use super::boundary::{
     Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_text, unless_zero,
 };
 use super::events::{SNW_TIMED, delivery, snw_client_id, snw_event, snw_stats};
-use super::handle::{Handle, call, create, destroy, last_error, opaque};
+use super::handle::{Handle, call, create_host, destroy_host, last_error, opaque};
 use super::schema::{declared_types, snw_type};
 use super::sight::position_at;
 use crate::error::Result;
@@ -15,11 +15,21 @@ use crate::{ClientId, Recipients, Server, ServerConfig, ServerKey};
 
 /// A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
 pub const SNW_PLAINTEXT: u32 = 1;
+/// Both: a thread takes and timestamps datagrams as they come, and keeps the link alive while the engine makes
+/// no call, as when it loads. It needs an address. Sleep with the wait function, not by selecting the socket.
+pub const SNW_IO_THREAD: u32 = 8;
+/// Both: datagrams whose first byte is outside 0x90 to 0x9f become SNW_EVENT_FOREIGN. Up to 64 wait.
+pub const SNW_FOREIGN: u32 = 16;
 /// Bits of `snw_server_config.flags`. HOLD_COMMANDS: each command waits for the tick that it is for, and
 /// clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
 pub const SNW_HOLD_COMMANDS: u32 = 2;
-/// Others see a controlled entity exactly as its commands arrive, rather than evened out along its rates.
+/// Interpolated reads and rewinds show a controlled entity as its commands arrive, rather than evened out
+/// along its rates. The plain reads always do.
 pub const SNW_NO_SKIP_CORRECTION: u32 = 4;
+/// Each join waits, as SNW_EVENT_JOIN, for snw_server_accept or snw_server_refuse.
+pub const SNW_APPROVE_JOINS: u32 = 32;
+/// Status queries get no answer.
+pub const SNW_NO_STATUS: u32 = 64;
 /// The bytes of a secret or public key.
 pub const SNW_KEY_BYTES: usize = 32;
 
@@ -32,7 +42,7 @@ opaque!(snw_server, Server);
 #[derive(Clone, Copy)]
 pub struct snw_server_config {
     pub size: u32,
-    /// SNW_PLAINTEXT, SNW_HOLD_COMMANDS, SNW_NO_SKIP_CORRECTION.
+    /// SNW_PLAINTEXT to SNW_NO_STATUS.
     pub flags: u32,
     /// Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
     /// engine moves the datagrams and sets the clock.
@@ -43,6 +53,8 @@ pub struct snw_server_config {
     pub command: *const snw_type,
     /// The server's secret key, SNW_KEY_BYTES long. Default: a new one.
     pub secret_key: *const u8,
+    /// What status queries give, up to 63 bytes.
+    pub name: *const c_char,
     /// Commits a second, 1 to 1000. Clients keep time by it. Default 60.
     pub tick_rate: f64,
     /// How long replaced states are kept, as baselines and for rewinding; held to 4 to 512 ticks. It
@@ -57,7 +69,7 @@ pub struct snw_server_config {
     pub command_allowance: i64,
     /// The oldest view time that a command may claim, up to 60 s; the history limits it too. Default 1 s.
     pub max_rewind: i64,
-    /// With SNW_PLAINTEXT, makes the bytes the same in every run, for tests. Default: random.
+    /// Only with SNW_PLAINTEXT: makes the bytes the same in every run, for tests. Default: random.
     pub seed: u64,
     pub type_count: u32,
     /// 1 to 16,384. Default 64.
@@ -75,9 +87,13 @@ pub struct snw_server_config {
     /// Threads that build and seal datagrams, the caller's included, 1 to 64. The bytes are the same with any
     /// number. Default 1: none is started.
     pub threads: u32,
+    /// So many of the highest slots are given only when snw_server_accept names them.
+    pub reserved_slots: u32,
+    /// The largest transfer that a client may send, up to 1 GiB. Default 4 MiB.
+    pub max_transfer: u32,
 }
 
-growable!(snw_server_config = 128);
+growable!(snw_server_config = 144);
 
 /// # Safety
 /// `key` is null or points at SNW_KEY_BYTES bytes.
@@ -91,12 +107,23 @@ impl snw_server_config {
     /// # Safety
     /// Its pointers are as the header says.
     unsafe fn resolve(self) -> Result<ServerConfig> {
-        check_flags("flags", self.flags, SNW_PLAINTEXT | SNW_HOLD_COMMANDS | SNW_NO_SKIP_CORRECTION)?;
+        check_flags(
+            "flags",
+            self.flags,
+            SNW_PLAINTEXT
+                | SNW_HOLD_COMMANDS
+                | SNW_NO_SKIP_CORRECTION
+                | SNW_IO_THREAD
+                | SNW_FOREIGN
+                | SNW_APPROVE_JOINS
+                | SNW_NO_STATUS,
+        )?;
         let mut config = ServerConfig::default();
         // SAFETY: the caller's contract.
         unsafe {
             config.address = optional_text("address", self.address)?.map(Into::into);
             (config.types, config.command) = declared_types(self.types, self.type_count, self.command)?;
+            config.name = optional_text("name", self.name)?.unwrap_or_default().into();
             config.key = optional_key(self.secret_key)?.map(ServerKey::from_secret);
         }
         config.plaintext = self.flags & SNW_PLAINTEXT != 0;
@@ -104,6 +131,11 @@ impl snw_server_config {
         config.skip_correction = self.flags & SNW_NO_SKIP_CORRECTION == 0;
         unless_zero(&mut config.command_allowance, self.command_allowance);
         unless_zero(&mut config.max_rewind, self.max_rewind);
+        config.takes_foreign = self.flags & SNW_FOREIGN != 0;
+        unless_zero(&mut config.max_transfer, self.max_transfer);
+        (config.approves_joins, config.answers_queries) =
+            (self.flags & SNW_APPROVE_JOINS != 0, self.flags & SNW_NO_STATUS == 0);
+        config.reserved_slots = self.reserved_slots;
         config.seed = (self.seed != 0).then_some(self.seed);
         unless_zero(&mut config.tick_rate, self.tick_rate);
         unless_zero(&mut config.history, self.history);
@@ -128,14 +160,19 @@ pub unsafe extern "C" fn snw_server_create(
     error: *mut snw_error,
 ) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { create(server, error, || Server::new(&input(config)?.resolve()?)) }
+    unsafe {
+        create_host(server, error, || {
+            input(config)
+                .and_then(|config| Ok((Server::new(&config.resolve()?)?, config.flags & SNW_IO_THREAD != 0)))
+        })
+    }
 }
 
 /// Frees a server, or does nothing with NULL. With its own socket it tells the clients, without waiting for acks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_destroy(server: *mut snw_server) -> i32 {
     // SAFETY: the pointer is as the header requires.
-    unsafe { destroy(server) }
+    unsafe { destroy_host(server) }
 }
 
 /// Copies the code and message of the last call on this server that failed.
@@ -162,8 +199,7 @@ pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut sn
 }
 
 /// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED, and SNW_TIMED.
-/// Up to 4,096 reliable
-/// messages (a large one counts once for each datagram) and 1,024 others wait for each client.
+/// Up to 4,096 reliable messages (a large one counts once for each datagram) and 1,024 others wait for each.
 /// Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_send(

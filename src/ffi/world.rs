@@ -103,6 +103,7 @@ pub unsafe extern "C" fn snw_server_rewind(
 
 /// Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed,
 /// but goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused.
+/// Ticks count the commits, from 1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_commit(server: *mut snw_server, time: i64, flags: u32) -> i32 {
     // SAFETY: the pointer is as the header requires.

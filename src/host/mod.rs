@@ -3,6 +3,9 @@
 mod batch;
 mod client;
 mod crew;
+mod io_thread;
+mod keys;
+mod query;
 mod readiness;
 mod server;
 mod simulator;
@@ -20,6 +23,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::link::{Address, Outbox};
 use crate::random::Random;
 use crate::time::{Micros, SECOND, check_time};
+use io_thread::IoThread;
 use socket::Socket;
 
 enum Transport {
@@ -44,6 +48,7 @@ struct Simulation {
 pub struct Host<E: Endpoint> {
     core: E,
     transport: Transport,
+    io_thread: Option<IoThread>,
     simulation: Option<Box<Simulation>>,
     now: Micros,
     /// Whether the events being polled came from a read of the socket. A drain reads it once, so it ends.
@@ -69,7 +74,7 @@ impl<E: Endpoint> Host<E> {
             socket,
             started: Instant::now(),
         });
-        Self { core, transport, simulation: None, now: 0, draining: false }
+        Self { core, transport, io_thread: None, simulation: None, now: 0, draining: false }
     }
 
     #[inline]
@@ -152,7 +157,11 @@ impl<E: Endpoint> Host<E> {
     #[inline]
     fn take_in(&mut self) {
         self.read_clock();
-        if let Transport::Own { socket, .. } = &mut self.transport {
+        if let Some(thread) = &mut self.io_thread {
+            thread.drain(|at, from, datagram| {
+                Self::arrive(&mut self.core, &mut self.simulation, at.min(self.now), from, datagram)
+            });
+        } else if let Transport::Own { socket, .. } = &mut self.transport {
             socket.drain(|from, datagram| {
                 Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram)
             });
@@ -167,6 +176,11 @@ impl<E: Endpoint> Host<E> {
     #[inline]
     fn send_out(&mut self) {
         self.core.flush();
+        self.pass_on();
+    }
+
+    #[inline]
+    fn pass_on(&mut self) {
         let mut outbox = self.core.outbox();
         if let Some(simulation) = &mut self.simulation {
             while let Some((to, datagram)) = outbox.pop() {
@@ -215,7 +229,35 @@ impl<E: Endpoint> Host<E> {
         self.own_socket()?;
         self.flush();
         let timeout = self.timeout().min(most);
-        self.own_socket().map(|socket| socket.wait(timeout))
+        match &mut self.io_thread {
+            Some(thread) => thread.wait(timeout),
+            None => self.own_socket()?.wait(timeout),
+        }
+        Ok(())
+    }
+
+    /// Starts a thread that takes and timestamps datagrams as they come, until this is dropped.
+    ///
+    /// It calls `keep_alive` twenty times a second. That should try the lock that guards this, without
+    /// waiting, and call [`Host::keep_alive`].
+    pub fn start_io_thread(&mut self, keep_alive: impl FnMut() + Send + 'static) -> Result<()> {
+        let Transport::Own { socket, started } = &self.transport else {
+            return Err(error!(State, "the I/O thread needs an address"));
+        };
+        self.io_thread = Some(IoThread::start(socket.duplicate()?, *started, keep_alive)?);
+        Ok(())
+    }
+
+    /// Ends and joins the I/O thread, if there is one.
+    pub fn stop_io_thread(&mut self) {
+        self.io_thread = None;
+    }
+
+    /// Tells the peers that this side is still there, and changes nothing that the engine can read.
+    pub fn keep_alive(&mut self) {
+        self.read_clock();
+        self.core.keep_alive();
+        self.pass_on();
     }
 
     fn own_socket(&self) -> Result<&Socket> {

@@ -97,6 +97,16 @@ impl Socket {
         Ok(Self { socket: socket.into(), is_ipv6: address.is_ipv6(), batch: Batch::default() })
     }
 
+    /// The same socket, for another thread.
+    pub fn duplicate(&self) -> Result<Self> {
+        let socket = self.socket.try_clone().and_then(|socket| socket.set_nonblocking(true).map(|()| socket));
+        Ok(Self {
+            socket: socket.map_err(|cause| Error::system("share the socket", cause))?,
+            is_ipv6: self.is_ipv6,
+            batch: Batch::default(),
+        })
+    }
+
     pub fn udp(&self) -> &UdpSocket {
         &self.socket
     }

@@ -8,12 +8,13 @@ use crate::time::{MILLISECOND, Micros, SECOND};
 const PERIOD: Micros = 200 * MILLISECOND;
 /// Round trips this far above the path's own are a queue. A peer that reads once a tick adds up to a tick.
 const QUEUE_LIMIT: Micros = 100 * MILLISECOND;
+const GROWTH: Micros = 2 * MILLISECOND;
 /// The path's own round trip is the least of the last one or two of these.
 const BASE_WINDOW: Micros = 30 * SECOND;
 /// Cuts that fail to drain a queue before it is taken to be a longer route.
 const FUTILE_CUTS: u32 = 5;
 /// Datagrams to judge loss by, and how far above the usual it must be.
-const LOSS_SAMPLE: u32 = 32;
+const LOSS_SAMPLE: u32 = 64;
 const COLLAPSE: f32 = 0.3;
 
 #[derive(Clone, Copy, Default)]
@@ -37,6 +38,9 @@ pub struct Backoff {
     least_round_trip: Micros,
     /// While a queue lasts: its peak, the cuts made, and the pace before them.
     queue: Option<(Micros, u32, u32)>,
+    /// The last two periods' queues, and how many in a row were high without a sign of being ours.
+    earlier: [Micros; 2],
+    standing: u32,
     losses: Tally,
     usual_loss: f32,
     /// After a cut for loss: that loss, and the pace before.
@@ -51,6 +55,8 @@ impl Backoff {
             period: tally,
             least_round_trip: Micros::MAX,
             queue: None,
+            earlier: [0; 2],
+            standing: 0,
             losses: tally,
             usual_loss: 0.0,
             trial: None,
@@ -72,6 +78,7 @@ impl Backoff {
     pub fn on_fate(&mut self, now: Micros, fate: &Fate, meter: &mut Meter) {
         let bytes = if fate.acked { fate.bytes.into() } else { 0 };
         self.period.acked_bytes += bytes;
+        self.period.lost += u32::from(!fate.acked);
         self.losses.acked_bytes += bytes;
         if fate.sent_at >= self.losses.since {
             self.losses.acked += u32::from(fate.acked);
@@ -93,14 +100,24 @@ impl Backoff {
         let (delivered, pace) = (self.period.delivered(now), meter.pace());
         let least = std::mem::replace(&mut self.least_round_trip, Micros::MAX);
         let queue = least - self.base_round_trip();
-        self.period = Tally { since: now, ..Tally::default() };
+        // A queue of ours grows, or overflows. A longer route is one step.
+        let [before_last, last] = self.earlier;
+        let is_ours = self.period.lost > 1 || (queue > last + GROWTH && last > before_last + GROWTH);
+        (self.earlier, self.period) = ([last, queue], Tally { since: now, ..Tally::default() });
         if now - self.base.1 >= BASE_WINDOW {
             self.base = ([least, self.base.0[0]], now);
         }
         if queue < QUEUE_LIMIT {
-            self.queue = None;
+            (self.queue, self.standing) = (None, 0);
             if queue < QUEUE_LIMIT / 2 && self.trial.is_none() {
                 set_pace(meter, pace.saturating_add(if delivered > pace / 2 { pace / 8 } else { pace / 2 }));
+            }
+            return;
+        }
+        if self.queue.is_none() && !is_ours {
+            self.standing += 1;
+            if self.standing > FUTILE_CUTS {
+                self.base = ([least; 2], now);
             }
             return;
         }
@@ -132,7 +149,7 @@ impl Backoff {
                 self.trial = Some((loss, meter.pace()));
                 set_pace(meter, meter.pace().min(tally.delivered(now)));
             }
-            _ => self.usual_loss += (loss.min(self.usual_loss) - self.usual_loss) / 4.0,
+            _ => self.usual_loss += (loss.min(self.usual_loss + 0.05) - self.usual_loss) / 8.0,
         }
     }
 }

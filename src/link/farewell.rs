@@ -34,6 +34,15 @@ pub enum Reason {
     Protocol = 11,
 }
 
+impl Reason {
+    /// The reason with this number; `Protocol` if there is none.
+    pub(crate) fn from_number(number: u32) -> Self {
+        use Reason::*;
+        let known = [Refused, Full, Version, Schema, Content, WrongKey, TimedOut, Kicked, Left, Shutdown];
+        known.into_iter().find(|&reason| reason as u32 == number).unwrap_or(Protocol)
+    }
+}
+
 /// A reason with its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Farewell {
@@ -61,11 +70,9 @@ impl Farewell {
     }
 
     pub fn read(reader: &mut BitReader<'_>) -> Parsed<Self> {
-        use Reason::*;
-        let (number, length, mut text) = (reader.take(8), reader.take(8), Vec::new());
+        let (reason, length, mut text) =
+            (Reason::from_number(reader.take(8) as u32), reader.take(8), Vec::new());
         reader.bytes(length as usize, &mut text)?;
-        let known = [Refused, Full, Version, Schema, Content, WrongKey, TimedOut, Kicked, Left, Shutdown];
-        let reason = known.into_iter().find(|&reason| reason as u64 == number).unwrap_or(Protocol);
         Ok(Self::new(reason, &String::from_utf8_lossy(&text)))
     }
 }

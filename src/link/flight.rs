@@ -15,6 +15,7 @@ struct Sent {
     at: Micros,
     bytes: u16,
     acked: bool,
+    bulk: bool,
 }
 
 /// What became of one datagram.
@@ -24,6 +25,8 @@ pub struct Fate {
     pub acked: bool,
     pub bytes: u16,
     pub sent_at: Micros,
+    /// Whether it carried a transfer, and this is the first word of it.
+    pub bulk: bool,
 }
 
 /// Smoothed as in RFC 6298.
@@ -84,7 +87,12 @@ impl Flight {
 
     #[inline]
     pub fn on_sent(&mut self, now: Micros, bytes: usize) {
-        self.sent.push_back(Sent { at: now, bytes: bytes as u16, acked: false });
+        self.sent.push_back(Sent { at: now, bytes: bytes as u16, acked: false, bulk: false });
+    }
+
+    /// Marks the last datagram as one of a transfer.
+    pub fn mark_bulk(&mut self) {
+        self.sent.back_mut().into_iter().for_each(|sent| sent.bulk = true);
     }
 
     /// Takes the round trip from the peer's newest ack, if that is news.
@@ -109,7 +117,13 @@ impl Flight {
             let sent = &mut self.sent[(sequence - self.first) as usize];
             if !std::mem::replace(&mut sent.acked, true) {
                 self.newest_acked = self.newest_acked.max(sequence);
-                fates.push(Fate { sequence, acked: true, bytes: sent.bytes, sent_at: sent.at });
+                fates.push(Fate {
+                    sequence,
+                    acked: true,
+                    bytes: sent.bytes,
+                    sent_at: sent.at,
+                    bulk: sent.bulk && sequence >= self.undecided,
+                });
             }
         }
     }
@@ -136,6 +150,7 @@ impl Flight {
                     acked: false,
                     bytes: sent.bytes,
                     sent_at: sent.at,
+                    bulk: sent.bulk,
                 });
             }
             // A time-out alone may mean only that the peer had nothing to say.

@@ -2,18 +2,24 @@
 
 use crate::error::{Malformed, Parsed};
 
-/// The first byte. Datagrams that start with any other byte are foreign.
+/// The first byte. Those outside 0x90 to 0x9f are foreign.
 pub mod kind {
     pub const HELLO: u8 = 0x90;
     pub const COOKIE: u8 = 0x91;
     pub const WELCOME: u8 = 0x92;
     pub const REJECT: u8 = 0x93;
+    pub const QUERY: u8 = 0x94;
+    pub const STATUS: u8 = 0x95;
     /// A datagram of a session, plus the two flags below.
     pub const DATA: u8 = 0x98;
     /// The body starts with a snapshot or with commands.
     pub const PAYLOAD: u8 = 1;
     /// The body ends with the link's own frames.
     pub const FRAMES: u8 = 2;
+
+    pub fn is_foreign(byte: u8) -> bool {
+        byte & 0xf0 != HELLO
+    }
 
     pub fn is_data(byte: u8) -> bool {
         byte & !(PAYLOAD | FRAMES) == DATA

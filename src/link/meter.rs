@@ -51,6 +51,11 @@ impl Meter {
         self.credit = self.credit.min(self.pace * self.depth);
     }
 
+    /// The bytes that the bucket holds when full.
+    pub fn depth_bytes(&self) -> i64 {
+        self.pace * self.depth / SECOND
+    }
+
     pub fn set_depth(&mut self, depth: Micros) {
         self.depth = depth;
     }

@@ -2,6 +2,7 @@
 
 mod address;
 mod backoff;
+mod bulk;
 mod cipher;
 mod closing;
 mod farewell;
@@ -15,15 +16,17 @@ mod outbox;
 mod receive;
 mod resend;
 mod send;
+mod strangers;
 mod stream;
+mod transfers;
 mod window;
 
 pub use address::Address;
 pub use cipher::ServerKey;
 pub(crate) use cipher::{Cipher, KEY_BYTES};
 pub(crate) use closing::Closing;
-pub(crate) use farewell::Farewell;
 pub use farewell::Reason;
+pub(crate) use farewell::{Farewell, printable};
 pub(crate) use flight::Fate;
 pub(crate) use handshake::{Hello, Initiator, Progress, Responder, Terms};
 pub(crate) use header::{connection_id, kind};
@@ -31,13 +34,17 @@ pub(crate) use outbox::Outbox;
 pub(crate) use receive::{Inbound, Opened, Plain};
 pub(crate) use resend::{MAX_COPIES, Reorder, Resend};
 pub(crate) use send::Outbound;
+pub use strangers::ServerStatus;
+pub(crate) use strangers::{Foreign, MAX_NAME, check_name};
+pub(crate) use transfers::MAX_TRANSFER;
+pub use transfers::{Transfer, TransferState};
 
 use crate::error::{Result, ensure};
-use crate::time::{MILLISECOND, Micros};
+use crate::time::{MILLISECOND, Micros, SECOND};
 use flight::Flight;
 use meter::Meter;
 use notices::{MAX_NOTICES, Notice, Notices};
-use stream::{Spares, Stream, StreamLimits};
+use stream::{SMALL_MESSAGE, Spares, Stream, StreamLimits};
 use window::{SeenWindow, WINDOW};
 
 /// The largest datagram: an Ethernet frame less IPv4 and UDP headers.
@@ -87,9 +94,8 @@ pub(crate) struct LinkConfig {
     pub side: Side,
     pub rate: u32,
     pub packet_interval: Micros,
-    /// The largest incoming message on the control lane, and on the engine's.
+    /// The largest incoming message on the control lane.
     pub largest_control: usize,
-    pub largest_message: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -119,6 +125,9 @@ pub(crate) struct Link {
     /// When the datagram with the highest sequence arrived, and when any last did.
     newest_at: Micros,
     pub heard_at: Micros,
+    updated_at: Micros,
+    /// Whether the peer's present silence has once been put down to this side not listening.
+    excused: bool,
     /// Since when, and for how many datagrams, an ack is owed.
     owed_since: Option<Micros>,
     owed: u32,
@@ -137,12 +146,15 @@ pub(crate) struct Link {
     streams: [Stream; LANES],
     notices: Notices,
     spares: Spares,
+    transfers: transfers::Transfers,
+    bulk: bulk::BulkWindow,
 }
 
 impl Link {
     pub fn new(now: Micros, peer: Address, cipher: Cipher, terms: Terms, config: LinkConfig) -> Self {
-        let limits = |window, largest_incoming| StreamLimits {
+        let limits = |window, largest_incoming, small| StreamLimits {
             window,
+            small,
             largest_incoming,
             waiting: MAX_QUEUED_CHUNKS,
             waiting_bytes: 1 << 20,
@@ -173,13 +185,17 @@ impl Link {
             backlog: true,
             response: None,
             streams: [
-                limits(64, config.largest_control),
-                limits(256, config.largest_message + MAX_MESSAGE_HEAD),
-                limits(WINDOW as usize, 0),
+                limits(64, config.largest_control, SMALL_MESSAGE),
+                limits(256, 0, SMALL_MESSAGE),
+                limits(WINDOW as usize, MAX_DATAGRAM, 0),
             ]
             .map(Stream::new),
             notices: Notices::new(),
             spares: Spares::default(),
+            transfers: transfers::Transfers::default(),
+            bulk: bulk::BulkWindow::new(),
+            updated_at: now,
+            excused: false,
         }
     }
 
@@ -192,8 +208,21 @@ impl Link {
         Self::chunk_size_for(self.datagram_size)
     }
 
-    pub fn set_largest_message(&mut self, bytes: usize) {
+    /// Lets the peer send the engine's messages and transfers, up to these sizes.
+    pub fn open_lanes(&mut self, bytes: usize, transfer: u32) {
+        self.transfers.largest_incoming = transfer;
         self.streams[Lane::Messages as usize].set_largest_incoming(bytes + MAX_MESSAGE_HEAD);
+    }
+
+    /// Moves the session to an address that has answered a challenge. The new path is unknown.
+    pub fn migrate(&mut self, now: Micros, peer: Address) {
+        (self.peer, self.backoff) = (peer, backoff::Backoff::new(now));
+    }
+
+    /// Whether any transfer is under way or has news.
+    #[inline]
+    pub fn has_transfers(&self) -> bool {
+        !self.transfers.is_idle()
     }
 
     /// Bytes that wait on a lane for an ack.
@@ -281,6 +310,12 @@ impl Link {
     /// Runs the timers, and leaves in `fates` the datagrams that they gave up on.
     #[inline]
     pub fn update(&mut self, now: Micros, fates: &mut Vec<Fate>) {
+        // After a long pause of this side's own, as for loading, the peer gets a fresh time-out.
+        if now - std::mem::replace(&mut self.updated_at, now) > 2 * SECOND
+            && !std::mem::replace(&mut self.excused, true)
+        {
+            self.heard_at = now;
+        }
         fates.clear();
         self.notices.expire(now, &mut self.spares);
         self.settle(now, fates);
@@ -293,6 +328,9 @@ impl Link {
             if self.side == Side::Server {
                 self.backoff.on_fate(now, fate, &mut self.meter);
             }
+            if fate.bulk {
+                self.bulk.on_fate(fate, self.flight.loss);
+            }
             self.streams.iter_mut().for_each(|stream| stream.on_fate(fate, &mut self.spares));
             self.notices.outgoing.on_fate(fate, |notice| self.spares.recycle(notice.bytes));
         }
@@ -301,6 +339,8 @@ impl Link {
     /// When the link next has work to do.
     #[inline]
     pub fn deadline(&self, now: Micros, has_payload: bool) -> Micros {
-        self.next_send(now, has_payload).min(self.flight.loss_deadline().unwrap_or(Micros::MAX))
+        self.next_send(now, has_payload)
+            .min(self.next_bulk(now))
+            .min(self.flight.loss_deadline().unwrap_or(Micros::MAX))
     }
 }

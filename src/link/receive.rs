@@ -104,6 +104,9 @@ impl Link {
             }
         }
         self.response = frames.challenge.or(self.response);
+        if opened.has_frames() {
+            self.take_bulk();
+        }
     }
 
     #[inline]
@@ -119,7 +122,7 @@ impl Link {
         if opened.newest {
             self.newest_at = now;
         }
-        self.heard_at = now;
+        (self.heard_at, self.excused) = (self.heard_at.max(now), false);
         if opened.has_payload() || has_pieces {
             self.owed_since.get_or_insert(now);
             self.owed += 1;
@@ -137,6 +140,7 @@ impl Link {
             && let Some(sample) = self.flight.measure(now, ack, Micros::from(header.ack_delay) * MILLISECOND)
         {
             self.backoff.on_round_trip(sample);
+            self.bulk.on_round_trip(sample);
         }
         for (index, &word) in inbound.frames.ack_words.iter().enumerate().rev() {
             self.flight.acknowledge(

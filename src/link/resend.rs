@@ -87,6 +87,10 @@ impl<T> Resend<T> {
         self.unsent..self.next_number().min(self.first + self.window).min(self.unsent + MAX_NEW_PER_DATAGRAM)
     }
 
+    pub fn is_all_sent(&self) -> bool {
+        self.unsent == self.next_number()
+    }
+
     /// Whether a new or lost item waits.
     #[inline]
     pub fn has_urgent(&self) -> bool {

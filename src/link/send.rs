@@ -98,6 +98,14 @@ impl Link {
     #[inline]
     pub fn flush(&mut self, now: Micros, outbound: &mut Outbound) {
         while now >= self.next_send(now, false) && self.send_with(now, outbound, |_, _| false) {}
+        self.flush_bulk(now, outbound);
+    }
+
+    /// Sends a bare datagram if one is due, and touches nothing else.
+    pub fn keep_alive(&mut self, now: Micros, outbound: &mut Outbound) {
+        if now >= self.sent_at + KEEP_ALIVE_INTERVAL {
+            self.signal(now, self.peer, outbound, |_| ());
+        }
     }
 
     /// Sends one datagram if the rate allows. `payload` gets the bits it may use, and says whether it wrote any.
@@ -166,18 +174,8 @@ impl Link {
             self.repeated_at = now;
         }
         let sequence = self.flight.next_sequence();
-        for lane in [Lane::Control as usize, Lane::Messages as usize] {
-            let outgoing = &mut self.streams[lane].outgoing;
-            outgoing.candidates(repeats, numbers);
-            for &number in numbers.iter() {
-                if !outgoing
-                    .get(number)
-                    .is_some_and(|chunk| frames.piece(Some(lane), number, chunk.last, &chunk.bytes))
-                {
-                    break;
-                }
-                outgoing.mark_sent(number, sequence);
-            }
+        for lane in [Lane::Control, Lane::Messages] {
+            self.streams[lane as usize].write(lane, repeats, sequence, frames, numbers);
         }
         let outgoing = &mut self.notices.outgoing;
         outgoing.candidates(repeats, numbers);

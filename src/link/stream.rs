@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 
+use super::Lane;
 use super::flight::Fate;
+use super::frames::FrameWriter;
 use super::resend::{MAX_COPIES, Reorder, Resend};
 
 /// Numbers start just below their wrap on the wire, so that every connection exercises it.
 pub const FIRST_NUMBER: u64 = (1 << NUMBER_BITS) - 8;
 pub const NUMBER_BITS: u32 = 24;
-/// Messages up to this size are repeated without waiting for a loss.
-const SMALL_MESSAGE: usize = 256;
+pub const SMALL_MESSAGE: usize = 256;
 
 /// Byte buffers for reuse, so that steady traffic allocates nothing.
 #[derive(Default)]
@@ -45,6 +46,8 @@ pub struct StreamLimits {
     /// Chunks that the receiver keeps out of order.
     pub window: usize,
     pub largest_incoming: usize,
+    /// Messages up to this size are repeated without waiting for a loss.
+    pub small: usize,
     /// Whole messages, and their bytes, that wait for the engine before datagrams are refused.
     pub waiting: usize,
     pub waiting_bytes: usize,
@@ -94,11 +97,33 @@ impl Stream {
         bytes.extend_from_slice(start);
         self.outgoing.push(
             Chunk { bytes, last: rest.is_empty() },
-            if total <= SMALL_MESSAGE { MAX_COPIES } else { 1 },
+            if total <= self.limits.small { MAX_COPIES } else { 1 },
         );
         for (index, piece) in rest.chunks(chunk_size).enumerate() {
             self.outgoing
                 .push(Chunk { bytes: spares.filled(piece), last: (index + 1) * chunk_size >= rest.len() }, 1);
+        }
+    }
+
+    /// Writes the most pressing chunks that fit into the datagram `sequence`.
+    pub fn write(
+        &mut self,
+        lane: Lane,
+        repeats: bool,
+        sequence: u64,
+        frames: &mut FrameWriter<'_, '_>,
+        numbers: &mut Vec<u64>,
+    ) {
+        self.outgoing.candidates(repeats, numbers);
+        for &number in numbers.iter() {
+            if !self
+                .outgoing
+                .get(number)
+                .is_some_and(|chunk| frames.piece(Some(lane as usize), number, chunk.last, &chunk.bytes))
+            {
+                break;
+            }
+            self.outgoing.mark_sent(number, sequence);
         }
     }
 

@@ -1,11 +1,16 @@
 //! The library's own messages, on the control lane.
 
+use std::borrow::Cow;
+
 use super::bytes::{Reader, Writer};
+use super::level::Level;
 use super::{HISTORY_TICKS, MAX_ENTITIES, MAX_MESSAGE, Rules, TICK_INTERVALS};
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{Lane, Link};
 
 pub const MAX_JOIN_DATA: usize = 4096;
+pub const MAX_TABLE_VALUE: usize = 16 << 10;
+pub const MAX_TABLE_BYTES: usize = 1 << 20;
 /// The largest control message from a client, and from a server.
 pub const LARGEST_REQUEST: usize = MAX_JOIN_DATA + 64;
 pub const LARGEST_ORDER: usize = 4 << 20;
@@ -54,11 +59,21 @@ impl<'a> Request<'a> {
     }
 }
 
+/// A key's new value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TableUpdate<'a> {
+    pub key: u16,
+    pub tick: u64,
+    pub timed: bool,
+    pub value: &'a [u8],
+}
+
 /// From server to client.
 #[derive(Debug, PartialEq)]
 pub enum Order<'a> {
     Accept { slot: u32, rules: Rules, schema: &'a [u8] },
-    Level { epoch: u32 },
+    Level { epoch: u32, level: Cow<'a, Level> },
+    Table(TableUpdate<'a>),
 }
 
 impl<'a> Order<'a> {
@@ -68,7 +83,10 @@ impl<'a> Order<'a> {
             Self::Accept { slot, rules, schema } => {
                 rules.write(writer.number(0u8).number(slot)).bytes(schema)
             }
-            Self::Level { epoch } => writer.number(1u8).number(epoch),
+            Self::Level { epoch, ref level } => level.write(writer.number(1u8).number(epoch)),
+            Self::Table(TableUpdate { key, tick, timed, value }) => {
+                writer.number(2u8).number(key).number(tick).number(timed).bytes(value)
+            }
         };
         link.send(Lane::Control, &[], &writer.0);
     }
@@ -81,7 +99,13 @@ impl<'a> Order<'a> {
                 rules: Rules::read(&mut reader)?,
                 schema: reader.bytes(LARGEST_ORDER)?,
             },
-            1 => Self::Level { epoch: reader.number()? },
+            1 => Self::Level { epoch: reader.number()?, level: Cow::Owned(Level::read(&mut reader)?) },
+            2 => Self::Table(TableUpdate {
+                key: reader.number()?,
+                tick: reader.number()?,
+                timed: reader.flag()?,
+                value: reader.bytes(MAX_TABLE_VALUE)?,
+            }),
             _ => return Err(Malformed),
         };
         reader.finish().map(|()| order)

@@ -4,6 +4,7 @@ pub mod bytes;
 pub mod commands;
 pub mod control;
 pub mod header;
+pub mod level;
 pub mod message;
 pub mod record;
 pub mod timeline;

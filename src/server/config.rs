@@ -1,7 +1,7 @@
 //! A server's settings, their defaults and their limits.
 
 use crate::error::{Result, ensure};
-use crate::link::{DATAGRAM_SIZES, RATES, ServerKey};
+use crate::link::{DATAGRAM_SIZES, MAX_TRANSFER, RATES, ServerKey, check_name};
 use crate::protocol::{HISTORY_TICKS, MAX_ENTITIES, MAX_MESSAGE, Rules};
 use crate::schema::Type;
 use crate::settings::{
@@ -51,6 +51,18 @@ pub struct ServerConfig {
     pub skip_correction: bool,
     /// Threads that build and seal datagrams, the caller's included, 1 to 64. They change no byte.
     pub threads: u32,
+    /// The name that status queries give, up to 63 bytes.
+    pub name: String,
+    /// Whether status queries are answered.
+    pub answers_queries: bool,
+    /// Whether datagrams that are not the library's become events.
+    pub takes_foreign: bool,
+    /// Whether each join waits for the engine to accept or refuse it.
+    pub approves_joins: bool,
+    /// So many of the highest slots are given only when the engine names them.
+    pub reserved_slots: u32,
+    /// The largest transfer that a client may send, up to 1 GiB.
+    pub max_transfer: u32,
     /// Sends everything unencrypted, for transports that encrypt.
     pub plaintext: bool,
     /// The key that clients may pin; with `None` a new one is made.
@@ -80,6 +92,12 @@ impl Default for ServerConfig {
             max_rewind: SECOND,
             skip_correction: true,
             threads: 1,
+            name: String::new(),
+            answers_queries: true,
+            takes_foreign: false,
+            approves_joins: false,
+            reserved_slots: 0,
+            max_transfer: 4 << 20,
             plaintext: false,
             key: None,
             seed: None,
@@ -103,6 +121,9 @@ impl ServerConfig {
         check_range("command_allowance", self.command_allowance, 1..=60 * SECOND)?;
         check_range("max_rewind", self.max_rewind, 1..=60 * SECOND)?;
         check_range("threads", self.threads, 1..=64)?;
+        check_name("name", &self.name)?;
+        check_range("reserved_slots", self.reserved_slots, 0..=self.max_clients)?;
+        check_range("max_transfer", self.max_transfer, 0..=MAX_TRANSFER)?;
         ensure!(!self.plaintext || self.key.is_none(), Argument, "a plaintext server has no key");
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
         let tick_interval = (SECOND as f64 / self.tick_rate).round() as Micros;

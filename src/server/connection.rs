@@ -1,19 +1,22 @@
 //! One client's session on the server, from its welcome to its farewell.
 
+use std::borrow::Cow;
+
 use super::inbox::Inbox;
 use super::snapshot::{Job, Snapshots};
 use super::{ClientId, Shared, Worker};
 use crate::bits::BitReader;
 use crate::error::{Parsed, require};
-use crate::link::{Closing, Farewell, Fate, Hello, Inbound, Link, Opened, RATES, Reason};
+use crate::link::{Address, Closing, Farewell, Fate, Hello, Inbound, Lane, Link, Opened, RATES, Reason};
 use crate::protocol::commands::Received;
-use crate::protocol::control::Wishes;
+use crate::protocol::control::{Order, Wishes};
 use crate::protocol::header::{Context, Controlled, Header};
 use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
 
 /// How long a peer that was welcomed has to send its join data.
 const JOIN_TIMEOUT: Micros = 10 * SECOND;
+const CONTROL_BACKLOG: usize = 32 << 10;
 
 pub enum Stage {
     /// Welcomed; the welcome is kept in case it was lost.
@@ -22,6 +25,8 @@ pub enum Stage {
         welcome: Vec<u8>,
         since: Micros,
     },
+    /// The engine has yet to accept or refuse it.
+    Asking,
     Loading,
     Playing,
     Closing(Closing),
@@ -31,7 +36,10 @@ pub enum Stage {
 /// What the engine has yet to be told, in the order of telling.
 #[derive(Default)]
 pub struct News {
+    pub join_data: Option<Vec<u8>>,
     pub connected: bool,
+    /// The join data of a client that was not asked about.
+    pub greeting: Vec<u8>,
     pub ready: bool,
     pub farewell: Option<Farewell>,
 }
@@ -58,6 +66,11 @@ pub struct Connection {
     pub limits: Wishes,
     /// Ticks between snapshots.
     pub stride: u64,
+    /// The last table change and the last level that it was sent.
+    table_change: u64,
+    epoch: u32,
+    /// A new address that it has been seen at, the token that must come back from there, and when that was sent.
+    pub probe: Option<(Address, u64, Micros)>,
 }
 
 impl Connection {
@@ -79,6 +92,9 @@ impl Connection {
             wishes: Wishes::default(),
             limits: Wishes::default(),
             stride: 1,
+            table_change: 0,
+            epoch: 0,
+            probe: None,
         }
     }
 
@@ -161,7 +177,7 @@ impl Connection {
         self.take_fates(shared, &worker.fates);
         let timeout = match &mut self.stage {
             Stage::Playing => shared.config.timeout,
-            Stage::Loading => shared.config.loading_timeout,
+            Stage::Asking | Stage::Loading => shared.config.loading_timeout,
             Stage::Joining { since, .. } => *since + JOIN_TIMEOUT - self.link.heard_at,
             Stage::Closing(closing) => {
                 let next = closing.update(now, &mut self.link, &mut worker.outbound);
@@ -178,7 +194,10 @@ impl Connection {
         }
         if self.link.traffic.datagrams_received == 0 {
             // The peer may not have the keys yet.
-            return self.link.heard_at + timeout;
+            return (self.link.heard_at + timeout).min(now + SECOND);
+        }
+        if self.has_orders(shared) {
+            self.send_orders(shared);
         }
         let at = shared.world.at;
         if committed && matches!(self.stage, Stage::Playing) && at.tick >= self.snapshots.tick + self.stride {
@@ -196,11 +215,31 @@ impl Connection {
             };
             self.snapshots.send(job, worker);
         }
-        if committed && self.inbox.has_due(shared) {
+        self.link.flush(now, &mut worker.outbound);
+        if (committed && self.inbox.has_due(shared)) || self.link.has_transfers() {
             worker.noticed.push(self.id.index());
         }
-        self.link.flush(now, &mut worker.outbound);
         self.link.deadline(now, false).min(self.link.heard_at + timeout)
+    }
+
+    #[inline]
+    pub fn has_orders(&self, shared: &Shared) -> bool {
+        (self.table_change, self.epoch) != (shared.table.last_change, shared.epoch) && self.is_admitted()
+    }
+
+    /// Feeds the control lane as it drains, so that a slow client is sent only the latest of everything.
+    fn send_orders(&mut self, shared: &Shared) {
+        while self.link.queued_bytes(Lane::Control) < CONTROL_BACKLOG {
+            let Some((change, update)) = shared.table.after(self.table_change) else {
+                if std::mem::replace(&mut self.epoch, shared.epoch) != shared.epoch {
+                    Order::Level { epoch: shared.epoch, level: Cow::Borrowed(&shared.level) }
+                        .send(&mut self.link);
+                }
+                return;
+            };
+            self.table_change = change;
+            Order::Table(update).send(&mut self.link);
+        }
     }
 
     fn finish(&mut self, worker: &mut Worker) -> Micros {

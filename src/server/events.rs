@@ -2,7 +2,7 @@
 
 use super::connection::Connection;
 use super::{ClientId, ServerCore, Shared};
-use crate::link::{Lane, Reason};
+use crate::link::{Address, Lane, Reason, Transfer};
 use crate::protocol::message::Envelope;
 use crate::time::Micros;
 
@@ -35,7 +35,13 @@ pub struct Command {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ServerEvent {
-    /// The client has a slot and can be sent messages.
+    /// With `approves_joins`: accept or refuse it, now or later. The data is its join data.
+    Join(Peer),
+    /// News of a large transfer.
+    Transfer(Peer, Transfer),
+    /// The data is a datagram that is not the library's.
+    Foreign(Address),
+    /// The client has a slot and can be sent messages. Without `approves_joins` the data is its join data.
     Connected(Peer),
     /// The client has loaded the level; snapshots start with the next commit.
     Ready(Peer),
@@ -73,14 +79,21 @@ impl ServerCore {
                 return event;
             }
         }
-        None
+        let (from, datagram) = self.foreign.pop()?;
+        self.lent.set(datagram);
+        Some(ServerEvent::Foreign(from))
     }
 
     fn event_of(&mut self, id: ClientId) -> Option<ServerEvent> {
         let connection = self.roster.get_mut(id).ok()?;
         let peer = Peer { id, slot: connection.slot };
         self.lent.clear();
+        if let Some(data) = connection.news.join_data.take() {
+            self.lent.set(&data);
+            return Some(ServerEvent::Join(peer));
+        }
         if std::mem::take(&mut connection.news.connected) {
+            self.lent.set(&std::mem::take(&mut connection.news.greeting));
             return Some(ServerEvent::Connected(peer));
         }
         if std::mem::take(&mut connection.news.ready) {
@@ -103,6 +116,10 @@ impl ServerCore {
             if parsed.is_ok() && peer.slot.is_some() {
                 return Some(ServerEvent::Message { from: peer, reliable });
             }
+        }
+        if let Some((transfer, content)) = link.transfer_event().filter(|_| peer.slot.is_some()) {
+            self.lent.set(&content);
+            return Some(ServerEvent::Transfer(peer, transfer));
         }
         let farewell = connection.news.farewell.take()?;
         self.lent.set(farewell.text.as_bytes());
@@ -130,5 +147,6 @@ impl Connection {
             || news.farewell.is_some()
             || self.inbox.has_due(shared)
             || self.link.has_messages()
+            || self.link.has_transfers()
     }
 }

@@ -5,7 +5,7 @@ use super::inbox::Inbox;
 use super::{ClientId, ServerCore};
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{
-    Address, Farewell, Hello, Lane, Link, LinkConfig, Reason, Side, Terms, connection_id, kind,
+    Address, Farewell, Hello, Lane, Link, LinkConfig, Reason, ServerStatus, Side, Terms, connection_id, kind,
 };
 use crate::protocol::control::{LARGEST_REQUEST, Order, Request};
 use crate::time::{Micros, SECOND};
@@ -15,6 +15,8 @@ const MAX_UNSEATED: usize = 256;
 const MAX_UNSEATED_PER_HOST: usize = 32;
 /// Key exchanges a second; each takes a few hundred microseconds.
 const HANDSHAKE_RATE: Micros = 500;
+const QUERY_RATE: Micros = 200;
+const PROBE_INTERVAL: Micros = SECOND / 20;
 
 /// Allows a steady rate, and a burst of a fraction of a second's worth.
 #[derive(Default)]
@@ -46,7 +48,46 @@ impl ServerCore {
                 Some(hello) => self.welcome(from, hello),
                 None => Ok(()),
             },
+            kind::QUERY if self.shared.config.answers_queries => self.answer_query(from, datagram),
+            first if kind::is_foreign(first) && self.shared.config.takes_foreign => {
+                self.foreign.push(from, datagram)
+            }
             _ => Err(Malformed),
+        }
+    }
+
+    fn answer_query(&mut self, from: Address, datagram: &[u8]) -> Parsed<()> {
+        let (token, outbox) = (ServerStatus::token_of(datagram)?, &mut self.workers[0].outbound.outbox);
+        require(outbox.has_room_for_replies() && self.queries.allows(self.now, QUERY_RATE))?;
+        let counts = [self.roster.slots.iter().flatten().count(), self.roster.slots.len()];
+        ServerStatus::answer(
+            from,
+            token,
+            [&self.shared.config.name, &self.shared.level.name],
+            counts,
+            outbox,
+        );
+        Ok(())
+    }
+
+    /// Follows a client to a new address once a challenge sent there has been answered from there.
+    fn probe(&mut self, index: usize, from: Address) {
+        let Some(connection) = self.roster.at(index) else { return };
+        let earlier = connection.probe.filter(|(address, ..)| *address == from);
+        if earlier.is_some_and(|(_, token, _)| self.inbound.frames.response == Some(token)) {
+            connection.link.migrate(self.now, from);
+            connection.probe = None;
+        } else if connection.probe.is_none_or(|(.., sent_at)| self.now - sent_at >= PROBE_INTERVAL) {
+            let fresh = || {
+                u64::from_le_bytes(self.responder.unpredictable(&[
+                    from.bytes(),
+                    &connection.id.0.to_le_bytes(),
+                    &self.now.to_le_bytes(),
+                ]))
+            };
+            let token = earlier.map_or_else(fresh, |(_, token, _)| token);
+            connection.probe = Some((from, token, self.now));
+            connection.link.send_challenge(self.now, from, token, &mut self.workers[0].outbound);
         }
     }
 
@@ -77,7 +118,6 @@ impl ServerCore {
             rate: config.rate,
             packet_interval: SECOND / Micros::from(config.packet_rate),
             largest_control: LARGEST_REQUEST,
-            largest_message: 0,
         };
         let link = Link::new(self.now, from, cipher, terms, link_config);
         self.roster.insert(Connection::new(
@@ -96,8 +136,10 @@ impl ServerCore {
         let index = wire_id as u16 as usize;
         let connection =
             self.roster.at(index).filter(|connection| connection.wire_id == wire_id).ok_or(Malformed)?;
-        require(from == connection.link.peer && !matches!(connection.stage, Stage::Closed))?;
+        require(!matches!(connection.stage, Stage::Closed))?;
         let (opened, mut reader) = connection.link.open(datagram, &mut self.plain)?;
+        let has_moved = from != connection.link.peer;
+        require(opened.newest || !has_moved)?;
         let command_bits =
             connection.read(&self.shared, &opened, &mut reader, &mut self.inbound, &mut self.commands)?;
 
@@ -115,6 +157,12 @@ impl ServerCore {
             connection.end(farewell.told_by_client());
         }
         self.deadline = self.deadline.min(connection.link.deadline(self.now, false));
+        if connection.has_orders(&self.shared) || connection.link.has_transfers() {
+            self.deadline = self.now;
+        }
+        if has_moved {
+            self.probe(index, from);
+        }
         if opened.has_frames() {
             self.take_requests(index);
         }
@@ -143,17 +191,21 @@ impl ServerCore {
     }
 
     fn take_request(&mut self, id: ClientId, request: Request<'_>) -> Parsed<()> {
+        let open_slot = matches!(request, Request::Join { .. }).then(|| self.free_slot()).flatten();
         let connection = self.roster.at(id.index()).ok_or(Malformed)?;
         match (request, &connection.stage) {
-            (Request::Join { .. }, Stage::Joining { .. }) => {
-                match self.roster.slots.iter().position(Option::is_none) {
-                    Some(slot) => self.admit(id, slot as u32),
-                    None => {
-                        let connection = self.roster.at(id.index()).ok_or(Malformed)?;
-                        connection.close(self.now, Farewell::new(Reason::Full, "the server is full"));
-                    }
+            (Request::Join { data }, Stage::Joining { .. }) => match (&self.shutdown, open_slot) {
+                (Some(farewell), _) => connection.close(self.now, farewell.clone()),
+                _ if self.shared.config.approves_joins => {
+                    (connection.stage, connection.known, connection.news.join_data) =
+                        (Stage::Asking, true, Some(data.to_vec()));
                 }
-            }
+                (None, Some(slot)) => {
+                    connection.news.greeting = data.to_vec();
+                    self.admit(id, slot);
+                }
+                (None, None) => connection.close(self.now, Farewell::new(Reason::Full, "the server is full")),
+            },
             (Request::Wishes(wishes), _) => {
                 connection.wishes = wishes;
                 connection.apply_rates(&self.shared);
@@ -163,22 +215,21 @@ impl ServerCore {
                 connection.inbox = Inbox::new(first_command);
                 (connection.stage, connection.news.ready) = (Stage::Playing, true);
             }
-            (Request::Ready { epoch, .. }, Stage::Loading) if epoch < self.shared.epoch => {}
+            (Request::Ready { epoch, .. }, Stage::Loading | Stage::Playing) if epoch < self.shared.epoch => {}
             _ => return Err(Malformed),
         }
         Ok(())
     }
 
     /// Gives a joining client a free slot, and sends it what it needs to load.
-    fn admit(&mut self, id: ClientId, slot: u32) {
+    pub(super) fn admit(&mut self, id: ClientId, slot: u32) {
         let Some(connection) = self.roster.at(id.index()) else { return };
         let rules = self.shared.protocol.rules;
         (connection.slot, connection.known, connection.news.connected) = (Some(slot), true, true);
         connection.stage = Stage::Loading;
         connection.apply_rates(&self.shared);
-        connection.link.set_largest_message(rules.max_message as usize);
+        connection.link.open_lanes(rules.max_message as usize, self.shared.config.max_transfer);
         Order::Accept { slot, rules, schema: &self.schema_bytes }.send(&mut connection.link);
-        Order::Level { epoch: self.shared.epoch }.send(&mut connection.link);
         self.roster.slots[slot as usize] = Some(id);
         self.roster.notice(id.index());
         self.deadline = self.now;

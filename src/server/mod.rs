@@ -11,6 +11,7 @@ mod entities;
 mod events;
 mod gate;
 mod inbox;
+mod lobby;
 mod packer;
 mod plan;
 mod referee;
@@ -19,6 +20,7 @@ mod roster;
 mod sessions;
 mod sight;
 mod snapshot;
+mod table;
 mod views;
 mod world;
 
@@ -34,9 +36,12 @@ use crate::aligned::AlignedBytes;
 use crate::delta::{Model, StateRef};
 use crate::endpoint::Endpoint;
 use crate::error::{Result, ensure};
-use crate::link::{Address, Farewell, Fate, Inbound, Outbound, Outbox, Plain, Reason, Responder, ServerKey};
+use crate::link::{
+    Address, Farewell, Fate, Foreign, Inbound, Outbound, Outbox, Plain, Reason, Responder, ServerKey,
+};
 use crate::protocol::Protocol;
 use crate::protocol::commands::Received;
+use crate::protocol::level::Level;
 use crate::protocol::timeline::TickTime;
 use crate::schema::{Binding, Schema};
 use crate::slots::IntegerMap;
@@ -58,6 +63,8 @@ struct Shared {
     settings: Vec<Settings>,
     has_send_intervals: bool,
     epoch: u32,
+    level: Level,
+    table: table::Table,
     effects: effects::Effects,
     /// The link's clock at the last commit.
     committed_at: Micros,
@@ -137,6 +144,11 @@ pub struct ServerCore {
     roster: Roster,
     responder: Responder,
     handshakes: gate::Throttle,
+    queries: gate::Throttle,
+    foreign: Foreign,
+    shutdown: Option<Farewell>,
+    /// Whether the next commit is a level's first.
+    starts_level: bool,
     workers: Vec<Worker>,
     crew: Option<Box<dyn Crew>>,
 
@@ -171,6 +183,10 @@ impl ServerCore {
             roster: Roster::new(config.max_clients),
             responder: Responder::new(entropy()?, key),
             handshakes: gate::Throttle::default(),
+            queries: gate::Throttle::default(),
+            foreign: Foreign::default(),
+            shutdown: None,
+            starts_level: true,
             workers: (0..config.threads).map(|_| Worker::default()).collect(),
             crew: None,
             now: 0,
@@ -189,6 +205,8 @@ impl ServerCore {
                 settings: Vec::new(),
                 has_send_intervals: config.types.iter().any(|declared| declared.send_interval > 1),
                 epoch: 1,
+                level: Level::default(),
+                table: table::Table::default(),
                 effects: effects::Effects::default(),
                 committed_at: 0,
                 protocol,
@@ -209,7 +227,7 @@ impl ServerCore {
     /// Ends a tick at `time` on the game's clock, and builds every client's snapshot.
     pub(crate) fn end_tick(&mut self, time: Micros, jump: bool) -> Result<()> {
         let before = self.shared.world.at;
-        let (tick, jump) = (before.tick + 1, jump || before.tick == 0);
+        let (tick, jump) = (before.tick + 1, jump || self.starts_level);
         check_time("game time", time)?;
         ensure!(
             jump || time >= before.time,
@@ -225,7 +243,7 @@ impl ServerCore {
         if self.shared.config.skip_correction && !self.shared.config.hold_commands {
             self.correct_skips(interval);
         }
-        self.shared.committed_at = self.now;
+        (self.shared.committed_at, self.starts_level) = (self.now, false);
         self.shared.world.commit(&self.shared.protocol, TickTime { tick, time, interval, jumped_at });
         self.service(true);
         // A client's snapshots may be a second apart.
@@ -292,6 +310,13 @@ impl Endpoint for ServerCore {
 
     fn deadline(&self) -> Micros {
         self.deadline
+    }
+
+    fn keep_alive(&mut self) {
+        for connection in self.roster.iter_mut().filter(|connection| connection.known && connection.is_open())
+        {
+            connection.link.keep_alive(self.now, &mut self.workers[0].outbound);
+        }
     }
 
     fn abandon(&mut self) {

@@ -23,6 +23,8 @@ pub struct Rewound {
     pub time: Micros,
     /// Whether that entity has been destroyed since, even if another has its slot.
     pub gone: bool,
+    /// Whether it has teleported since.
+    pub teleported: bool,
 }
 
 impl World {
@@ -85,6 +87,7 @@ impl ServerCore {
             type_index,
             generation,
             teleports: from[entity_lane::TELEPORTS] as u16,
+            teleported: u32::from(staged.teleports) != from[entity_lane::TELEPORTS],
             tick,
             time: world.timeline.time_at(moment),
             gone: staged.type_index.is_none() || staged.generation != generation,

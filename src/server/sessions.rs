@@ -92,7 +92,11 @@ impl ServerCore {
 
     /// Removes a client, after delivering its queued messages for up to a second.
     pub fn kick(&mut self, client: ClientId, text: &str) -> Result<()> {
-        self.roster.get_mut(client)?.close(self.now, Farewell::new(Reason::Kicked, text));
+        self.dismiss(client, Farewell::new(Reason::Kicked, text))
+    }
+
+    pub(super) fn dismiss(&mut self, client: ClientId, farewell: Farewell) -> Result<()> {
+        self.roster.get_mut(client)?.close(self.now, farewell);
         self.roster.notice(client.index());
         self.deadline = self.now;
         Ok(())

@@ -68,6 +68,11 @@ pub struct Job<'a> {
 }
 
 impl Snapshots {
+    /// Forgets the last level.
+    pub fn restart(&mut self) {
+        *self = Self { counts: self.counts, ..Self::default() };
+    }
+
     /// Sends this tick, unless the rate leaves no room for it. Returns whether it did.
     #[inline(always)]
     pub fn send(&mut self, mut job: Job<'_>, worker: &mut Worker) -> bool {
@@ -283,9 +288,12 @@ impl Snapshots {
         let sent = &mut self.in_flight[index];
         let at = sent.context.at;
         sent.settled = true;
-        if fate.acked && at.tick + ACK_HORIZON > world.at.tick {
-            let [start, end] =
-                [sent.records.start, sent.records.end].map(|count| count.wrapping_sub(self.records_dropped));
+        let [start, end] =
+            [sent.records.start, sent.records.end].map(|count| count.wrapping_sub(self.records_dropped));
+        let is_recent = at.tick + ACK_HORIZON > world.at.tick;
+        if is_recent && !fate.acked {
+            self.records.range(start..end).for_each(|&record| self.views.lose(record, at.tick));
+        } else if is_recent {
             self.records
                 .range(start..end)
                 .for_each(|&record| self.views.acknowledge(world, record, at.tick, at.time));

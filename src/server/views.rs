@@ -403,6 +403,14 @@ impl Views {
         }
     }
 
+    /// Takes the loss of one record in a datagram of `tick`: if nothing followed it, it is overdue.
+    pub fn lose(&mut self, record: SentRecord, tick: u64) {
+        let view = &mut self.all[record.view as usize];
+        if view.sent_at == tick as u16 && view.progress == Progress::Unacked {
+            (view.urgency, view.waiting_since) = (f32::MAX.sqrt(), (tick as u16).wrapping_sub(1 << 14));
+        }
+    }
+
     /// Takes the ack of one record in a datagram of `tick`, whose game time was `time`.
     #[inline(always)]
     pub fn acknowledge(&mut self, world: &World, record: SentRecord, tick: u64, time: Micros) {

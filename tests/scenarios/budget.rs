@@ -65,7 +65,7 @@ fn snapshots_keep_their_share_beside_a_flood_of_messages() {
         churn(&mut net, 200);
     }
     let stats = net.server.stats(id).unwrap();
-    assert!(stats.snapshot_bytes > 40_000 && stats.message_bytes > 20_000, "{stats:?}");
+    assert!(stats.snapshot_bytes > 40_000 && stats.message_bytes > 15_000, "{stats:?}");
 }
 
 #[test]

@@ -62,7 +62,8 @@ fn portals_add_a_viewpoint_within_their_range_and_cycles_end() {
     net.server.set_viewpoints(id, &[from(&[0])]).unwrap();
     let mut portal = |slot: u32, to: u32, portal_range| {
         let to = [to];
- let place = Place { position: Some([100.0, 0.0, 0.0]),
+        let place = Place {
+            position: Some([100.0, 0.0, 0.0]),
             clusters: Some(&[slot]),
             portal: Some(from(&to)),
             portal_range,

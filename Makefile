@@ -16,7 +16,7 @@ HEADERS := $(wildcard include/*.h examples-c/*.h examples-c/*/*.h benches/*.h be
 STATIC := $(BUILD)/lib/libsnapwire.a
 DYNAMIC := $(BUILD)/lib/libsnapwire.so
 
-.PHONY: all header demo replay bench test clean
+.PHONY: all header replay bench test clean
 all: $(STATIC) $(DYNAMIC)
 
 # One crate type at a time: with the rlib among them, cargo skips link-time optimisation.
@@ -34,9 +34,7 @@ header:
 $(BUILD)/%: examples-c/%.c $(HEADERS) $(STATIC)
 	mkdir -p $(@D) && $(C_COMPILE) $< $(STATIC) $(SYSTEM_LIBS) -o $@
 
-demo: $(BUILD)/demo
-	$<
-
+include examples-c/arena/arena.mk
 include benches/bench.mk
 include tests/test.mk
 

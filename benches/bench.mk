@@ -17,7 +17,7 @@ else ifneq ($(VISIBILITY),)
 endif
 	@zstd -dc "$(TRACE)" | $< $(replay_arguments) $(if $(VISIBILITY),MAP=$(BUILD)/replay.bsp)
 
-.PHONY: bench-traces
+.PHONY: bench-traces bench-feel
 bench: bench-$(or $(NAME),traces)
 
 bench-traces: $(BUILD)/replay
@@ -30,3 +30,6 @@ $(BUILD)/scale: benches/scale.c $(HEADERS) $(STATIC)
 .PHONY: bench-scale
 bench-scale: $(BUILD)/scale
 	@$<
+
+bench-feel: $(BUILD)/feel
+	@$< MINUTES=$(MINUTES)

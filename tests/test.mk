@@ -9,11 +9,11 @@ C_CHECKS := $(foreach linkage,static shared,$(C_PROGRAMS:%=$(BUILD)/$(linkage)/%
 test: test-setup
 	$(MAKE) lint test-rust
 	$(MAKE) all
-	$(MAKE) -j2 test-c test-traces
+	$(MAKE) -j2 test-c test-arena test-traces
 	@echo "All tests passed."
 
 test-setup:
-	tools/require clang g++ zstd
+	tools/require clang g++ zstd libsdl2-dev pkg-config
 	$(CARGO) fmt --version && $(CARGO) clippy --version || rustup component add rustfmt clippy
 
 $(VENV)/ready:
@@ -31,16 +31,16 @@ lint: $(VENV)/ready
 	        $$compiler $(WARNINGS) -fsyntax-only $$header || exit; \
 	    done; \
 	done
-	clang -std=c99 $(WARNINGS) $(POSIX) -Iinclude -fsyntax-only $(shell find examples-c tests benches -name '*.c')
+	clang -std=c99 $(WARNINGS) $(POSIX) -Iinclude $(SDL_FLAGS) -fsyntax-only $(shell find examples-c tests benches -name '*.c')
 
 test-rust:
 	$(CARGO) test --locked --all-features
 
 $(BUILD)/static/%: %.c $(HEADERS) $(STATIC)
-	mkdir -p $(@D) && $(C_COMPILE) $(POSIX) $(SANITIZERS) -O1 $< $(STATIC) $(SYSTEM_LIBS) -o $@
+	mkdir -p $(@D) && $(C_COMPILE) $(POSIX) $(SANITIZERS) -O1 $(filter %.c,$^) $(STATIC) $(SYSTEM_LIBS) -o $@
 
 $(BUILD)/shared/%: %.c $(HEADERS) $(DYNAMIC)
-	mkdir -p $(@D) && $(C_COMPILE) $(POSIX) $(SANITIZERS) -O1 $< -L$(BUILD)/lib -lsnapwire -Wl,-rpath,$(abspath $(BUILD)/lib) $(SYSTEM_LIBS) -o $@
+	mkdir -p $(@D) && $(C_COMPILE) $(POSIX) $(SANITIZERS) -O1 $(filter %.c,$^) -L$(BUILD)/lib -lsnapwire -Wl,-rpath,$(abspath $(BUILD)/lib) $(SYSTEM_LIBS) -o $@
 
 %.run: %
 	$<

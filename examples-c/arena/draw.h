@@ -1,0 +1,18 @@
+// Draws a client's scene with SDL.
+#ifndef ARENA_DRAW_H
+#define ARENA_DRAW_H
+
+#include <SDL.h>
+
+#include "client.h"
+
+#define SDL_CHECK(succeeded) ((succeeded) ? (void)0 : fail(__FILE__, __LINE__, SDL_GetError()))
+
+enum { WINDOW_HEIGHT = HEIGHT + 72 };
+
+// The map and all in it. `ghost` is where the server has the player now, or NULL.
+void draw_scene(SDL_Renderer *renderer, const arena_client *client, const float *ghost);
+// Three lines of text and the lagometer, below the map.
+void draw_panel(SDL_Renderer *renderer, const arena_client *client, const char *const lines[3]);
+
+#endif

@@ -277,6 +277,9 @@
 // Status queries get no answer.
 #define SNW_NO_STATUS 64
 
+// The server keeps to the built-in code tables, or to `model`, and learns none from its traffic.
+#define SNW_NO_LEARNING 128
+
 // The bytes of a secret or public key.
 #define SNW_KEY_BYTES 32
 
@@ -455,7 +458,7 @@ typedef struct snw_type {
 // A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
 typedef struct snw_server_config {
   uint32_t size;
-  // SNW_PLAINTEXT to SNW_NO_STATUS.
+  // SNW_PLAINTEXT to SNW_NO_LEARNING.
   uint32_t flags;
   // Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
   // engine moves the datagrams and sets the clock.
@@ -468,6 +471,9 @@ typedef struct snw_server_config {
   const uint8_t *secret_key;
   // What status queries give, up to 63 bytes.
   const char *name;
+  // What snw_server_save_model gave, to start tuned; or NULL.
+  const void *model;
+  size_t model_length;
   // Commits a second, 1 to 1000. Clients keep time by it. Default 60.
   double tick_rate;
   // How long replaced states are kept, as baselines and for rewinding; held to 4 to 512 ticks. It
@@ -889,7 +895,8 @@ uint32_t snw_version(void);
 // A few words for a result code. The string is static.
 const char *snw_result_name(int32_t result);
 
-// Makes a server; with an address it listens at once. `error` may be NULL. Errors: SCHEMA, VALUE, SYSTEM.
+// Makes a server; with an address it listens at once. `error` may be NULL.
+// Errors: SCHEMA (also for a model of another schema), VALUE, FORMAT (a damaged model), SYSTEM.
 int32_t snw_server_create(const struct snw_server_config *config,
                           struct snw_server **server,
                           struct snw_error *error);
@@ -949,6 +956,10 @@ int32_t snw_server_clients(struct snw_server *server, snw_client_id *clients, si
 
 // The figures of one client's connection. With client 0, only `datagrams_dropped`. Errors: NOT_FOUND.
 int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct snw_stats *stats);
+
+// Copies the newest learnt model, for `snw_server_config.model`, and returns its length; with NULL and 0,
+// only the length, which holds until the next commit. Errors: BUFFER.
+int32_t snw_server_save_model(struct snw_server *server, void *data, size_t capacity);
 
 // Creates or updates an entity for the next commit; it keeps that state until it is set again. The
 // engine picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN.

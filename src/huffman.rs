@@ -14,8 +14,6 @@ pub const MAX_CODE_BITS: u32 = MAX_LENGTH + 8;
 const ESCAPE: usize = SYMBOLS;
 const CODE_SPACE: u32 = 1 << MAX_LENGTH;
 const ESCAPED: u16 = 0x80;
-/// Roughly what naming one more symbol adds to a serialised table, in bits.
-const LISTING_BITS: u64 = 6;
 
 /// A code as its lengths: the symbols that have a code of their own, in rising order, then the escape.
 #[derive(Clone)]
@@ -79,9 +77,9 @@ impl Lengths {
         all - self.listed().iter().map(saved).sum::<u64>()
     }
 
-    /// About the bits that [`Lengths::write`] takes.
-    pub fn listing_cost(&self) -> u64 {
-        (self.count as u64 + 2) * LISTING_BITS
+    /// How many symbols have a code of their own.
+    pub fn symbols(&self) -> usize {
+        self.count
     }
 
     pub fn write(&self, writer: &mut BitWriter<'_>) {
@@ -197,6 +195,11 @@ impl Encoder {
             }
         });
         Self(table)
+    }
+
+    /// The bits that symbols with these counts take.
+    pub fn cost(&self, counts: &[u32; SYMBOLS]) -> u64 {
+        self.0.iter().zip(counts).map(|(entry, &count)| u64::from(entry & 0xff) * u64::from(count)).sum()
     }
 
     /// The bits of `symbol` and their number.

@@ -6,6 +6,15 @@ static double per_snapshot(const result_t *result, double total) {
     return total / (double)result->snapshots;
 }
 
+// Times every tick again with no learning, and prints the largest difference.
+static void print_learning_cost(const trace_t *trace, options_t options, double *with_learning) {
+    options.no_learning = 1;
+    double *without = run_match(trace, &options, 3).tick_ns, most = 0;
+    for (uint32_t i = 0; i < trace->frame_count; i++) most = fmax(most, with_learning[i] - without[i]);
+    printf(", \"most_learning_ns\": %.0f, \"median_tick_ns\": %.0f", most, quantile(with_learning, trace->frame_count, 0.5));
+    free(without);
+}
+
 int main(int argc, char **argv) {
     (void)argc;
     trace_t trace = trace_read(stdin);
@@ -20,6 +29,10 @@ int main(int argc, char **argv) {
         .link = link.loss > 0 ? &link : NULL,
     };
     if (option(argv, "MAP", NULL)) options.bsp = load_map(option(argv, "MAP", NULL));
+    options.no_learning = !atoi(option(argv, "LEARN", "1"));
+    options.save_model = option(argv, "SAVE_MODEL", NULL);
+    uint8_t *model = option(argv, "MODEL", NULL) ? read_file(option(argv, "MODEL", NULL), &options.model_length) : NULL;
+    options.model = model;
     if (options.udp && (options.link || options.rate)) fail(__FILE__, __LINE__, "UDP=1 does not go with LOSS or RATE");
 
     // Times come from plaintext runs in memory; bytes from a run with the default encryption.
@@ -36,8 +49,8 @@ int main(int argc, char **argv) {
     printf(", \"datagram_bytes\": %.2f", per_snapshot(&whole, (double)whole.datagram_bytes));
     printf(", \"server_ns\": %.0f", per_snapshot(&timed, (double)timed.server_ns));
     printf(", \"client_ns\": %.0f", per_snapshot(&timed, (double)timed.client_ns));
-    printf(", \"median_tick_ns\": %.0f, \"longest_tick_ns\": %.0f", timed.median_tick_ns, timed.longest_tick_ns);
-    printf(", \"whole_server_ns\": %.0f", per_snapshot(&whole, (double)whole.server_ns));
+    if (atoi(option(argv, "TICKS", "0"))) print_learning_cost(&trace, timing, timed.tick_ns);
+printf(", \"whole_server_ns\": %.0f", per_snapshot(&whole, (double)whole.server_ns));
     if (options.commands) printf(", \"command_bytes\": %.2f", per_snapshot(&whole, (double)whole.command_bytes));
     if (options.bsp) {
         printf(", \"visible_disagreements\": %llu", (unsigned long long)whole.visible_disagreements);
@@ -50,6 +63,8 @@ int main(int argc, char **argv) {
     }
     printf("}\n");
     free(trace.frames), free(trace.bytes);
+    if (whole.tick_ns != timed.tick_ns) free(whole.tick_ns);
+    free(timed.tick_ns), free(model);
     snw_bsp_destroy(options.bsp);
     return mismatches || unconverged || whole.visible_disagreements || whole.worst_second > options.rate;
 }

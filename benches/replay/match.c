@@ -6,7 +6,7 @@
 #include "tape.h"
 #include "truth.h"
 
-enum { ACK_FRAMES = 5, MAX_ENTITIES = TRACE_VIEWS + TRACE_ENTITIES, SETTLE_FRAMES = 200, WARM_UP_FRAMES = 8 };
+enum { ACK_FRAMES = 5, MAX_ENTITIES = TRACE_VIEWS + TRACE_ENTITIES, SETTLE_FRAMES = 200 };
 
 typedef struct {
     const trace_t *trace;
@@ -46,7 +46,8 @@ static void create(match_t *match) {
 
     // Over sockets the match runs as fast as it can, so the limits that count real time are lifted.
     match->server = create_server(&(snw_server_config){
-        .size = sizeof(snw_server_config), .flags = flags, .address = options->udp ? "127.0.0.1:0" : NULL,
+        .size = sizeof(snw_server_config), .flags = flags | (options->no_learning ? SNW_NO_LEARNING : 0),
+        .address = options->udp ? "127.0.0.1:0" : NULL, .model = options->model, .model_length = options->model_length,
         .types = types, .type_count = TYPE_COUNT, .command = &command, .tick_rate = 1e6 / (double)match->frame_us,
         .seed = !options->encrypt, .max_entities = MAX_ENTITIES, .rate = options->udp ? 1000000000 : options->rate});
     snw_map map = SNW_INIT(snw_map);
@@ -278,6 +279,15 @@ static result_t end(match_t *match) {
     return result;
 }
 
+static void save_model(snw_server *server, const char *path) {
+    size_t length = (size_t)SERVER(server, snw_server_save_model(server, NULL, 0));
+    void *model = allocate(length, 1);
+    FILE *file = fopen(path, "wb");
+    SERVER(server, snw_server_save_model(server, model, length));
+    if (!file || !fwrite(model, length, 1, file) || fclose(file)) fail(path, 0, "the model cannot be written");
+    free(model);
+}
+
 static result_t run_together(const trace_t *trace, const options_t *options, taped_frame_t *tape) {
     match_t *match = begin(trace, options);
     add_traffic(match, (uint64_t)-1);
@@ -302,6 +312,7 @@ static result_t run_together(const trace_t *trace, const options_t *options, tap
         match->snapshots.length = 0;
         if (index + 1 == trace->frame_count) add_traffic(match, 1);
     }
+    if (options->save_model) save_model(match->server, options->save_model);
     match->result.snapshots = (uint64_t)trace->frame_count * trace->view_count;
     return end(match);
 }
@@ -351,11 +362,8 @@ result_t run_match(const trace_t *trace, const options_t *options, int timed_run
         if (!run || alone.visibility_ns < result.visibility_ns) result.visibility_ns = alone.visibility_ns;
         if (!run || client_ns < result.client_ns) result.client_ns = client_ns;
     }
-    // The first ticks send whole worlds and size every buffer.
-    uint32_t skipped = trace->frame_count > 2 * WARM_UP_FRAMES ? WARM_UP_FRAMES : 0;
-    result.median_tick_ns = quantile(ticks + skipped, trace->frame_count - skipped, 0.5);
-    result.longest_tick_ns = quantile(ticks + skipped, trace->frame_count - skipped, 1);
-    for (uint32_t index = 0; index < trace->frame_count; index++) free(tape[index].acks.bytes), free(tape[index].snapshots.bytes);
-    free(tape), free(ticks);
+    result.tick_ns = ticks;
+for (uint32_t index = 0; index < trace->frame_count; index++) free(tape[index].acks.bytes), free(tape[index].snapshots.bytes);
+    free(tape);
     return result;
 }

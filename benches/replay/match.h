@@ -14,6 +14,11 @@ typedef struct {
     // Quantises positions; 0 is lossless.
     double step;
     uint32_t rate;
+    int no_learning;
+    // A model to start with, and a file to save the last one to; or NULL.
+    const uint8_t *model;
+    size_t model_length;
+    const char *save_model;
     // If set, the library works out visibility from this map.
     snw_bsp *bsp;
     // NULL for the reference workload, whose acks are 2 to 4 frames old.
@@ -29,8 +34,8 @@ typedef struct {
     uint64_t worst_second, nearest_count;
     int64_t stalest;
     double nearest_staleness;
-    // The median and the longest time of one of the server's ticks.
-    double median_tick_ns, longest_tick_ns;
+    // The server's best time in each frame; the caller frees it.
+    double *tick_ns;
 } result_t;
 
 // Runs the match and checks every snapshot. If `timed_runs` is not 0, it tapes the datagrams and then

@@ -59,14 +59,12 @@ static inline void set_doors(snw_server *server, const frame_t *frame, uint32_t 
 }
 
 static inline snw_bsp *load_map(const char *path) {
-    FILE *file = fopen(path, "rb");
-    if (!file) fail(path, 0, "the map cannot be opened");
     size_t length;
-    uint8_t *bytes = read_all(file, &length);
-    snw_bsp *bsp;
+    uint8_t *bytes = read_file(path, &length);
+snw_bsp *bsp;
     snw_error error;
     if (snw_bsp_create(bytes, length, &bsp, &error) < 0) fail(path, 0, error.message);
-    fclose(file), free(bytes);
+    free(bytes);
     return bsp;
 }
 

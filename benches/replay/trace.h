@@ -64,6 +64,14 @@ static inline uint8_t *read_all(FILE *file, size_t *length) {
     return bytes;
 }
 
+static inline uint8_t *read_file(const char *path, size_t *length) {
+    FILE *file = fopen(path, "rb");
+    if (!file) fail(path, 0, "the file cannot be opened");
+    uint8_t *bytes = read_all(file, length);
+    fclose(file);
+    return bytes;
+}
+
 static inline trace_t trace_read(FILE *file) {
     trace_t trace = {.bytes = NULL};
     trace.bytes = read_all(file, &trace.length);

@@ -10,7 +10,7 @@ use super::replica::Replica;
 use super::view::{Frame, Graph, LAG_DEFERRED, Smoothing, ViewClock};
 use crate::bits::BitReader;
 use crate::delta::Model;
-use crate::error::{Parsed, Result, require};
+use crate::error::{Malformed, Parsed, Result, require};
 use crate::protocol::header::Header;
 use crate::protocol::level::Level;
 use crate::protocol::record::End;
@@ -35,7 +35,9 @@ pub struct GameCounts {
 
 pub struct Game {
     pub catalog: Catalog,
-    pub model: Model,
+    builtin: Model,
+    /// The newest model with its number, and the one before, which the server uses until it hears of the newest.
+    pub models: [(u32, Model); 2],
     pub slot: u32,
     /// The level; zero until the server names one.
     pub epoch: u32,
@@ -57,8 +59,10 @@ pub struct Game {
 impl Game {
     pub fn new(config: &ClientConfig, slot: u32, rules: Rules, schema: &[u8]) -> Result<Self> {
         let catalog = Catalog::new(Protocol::new(Schema::from_bytes(schema)?, rules), config)?;
+        let builtin = catalog.protocol.builtin_model();
         Ok(Self {
-            model: catalog.protocol.builtin_model(),
+            models: [(0, builtin.clone()), (0, builtin.clone())],
+            builtin,
             catalog,
             slot,
             epoch: 0,
@@ -83,6 +87,14 @@ impl Game {
         (self.view, self.lead, self.commanded_at) = Default::default();
     }
 
+    pub fn install(&mut self, id: u32, whole: bool, patch: &[u8]) -> Parsed<()> {
+        require(id > self.models[0].0)?;
+        let model = if whole { &self.builtin } else { &self.models[0].1 }
+            .patched(&self.catalog.protocol.shapes, patch)?;
+        self.models[1] = std::mem::replace(&mut self.models[0], (id, model));
+        Ok(())
+    }
+
     /// Whether a snapshot of this level has arrived.
     #[inline]
     pub fn has_entered(&self) -> bool {
@@ -100,14 +112,11 @@ impl Game {
         let (header, reference_tick) = self.replica.read_header(protocol, sequence, reader)?;
         let context = header.context;
         require(!self.awaits_ready && self.epoch != 0)?;
-        require(
-            context.epoch == self.epoch
-                && context.model == 0
-                && context.command < self.commands.next_number(),
-        )?;
+        require(context.epoch == self.epoch && context.command < self.commands.next_number())?;
         // Only a late datagram may name an older command than the newest did.
         require(context.command >= self.commands.applied || context.at.tick < self.replica.authority.tick)?;
-        let end = self.replica.read_records(protocol, &self.model, context.at, reference_tick, reader)?;
+        let (_, model) = self.models.iter().find(|(id, _)| *id == context.model).ok_or(Malformed)?;
+        let end = self.replica.read_records(protocol, model, context.at, reference_tick, reader)?;
         Ok(Snapshot { header, end, bits: reader.position() })
     }
 

@@ -98,6 +98,12 @@ impl ClientCore {
                     Err(error) => self.close(Farewell::new(Reason::Schema, error.message())),
                 }
             }
+            (Order::Model { id, whole, patch }, Some(game)) => {
+                // A server sends the next model only after this one is confirmed.
+                require(link.queued_bytes(Lane::Control) < LARGEST_ORDER / 64)?;
+                game.install(id, whole, patch)?;
+                Request::Installed { model: id }.send(link);
+            }
             (Order::Table(update), Some(_)) => self.table.receive(update)?,
             (Order::Level { epoch, level }, Some(game)) => {
                 require(epoch > game.epoch && link.queued_bytes(Lane::Control) < LARGEST_ORDER / 64)?;
@@ -181,8 +187,8 @@ impl Game {
             let (sequence, mut wrote) = (link.flight.next_sequence(), false);
             let sent = link.send_with(now, outbound, |writer, limit| {
                 wrote = self.commands.write(
-                    protocol.coder(&self.model, protocol.command_shape()),
-                    0,
+                    protocol.coder(&self.models[0].1, protocol.command_shape()),
+                    self.models[0].0,
                     sequence,
                     limit,
                     writer,

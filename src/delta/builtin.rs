@@ -1,7 +1,9 @@
 //! The tables that serve before anything is learnt. They follow from a lane's width and spelling
 //! alone, in integer arithmetic, so both sides build the same ones.
 
-use super::model::{Coding, Context, Guess, Model, ORIGINS, ShapeModel};
+use std::sync::Arc;
+
+use super::model::{Coding, Context, Guess, Table};
 use super::residual::float_symbol::{FAR, NEAR, ZERO};
 use super::shape::{BLOCK, LaneSpec, Shape, Spelling};
 use crate::huffman::{Lengths, SYMBOLS};
@@ -61,43 +63,39 @@ fn float_weight(symbol: u8) -> u32 {
 
 /// The built-in tables made so far.
 #[derive(Default)]
-pub struct Tables(Vec<(Prior, u16)>);
+pub struct Tables(Vec<(Prior, Arc<Table>)>);
 
 impl Tables {
-    fn coding(&mut self, prior: Prior, guess: Guess, model: &mut Model) -> Coding {
-        let known = self.0.iter().find(|(made, _)| *made == prior).map(|&(_, table)| table);
-        let table = known.unwrap_or_else(|| {
+    fn coding(&mut self, prior: Prior, guess: Guess) -> Coding {
+        let index = self.0.iter().position(|(made, _)| *made == prior).unwrap_or_else(|| {
             let weights: [u32; SYMBOLS] = std::array::from_fn(|symbol| prior.weight(symbol as u32));
-            let table = model.add_table(&Lengths::fit(&weights, 1));
-            self.0.push((prior, table));
-            table
+            self.0.push((prior, Table::builtin(Lengths::fit(&weights, 1))));
+            self.0.len() - 1
         });
-        Coding { table, guess, precision: 0 }
+        Coding { table: Arc::clone(&self.0[index].1), guess, precision: 0 }
     }
 
-    fn lane(&mut self, lane: &LaneSpec, model: &mut Model) -> Coding {
-        let hinted = lane.hint.is_some();
-        let prior = match lane.spelling {
-            Spelling::Integer => Prior::Integer { bits: lane.range.bits(), hinted },
-            Spelling::Float | Spelling::Gridded(_) => Prior::Float,
-            Spelling::Toggle | Spelling::Opaque => return Coding::default(),
-        };
-        self.coding(prior, if hinted { Guess::Hinted } else { Guess::Old }, model)
-    }
-
-    pub fn shape_model(&mut self, shape: &Shape, model: &mut Model) -> ShapeModel {
-        let mut codings: Vec<_> = shape.lanes.iter().map(|lane| self.lane(lane, model)).collect();
+    pub fn context(&mut self, shape: &Shape) -> Arc<Context> {
+        let lanes = shape.lanes.iter().map(|lane| {
+            let hinted = lane.hint.is_some();
+            let prior = if let Spelling::Integer = lane.spelling {
+                Prior::Integer { bits: lane.range.bits(), hinted }
+            } else {
+                Prior::Float
+            };
+            (prior, if hinted { Guess::Hinted } else { Guess::Old })
+        });
         let bytes =
             shape.lanes.chunks(VECTOR).map(|lanes| Prior::Mask { bits: lanes.len(), may_be_zero: false });
         let summary =
             |lanes: &[LaneSpec]| Prior::Mask { bits: lanes.len().div_ceil(VECTOR), may_be_zero: true };
-        for prior in bytes.chain(shape.lanes.chunks(BLOCK).map(summary)) {
-            codings.push(self.coding(prior, Guess::Old, model));
-        }
-        let kind = shape.kind_lane.map_or_else(Coding::default, |lane| {
-            let prior = Prior::Integer { bits: shape.lanes[lane].range.bits(), hinted: true };
-            self.coding(prior, Guess::Plain, model)
+        let masks = bytes.chain(shape.lanes.chunks(BLOCK).map(summary)).map(|prior| (prior, Guess::Old));
+        let kind = shape.kind_lane.map(|lane| {
+            (Prior::Integer { bits: shape.lanes[lane].range.bits(), hinted: true }, Guess::Plain)
         });
-        ShapeModel { choices: [[0; 256]; ORIGINS], contexts: vec![Context::new(shape, codings)], kind }
+        Context::new(
+            shape,
+            lanes.chain(masks).chain(kind).map(|(prior, guess)| self.coding(prior, guess)).collect(),
+        )
     }
 }

@@ -1,14 +1,13 @@
 //! One state against another: for each block the change mask, then its changed lanes.
 
 use super::guess::Elapsed;
-use super::model::{Block, Model, Origin, ShapeModel, Step};
+use super::model::{Block, Origin, ShapeModel, Step};
 use super::residual::{Token, Whole, float_token, float_word, integer_token, integer_word};
-use super::shape::{BLOCK, Shape, Spelling};
+use super::shape::{BLOCK, LaneSpec, Shape, Spelling};
 use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter};
-use crate::error::{Malformed, Parsed, require};
-use crate::huffman::Decoder;
-use crate::schema::entity_lane;
+use crate::error::{Malformed, Parsed};
+use crate::schema::{VECTOR, entity_lane};
 
 /// How a body is coded. The caller carries it beside the bits, with whether there is a baseline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,7 +37,6 @@ impl Form {
 pub struct Coder<'a> {
     pub cpu: Cpu,
     pub shape: &'a Shape,
-    pub model: &'a Model,
     pub tables: &'a ShapeModel,
 }
 
@@ -76,15 +74,14 @@ impl Shape {
         }
     }
 
-    /// The lanes from `first` on, up to a block of them, that a body must spell.
+    /// The lanes of the block from `first` on that its mask may name: against the defaults, the kind goes ahead.
     #[inline(always)]
-    pub fn changes(&self, cpu: Cpu, origin: Origin, first: usize, old: &[u32], new: &[u32]) -> u64 {
-        let mask = cpu.changes(&old[first..], &new[first..new.len().min(first + BLOCK)]);
+    pub fn spelled(&self, origin: Origin, first: usize) -> u64 {
         match self.kind_lane {
             Some(lane) if origin == Origin::Defaults && lane / BLOCK == first / BLOCK => {
-                mask & !(1 << (lane % BLOCK))
+                !(1 << (lane % BLOCK))
             }
-            _ => mask,
+            _ => u64::MAX,
         }
     }
 }
@@ -101,7 +98,7 @@ impl Coder<'_> {
         writer: &mut BitWriter<'_>,
     ) -> Form {
         let (mark, start) = (writer.mark(), writer.len());
-        let changed = self.encode_with(origin, old, new, elapsed, writer, |_, _| ());
+        let changed = self.encode_lanes(origin, old, new, elapsed, writer);
         if !changed && origin == Origin::Itself {
             writer.rewind(mark);
             return Form::Same;
@@ -116,60 +113,51 @@ impl Coder<'_> {
         if origin == Origin::Predecessor { Form::Succeeded } else { Form::Changed }
     }
 
-    /// Tells `written` each lane and its bits. Returns whether any lane changed.
+    /// Returns whether any lane changed.
     #[inline(always)]
-    pub fn encode_with(
+    fn encode_lanes(
         &self,
         origin: Origin,
         old: &[u32],
         new: &[u32],
         elapsed: Elapsed,
         writer: &mut BitWriter<'_>,
-        mut written: impl FnMut(usize, usize),
     ) -> bool {
-        let (shape, encoders) = (self.shape, self.model.encoders.as_slice());
-        let mut put = |writer: &mut BitWriter<'_>, lane: usize, step: &Step, token: Token| {
-            let start = writer.len();
-            encoders[usize::from(step.table)].put_with(writer, token.symbol, token.raw, token.raw_bits);
-            written(lane, writer.len() - start);
+        let put = |writer: &mut BitWriter<'_>, step: &Step, token: Token| {
+            step.table.encoder.put_with(writer, token.symbol, token.raw, token.raw_bits)
         };
-        if let (Origin::Defaults, Some(lane)) = (origin, shape.kind_lane) {
-            let step = Step::new(self.tables.kind, shape.lanes[lane].range);
-            put(writer, lane, &step, integer_token(&step, new[lane], 0));
+        let (shape, kind) = (self.shape, self.shape.kind(if origin == Origin::Defaults { new } else { old }));
+        if origin == Origin::Defaults
+            && let Some(step) = self.tables.kind_step()
+        {
+            put(writer, step, integer_token(&step.rule, kind, 0));
         }
-        let context =
-            self.tables.context(origin, shape.kind(if origin == Origin::Defaults { new } else { old }));
         let mut any = 0;
-        for (first, block) in (0..).step_by(BLOCK).zip(&context.blocks) {
-            let mask = shape.changes(self.cpu, origin, first, old, new);
+        for block in &self.tables.context(origin, kind).blocks {
+            let (olds, news) = (&old[block.first..block.end], &new[block.first..block.end]);
+            let mask = self.cpu.changes(olds, news) & shape.spelled(origin, block.first);
             let summary = summarise(mask);
             any |= summary;
-            encoders[usize::from(block.summary_table)].put(writer, summary);
+            block.summary_table.encoder.put(writer, summary);
             for byte in set_bits(summary.into()) {
-                encoders[usize::from(block.mask_tables[byte])].put(writer, (mask >> (8 * byte)) as u8);
+                block.mask_tables[byte % VECTOR].encoder.put(writer, (mask >> (8 * byte)) as u8);
             }
             let steps = &block.steps[..];
-            let (olds, news) = (&old[first..][..steps.len()], &new[first..][..steps.len()]);
+            let (olds, news) = (&olds[..steps.len()], &news[..steps.len()]);
             for lane in set_bits(mask & block.integers) {
                 let step = &steps[lane];
-                put(writer, first + lane, step, integer_token(step, news[lane], olds[lane] & step.kept));
+                put(writer, step, integer_token(&step.rule, news[lane], olds[lane] & step.rule.kept));
             }
             for lane in set_bits(mask & block.floats) {
                 let step = &steps[lane];
-                put(writer, first + lane, step, float_token(Whole, step, news[lane], olds[lane] & step.kept));
+                put(writer, step, float_token(Whole, &step.rule, news[lane], olds[lane] & step.rule.kept));
             }
             for lane in set_bits(mask & !(block.integers | block.floats)) {
-                let (step, spec) = (&steps[lane], &shape.lanes[first + lane]);
-                let guess = match &spec.hint {
-                    Some(hint) if block.hinted >> lane & 1 == 1 => {
-                        hint.guess(first + lane, old, new, elapsed)
-                    }
-                    _ => olds[lane] & step.kept,
-                };
-                match spec.token(step, news[lane], guess) {
-                    Some(token) => put(writer, first + lane, step, token),
-                    None if step.range.mask == 1 => {}
-                    None => writer.put(news[lane].into(), step.range.bits()),
+                let (step, spec) = (&steps[lane], &shape.lanes[block.first + lane]);
+                match spec.token(&step.rule, news[lane], guess(block, spec, lane, old, new, elapsed)) {
+                    Some(token) => put(writer, step, token),
+                    None if matches!(spec.spelling, Spelling::Toggle) => {}
+                    None => writer.put(news[lane].into(), step.rule.range.bits()),
                 }
             }
         }
@@ -186,7 +174,7 @@ impl Coder<'_> {
         elapsed: Elapsed,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
-        let (shape, decoders) = (self.shape, self.model.decoders.as_slice());
+        let shape = self.shape;
         let old = baseline.unwrap_or(&shape.defaults);
         super::copy_state(old, new);
         let origin = match (form, baseline) {
@@ -202,80 +190,65 @@ impl Coder<'_> {
                 return Ok(());
             }
         };
-        if let (Origin::Defaults, Some(lane)) = (origin, shape.kind_lane) {
-            let step = Step::new(self.tables.kind, shape.lanes[lane].range);
-            new[lane] = take(decoders, &step, reader, |symbol, bits| integer_word(&step, symbol, 0, bits));
+        if origin == Origin::Defaults
+            && let Some((lane, step)) = shape.kind_lane.zip(self.tables.kind_step())
+        {
+            new[lane] = take(step, reader, |symbol, bits| integer_word(&step.rule, symbol, 0, bits));
         }
-        let context = self.tables.context(origin, shape.kind(new));
-        for (first, block) in (0..).step_by(BLOCK).zip(&context.blocks) {
+        for block in &self.tables.context(origin, shape.kind(new)).blocks {
             let mut mask = 0;
-            for byte in set_bits(decoders[usize::from(block.summary_table)].take(reader).into()) {
-                mask |= u64::from(decoders[usize::from(block.mask_tables[byte])].take(reader)) << (8 * byte);
+            for byte in set_bits(block.summary_table.decoder.take(reader).into()) {
+                mask |= u64::from(block.mask_tables[byte % VECTOR].decoder.take(reader)) << (8 * byte);
             }
             let steps = &block.steps[..];
-            let words = &mut new[first..][..steps.len()];
+            let words = &mut new[block.first..][..steps.len()];
             for lane in set_bits(mask & block.integers) {
-                let step = &steps[lane];
-                words[lane] = take(decoders, step, reader, |symbol, bits| {
-                    integer_word(step, symbol, words[lane] & step.kept, bits)
+                let Step { rule, .. } = &steps[lane];
+                words[lane] = take(&steps[lane], reader, |symbol, bits| {
+                    integer_word(rule, symbol, words[lane] & rule.kept, bits)
                 });
             }
             for lane in set_bits(mask & block.floats) {
-                let step = &steps[lane];
-                words[lane] = take(decoders, step, reader, |symbol, bits| {
-                    float_word(Whole, step, symbol, words[lane] & step.kept, bits)
+                let Step { rule, .. } = &steps[lane];
+                words[lane] = take(&steps[lane], reader, |symbol, bits| {
+                    float_word(Whole, rule, symbol, words[lane] & rule.kept, bits)
                 });
             }
             for lane in set_bits(mask & !(block.integers | block.floats)) {
-                require(lane < steps.len())?;
-                new[first + lane] = self.decode_other(block, first, lane, old, new, elapsed, reader);
+                let (step, spec) = (steps.get(lane).ok_or(Malformed)?, &shape.lanes[block.first + lane]);
+                let (rule, guess) = (&step.rule, guess(block, spec, lane, old, new, elapsed));
+                new[block.first + lane] = match spec.spelling {
+                    Spelling::Float => {
+                        take(step, reader, |symbol, bits| float_word(Whole, rule, symbol, guess, bits))
+                    }
+                    Spelling::Integer => {
+                        take(step, reader, |symbol, bits| integer_word(rule, symbol, guess, bits))
+                    }
+                    Spelling::Gridded(grid) => {
+                        take(step, reader, |symbol, bits| float_word(grid, rule, symbol, guess, bits))
+                    }
+                    Spelling::Toggle => rule.range.wrap(old[block.first + lane] ^ 1),
+                    Spelling::Opaque => reader.take(rule.range.bits()) as u32,
+                };
             }
         }
         Ok(())
     }
+}
 
-    #[inline(always)]
-    #[allow(clippy::too_many_arguments)]
-    fn decode_other(
-        &self,
-        block: &Block,
-        first: usize,
-        lane: usize,
-        old: &[u32],
-        new: &[u32],
-        elapsed: Elapsed,
-        reader: &mut BitReader<'_>,
-    ) -> u32 {
-        let (step, spec, decoders) =
-            (&block.steps[lane], &self.shape.lanes[first + lane], &self.model.decoders);
-        let guess = match &spec.hint {
-            Some(hint) if block.hinted >> lane & 1 == 1 => hint.guess(first + lane, old, new, elapsed),
-            _ => old[first + lane] & step.kept,
-        };
-        if let Spelling::Float = spec.spelling {
-            return take(decoders, step, reader, |symbol, bits| float_word(Whole, step, symbol, guess, bits));
-        }
-        match spec.spelling {
-            Spelling::Gridded(grid) => {
-                take(decoders, step, reader, |symbol, bits| float_word(grid, step, symbol, guess, bits))
-            }
-            Spelling::Toggle => step.range.wrap(old[first + lane] ^ 1),
-            Spelling::Opaque => reader.take(step.range.bits()) as u32,
-            _ => take(decoders, step, reader, |symbol, bits| integer_word(step, symbol, guess, bits)),
-        }
+#[inline(always)]
+fn guess(block: &Block, spec: &LaneSpec, lane: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
+    match &spec.hint {
+        Some(hint) if block.hinted >> lane & 1 == 1 => hint.guess(block.first + lane, old, new, elapsed),
+        _ => old[block.first + lane] & block.steps[lane].rule.kept,
     }
 }
 
 /// Reads a symbol. `word` gets it with the bits after it, and returns the word and how many it used.
 #[inline(always)]
-fn take(
-    decoders: &[Decoder],
-    step: &Step,
-    reader: &mut BitReader<'_>,
-    word: impl FnOnce(u8, u64) -> (u32, u32),
-) -> u32 {
+fn take(step: &Step, reader: &mut BitReader<'_>, word: impl FnOnce(u8, u64) -> (u32, u32)) -> u32 {
     let bits = reader.peek();
-    let (symbol, length) = decoders[usize::from(step.table)].symbol(bits);
+    let (symbol, length) = step.table.decoder.symbol(bits);
     let (word, used) = word(symbol, bits >> length);
     reader.skip(length + used);
     word

@@ -2,12 +2,15 @@
 
 mod builtin;
 mod codec;
+mod fit;
 mod guess;
 mod model;
+mod patch;
 mod pool;
 mod residual;
 mod shape;
 mod standalone;
+mod trainer;
 mod vector;
 
 pub(crate) use codec::{Coder, Form, set_bits};
@@ -17,6 +20,7 @@ pub(crate) use pool::{StatePool, StateRef};
 pub(crate) use residual::{Token, untoken};
 pub(crate) use shape::{Shape, ShapeId, shapes_of};
 pub use standalone::Codec;
+pub(crate) use trainer::Trainer;
 pub(crate) use vector::Cpu;
 
 use crate::schema::{OWN_LANES, VECTOR};

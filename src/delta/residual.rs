@@ -1,7 +1,7 @@
 //! A changed word as its distance from a guess: a symbol for the size class, then raw low bits.
 
 use super::guess::{quotient, truncate};
-use super::model::Step;
+use super::model::Rule;
 use crate::bits::low_bits;
 use crate::schema::round_to_single;
 
@@ -55,17 +55,17 @@ fn unfold(folded: u32) -> u32 {
 
 /// Codes the short way round the lane's range, or the differing bits.
 #[inline(always)]
-pub fn integer_token(step: &Step, word: u32, guess: u32) -> Token {
-    let (mask, distance) = (step.range.mask, word.wrapping_sub(guess));
+pub fn integer_token(rule: &Rule, word: u32, guess: u32) -> Token {
+    let (mask, distance) = (rule.range.mask, word.wrapping_sub(guess));
     let sign = if distance & mask > mask >> 1 { u32::MAX } else { 0 };
-    Token::of(if step.xor { word ^ guess } else { distance << 1 ^ sign } & mask, step.precision.into())
+    Token::of(if rule.xor { word ^ guess } else { distance << 1 ^ sign } & mask, rule.precision.into())
 }
 
 /// Undoes [`integer_token`]: the word, and how many of `bits` it used.
 #[inline(always)]
-pub fn integer_word(step: &Step, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
-    let (residual, used) = untoken(symbol, step.precision.into(), bits);
-    (step.range.wrap(if step.xor { guess ^ residual } else { guess.wrapping_add(unfold(residual)) }), used)
+pub fn integer_word(rule: &Rule, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
+    let (residual, used) = untoken(symbol, rule.precision.into(), bits);
+    (rule.range.wrap(if rule.xor { guess ^ residual } else { guess.wrapping_add(unfold(residual)) }), used)
 }
 
 /// The symbols of a float lane, in four ranges.
@@ -140,10 +140,10 @@ impl Points for Grid {
 }
 
 #[inline(always)]
-pub fn float_token(points: impl Points, step: &Step, word: u32, guess: u32) -> Token {
+pub fn float_token(points: impl Points, rule: &Rule, word: u32, guess: u32) -> Token {
     let index = points.index(word);
     if points.word(index) == word {
-        let token = Token::of(fold(index.wrapping_sub(points.index(guess)) as u32), step.precision.into());
+        let token = Token::of(fold(index.wrapping_sub(points.index(guess)) as u32), rule.precision.into());
         return if word == 0 { Token { symbol: ZERO, raw: 0, raw_bits: 0 } } else { token };
     }
     let distance = fold(word.wrapping_sub(guess));
@@ -157,9 +157,9 @@ pub fn float_token(points: impl Points, step: &Step, word: u32, guess: u32) -> T
 
 /// Undoes [`float_token`]: the word, and how many of `bits` it used.
 #[inline(always)]
-pub fn float_word(points: impl Points, step: &Step, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
+pub fn float_word(points: impl Points, rule: &Rule, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
     if symbol < NEAR {
-        let (distance, used) = untoken(symbol, step.precision.into(), bits);
+        let (distance, used) = untoken(symbol, rule.precision.into(), bits);
         (points.word(points.index(guess).wrapping_add(unfold(distance) as i32)), used)
     } else if symbol < FAR {
         let (distance, used) = untoken(symbol - NEAR, 0, bits);

@@ -1,7 +1,7 @@
 //! What the codec needs to know of a type, as one audience sees it.
 
 use super::guess::Hint;
-use super::model::Step;
+use super::model::Rule;
 use super::residual::{self, Grid, Token, Whole, float_symbol};
 use crate::schema::{Layout, Number, Range, Schema, VECTOR, command_lane};
 
@@ -25,9 +25,16 @@ pub struct LaneSpec {
     pub spelling: Spelling,
     pub range: Range,
     pub hint: Option<Hint>,
+    /// Whether it stands for a kind that is coded with no old value.
+    pub is_kind_alone: bool,
 }
 
 impl LaneSpec {
+    #[inline(always)]
+    pub fn has_symbols(&self) -> bool {
+        !matches!(self.spelling, Spelling::Toggle | Spelling::Opaque)
+    }
+
     /// The finest precision of this lane's size classes, or `None` if it has no symbols.
     pub fn finest_precision(&self) -> Option<u32> {
         match self.spelling {
@@ -39,14 +46,14 @@ impl LaneSpec {
 
     /// The token for `word`, or `None` for a lane that has no symbols.
     #[inline(always)]
-    pub fn token(&self, step: &Step, word: u32, guess: u32) -> Option<Token> {
+    pub fn token(&self, rule: &Rule, word: u32, guess: u32) -> Option<Token> {
         if let Spelling::Float = self.spelling {
-            return Some(residual::float_token(Whole, step, word, guess));
+            return Some(residual::float_token(Whole, rule, word, guess));
         }
         match self.spelling {
-            Spelling::Gridded(grid) => Some(residual::float_token(grid, step, word, guess)),
+            Spelling::Gridded(grid) => Some(residual::float_token(grid, rule, word, guess)),
             Spelling::Toggle | Spelling::Opaque => None,
-            _ => Some(residual::integer_token(step, word, guess)),
+            _ => Some(residual::integer_token(rule, word, guess)),
         }
     }
 }
@@ -85,10 +92,24 @@ impl Shape {
     }
 
     /// A shape has one coding for each lane, for each byte of the change mask, and for each block's
-    /// summary of which of its mask bytes are not zero; in this order.
+    /// summary of which of its mask bytes are not zero, and for the kind if it has one; in this order.
     #[inline(always)]
     pub fn coding_count(&self) -> usize {
+        self.kind_coding() + usize::from(self.kind_lane.is_some())
+    }
+
+    #[inline(always)]
+    pub fn kind_coding(&self) -> usize {
         self.summary_coding(self.words().div_ceil(BLOCK))
+    }
+
+    /// The lane whose values a coding spells; `None` for masks.
+    pub fn coded_lane(&self, coding: usize) -> Option<LaneSpec> {
+        let kind = self.kind_lane.filter(|_| coding == self.kind_coding());
+        self.lanes
+            .get(coding)
+            .copied()
+            .or_else(|| kind.map(|lane| LaneSpec { is_kind_alone: true, ..self.lanes[lane] }))
     }
 
     #[inline(always)]
@@ -105,19 +126,19 @@ impl Shape {
 fn lane_spec(layout: &Layout, lane: usize) -> LaneSpec {
     let range = layout.lanes[lane].range;
     let Some(index) = layout.lanes[lane].field.map(usize::from) else {
-        return LaneSpec { spelling: Spelling::Integer, range, hint: None };
+        return LaneSpec { spelling: Spelling::Integer, range, hint: None, is_kind_alone: false };
     };
     let (field, within) = (&layout.declared.fields[index], lane - layout.first_lanes[index]);
     let spacing = if field.grid == 0.0 { 1.0 } else { field.grid };
     let spelling = match Number::of(field) {
         _ if field.scalar.is_blob() => Spelling::Opaque,
-        _ if range.mask == 1 => Spelling::Toggle,
+        _ if range.mask == 1 && !field.kind => Spelling::Toggle,
         Number::Single if field.grid == 0.0 => Spelling::Float,
         Number::Single => Spelling::Gridded(Grid::new(spacing, false)),
         Number::Double if within % 2 == 1 => Spelling::Gridded(Grid::new(spacing, true)),
         _ => Spelling::Integer,
     };
-    LaneSpec { spelling, range, hint: Hint::of(layout, field, within) }
+    LaneSpec { spelling, range, hint: Hint::of(layout, field, within), is_kind_alone: false }
 }
 
 /// Names a [`Shape`]: an entity type with an audience, or the command type.

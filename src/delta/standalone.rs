@@ -63,8 +63,7 @@ impl Codec {
         self.binding.check_size(state.len())?;
         self.new.copy_from_slice(&self.shape.defaults);
         self.binding.gather(state, &mut self.new)?;
-        let coder =
-            Coder { cpu: self.cpu, shape: &self.shape, model: &self.model, tables: &self.model.shapes[0] };
+        let coder = Coder { cpu: self.cpu, shape: &self.shape, tables: &self.model.shapes[0] };
         let mut writer = BitWriter::new(&mut self.bytes);
         writer.put(0, Form::BITS);
         let form = coder.encode(Origin::Itself, &self.old, &self.new, Elapsed(elapsed), &mut writer);
@@ -77,8 +76,7 @@ impl Codec {
     /// Returns the bytes used; more may follow them.
     pub(crate) fn unpack(&mut self, baseline: Option<&[u8]>, bytes: &[u8], elapsed: i64) -> Result<usize> {
         self.load_baseline(baseline)?;
-        let coder =
-            Coder { cpu: self.cpu, shape: &self.shape, model: &self.model, tables: &self.model.shapes[0] };
+        let coder = Coder { cpu: self.cpu, shape: &self.shape, tables: &self.model.shapes[0] };
         let mut reader = BitReader::new(bytes);
         let form = Form::from_bits(reader.take(Form::BITS));
         let decoded = coder.decode(form, Some(&self.old), &mut self.new, Elapsed(elapsed), &mut reader);

@@ -49,12 +49,13 @@ impl Cpu {
     /// One bit for each word that differs. The shorter slice holds up to 64 words, in whole vectors.
     #[inline(always)]
     pub fn changes(self, old: &[u32], new: &[u32]) -> u64 {
-        let pairs = old.as_chunks::<VECTOR>().0.iter().zip(new.as_chunks::<VECTOR>().0);
-        let mut mask = 0;
-        for (old, new) in pairs.rev() {
-            mask = mask << VECTOR | u64::from(self.compare(old, new));
+        let (old, new, mut bytes) = (old.as_chunks::<VECTOR>().0, new.as_chunks::<VECTOR>().0, 0);
+        // A fixed count unrolls into a straight run that leaves early.
+        for index in 0..8 {
+            let (Some(old), Some(new)) = (old.get(index), new.get(index)) else { break };
+            bytes |= u64::from(self.compare(old, new)) << (index * VECTOR);
         }
-        mask
+        bytes
     }
 
     #[inline(always)]

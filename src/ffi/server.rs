@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_void};
 
 use super::basics::snw_error;
 use super::boundary::{
-    Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_text, unless_zero,
+    Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_bytes, optional_text,
+    unless_zero,
 };
 use super::events::{SNW_TIMED, delivery, snw_client_id, snw_event, snw_stats};
 use super::handle::{Handle, call, create_host, destroy_host, last_error, opaque};
@@ -30,6 +31,8 @@ pub const SNW_NO_SKIP_CORRECTION: u32 = 4;
 pub const SNW_APPROVE_JOINS: u32 = 32;
 /// Status queries get no answer.
 pub const SNW_NO_STATUS: u32 = 64;
+/// The server keeps to the built-in code tables, or to `model`, and learns none from its traffic.
+pub const SNW_NO_LEARNING: u32 = 128;
 /// The bytes of a secret or public key.
 pub const SNW_KEY_BYTES: usize = 32;
 
@@ -42,7 +45,7 @@ opaque!(snw_server, Server);
 #[derive(Clone, Copy)]
 pub struct snw_server_config {
     pub size: u32,
-    /// SNW_PLAINTEXT to SNW_NO_STATUS.
+    /// SNW_PLAINTEXT to SNW_NO_LEARNING.
     pub flags: u32,
     /// Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
     /// engine moves the datagrams and sets the clock.
@@ -55,6 +58,9 @@ pub struct snw_server_config {
     pub secret_key: *const u8,
     /// What status queries give, up to 63 bytes.
     pub name: *const c_char,
+    /// What snw_server_save_model gave, to start tuned; or NULL.
+    pub model: *const c_void,
+    pub model_length: usize,
     /// Commits a second, 1 to 1000. Clients keep time by it. Default 60.
     pub tick_rate: f64,
     /// How long replaced states are kept, as baselines and for rewinding; held to 4 to 512 ticks. It
@@ -93,7 +99,7 @@ pub struct snw_server_config {
     pub max_transfer: u32,
 }
 
-growable!(snw_server_config = 144);
+growable!(snw_server_config = 160);
 
 /// # Safety
 /// `key` is null or points at SNW_KEY_BYTES bytes.
@@ -116,7 +122,8 @@ impl snw_server_config {
                 | SNW_IO_THREAD
                 | SNW_FOREIGN
                 | SNW_APPROVE_JOINS
-                | SNW_NO_STATUS,
+                | SNW_NO_STATUS
+                | SNW_NO_LEARNING,
         )?;
         let mut config = ServerConfig::default();
         // SAFETY: the caller's contract.
@@ -124,6 +131,7 @@ impl snw_server_config {
             config.address = optional_text("address", self.address)?.map(Into::into);
             (config.types, config.command) = declared_types(self.types, self.type_count, self.command)?;
             config.name = optional_text("name", self.name)?.unwrap_or_default().into();
+            config.model = optional_bytes("model", self.model, self.model_length)?.map(Into::into);
             config.key = optional_key(self.secret_key)?.map(ServerKey::from_secret);
         }
         config.plaintext = self.flags & SNW_PLAINTEXT != 0;
@@ -136,6 +144,7 @@ impl snw_server_config {
         (config.approves_joins, config.answers_queries) =
             (self.flags & SNW_APPROVE_JOINS != 0, self.flags & SNW_NO_STATUS == 0);
         config.reserved_slots = self.reserved_slots;
+        config.learns = self.flags & SNW_NO_LEARNING == 0;
         config.seed = (self.seed != 0).then_some(self.seed);
         unless_zero(&mut config.tick_rate, self.tick_rate);
         unless_zero(&mut config.history, self.history);
@@ -152,7 +161,8 @@ impl snw_server_config {
     }
 }
 
-/// Makes a server; with an address it listens at once. `error` may be NULL. Errors: SCHEMA, VALUE, SYSTEM.
+/// Makes a server; with an address it listens at once. `error` may be NULL.
+/// Errors: SCHEMA (also for a model of another schema), VALUE, FORMAT (a damaged model), SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_create(
     config: *const snw_server_config,
@@ -338,4 +348,16 @@ pub unsafe extern "C" fn snw_server_stats(
             Ok(())
         })
     }
+}
+
+/// Copies the newest learnt model, for `snw_server_config.model`, and returns its length; with NULL and 0,
+/// only the length, which holds until the next commit. Errors: BUFFER.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_save_model(
+    server: *mut snw_server,
+    data: *mut c_void,
+    capacity: usize,
+) -> i32 {
+    // SAFETY: the pointers are as the header requires.
+    unsafe { call(server, |server| super::lobby::copy_out(&server.save_model(), data, capacity)) }
 }

@@ -29,6 +29,10 @@ pub enum Request<'a> {
         data: &'a [u8],
     },
     Wishes(Wishes),
+    /// Datagrams may now name this model.
+    Installed {
+        model: u32,
+    },
     /// The level is loaded; its commands start at this number.
     Ready {
         epoch: u32,
@@ -41,6 +45,7 @@ impl<'a> Request<'a> {
         let mut writer = Writer::default();
         match *self {
             Self::Join { data } => writer.number(0u8).bytes(data),
+            Self::Installed { model } => writer.number(3u8).number(model),
             Self::Wishes(wishes) => writer.number(1u8).number(wishes.rate).number(wishes.snapshot_rate),
             Self::Ready { epoch, first_command } => writer.number(2u8).number(epoch).number(first_command),
         };
@@ -51,6 +56,7 @@ impl<'a> Request<'a> {
         let mut reader = Reader(bytes);
         let request = match reader.number::<u8>()? {
             0 => Self::Join { data: reader.bytes(MAX_JOIN_DATA)? },
+            3 => Self::Installed { model: reader.number()? },
             1 => Self::Wishes(Wishes { rate: reader.number()?, snapshot_rate: reader.number()? }),
             2 => Self::Ready { epoch: reader.number()?, first_command: reader.number()? },
             _ => return Err(Malformed),
@@ -71,9 +77,22 @@ pub struct TableUpdate<'a> {
 /// From server to client.
 #[derive(Debug, PartialEq)]
 pub enum Order<'a> {
-    Accept { slot: u32, rules: Rules, schema: &'a [u8] },
-    Level { epoch: u32, level: Cow<'a, Level> },
+    Accept {
+        slot: u32,
+        rules: Rules,
+        schema: &'a [u8],
+    },
+    Level {
+        epoch: u32,
+        level: Cow<'a, Level>,
+    },
     Table(TableUpdate<'a>),
+    /// A patch of the model before this one, or if `whole` of the built-in model.
+    Model {
+        id: u32,
+        whole: bool,
+        patch: &'a [u8],
+    },
 }
 
 impl<'a> Order<'a> {
@@ -84,6 +103,7 @@ impl<'a> Order<'a> {
                 rules.write(writer.number(0u8).number(slot)).bytes(schema)
             }
             Self::Level { epoch, ref level } => level.write(writer.number(1u8).number(epoch)),
+            Self::Model { id, whole, patch } => writer.number(3u8).number(id).number(whole).bytes(patch),
             Self::Table(TableUpdate { key, tick, timed, value }) => {
                 writer.number(2u8).number(key).number(tick).number(timed).bytes(value)
             }
@@ -100,6 +120,11 @@ impl<'a> Order<'a> {
                 schema: reader.bytes(LARGEST_ORDER)?,
             },
             1 => Self::Level { epoch: reader.number()?, level: Cow::Owned(Level::read(&mut reader)?) },
+            3 => Self::Model {
+                id: reader.number()?,
+                whole: reader.flag()?,
+                patch: reader.bytes(LARGEST_ORDER)?,
+            },
             2 => Self::Table(TableUpdate {
                 key: reader.number()?,
                 tick: reader.number()?,

@@ -6,6 +6,7 @@ pub mod control;
 pub mod header;
 pub mod level;
 pub mod message;
+pub mod model_file;
 pub mod record;
 pub mod timeline;
 
@@ -66,7 +67,7 @@ impl Protocol {
 
     #[inline(always)]
     pub fn coder<'a>(&'a self, model: &'a Model, id: ShapeId) -> Coder<'a> {
-        Coder { cpu: self.cpu, shape: self.shape(id), model, tables: &model.shapes[id.index()] }
+        Coder { cpu: self.cpu, shape: self.shape(id), tables: &model.shapes[id.index()] }
     }
 
     /// The most bits that one entity of this layout takes in a snapshot.

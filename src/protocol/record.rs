@@ -218,12 +218,12 @@ impl<'a> Framing<'a> {
 
 #[inline(always)]
 pub fn encoders(model: &Model) -> [&Encoder; FRAMING_TABLES] {
-    [model.encoder(model.framing[0]), model.encoder(model.framing[1])]
+    model.framing.each_ref().map(|coding| &coding.table.encoder)
 }
 
 #[inline(always)]
 pub fn decoders(model: &Model) -> [&Decoder; FRAMING_TABLES] {
-    [model.decoder(model.framing[0]), model.decoder(model.framing[1])]
+    model.framing.each_ref().map(|coding| &coding.table.decoder)
 }
 
 pub fn builtin_tables() -> [Lengths; FRAMING_TABLES] {

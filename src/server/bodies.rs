@@ -2,7 +2,7 @@
 
 use super::world::{NO_VERSION, World};
 use crate::bits::{BitWriter, SPLICE_PADDING};
-use crate::delta::{Coder, Elapsed, Form, Origin};
+use crate::delta::{Coder, Elapsed, Form, Origin, Shape};
 use crate::huffman::MAX_CODE_BITS;
 use crate::time::Micros;
 
@@ -16,6 +16,21 @@ pub struct Key {
     pub time: Micros,
     pub baseline_time: Micros,
     pub model: u32,
+}
+
+impl Key {
+    /// What the codec is given: the origin, the old state, the new one and the time between them.
+    #[inline(always)]
+    pub fn states<'a>(&self, world: &'a World, shape: &'a Shape) -> (Origin, &'a [u32], &'a [u32], Elapsed) {
+        let (baseline, new) =
+            ((self.baseline != NO_VERSION).then(|| world.words(self.baseline)), world.words(self.version));
+        match (shape.origin(baseline, new), baseline) {
+            (origin @ (Origin::Itself | Origin::Predecessor), Some(old)) => {
+                (origin, old, new, Elapsed(self.time - self.baseline_time))
+            }
+            _ => (Origin::Defaults, &shape.defaults, new, Elapsed(self.time)),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -128,24 +143,20 @@ impl Bodies {
         if entry.tick == self.tick { entry.body } else { self.encode(index, key, world, coder()) }
     }
 
+    #[inline(always)]
     fn encode(&mut self, index: usize, key: Key, world: &World, coder: Coder<'_>) -> Body {
         let room =
             self.used + coder.shape.coding_count() * (MAX_CODE_BITS as usize + 32) / 8 + 4 * SPLICE_PADDING;
         if self.bytes.len() < room {
             self.bytes.resize(2 * room, 0);
         }
-        let (baseline, new) =
-            ((key.baseline != NO_VERSION).then(|| world.words(key.baseline)), world.words(key.version));
-        let origin = coder.shape.origin(baseline, new);
-        let (old, since) = baseline
-            .filter(|_| origin != Origin::Defaults)
-            .map_or((&coder.shape.defaults[..], 0), |old| (old, key.baseline_time));
+        let (origin, old, new, elapsed) = key.states(world, coder.shape);
         let bytes = &mut self.bytes[self.used..];
         let (form, bits) = coder.cpu.tuned(
             #[inline(always)]
             || {
                 let mut writer = BitWriter::new(bytes);
-                (coder.encode(origin, old, new, Elapsed(key.time - since), &mut writer), writer.len())
+                (coder.encode(origin, old, new, elapsed, &mut writer), writer.len())
             },
         );
         let body = Body {

@@ -63,6 +63,10 @@ pub struct ServerConfig {
     pub reserved_slots: u32,
     /// The largest transfer that a client may send, up to 1 GiB.
     pub max_transfer: u32,
+    /// Whether the server learns code tables from its traffic.
+    pub learns: bool,
+    /// A saved model to start with.
+    pub model: Option<Vec<u8>>,
     /// Sends everything unencrypted, for transports that encrypt.
     pub plaintext: bool,
     /// The key that clients may pin; with `None` a new one is made.
@@ -98,6 +102,8 @@ impl Default for ServerConfig {
             approves_joins: false,
             reserved_slots: 0,
             max_transfer: 4 << 20,
+            learns: true,
+            model: None,
             plaintext: false,
             key: None,
             seed: None,

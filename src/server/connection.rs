@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use super::inbox::Inbox;
+use super::learner::Edition;
 use super::snapshot::{Job, Snapshots};
 use super::{ClientId, Shared, Worker};
 use crate::bits::BitReader;
-use crate::error::{Parsed, require};
+use crate::error::{Malformed, Parsed, require};
 use crate::link::{Address, Closing, Farewell, Fate, Hello, Inbound, Lane, Link, Opened, RATES, Reason};
 use crate::protocol::commands::Received;
 use crate::protocol::control::{Order, Wishes};
@@ -66,6 +67,9 @@ pub struct Connection {
     pub limits: Wishes,
     /// Ticks between snapshots.
     pub stride: u64,
+    /// The model that it has confirmed, and a newer one that it is being sent.
+    pub edition: Edition,
+    pub offered: Option<Edition>,
     /// The last table change and the last level that it was sent.
     table_change: u64,
     epoch: u32,
@@ -74,7 +78,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(id: ClientId, wire_id: u32, link: Link, stage: Stage) -> Self {
+    pub fn new(id: ClientId, wire_id: u32, link: Link, stage: Stage, edition: Edition) -> Self {
         Self {
             id,
             wire_id,
@@ -92,6 +96,8 @@ impl Connection {
             wishes: Wishes::default(),
             limits: Wishes::default(),
             stride: 1,
+            edition,
+            offered: None,
             table_change: 0,
             epoch: 0,
             probe: None,
@@ -148,9 +154,15 @@ impl Connection {
     ) -> Parsed<usize> {
         commands.clear();
         if opened.has_payload() {
-            require(reader.number() == 0)?;
+            let id = reader.number();
+            let edition = self
+                .offered
+                .iter()
+                .chain([&self.edition])
+                .find(|edition| u64::from(edition.id) == id)
+                .ok_or(Malformed)?;
             commands.read(
-                shared.protocol.coder(&shared.model, shared.protocol.command_shape()),
+                shared.protocol.coder(&edition.model, shared.protocol.command_shape()),
                 self.inbox.expected(),
                 reader,
             )?;
@@ -201,10 +213,16 @@ impl Connection {
         }
         let at = shared.world.at;
         if committed && matches!(self.stage, Stage::Playing) && at.tick >= self.snapshots.tick + self.stride {
-            let context =
-                Context { at, command: self.inbox.polled, epoch: shared.epoch, model: 0, joined: false };
+            let context = Context {
+                at,
+                command: self.inbox.polled,
+                epoch: shared.epoch,
+                model: self.edition.id,
+                joined: false,
+            };
             let header = Header { context, slack: self.inbox.slack.take(), ..Header::default() };
             let job = Job {
+                model: &self.edition.model,
                 client: self.id,
                 now,
                 shared,
@@ -224,11 +242,31 @@ impl Connection {
 
     #[inline]
     pub fn has_orders(&self, shared: &Shared) -> bool {
-        (self.table_change, self.epoch) != (shared.table.last_change, shared.epoch) && self.is_admitted()
+        ((self.table_change, self.epoch) != (shared.table.last_change, shared.epoch)
+            || self.lacks_model(shared))
+            && self.is_admitted()
+    }
+
+    /// One model at a time is under way, so that a client need keep only two.
+    #[inline]
+    fn lacks_model(&self, shared: &Shared) -> bool {
+        self.edition.id != shared.offer.edition.id && self.offered.is_none()
+    }
+
+    #[inline]
+    pub fn is_playing(&self) -> bool {
+        matches!(self.stage, Stage::Playing)
     }
 
     /// Feeds the control lane as it drains, so that a slow client is sent only the latest of everything.
     fn send_orders(&mut self, shared: &Shared) {
+        if self.lacks_model(shared) {
+            let (offer, id) = (&shared.offer, shared.offer.edition.id);
+            let whole = self.edition.id + 1 != id;
+            Order::Model { id, whole, patch: if whole { &offer.whole } else { &offer.patch } }
+                .send(&mut self.link);
+            self.offered = Some(offer.edition.clone());
+        }
         while self.link.queued_bytes(Lane::Control) < CONTROL_BACKLOG {
             let Some((change, update)) = shared.table.after(self.table_change) else {
                 if std::mem::replace(&mut self.epoch, shared.epoch) != shared.epoch {

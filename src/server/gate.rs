@@ -1,7 +1,10 @@
 //! Datagrams on their way in: handshakes, joins, and the sessions' own traffic.
 
+use std::sync::Arc;
+
 use super::connection::{Connection, Stage};
 use super::inbox::Inbox;
+use super::learner::Edition;
 use super::{ClientId, ServerCore};
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{
@@ -119,12 +122,14 @@ impl ServerCore {
             packet_interval: SECOND / Micros::from(config.packet_rate),
             largest_control: LARGEST_REQUEST,
         };
+        let builtin = Edition { id: 0, model: Arc::clone(&self.shared.builtin) };
         let link = Link::new(self.now, from, cipher, terms, link_config);
         self.roster.insert(Connection::new(
             id,
             wire_id,
             link,
             Stage::Joining { hello, welcome, since: self.now },
+            builtin,
         ));
         self.deadline = self.now;
         Ok(())
@@ -147,6 +152,9 @@ impl ServerCore {
         connection.take_fates(&self.shared, &self.inbound.fates);
         if opened.has_payload() {
             connection.inbox.accept(at, &self.shared, &self.commands);
+            if self.shared.sampled == Some(connection.id) {
+                self.learner.sample_commands(&self.shared.protocol, &self.commands);
+            }
             connection.command_bits += command_bits as u64;
         }
         let has_news = opened.has_payload() || opened.has_frames();
@@ -206,6 +214,10 @@ impl ServerCore {
                 }
                 (None, None) => connection.close(self.now, Farewell::new(Reason::Full, "the server is full")),
             },
+            (Request::Installed { model }, _) => {
+                connection.edition =
+                    connection.offered.take_if(|offered| offered.id == model).ok_or(Malformed)?
+            }
             (Request::Wishes(wishes), _) => {
                 connection.wishes = wishes;
                 connection.apply_rates(&self.shared);

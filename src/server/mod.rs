@@ -11,6 +11,7 @@ mod entities;
 mod events;
 mod gate;
 mod inbox;
+mod learner;
 mod lobby;
 mod packer;
 mod plan;
@@ -32,23 +33,26 @@ pub use roster::ClientId;
 pub use sessions::Recipients;
 pub use sight::Audience;
 
+use std::sync::Arc;
+
 use crate::aligned::AlignedBytes;
 use crate::delta::{Model, StateRef};
 use crate::endpoint::Endpoint;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::link::{
     Address, Farewell, Fate, Foreign, Inbound, Outbound, Outbox, Plain, Reason, Responder, ServerKey,
 };
-use crate::protocol::Protocol;
 use crate::protocol::commands::Received;
 use crate::protocol::level::Level;
 use crate::protocol::timeline::TickTime;
+use crate::protocol::{Protocol, model_file};
 use crate::schema::{Binding, Schema};
 use crate::slots::IntegerMap;
 use crate::time::{Micros, SECOND, check_time};
 use crate::visibility::{Scene, Survey, Viewer};
 use connection::{Connection, Stage};
 use entities::Settings;
+use learner::{Edition, Learner, Offer};
 use roster::Roster;
 use views::View;
 use world::World;
@@ -57,7 +61,10 @@ use world::World;
 struct Shared {
     config: ServerConfig,
     protocol: Protocol,
-    model: Model,
+    builtin: Arc<Model>,
+    offer: Offer,
+    /// The client whose traffic the learner wants in this tick.
+    sampled: Option<ClientId>,
     world: World,
     scene: Scene,
     settings: Vec<Settings>,
@@ -107,6 +114,7 @@ struct Worker {
     survey: Survey,
     agenda: views::Agenda,
     plan: plan::Plan,
+    picks: learner::Picks,
     fates: Vec<Fate>,
     /// Connections that it found to have ended, or to have a command due.
     noticed: Vec<usize>,
@@ -141,6 +149,7 @@ pub struct ServerCore {
     command_binding: Binding,
     schema_bytes: Vec<u8>,
     groups: IntegerMap<u32, Vec<u32>>,
+    learner: Learner,
     roster: Roster,
     responder: Responder,
     handshakes: gate::Throttle,
@@ -175,10 +184,22 @@ impl ServerCore {
             Some(key) => Some(key.clone()),
             None => Some(ServerKey::from_secret(entropy()?)),
         };
+        let (schema_bytes, builtin) = (protocol.schema.to_bytes(), Arc::new(protocol.builtin_model()));
+        let mut edition = Edition { id: 0, model: Arc::clone(&builtin) };
+        if let Some(file) = &config.model {
+            let model = builtin.patched(&protocol.shapes, model_file::read(&schema_bytes, file)?);
+            edition = Edition {
+                id: 1,
+                model: Arc::new(model.map_err(|_| error!(Format, "the model's tables are damaged"))?),
+            };
+        }
+        let whole = edition.model.to_patch(&builtin);
+        let offer = Offer { edition, patch: whole.clone(), whole };
         Ok(Self {
             bindings: protocol.schema.entities.iter().map(bind).collect::<Result<_>>()?,
             command_binding: bind(&protocol.schema.command)?,
-            schema_bytes: protocol.schema.to_bytes(),
+            schema_bytes,
+            learner: Learner::new(config.model.is_some()),
             groups: IntegerMap::default(),
             roster: Roster::new(config.max_clients),
             responder: Responder::new(entropy()?, key),
@@ -199,7 +220,9 @@ impl ServerCore {
             lent: AlignedBytes::default(),
             shared: Shared {
                 config: config.clone(),
-                model: protocol.builtin_model(),
+                builtin,
+                offer,
+                sampled: None,
                 world: World::default(),
                 scene: Scene::default(),
                 settings: Vec::new(),
@@ -244,8 +267,14 @@ impl ServerCore {
             self.correct_skips(interval);
         }
         (self.shared.committed_at, self.starts_level) = (self.now, false);
-        self.shared.world.commit(&self.shared.protocol, TickTime { tick, time, interval, jumped_at });
+        let Shared { world, protocol, .. } = &mut self.shared;
+        protocol.cpu.tuned(
+            #[inline(always)]
+            || world.commit(protocol, TickTime { tick, time, interval, jumped_at }),
+        );
+        self.shared.sampled = self.choose_sample();
         self.service(true);
+        self.learn();
         // A client's snapshots may be a second apart.
         self.shared
             .effects

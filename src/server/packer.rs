@@ -2,6 +2,7 @@
 
 use super::Shared;
 use super::bodies::{Bodies, Body, Key};
+use super::learner::Picks;
 use super::views::{Due, Presence, Progress, View};
 use super::world::NO_VERSION;
 use crate::bits::BitWriter;
@@ -26,8 +27,8 @@ impl<'a> Packer<'a> {
 
     /// A view's record, with its body coded now unless another client needed the same one.
     #[inline(always)]
-    pub fn record(&mut self, view: &View) -> (Stamp, Body) {
-        let bare = |content| (Stamp { tick: view.named, content }, Body::default());
+    pub fn record(&mut self, view: &View) -> (Stamp, Body, Key) {
+        let bare = |content| (Stamp { tick: view.named, content }, Body::default(), Key::default());
         match (view.presence, view.progress) {
             (Presence::InView, Progress::Unacked) => {}
             (Presence::InView, _) => return bare(Content::Rests),
@@ -52,6 +53,7 @@ impl<'a> Packer<'a> {
         (
             Stamp { tick: view.named, content: Content::Version { baseline, form: body.form, correction } },
             body,
+            key,
         )
     }
 
@@ -63,7 +65,7 @@ impl<'a> Packer<'a> {
         framing: &mut Framing<'_>,
         writer: &mut BitWriter<'_>,
     ) -> Option<Body> {
-        let (stamp, body) = self.record(view);
+        let (stamp, body, _) = self.record(view);
         let usual = stamp == framing.usual();
         framing.write_lead(self.tables[0], view.slot, usual, writer);
         if !usual {
@@ -108,16 +110,38 @@ impl<'a> Packer<'a> {
         framing: &mut Framing<'_>,
         writer: &mut BitWriter<'_>,
     ) -> &'d [Due] {
-        writer.locally(|writer| {
-            while let Some((next, rest)) = due.split_first()
-                && let Some(&body) = shortcuts.get(next.ordinal as usize).filter(|body| body.bits != 0)
-            {
-                framing.write_lead(self.tables[0], next.slot, true, writer);
-                writer.splice(self.bodies.bytes(body), body.bits.into());
-                due = rest;
-            }
-            due
-        })
+        writer.locally(
+            #[inline(always)]
+            |writer| {
+                while let Some((next, rest)) = due.split_first()
+                    && let Some(&body) = shortcuts.get(next.ordinal as usize).filter(|body| body.bits != 0)
+                {
+                    framing.write_lead(self.tables[0], next.slot, true, writer);
+                    writer.splice(self.bodies.bytes(body), body.bits.into());
+                    due = rest;
+                }
+                due
+            },
+        )
+    }
+
+    /// Notes, for the learner, the symbols and bodies that the records in `due` take.
+    #[inline(never)]
+    pub fn pick(&mut self, views: &[View], due: &[Due], mut framing: Framing<'_>, picks: &mut Picks) {
+        const MOST: usize = 256;
+        let mut scratch = [0; 16];
+        let unused = &mut BitWriter::new(&mut scratch);
+        // Of a long list, a different stretch each tick.
+        let start =
+            (self.shared.world.at.tick as usize).wrapping_mul(MOST) % (due.len().saturating_sub(MOST) + 1);
+        for view in due[start..].iter().take(MOST).map(|due| &views[due.view as usize]) {
+            let (stamp, body, key) = self.record(view);
+            let usual = stamp == framing.usual();
+            picks.symbols.push((0, framing.write_lead(self.tables[0], view.slot, usual, unused)));
+            picks.symbols.extend((!usual).then(|| (1, framing.write_stamp(self.tables[1], stamp, unused))));
+            picks.bodies.extend((body.bits != 0).then_some((view.shape, key)));
+        }
+        picks.symbols.push((0, Framing::write_end(self.tables, End::Complete, unused)));
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use super::views::{ACK_HORIZON, Acked, Agenda, SentRecord, Views};
 use super::world::World;
 use super::{ClientId, Shared, Worker};
 use crate::bits::BitWriter;
+use crate::delta::Model;
 use crate::link::{Fate, Link, Outbound, kind};
 use crate::protocol::header::{Context, Controlled, Header, MAX_PARTS, MAX_REFERENCE_DISTANCE};
 use crate::protocol::message::Envelope;
@@ -60,6 +61,7 @@ pub struct Job<'a> {
     pub now: Micros,
     pub client: ClientId,
     pub shared: &'a Shared,
+    pub model: &'a Model,
     pub link: &'a mut Link,
     pub viewer: &'a mut Viewer,
     pub controlled: &'a Controlled,
@@ -85,7 +87,7 @@ impl Snapshots {
             job.link.contend(job.now);
             return false;
         }
-        let Worker { outbound, bodies, survey, agenda, plan, .. } = worker;
+        let Worker { outbound, bodies, survey, agenda, plan, picks, .. } = worker;
         shared.scene.survey(job.viewer, job.client.0, survey);
         shared.scene.remember(job.viewer, survey);
         let acked = Acked { reference: self.reference(job.link).1.at.tick, complete: self.complete_acked };
@@ -102,7 +104,15 @@ impl Snapshots {
         if shared.has_send_intervals {
             agenda.due.retain(|due| !shared.is_paused(&self.views.all[due.view as usize]));
         }
-        let mut packer = Packer::new(shared, &shared.model, job.header.context.model, bodies);
+        let mut packer = Packer::new(shared, job.model, job.header.context.model, bodies);
+        if shared.sampled == Some(job.client) {
+            packer.pick(
+                &self.views.all,
+                &agenda.due,
+                Framing::new(&shared.protocol, tick, acked.reference),
+                picks,
+            );
+        }
         let sent = self.send_whole(&mut job, allowance, agenda, &mut packer, outbound)
             || self.send_in_parts(&mut job, allowance, agenda, plan, &mut packer, outbound);
         if sent {

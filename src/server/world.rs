@@ -180,7 +180,7 @@ impl World {
     }
 
     /// Turns what was staged into versions.
-    #[inline]
+    #[inline(always)]
     pub fn commit(&mut self, protocol: &Protocol, at: TickTime) {
         (self.at, self.ordinals) = (at, 0);
         self.timeline.insert(at, TIMELINE_SPAN);
@@ -200,7 +200,7 @@ impl World {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn commit_slot(&mut self, protocol: &Protocol, slot: u32) {
         let staged = &mut self.staged[slot as usize];
         let (settings, [public, full]) = (*staged, self.tracks[slot as usize]);

@@ -6,6 +6,7 @@ mod budget;
 mod commands;
 mod entities;
 mod game;
+mod learning;
 mod messages;
 mod net;
 mod prediction;

@@ -1,0 +1,138 @@
+//! Picks the guess, the precision and the table for one coding from its samples.
+
+use super::model::{Coding, Guess, Rule, Table};
+use super::residual::{Token, float_symbol, untoken};
+use super::shape::{LaneSpec, Spelling};
+use crate::huffman::{Lengths, SYMBOLS};
+
+/// What a symbol seen in the samples costs beyond them, in bits: the future will not match them exactly.
+const OVERFIT_BITS: f32 = 2.5;
+const LISTING_BITS: f32 = 6.0;
+const TABLE_BITS: f32 = 28.0;
+/// Samples enough to tell the guesses apart.
+const TRIAL_SAMPLES: usize = 192;
+
+/// One changed word, with the old one and the hinted guess. For a mask or framing symbol, only `word` counts.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    pub word: u32,
+    pub old: u32,
+    pub hinted: u32,
+}
+
+/// The symbols of some samples under one rule.
+struct Census {
+    counts: [u32; SYMBOLS],
+    raw_bits: u32,
+}
+
+impl Census {
+    #[inline(always)]
+    fn new(lane: Option<&LaneSpec>, guess: Guess, precision: u32, samples: &[Sample]) -> Self {
+        let mut census = Self { counts: [0; SYMBOLS], raw_bits: 0 };
+        let Some(lane) = lane else {
+            samples.iter().for_each(|sample| census.counts[sample.word as u8 as usize] += 1);
+            return census;
+        };
+        let rule = Rule::new(guess, precision as u8, lane.range);
+        for sample in samples {
+            let guess = if guess == Guess::Hinted { sample.hinted } else { sample.old & rule.kept };
+            if let Some(token) = lane.token(&rule, sample.word, guess) {
+                census.counts[usize::from(token.symbol)] += 1;
+                census.raw_bits += token.raw_bits;
+            }
+        }
+        census
+    }
+
+    /// The estimated bits at the best precision up to `finest`, at which it was taken; and that precision.
+    /// `symbol_bits` is charged for each symbol used.
+    #[inline(always)]
+    fn best(&self, finest: u32, merging: usize, total: usize, symbol_bits: f32) -> (f32, u32) {
+        let (mut used, mut count) = ([(0u8, 0u32); SYMBOLS], 0);
+        for (symbol, &seen) in self.counts.iter().enumerate() {
+            used[count] = (symbol as u8, seen);
+            count += usize::from(seen != 0 && count < SYMBOLS - 1);
+        }
+        let (mut best, log_total) = ((f32::MAX, 0), log2(total as u32));
+        for precision in [finest, finest / 2, 0].into_iter().take(finest.min(2) as usize + 1) {
+            let (mut bits, mut class) = (self.raw_bits as f32, (usize::MAX, 0));
+            // No code is shorter than a bit.
+            let cost = |seen: u32| {
+                if seen == 0 { 0.0 } else { seen as f32 * (log_total - log2(seen)).max(1.0) + symbol_bits }
+            };
+            for &(symbol, seen) in &used[..count] {
+                let mut merged = SYMBOLS + usize::from(symbol);
+                if usize::from(symbol) < merging && precision != finest {
+                    let (value, raw_bits) = untoken(symbol, finest, 0);
+                    let token = Token::of(value, precision);
+                    bits += (seen * (token.raw_bits - raw_bits)) as f32;
+                    merged = token.symbol.into();
+                }
+                if merged != class.0 {
+                    bits += cost(std::mem::replace(&mut class, (merged, 0)).1);
+                }
+                class.1 += seen;
+            }
+            best = if bits + cost(class.1) < best.0 { (bits + cost(class.1), precision) } else { best };
+        }
+        best
+    }
+}
+
+/// Within 0.01 of the logarithm, and the same on every platform.
+#[inline(always)]
+fn log2(count: u32) -> f32 {
+    let bits = (count as f32).to_bits();
+    let fraction = (bits & 0x7f_ffff) as f32 / 8_388_608.0;
+    (bits >> 23) as f32 - 127.0 + fraction + 0.346 * fraction * (1.0 - fraction)
+}
+
+/// A better coding than `current` and the bits that it saves, net of sending it, if the traffic to come is
+/// `horizon` times the samples. `lane` is `None` for a mask or framing symbol.
+#[inline(always)]
+pub fn improve(
+    current: &Coding,
+    lane: Option<&LaneSpec>,
+    samples: &[Sample],
+    horizon: f32,
+) -> Option<(Coding, f32)> {
+    let listing = (TABLE_BITS + 2.0 * LISTING_BITS) / horizon;
+    let held = Census::new(lane, current.guess, current.precision.into(), samples);
+    let held_bits = (current.table.encoder.cost(&held.counts) + u64::from(held.raw_bits)) as f32;
+    if held_bits - samples.len() as f32 <= listing + 4.0 * OVERFIT_BITS {
+        return None;
+    }
+    let (mut guess, mut precision) = (current.guess, 0);
+    if let Some(spec) = lane {
+        let finest = spec.finest_precision()?;
+        let (guesses, merging): (&[Guess], usize) = match spec.spelling {
+            _ if spec.is_kind_alone => (&[Guess::Plain], SYMBOLS),
+            Spelling::Integer => (&[Guess::Old, Guess::Plain, Guess::Xor], SYMBOLS),
+            _ => (&[Guess::Old, Guess::Zero], float_symbol::NEAR.into()),
+        };
+        let (trial, mut least) = (&samples[..samples.len().min(TRIAL_SAMPLES)], f32::MAX);
+        // More samples justify more symbols than the trial alone would.
+        let symbol_bits =
+            (OVERFIT_BITS + LISTING_BITS / horizon * trial.len() as f32 / samples.len() as f32).max(1.0);
+        for &candidate in spec.hint.iter().map(|_| &Guess::Hinted).chain(guesses) {
+            let (bits, best) =
+                Census::new(lane, candidate, finest, trial).best(finest, merging, trial.len(), symbol_bits);
+            if bits < least {
+                (least, guess, precision) = (bits, candidate, best);
+            }
+        }
+    }
+    let census = if (guess, precision) == (current.guess, current.precision.into()) {
+        held
+    } else {
+        Census::new(lane, guess, precision, samples)
+    };
+    // A symbol earns its place in the list by saving some seven bits each time.
+    let lengths = Lengths::fit(&census.counts, if horizon < 4.0 || samples.len() > 100 { 2 } else { 1 });
+    let symbols = lengths.symbols() as f32;
+    let bits = (lengths.cost(&census.counts) + u64::from(census.raw_bits)) as f32 + OVERFIT_BITS * symbols;
+    let saved = (held_bits - bits) * horizon - (TABLE_BITS + LISTING_BITS * symbols);
+    (saved > 0.0)
+        .then(|| (Coding { table: Table::learnt(lengths), guess, precision: precision as u8 }, saved))
+}

@@ -1,0 +1,88 @@
+//! A model as bytes: its differences from an earlier model, or from the built-in one.
+
+use std::sync::Arc;
+
+use super::model::{Coding, ContextKey, Guess, Model, ORIGINS, Origin, Table};
+use super::shape::Shape;
+use crate::bits::{BitReader, BitWriter, to_bytes};
+use crate::error::{Malformed, Parsed, require};
+use crate::huffman::Lengths;
+
+/// What one model may hold, which bounds the memory that a server can make a client spend on it.
+pub const MAX_TABLES: usize = 8192;
+pub const MAX_KIND_CONTEXTS: usize = 512;
+
+fn write_changes(writer: &mut BitWriter<'_>, codings: &[Coding], before: &[Coding]) {
+    let mut next = 0;
+    for (index, coding) in codings
+        .iter()
+        .enumerate()
+        .filter(|(index, coding)| !Arc::ptr_eq(&coding.table, &before[*index].table))
+    {
+        writer.number((index - next) as u64 + 1);
+        writer.put(coding.guess as u64, 3);
+        writer.put(coding.precision.into(), 3);
+        coding.table.lengths.write(writer);
+        next = index + 1;
+    }
+    writer.number(0);
+}
+
+fn read_changes(
+    reader: &mut BitReader<'_>,
+    codings: &mut [Coding],
+    shape: &Shape,
+    tables_left: &mut usize,
+) -> Parsed<()> {
+    let mut next = 0;
+    while let Some(gap) = reader.number_to(codings.len())?.checked_sub(1) {
+        let (index, guess, precision) = (next + gap, reader.take(3), reader.take(3));
+        let guess = *Guess::ALL.get(guess as usize).ok_or(Malformed)?;
+        require(
+            precision <= shape.coded_lane(index).and_then(|lane| lane.finest_precision()).unwrap_or(0).into(),
+        )?;
+        *tables_left = tables_left.checked_sub(1).ok_or(Malformed)?;
+        let table = Table::learnt(Lengths::read(reader)?);
+        *codings.get_mut(index).ok_or(Malformed)? = Coding { table, guess, precision: precision as u8 };
+        next = index + 1;
+    }
+    Ok(())
+}
+
+impl Model {
+    /// `base` is the built-in model, or one that this was learnt from.
+    pub fn to_patch(&self, base: &Self) -> Vec<u8> {
+        to_bytes(|writer| {
+            write_changes(writer, &self.framing, &base.framing);
+            for (index, (own, earlier)) in self.shapes.iter().zip(&base.shapes).enumerate() {
+                for (&key, context) in own.keys.iter().zip(&own.contexts) {
+                    if earlier.find(key).is_none_or(|held| !Arc::ptr_eq(held, context)) {
+                        writer.number(index as u64 + 1);
+                        writer.put(key.origin as u64, 2);
+                        writer.number(key.kind.map_or(0, |kind| u64::from(kind) + 1));
+                        write_changes(writer, &context.codings, earlier.codings(key));
+                    }
+                }
+            }
+            writer.number(0);
+        })
+    }
+
+    pub fn patched(&self, shapes: &[Shape], patch: &[u8]) -> Parsed<Self> {
+        let (mut model, mut reader, mut tables_left) = (self.clone(), BitReader::new(patch), MAX_TABLES);
+        read_changes(&mut reader, &mut model.framing, &Shape::default(), &mut tables_left)?;
+        for _ in 0..MAX_KIND_CONTEXTS + ORIGINS * shapes.len() + 1 {
+            let Some(index) = reader.number_to(shapes.len())?.checked_sub(1) else {
+                require(model.learnt_tables() <= MAX_TABLES && model.kind_contexts() <= MAX_KIND_CONTEXTS)?;
+                return reader.finish().map(|()| model);
+            };
+            let origin = *Origin::ALL.get(reader.take(2) as usize).ok_or(Malformed)?;
+            let key =
+                ContextKey { origin, kind: reader.number_to(256)?.checked_sub(1).map(|kind| kind as u8) };
+            let mut codings = model.shapes[index].codings(key).to_vec();
+            read_changes(&mut reader, &mut codings, &shapes[index], &mut tables_left)?;
+            require(model.shapes[index].set(&shapes[index], key, codings))?;
+        }
+        Err(Malformed)
+    }
+}

@@ -1,0 +1,35 @@
+//! A saved model: magic, version, the schema's digest, the model as a patch of the built-in one, and a CRC-32.
+
+use super::level::Content;
+use crate::error::{Result, ensure, error};
+
+const MAGIC: &[u8; 8] = b"SNWMODEL";
+const VERSION: u32 = 1;
+
+pub fn write(schema: &[u8], patch: &[u8]) -> Vec<u8> {
+    let mut file = [MAGIC, &VERSION.to_le_bytes()[..], &Content::digest_of(schema), patch].concat();
+    file.extend(crc32fast::hash(&file).to_le_bytes());
+    file
+}
+
+/// Returns the patch.
+pub fn read<'a>(schema: &[u8], file: &'a [u8]) -> Result<&'a [u8]> {
+    let cut = || error!(Format, "the model is cut short");
+    ensure!(file.starts_with(MAGIC), Format, "this is not a snapwire model");
+    let (checked, checksum) = file.split_last_chunk().ok_or_else(cut)?;
+    let (version, rest) = checked.get(MAGIC.len()..).and_then(<[u8]>::split_first_chunk).ok_or_else(cut)?;
+    let (digest, patch) = rest.split_first_chunk().ok_or_else(cut)?;
+    ensure!(
+        crc32fast::hash(checked) == u32::from_le_bytes(*checksum),
+        Format,
+        "the model is damaged or cut short: its checksum is wrong"
+    );
+    let version = u32::from_le_bytes(*version);
+    ensure!(
+        version == VERSION,
+        Format,
+        "the model has version {version}, and this library reads version {VERSION}"
+    );
+    ensure!(*digest == Content::digest_of(schema), Schema, "the model was learnt for another schema");
+    Ok(patch)
+}

@@ -14,11 +14,12 @@ const ONE: f64 = (1u64 << FRACTION) as f64;
 pub struct Elapsed(pub i64);
 
 impl Elapsed {
-    /// Seconds in units of 2^-28.
+    /// Seconds in units of 2^-28; or none, past the time for which a rate says anything.
     #[inline(always)]
     fn seconds(self) -> i64 {
         const PER_MICROSECOND: i128 = (1 << 60) / 1_000_000;
-        ((i128::from(self.0) * PER_MICROSECOND) >> 32) as i64
+        const LONGEST: u64 = 4_000_000;
+        if self.0 as u64 > LONGEST { 0 } else { ((i128::from(self.0) * PER_MICROSECOND) >> 32) as i64 }
     }
 }
 

@@ -6,7 +6,7 @@ use super::shape::{LaneSpec, Spelling};
 use crate::huffman::{Lengths, SYMBOLS};
 
 /// What a symbol seen in the samples costs beyond them, in bits: the future will not match them exactly.
-const OVERFIT_BITS: f32 = 2.5;
+const OVERFIT_BITS: f32 = 1.5;
 const LISTING_BITS: f32 = 6.0;
 const TABLE_BITS: f32 = 28.0;
 /// Samples enough to tell the guesses apart.
@@ -128,8 +128,8 @@ pub fn improve(
     } else {
         Census::new(lane, guess, precision, samples)
     };
-    // A symbol earns its place in the list by saving some seven bits each time.
-    let lengths = Lengths::fit(&census.counts, if horizon < 4.0 || samples.len() > 100 { 2 } else { 1 });
+    // Among many samples, a symbol seen once is not worth listing.
+    let lengths = Lengths::fit(&census.counts, if samples.len() > 100 { 2 } else { 1 });
     let symbols = lengths.symbols() as f32;
     let bits = (lengths.cost(&census.counts) + u64::from(census.raw_bits)) as f32 + OVERFIT_BITS * symbols;
     let saved = (held_bits - bits) * horizon - (TABLE_BITS + LISTING_BITS * symbols);

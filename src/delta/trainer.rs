@@ -11,9 +11,9 @@ use crate::schema::VECTOR;
 use crate::slots::IntegerMap;
 
 /// Records of one kind that go to the shared context before it gets its own.
-const SIGHTINGS_FOR_A_CONTEXT: u32 = 6;
+const SIGHTINGS_FOR_A_CONTEXT: u32 = 80;
 /// The newest samples of one coding that are used.
-const MAX_SAMPLES_EACH: usize = 1500;
+const MAX_SAMPLES_EACH: usize = 2500;
 const END: u32 = u32::MAX;
 /// In units of about one sample's work.
 const WORK_PER_TABLE: usize = 120;

@@ -11,10 +11,10 @@ use crate::protocol::{Protocol, model_file};
 use crate::time::{Micros, SECOND};
 
 /// A round is trained when this many samples are in. After the last, sampling rests, then starts anew.
-const ROUNDS: [usize; 3] = [2500, 16_000, 64_000];
+const ROUNDS: [usize; 3] = [2500, 16_000, 96_000];
 const REST: Micros = 600 * SECOND;
 /// After the first round, samples are spread at this many a second or fewer, to see more of the game.
-const SAMPLES_A_SECOND: i64 = 3000;
+const SAMPLES_A_SECOND: i64 = 12_000;
 /// A model must pay for itself within this time, or within three times the time that its samples took.
 const PAYBACK: Micros = 60 * SECOND;
 /// Training work in one tick, in samples; more for a busier server, whose ticks are longer.

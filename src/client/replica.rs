@@ -117,10 +117,17 @@ impl Replica {
             || {
                 let (mut framing, tables) =
                     (Framing::new(protocol, at.tick, reference_tick), record::decoders(model));
+                // A local copy can live in registers.
+                let mut local = reader.clone();
                 loop {
-                    match framing.read(tables, reader)? {
-                        Ok((slot, stamp)) => self.read_record(protocol, model, at, slot, stamp, reader)?,
-                        Err(end) => return Ok(end),
+                    match framing.read(tables, &mut local)? {
+                        Ok((slot, stamp)) => {
+                            self.read_record(protocol, model, at, slot, stamp, &mut local)?
+                        }
+                        Err(end) => {
+                            *reader = local;
+                            return Ok(end);
+                        }
                     }
                 }
             },
@@ -179,16 +186,7 @@ impl Replica {
             Err(_) => (None, self.store.pool.get_mut(entry.state), 0),
         };
         let elapsed = Elapsed(entry.time.wrapping_sub(since));
-        let result = coder.cpu.tuned(
-            #[inline(always)]
-            || {
-                // A local copy can live in registers.
-                let mut local = reader.clone();
-                let result = coder.decode(form, old, new, elapsed, &mut local);
-                *reader = local;
-                result
-            },
-        );
+        let result = coder.decode(form, old, new, elapsed, reader);
         entry.generation = new[entity_lane::GENERATION] as u16;
         self.decoded.push(Decoded { slot, entry: Some(entry), extends });
         result
@@ -219,9 +217,10 @@ impl Replica {
                 self.announcer.watch(&self.store, decoded.slot, index);
             }
         }
-        for decoded in self.decoded.drain(..).filter(|decoded| decoded.entry.is_some()) {
+        for decoded in self.decoded.iter().filter(|decoded| decoded.entry.is_some()) {
             self.store.trim(decoded.slot, horizon);
         }
+        self.decoded.clear();
         self.store.sweep(horizon);
         let first = self.complete.add(at.tick, header.part, end, horizon);
         self.joined |= joined || self.complete.newest != 0;

@@ -68,10 +68,16 @@ impl Shape {
     #[inline(always)]
     pub fn origin(&self, baseline: Option<&[u32]>, new: &[u32]) -> Origin {
         // An earlier occupant helps only if it is much more alike than the defaults, whose masks are more regular.
-        let differences = |old: &[u32]| old.iter().zip(new).map(|(old, new)| u32::from(old != new)).sum::<u32>();
+        let differences =
+            |old: &[u32]| old.iter().zip(new).map(|(old, new)| u32::from(old != new)).sum::<u32>();
         match baseline {
             Some(old) if old[entity_lane::GENERATION] == new[entity_lane::GENERATION] => Origin::Itself,
-            Some(old) if self.kind(old) == self.kind(new) && 5 * differences(old) < 2 * differences(&self.defaults) => Origin::Predecessor,
+            Some(old)
+                if self.kind(old) == self.kind(new)
+                    && 5 * differences(old) < 2 * differences(&self.defaults) =>
+            {
+                Origin::Predecessor
+            }
             _ => Origin::Defaults,
         }
     }

@@ -103,9 +103,15 @@ impl<'a> Framing<'a> {
     /// Writes the slot of a record, and returns the symbol. All but the usual record then need `write_stamp`.
     #[inline(always)]
     pub fn write_lead(&mut self, table: &Encoder, slot: u32, usual: bool, writer: &mut BitWriter<'_>) -> u8 {
-        let gap = Token::of(slot.wrapping_sub(self.next_slot) & self.slot_mask, GAP_PRECISION);
+        let gap = slot.wrapping_sub(std::mem::replace(&mut self.next_slot, slot + 1));
+        if gap < 2 << GAP_PRECISION {
+            // The smallest gaps are symbols of their own.
+            let lead = 2 * gap as u8 + u8::from(!usual);
+            table.put(writer, lead);
+            return lead;
+        }
+        let gap = Token::of(gap & self.slot_mask, GAP_PRECISION);
         let lead = 2 * gap.symbol + u8::from(!usual);
-        self.next_slot = slot + 1;
         table.put_with(writer, lead, gap.raw, gap.raw_bits);
         lead
     }
@@ -114,20 +120,17 @@ impl<'a> Framing<'a> {
     #[inline(always)]
     pub fn write_stamp(&self, table: &Encoder, stamp: Stamp, writer: &mut BitWriter<'_>) -> u8 {
         let age = self.tick - stamp.tick;
-        let mut lead = |kind: u8| {
-            let symbol = kind * AGES + age.min(OLD) as u8;
-            table.put(writer, symbol);
-            if age >= OLD {
-                writer.number(age - OLD);
-            }
-            symbol
-        };
         let Content::Version { baseline, form, correction } = stamp.content else {
-            return lead(match stamp.content {
-                Content::OutOfView => 0,
-                Content::Destroyed => 1,
-                _ => 2,
-            });
+            return write_kind(
+                table,
+                age,
+                writer,
+                match stamp.content {
+                    Content::OutOfView => 0,
+                    Content::Destroyed => 1,
+                    _ => 2,
+                },
+            );
         };
         let naming = match baseline {
             Baseline::Until(tick) if tick + 1 == stamp.tick => 0,
@@ -136,7 +139,12 @@ impl<'a> Framing<'a> {
             Baseline::Previous => 3,
             Baseline::None(_) => 4,
         };
-        let symbol = lead(VERSION_KINDS + (20 * u8::from(correction != 0) + 4 * naming + form as u8));
+        let symbol = write_kind(
+            table,
+            age,
+            writer,
+            VERSION_KINDS + (20 * u8::from(correction != 0) + 4 * naming + form as u8),
+        );
         match baseline {
             Baseline::Until(tick) if naming == 2 => writer.number(stamp.tick - tick - 2),
             Baseline::None(shape) => {
@@ -214,6 +222,16 @@ impl<'a> Framing<'a> {
             content: Content::Version { baseline, form: Form::from_bits(kind.into()), correction },
         })
     }
+}
+
+#[inline(always)]
+fn write_kind(table: &Encoder, age: u64, writer: &mut BitWriter<'_>, kind: u8) -> u8 {
+    let symbol = kind * AGES + age.min(OLD) as u8;
+    table.put(writer, symbol);
+    if age >= OLD {
+        writer.number(age - OLD);
+    }
+    symbol
 }
 
 #[inline(always)]

@@ -143,7 +143,7 @@ impl Bodies {
         if entry.tick == self.tick { entry.body } else { self.encode(index, key, world, coder()) }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn encode(&mut self, index: usize, key: Key, world: &World, coder: Coder<'_>) -> Body {
         let room =
             self.used + coder.shape.coding_count() * (MAX_CODE_BITS as usize + 32) / 8 + 4 * SPLICE_PADDING;

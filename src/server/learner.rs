@@ -13,6 +13,8 @@ use crate::time::{Micros, SECOND};
 /// A round is trained when this many samples are in. After the last, sampling rests, then starts anew.
 const ROUNDS: [usize; 3] = [2500, 16_000, 96_000];
 const REST: Micros = 600 * SECOND;
+/// A quiet server, whose ticks are short, makes do with a third of them after this long.
+const PATIENCE: Micros = 30 * SECOND;
 /// After the first round, samples are spread at this many a second or fewer, to see more of the game.
 const SAMPLES_A_SECOND: i64 = 12_000;
 /// A model must pay for itself within this time, or within three times the time that its samples took.
@@ -140,7 +142,8 @@ impl ServerCore {
             self.workers.iter_mut().map(|worker| &mut worker.picks).find(|picks| !picks.symbols.is_empty())
         {
             learner.sample(protocol, &shared.world, picks);
-            if learner.trainer.sample_count() >= ROUNDS[learner.round] {
+            let (count, wanted) = (learner.trainer.sample_count(), ROUNDS[learner.round]);
+            if count >= wanted || (count >= wanted / 3 && tick - learner.began_at >= ticks_in(PATIENCE)) {
                 let payback = ticks_in(PAYBACK).max(3 * (tick - learner.began_at));
                 // An early model is soon replaced.
                 let payback = if learner.round == 0 { payback / 3 } else { payback };

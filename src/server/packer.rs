@@ -82,47 +82,30 @@ impl<'a> Packer<'a> {
         views: &[View],
         due: &[Due],
         limit: usize,
-        framing: &mut Framing<'_>,
+        mut framing: Framing<'_>,
         writer: &mut BitWriter<'_>,
     ) {
         let (mut shortcuts, ordinals) = (Vec::new(), self.shared.world.ordinals as usize);
         self.bodies.swap_shortcuts(framing.reference_tick, self.model_id, ordinals, &mut shortcuts);
-        let mut rest = due;
-        loop {
-            rest = self.splice_usual(&shortcuts, rest, framing, writer);
-            let Some(next) = rest.split_off_first().filter(|_| writer.len() <= limit) else { break };
-            if let (Some(body), Some(shortcut)) = (
-                self.write(&views[next.view as usize], framing, writer),
-                shortcuts.get_mut(next.ordinal as usize),
-            ) {
-                *shortcut = body;
-            }
-        }
-        self.bodies.swap_shortcuts(framing.reference_tick, self.model_id, ordinals, &mut shortcuts);
-    }
-
-    /// The inner loop: writes records for as long as they have shortcuts, and returns the rest.
-    #[inline(always)]
-    fn splice_usual<'d>(
-        &self,
-        shortcuts: &[Body],
-        mut due: &'d [Due],
-        framing: &mut Framing<'_>,
-        writer: &mut BitWriter<'_>,
-    ) -> &'d [Due] {
         writer.locally(
             #[inline(always)]
             |writer| {
-                while let Some((next, rest)) = due.split_first()
-                    && let Some(&body) = shortcuts.get(next.ordinal as usize).filter(|body| body.bits != 0)
-                {
-                    framing.write_lead(self.tables[0], next.slot, true, writer);
-                    writer.splice(self.bodies.bytes(body), body.bits.into());
-                    due = rest;
+                for next in due {
+                    let shortcut = shortcuts.get_mut(next.ordinal as usize);
+                    if let Some(&body) = shortcut.as_deref().filter(|body| body.bits != 0) {
+                        framing.write_lead(self.tables[0], next.slot, true, writer);
+                        writer.splice(self.bodies.bytes(body), body.bits.into());
+                    } else if writer.len() > limit {
+                        break;
+                    } else if let (Some(body), Some(shortcut)) =
+                        (self.write(&views[next.view as usize], &mut framing, writer), shortcut)
+                    {
+                        *shortcut = body;
+                    }
                 }
-                due
             },
-        )
+        );
+        self.bodies.swap_shortcuts(framing.reference_tick, self.model_id, ordinals, &mut shortcuts);
     }
 
     /// Notes, for the learner, the symbols and bodies that the records in `due` take.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::effects::Reach;
 use super::packer::Packer;
 use super::plan::Plan;
-use super::views::{ACK_HORIZON, Acked, Agenda, SentRecord, Views};
+use super::views::{ACK_HORIZON, Acked, Agenda, Presence, SentRecord, Views};
 use super::world::World;
 use super::{ClientId, Shared, Worker};
 use crate::bits::BitWriter;
@@ -170,10 +170,10 @@ impl Snapshots {
     ) -> bool {
         let limit = job.link.body_bits_within(allowance);
         let mut writer = BitWriter::new(&mut outbound.body[..]);
-        let mut framing = self.begin(job, &mut writer);
+        let framing = self.begin(job, &mut writer);
         job.shared.protocol.cpu.tuned(
             #[inline(always)]
-            || packer.write_all(&self.views.all, &agenda.due, limit, &mut framing, &mut writer),
+            || packer.write_all(&self.views.all, &agenda.due, limit, framing, &mut writer),
         );
         packer.end(End::Complete, &mut writer);
         if writer.len() > limit {
@@ -261,10 +261,15 @@ impl Snapshots {
     fn log_records(&mut self, shared: &Shared, indices: impl Iterator<Item = u32>) {
         let (views, tick, has_intervals) =
             (&mut self.views.all[..], shared.world.at.tick, shared.has_send_intervals);
-        self.records.extend(indices.map(|index| {
-            let view = &mut views[index as usize];
-            view.mark_sent(index, tick, has_intervals && shared.send_interval(view) > 1)
-        }));
+        if has_intervals {
+            self.records.extend(indices.map(|index| {
+                let view = &mut views[index as usize];
+                view.paced = view.presence == Presence::InView && shared.send_interval(view) > 1;
+                view.mark_sent(index, tick)
+            }));
+        } else {
+            self.records.extend(indices.map(move |index| views[index as usize].mark_sent(index, tick)));
+        }
     }
 
     /// Logs the datagram and lets the link fill what is left. Returns the header's flags.

@@ -160,9 +160,9 @@ impl View {
 
     /// Notes that the record went out in a datagram of `tick`.
     #[inline(always)]
-    pub fn mark_sent(&mut self, index: u32, tick: u64, has_interval: bool) -> SentRecord {
+    pub fn mark_sent(&mut self, index: u32, tick: u64) -> SentRecord {
         let in_view = self.presence == Presence::InView;
-        (self.urgency, self.sent_at, self.paced) = (0.0, tick as u16, has_interval && in_view);
+        (self.urgency, self.sent_at) = (0.0, tick as u16);
         self.may_be_held |= in_view;
         let version = if in_view && self.progress == Progress::Unacked { self.version } else { NO_VERSION };
         SentRecord { view: index, version, age: (tick - self.named) as u16, stint: self.stint }

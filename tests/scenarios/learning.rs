@@ -4,7 +4,13 @@ use snapwire::*;
 
 fn state(tick: u64, slot: u32) -> Body {
     let (kind, x) = (slot % 3, tick as f32 * 5.0 + slot as f32);
-    Body { kind, velocity: [100.0, 0.0], value: (tick as u32 + slot) % 4 * 1000 * kind, yaw: (tick % 9 * 40) as f32, ..Body::at(x) }
+    Body {
+        kind,
+        velocity: [100.0, 0.0],
+        value: (tick as u32 + slot) % 4 * 1000 * kind,
+        yaw: (tick % 9 * 40) as f32,
+        ..Body::at(x)
+    }
 }
 
 /// The first client's snapshot bytes over so many ticks. Every client's states must be true throughout.
@@ -12,7 +18,9 @@ fn play(net: &mut Net, ticks: usize) -> u64 {
     let before = net.players[0].client.stats().snapshot_bytes;
     for _ in 0..ticks {
         (0..30).for_each(|slot| net.set(slot, state(net.server.tick() + 1, slot)));
-        for player in net.players.iter_mut().filter(|player| player.client.status().state == ClientState::Playing) {
+        for player in
+            net.players.iter_mut().filter(|player| player.client.status().state == ClientState::Playing)
+        {
             let serial = player.client.status().next_command as u32;
             player.client.command(Input { push: [7, serial as i32 % 2], serial }.bytes(), None).unwrap();
         }
@@ -66,12 +74,18 @@ fn a_saved_model_starts_a_server_tuned_and_a_wrong_one_is_refused_with_the_reaso
         change(&mut config);
         Server::new(&config).err().unwrap()
     };
-    assert_eq!(refusal(model.clone(), |config| _ = config.types.pop()).message(), "the model was learnt for another schema");
+    assert_eq!(
+        refusal(model.clone(), |config| _ = config.types.pop()).message(),
+        "the model was learnt for another schema"
+    );
     assert_eq!(refusal(b"a text".into(), |_| ()).message(), "this is not a snapwire model");
     for at in (0..model.len()).step_by(7) {
         let mut damaged = model.clone();
         damaged[at] ^= 4;
-        assert_eq!([damaged, model[..at].into()].map(|bad| refusal(bad, |_| ()).kind()), [ErrorKind::Format; 2]);
+        assert_eq!(
+            [damaged, model[..at].into()].map(|bad| refusal(bad, |_| ()).kind()),
+            [ErrorKind::Format; 2]
+        );
     }
 }
 
@@ -82,7 +96,9 @@ fn nothing_is_learnt_from_strings() {
         let mut net = Net::new(|config| config.types.clone_from(&types));
         net.join_with(link(0, 0.0), |config| config.types.clone_from(&types));
         for tick in 0..500 {
-            (0..20).for_each(|slot| net.server.set(slot, 0, &[&[letter + (tick % 2) as u8; 31][..], &[0]].concat()).unwrap());
+            (0..20).for_each(|slot| {
+                net.server.set(slot, 0, &[&[letter + (tick % 2) as u8; 31][..], &[0]].concat()).unwrap()
+            });
             net.tick();
         }
         net.server.save_model()

@@ -96,6 +96,11 @@ impl Backoff {
         }
     }
 
+    /// Nothing sent since a lost datagram is acked either. An outage says nothing of the rate, so loss is judged afresh.
+    pub fn on_silence(&mut self, now: Micros) {
+        (self.losses, self.trial) = (Tally { since: now, ..Tally::default() }, None);
+    }
+
     fn judge_queue(&mut self, now: Micros, meter: &mut Meter) {
         let (delivered, pace) = (self.period.delivered(now), meter.pace());
         let least = std::mem::replace(&mut self.least_round_trip, Micros::MAX);

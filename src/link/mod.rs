@@ -326,6 +326,9 @@ impl Link {
         self.flight.settle(now, fates);
         for fate in fates.iter() {
             if self.side == Side::Server {
+                if fate.sequence > self.flight.newest_acked {
+                    self.backoff.on_silence(now);
+                }
                 self.backoff.on_fate(now, fate, &mut self.meter);
             }
             if fate.bulk {

@@ -230,6 +230,11 @@ impl Link {
         self.streams[lane as usize].outgoing_bytes()
     }
 
+    /// Chunks that wait on a lane for an ack.
+    pub fn queued_chunks(&self, lane: Lane) -> usize {
+        self.streams[lane as usize].outgoing.len()
+    }
+
     /// Fails if the engine's lane has no room for a message of this length.
     pub fn check_room(&self, length: usize) -> Result<()> {
         let chunks = (length + MAX_MESSAGE_HEAD).div_ceil(self.chunk_size());

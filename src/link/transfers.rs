@@ -19,6 +19,8 @@ const DATA: u8 = 1;
 const ABORT: u8 = 2;
 /// From the receiver, with the serial number of the transfer that it does not want.
 const STOP: u8 = 3;
+/// Likewise, of the transfer that it has whole. Acks cannot say so: a refused transfer is acked too.
+const TAKEN: u8 = 4;
 
 /// How a transfer stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,15 +114,15 @@ impl Link {
         let receiving = self.transfers.receiving.as_mut().filter(|receiving| is_meant(&receiving.status));
         receiving.ok_or_else(|| error!(NotFound, "no such transfer is under way"))?.status.state =
             TransferState::Cancelled;
-        self.send_stop();
+        self.send_verdict(STOP);
         Ok(())
     }
 
-    fn send_stop(&mut self) {
+    fn send_verdict(&mut self, verdict: u8) {
         // A peer that begins transfers and acks nothing must not grow the lane.
         self.streams[Lane::Bulk as usize].overrun |=
             self.streams[Lane::Bulk as usize].outgoing.len() > super::MAX_QUEUED_CHUNKS;
-        self.send(Lane::Bulk, &[STOP], &self.transfers.serials[1].to_le_bytes());
+        self.send(Lane::Bulk, &[verdict], &self.transfers.serials[1].to_le_bytes());
     }
 
     /// Reads the lane, as far as the engine has taken what has ended.
@@ -159,8 +161,8 @@ impl Link {
                 transfers.serials[1] = transfers.serials[1].wrapping_add(1);
                 let status = Transfer { tag, outgoing: false, state, done: 0, total };
                 transfers.receiving = Some(Receiving { status, data: Vec::new(), reported: None });
-                if state == TransferState::Cancelled {
-                    self.send_stop();
+                if state != TransferState::Progress {
+                    self.send_verdict(if state == TransferState::Done { TAKEN } else { STOP });
                 }
             }
             (DATA, _, Some(Receiving { status, data, .. })) => {
@@ -169,16 +171,22 @@ impl Link {
                 status.done = data.len() as u32;
                 if status.done == status.total {
                     status.state = TransferState::Done;
+                    self.send_verdict(TAKEN);
                 }
             }
             (ABORT, _, Some(receiving)) => receiving.status.state = TransferState::Cancelled,
             (DATA | ABORT, _, None) => {}
-            (STOP, &[serial], _) => {
+            (STOP | TAKEN, &[serial], _) => {
                 let is_meant = |sending: &&mut Sending| {
-                    sending.begun.is_some_and(|(own, _)| own == u32::from_le_bytes(serial))
+                    sending.status.state == TransferState::Progress
+                        && sending.begun.is_some_and(|(own, _)| own == u32::from_le_bytes(serial))
                 };
                 if let Some(sending) = transfers.sending.iter_mut().find(is_meant) {
                     (sending.status.state, sending.data) = (TransferState::Cancelled, Vec::new());
+                    if first == TAKEN {
+                        (sending.status.state, sending.status.done) =
+                            (TransferState::Done, sending.status.total);
+                    }
                 }
             }
             _ => return Err(Malformed),
@@ -235,10 +243,6 @@ impl Link {
             return self.send(Lane::Bulk, &[BEGIN], head.as_flattened());
         };
         sending.status.done = sending.status.done.max(queued.saturating_sub(stream.outgoing_bytes()) as u32);
-        if *queued == sending.data.len() && stream.outgoing.is_empty() {
-            (sending.status.state, sending.data) = (TransferState::Done, Vec::new());
-            return self.feed_bulk();
-        }
         if *queued < sending.data.len() && stream.outgoing.is_all_sent() {
             let piece = &sending.data[*queued..sending.data.len().min(*queued + chunk)];
             stream.send(&[DATA], piece, usize::MAX, &mut self.spares);

@@ -18,6 +18,8 @@ use crate::visibility::Viewer;
 /// How long a peer that was welcomed has to send its join data.
 const JOIN_TIMEOUT: Micros = 10 * SECOND;
 const CONTROL_BACKLOG: usize = 32 << 10;
+/// The lane's window. More could not be sent yet, and would only go stale.
+const CONTROL_BACKLOG_CHUNKS: usize = 64;
 
 pub enum Stage {
     /// Welcomed; the welcome is kept in case it was lost.
@@ -267,7 +269,9 @@ impl Connection {
                 .send(&mut self.link);
             self.offered = Some(offer.edition.clone());
         }
-        while self.link.queued_bytes(Lane::Control) < CONTROL_BACKLOG {
+        while self.link.queued_bytes(Lane::Control) < CONTROL_BACKLOG
+            && self.link.queued_chunks(Lane::Control) < CONTROL_BACKLOG_CHUNKS
+        {
             let Some((change, update)) = shared.table.after(self.table_change) else {
                 if std::mem::replace(&mut self.epoch, shared.epoch) != shared.epoch {
                     Order::Level { epoch: shared.epoch, level: Cow::Borrowed(&shared.level) }

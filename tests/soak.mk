@@ -1,0 +1,13 @@
+# The checks that are too slow for every run.
+
+.PHONY: soak test-threads
+
+# 24 simulated hours of 64 clients.
+soak:
+	SNAPWIRE_SOAK_MINUTES=1440 cargo test --release --all-features --test scenarios -- soak:: --nocapture
+
+# The worker threads and the I/O thread under ThreadSanitizer. Naming the target keeps the flags off build scripts.
+test-threads:
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=thread -Cunsafe-allow-abi-mismatch=sanitizer" \
+	cargo test --target "$$(rustc --print host-tuple)" --target-dir target/tsan --test scenarios -- \
+		--test-threads=1 worker_threads io_thread

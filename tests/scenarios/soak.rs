@@ -107,11 +107,11 @@ impl Soak {
         for (event, data) in events.drain(..) {
             match event {
                 ServerEvent::Connected(peer) => {
-                    assert!(guests.insert(peer.id.0.into(), (peer.id, Talk::default())).is_none());
+                    assert!(guests.insert(peer.id.0, (peer.id, Talk::default())).is_none());
                 }
-                ServerEvent::Message { from, .. } => guests.get_mut(&from.id.0.into()).unwrap().1.hear(&data),
+                ServerEvent::Message { from, .. } => guests.get_mut(&from.id.0).unwrap().1.hear(&data),
                 ServerEvent::Disconnected(peer, reason) => {
-                    let (_, talk) = guests.remove(&peer.id.0.into()).unwrap();
+                    let (_, talk) = guests.remove(&peer.id.0).unwrap();
                     assert!(
                         talk.heard_all && matches!(reason, Reason::Left | Reason::TimedOut),
                         "{reason:?}"

@@ -8,6 +8,7 @@ soak:
 
 # The worker threads and the I/O thread under ThreadSanitizer. Naming the target keeps the flags off build scripts.
 test-threads:
+	TSAN_OPTIONS=suppressions=tests/tsan.supp \
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=thread -Cunsafe-allow-abi-mismatch=sanitizer" \
 	cargo test --target "$$(rustc --print host-tuple)" --target-dir target/tsan --test scenarios -- \
 		--test-threads=1 worker_threads io_thread

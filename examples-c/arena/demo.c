@@ -4,7 +4,7 @@
 #include "bot.h"
 #include "server.h"
 
-enum { BOTS = 16, FRAME = 1000000 / 60, ROUND_TRIP = 100000, LOSS_PERCENT = 5, HISTORY = 256 };
+enum { BOTS = 16, FRAME = 1000000 / 60, ROUND_TRIP = 100000, LOSS_PERCENT = 5, HISTORY = 256, ROUNDING = 1 };
 
 typedef union { player_t body; score_t score; rocket_t rocket; } state_t;
 typedef struct { uint64_t tick; uint32_t types[MAX_ENTITIES]; state_t states[MAX_ENTITIES]; } world_t;
@@ -44,6 +44,17 @@ static const char *difference(const state_t *seen, const state_t *truth, const s
     return NULL;
 }
 
+// How far an entity was from a player. Scores are everywhere.
+static float distance_from(const world_t *world, uint32_t slot, uint32_t entity) {
+    const float *eye = world->states[slot].body.position;
+    const state_t *state = &world->states[entity];
+    float at[3];
+    if (world->types[entity] == TYPE_SCORE) return 0;
+    if (world->types[entity] == TYPE_PLAYER) return distance_between(eye, state->body.position);
+    REQUIRE(snw_trajectory_evaluate(&state->rocket.path, (int64_t)world->tick * TICK, at, NULL) == SNW_OK);
+    return distance_between(eye, at);
+}
+
 // Ends the program unless the client's world is true. Returns the number of states compared.
 static unsigned check_world(const arena_client *client) {
     snw_status status = SNW_INIT(snw_status);
@@ -55,14 +66,18 @@ static unsigned check_world(const arena_client *client) {
         int result = snw_client_latest(client->net, entity, &seen, sizeof seen, &info);
         const char *wrong = NULL;
         if (result == SNW_ERROR_NOT_FOUND) {
+            const world_t *world = &history[status.tick % HISTORY];
             info.known_tick = status.tick;
-            if (status.complete_tick == status.tick && history[status.tick % HISTORY].types[entity] != SNW_NONE)
+            if (status.complete_tick == status.tick && world->types[entity] != SNW_NONE &&
+                distance_from(world, client->slot, entity) < SIGHT - ROUNDING)
                 wrong = "presence";
         } else {
             CLIENT(client->net, result);
             const world_t *world = &history[info.known_tick % HISTORY];
             REQUIRE(world->tick == info.known_tick);
             wrong = world->types[entity] != info.type ? "type" : difference(&seen, &world->states[entity], &info);
+            if (!wrong && distance_from(world, client->slot, entity) > SIGHT + SIGHT_MARGIN + ROUNDING)
+                wrong = "visibility";
             compared++;
         }
         if (wrong) {

@@ -11,6 +11,8 @@
 
 enum { TICK_RATE = 20, TICK = 1000000 / TICK_RATE, MAX_PLAYERS = 32, MAX_ROCKETS = 128 };
 enum { WIDTH = 960, HEIGHT = 600, RADIUS = 12, WALL_COUNT = 11, FULL_HEALTH = 100, BLAST_RADIUS = 60 };
+// Players and rockets come into view within SIGHT, and stay in view for SIGHT_MARGIN more.
+enum { SIGHT = 600, SIGHT_MARGIN = 60 };
 enum { TYPE_PLAYER, TYPE_SCORE, TYPE_ROCKET, TYPE_COUNT };
 // Entity numbers. A player's is its slot.
 enum { FIRST_SCORE = MAX_PLAYERS, FIRST_ROCKET = 2 * MAX_PLAYERS, MAX_ENTITIES = FIRST_ROCKET + MAX_ROCKETS };

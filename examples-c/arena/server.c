@@ -195,9 +195,26 @@ static void leave(arena_server *server, const snw_event *event) {
     log_line(server, event->slot, "left: ", event->data);
 }
 
-// VISIBILITY: who sees what is decided here, each tick, after the states are set and before the commit.
-// The arena fits one screen, so everybody sees everything.
-static void update_visibility(arena_server *server) { (void)server; }
+// Who sees what is decided each tick, after the states are set and before the commit. Scores have no place,
+// so everybody sees them.
+static void update_visibility(arena_server *server) {
+    snw_server *net = server->net;
+    for (uint32_t slot = 0; slot < MAX_PLAYERS; slot++) {
+        const seat_t *seat = &server->seats[slot];
+        if (!seat->client) continue;
+        float position[3] = {seat->body.position[0], seat->body.position[1], 0};
+        snw_viewpoint eye = {.size = sizeof eye, .position = position, .radius = SIGHT, .hysteresis = SIGHT_MARGIN};
+        SERVER(net, snw_server_set_positions(net, NULL, slot, 1, position, sizeof position));
+        int result = snw_server_set_viewpoints(net, seat->client, &eye, 1);
+        if (result != SNW_ERROR_NOT_FOUND) SERVER(net, result);  // it may be gone already
+    }
+    for (uint32_t i = 0; i < MAX_ROCKETS; i++) {
+        if (!server->flying[i]) continue;
+        float position[3];
+        REQUIRE(snw_trajectory_evaluate(&server->rockets[i].path, game_time(server), position, NULL) == SNW_OK);
+        SERVER(net, snw_server_set_positions(net, NULL, FIRST_ROCKET + i, 1, position, sizeof position));
+    }
+}
 
 static void run_tick(arena_server *server) {
     for (uint32_t i = 0; i < MAX_ROCKETS; i++)

@@ -13,7 +13,7 @@ test: test-setup
 	@echo "All tests passed."
 
 test-setup:
-	tools/require clang g++ zstd libsdl2-dev pkg-config
+	tools/require clang g++ zstd libsdl2-dev libsodium-dev libenet-dev pkg-config
 	$(CARGO) fmt --version && $(CARGO) clippy --version || rustup component add rustfmt clippy
 
 $(VENV)/ready:
@@ -41,6 +41,8 @@ $(BUILD)/static/%: %.c $(HEADERS) $(STATIC)
 
 $(BUILD)/shared/%: %.c $(HEADERS) $(DYNAMIC)
 	mkdir -p $(@D) && $(C_COMPILE) $(POSIX) $(SANITIZERS) -O1 $(filter %.c,$^) -L$(BUILD)/lib -lsnapwire -Wl,-rpath,$(abspath $(BUILD)/lib) $(SYSTEM_LIBS) -o $@
+
+$(BUILD)/ticket $(BUILD)/static/examples-c/ticket $(BUILD)/shared/examples-c/ticket: SYSTEM_LIBS += -lsodium
 
 %.run: %
 	$<

@@ -6,11 +6,17 @@ use crate::time::{MILLISECOND, Micros};
 /// The queue that a transfer may add to the path.
 const TARGET: f64 = 30.0 * MILLISECOND as f64;
 const WINDOWS: (f64, f64) = (1500.0, 1e6);
+/// The fewest pieces to a window.
+const PIECES: usize = 6;
+/// How much slower a window regains a size that met a queue. At full speed it would overshoot each time.
+const CAUTION: f64 = 4.0;
 /// Loss beyond this is taken for a full queue too short to show as delay.
 const HEAVY_LOSS: f32 = 0.3;
 
 pub struct BulkWindow {
     window: f64,
+    /// The largest window that has met a queue beyond the target.
+    crowded: f64,
     in_flight: usize,
     /// The least round trip since the transfer began, and the latest few.
     base: Micros,
@@ -21,7 +27,8 @@ pub struct BulkWindow {
 impl BulkWindow {
     pub fn new() -> Self {
         Self {
-            window: 2.0 * WINDOWS.0,
+            window: WINDOWS.0,
+            crowded: 0.0,
             in_flight: 0,
             base: Micros::MAX,
             latest: [0; 4],
@@ -35,6 +42,11 @@ impl BulkWindow {
 
     pub fn is_open(&self) -> bool {
         (self.in_flight as f64) < self.window
+    }
+
+    /// The largest piece that holds a slow path for only a small part of a round trip.
+    pub fn largest_piece(&self) -> usize {
+        self.window as usize / PIECES
     }
 
     #[inline]
@@ -55,9 +67,14 @@ impl BulkWindow {
         let in_use = self.in_flight as f64 >= self.window / 2.0;
         self.in_flight = self.in_flight.saturating_sub(fate.bytes.into());
         let queue = self.latest.into_iter().min().unwrap_or(0).saturating_sub(self.base).max(0) as f64;
+        if queue > TARGET {
+            self.crowded = self.crowded.max(self.window);
+        }
         let gain = match (1.0 - queue / TARGET).max(-1.0) / 2.0 {
             _ if loss > HEAVY_LOSS && !fate.acked => -1.0,
-            gain if fate.acked && (in_use || gain < 0.0) => gain,
+            gain if fate.acked && gain < 0.0 => gain,
+            gain if fate.acked && in_use && self.window <= self.crowded => gain / CAUTION,
+            gain if fate.acked && in_use => gain,
             _ => 0.0,
         };
         self.window = (self.window + gain * f64::from(fate.bytes)).clamp(WINDOWS.0, WINDOWS.1);

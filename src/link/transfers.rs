@@ -227,9 +227,10 @@ impl Link {
     /// Notes what was acked, and keeps a chunk ready on the lane.
     fn feed_bulk(&mut self) {
         let stream = &mut self.streams[Lane::Bulk as usize];
-        // At a low rate a whole datagram would stall the snapshots.
-        let chunk =
-            (self.meter.depth_bytes() as usize / 4).clamp(64, Self::chunk_size_for(self.datagram_size) - 1);
+        // At a low rate, or on a slow path, a whole datagram would stall the snapshots.
+        let chunk = (self.meter.depth_bytes() as usize / 4)
+            .min(self.bulk.largest_piece())
+            .clamp(64, Self::chunk_size_for(self.datagram_size) - 1);
         let Some(sending) =
             self.transfers.sending.iter_mut().find(|sending| sending.status.state == TransferState::Progress)
         else {

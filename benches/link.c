@@ -23,7 +23,7 @@ static const library *const libraries[LIBRARIES] = {&snapwire_library, &enet_lib
 static session sessions[LIBRARIES][SCENARIOS][MOST_SESSIONS], *all[LIBRARIES * SCENARIOS * MOST_SESSIONS];
 static int session_count;
 static uint8_t content[TRANSFER_BYTES];
-static int64_t began, ends, finished, longest_pass;  // nothing is numbered or timed outside `began` to `ends`
+static int64_t began, ends, finished, longest_pass;  // what leaves between `began` and `ends` is timed
 static size_t capacity;                              // of a series
 
 static void fill(uint8_t *bytes, size_t length, uint64_t *random) {
@@ -189,9 +189,12 @@ static void report(int which) {
     // The worst beside a transfer against the usual without, so the path's jitter counts against the library.
     double usual = snapshot_latency(groups[NARROW_IDLE], 0.5, scratch);
     figure(which, "bottleneck_added_ms", 1, snapshot_latency(groups[NARROW_BUSY], 1, scratch) - usual);
+    // That maximum includes any stall of the machine. The wait in the relay's own queue leaves most of it out.
+    const relay_lane *narrow = &groups[NARROW_BUSY]->path.lanes[DOWN];
+    figure(which, "bottleneck_queue_ms", 1, (double)narrow->longest_queue / MILLISECOND);
     // A transfer that sent nothing would add no latency.
     double offered = (double)BOTTLENECK * (double)(finished - began) / SECOND;
-    figure(which, "bottleneck_used", 2, (double)groups[NARROW_BUSY]->path.lanes[DOWN].bytes / offered);
+    figure(which, "bottleneck_used", 2, (double)narrow->bytes / offered);
     free(scratch);
 }
 

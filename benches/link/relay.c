@@ -47,6 +47,7 @@ static void admit(const relay *path, relay_lane *lane, const uint8_t *bytes, siz
     if (lost) return;
     if (path->bandwidth) {
         if (lane->busy_until - leaves > QUEUE) return;
+        if (lane->busy_until - leaves > lane->longest_queue) lane->longest_queue = lane->busy_until - leaves;
         if (lane->busy_until > leaves) leaves = lane->busy_until;
         lane->busy_until = leaves += (int64_t)(length + IP_AND_UDP) * SECOND / path->bandwidth;
     }

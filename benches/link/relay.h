@@ -16,6 +16,7 @@ typedef struct {
     struct sockaddr_in to;
     parcel *first;       // in order of arrival
     int64_t busy_until;  // of the bottleneck
+    int64_t longest_queue;
     uint64_t random;
     uint64_t bytes;  // delivered, with IP and UDP headers
 } relay_lane;

@@ -57,10 +57,12 @@ static void decoding_works_in_place(snw_codec *codec) {
 static void a_short_buffer_is_refused_untouched(snw_codec *codec) {
     sample base, state;
     uint8_t data[ROOM], zeros[ROOM] = {0};
+    snw_error error;
     size_t length = (size_t)random_change(codec, &base, &state, data);
     EQUAL(snw_codec_encode(codec, &base, &state, sizeof state, ELAPSED, data, length), length);
     memset(data, 0, sizeof data);
     FAILS(snw_codec_encode(codec, &base, &state, sizeof state, ELAPSED, data, length - 1), BUFFER);
+    EXPECT(snw_codec_last_error(codec, &error) == SNW_OK && error.code == SNW_ERROR_BUFFER);
     SAME(data, zeros);
 }
 

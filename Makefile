@@ -36,7 +36,9 @@ $(BUILD)/%: examples-c/%.c $(HEADERS) $(STATIC)
 
 include examples-c/arena/arena.mk
 include benches/bench.mk
+include benches/link.mk
 include tests/test.mk
+include tests/soak.mk
 
 clean:
 	rm -rf $(BUILD) $(TARGET_DIR)

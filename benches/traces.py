@@ -54,13 +54,19 @@ def main() -> int:
         mismatches += wrong
         shares.append(ours["bytes"] / float(reference["bytes"]))
         cells = [reference["trace"], wrong, f"{ours['bytes']:.1f}", reference["bytes"], f"{shares[-1]:.3f}"]
-        for own, peer in zip((ours["server_ns"], ours["client_ns"]), peer_times(arguments.peer, reference, trace), strict=True):
+        for own, peer in zip(
+            (ours["server_ns"], ours["client_ns"]), peer_times(arguments.peer, reference, trace), strict=True
+        ):
             cells += [f"{own:.0f}", f"{peer:.0f}", f"{peer / own:.1f}"]
         print(ROW.format(*cells), flush=True)
     if arguments.peer is None:
         print("The peer's times are from another machine; only a run with PEER=command gives true ratios.")
     share = round(statistics.geometric_mean(shares), 3)
-    print(json.dumps({"mismatches": mismatches, "bytes_share": share, "worst_bytes_share": round(max(shares), 3)}))
+    print(
+        json.dumps(
+            {"mismatches": mismatches, "bytes_share": share, "worst_bytes_share": round(max(shares), 3)}
+        )
+    )
     return int(mismatches != 0)
 
 

@@ -692,7 +692,8 @@ typedef struct snw_client_config {
   const struct snw_type *types;
   // The type of the commands. With NULL, the server's is taken.
   const struct snw_type *command;
-  // The server's public key, SNW_KEY_BYTES long. With NULL the session is encrypted, but the server is
+  // The server's public key, SNW_KEY_BYTES long; a server with another never gets the join data.
+  // With NULL the session is encrypted, but the server is
   // not authenticated.
   const uint8_t *server_key;
   // Up to 4,096 opaque bytes for the server's engine, such as a name or a ticket.
@@ -879,7 +880,9 @@ typedef struct snw_server_info {
   uint32_t size;
   uint32_t players;
   uint32_t max_clients;
-  uint32_t round_trip;
+  uint32_t reserved;
+  // Of the query that was answered.
+  int64_t round_trip;
   // Neither has control characters.
   char name[64];
   char level[64];
@@ -1026,7 +1029,8 @@ int32_t snw_server_set_door(struct snw_server *server, uint32_t area, uint32_t o
 // Errors: NOT_FOUND.
 int32_t snw_server_set_place(struct snw_server *server, uint32_t entity, const struct snw_place *place);
 
-// Changes only the positions of many entities, named as for snw_server_set_many. Each is three floats, and
+// Sets only the positions of many entities, placed before or not, named as for snw_server_set_many.
+// Each is three floats, and
 // they lie `stride` bytes apart. If one is refused, none is set. Errors: NOT_FOUND.
 int32_t snw_server_set_positions(struct snw_server *server,
                                  const uint32_t *entities,
@@ -1324,7 +1328,7 @@ int32_t snw_client_transfer(struct snw_client *client, uint32_t tag, const void 
 int32_t snw_client_cancel(struct snw_client *client, uint32_t tag, uint32_t flags);
 
 // Sends a datagram of the engine's own from the server's port, with the next poll or flush. It has up to
-// 1,472 bytes, and its first is outside 0x90 to 0x9f. Errors: LIMIT, FULL.
+// 1,472 bytes, and its first must be outside 0x90 to 0x9f. Errors: LIMIT, FULL.
 int32_t snw_server_send_foreign(struct snw_server *server,
                                 const struct snw_address *to,
                                 const void *data,

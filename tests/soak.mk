@@ -1,4 +1,4 @@
-# The checks that are too slow for every run.
+# The long soak, and the threads under a sanitizer.
 
 .PHONY: soak test-threads
 

@@ -7,7 +7,7 @@ C_CHECKS := $(foreach linkage,static shared,$(C_PROGRAMS:%=$(BUILD)/$(linkage)/%
 
 .PHONY: test-setup lint test-rust test-c test-traces
 test: test-setup
-	$(MAKE) lint test-rust
+	$(MAKE) lint test-rust test-threads
 	$(MAKE) all
 	$(MAKE) -j2 test-c test-arena test-traces
 	@echo "All tests passed."

@@ -56,7 +56,8 @@ pub struct snw_client_config {
     pub types: *const snw_type,
     /// The type of the commands. With NULL, the server's is taken.
     pub command: *const snw_type,
-    /// The server's public key, SNW_KEY_BYTES long. With NULL the session is encrypted, but the server is
+    /// The server's public key, SNW_KEY_BYTES long; a server with another never gets the join data.
+    /// With NULL the session is encrypted, but the server is
     /// not authenticated.
     pub server_key: *const u8,
     /// Up to 4,096 opaque bytes for the server's engine, such as a name or a ticket.

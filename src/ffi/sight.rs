@@ -186,7 +186,8 @@ pub unsafe extern "C" fn snw_server_set_place(
     }
 }
 
-/// Changes only the positions of many entities, named as for snw_server_set_many. Each is three floats, and
+/// Sets only the positions of many entities, placed before or not, named as for snw_server_set_many.
+/// Each is three floats, and
 /// they lie `stride` bytes apart. If one is refused, none is set. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_positions(

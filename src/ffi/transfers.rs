@@ -19,13 +19,15 @@ pub struct snw_server_info {
     pub size: u32,
     pub players: u32,
     pub max_clients: u32,
-    pub round_trip: u32,
+    pub reserved: u32,
+    /// Of the query that was answered.
+    pub round_trip: i64,
     /// Neither has control characters.
     pub name: [c_char; 64],
     pub level: [c_char; 64],
 }
 
-growable!(snw_server_info = 144);
+growable!(snw_server_info = 152);
 
 fn is_outgoing(flags: u32) -> Result<bool> {
     check_flags("flags", flags, SNW_OUTGOING).map(|()| flags != 0)
@@ -77,7 +79,7 @@ pub unsafe extern "C" fn snw_client_cancel(client: *mut snw_client, tag: u32, fl
 }
 
 /// Sends a datagram of the engine's own from the server's port, with the next poll or flush. It has up to
-/// 1,472 bytes, and its first is outside 0x90 to 0x9f. Errors: LIMIT, FULL.
+/// 1,472 bytes, and its first must be outside 0x90 to 0x9f. Errors: LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_send_foreign(
     server: *mut snw_server,
@@ -116,12 +118,8 @@ pub unsafe extern "C" fn snw_query(
             let (out, (status, round_trip)) =
                 (Output::new(info)?, ServerStatus::ask(text("address", address)?, timeout)?);
             let (players, max_clients) = (status.players.into(), status.max_clients.into());
-            let mut written = snw_server_info {
-                players,
-                max_clients,
-                round_trip: round_trip as u32,
-                ..snw_server_info::zeroed()
-            };
+            let mut written =
+                snw_server_info { players, max_clients, round_trip, ..snw_server_info::zeroed() };
             copy_text(&status.name, &mut written.name);
             copy_text(&status.level, &mut written.level);
             Ok(out.write(written))

@@ -39,6 +39,11 @@ impl Link {
         8 * (bytes.min(most) - self.overhead() as i64).max(0) as usize
     }
 
+    /// What the cap would leave of this second after one full datagram.
+    pub fn ceiling_after_a_datagram(&self) -> i64 {
+        self.meter.ceiling() - (self.datagram_size + self.peer.header_bytes()) as i64
+    }
+
     /// Whether so much is unanswered that the peer's acks could no longer name it all.
     #[inline]
     pub fn is_stalled(&self) -> bool {

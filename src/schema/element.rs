@@ -123,30 +123,39 @@ pub fn round_to_single(value: f64) -> f64 {
     f64::from_bits((bits + (1 << 28) - 1 + (bits >> 29 & 1)) & !((1 << 29) - 1))
 }
 
-/// `count` times the step as the field stores it, rounded to nearest whatever the FPU's mode.
+/// `count` times the step as the field stores it, whatever the FPU's mode.
 #[inline]
 fn stepped_bits(field: &Field, count: i32) -> u64 {
+    let value = if count == 0 {
+        0.0
+    } else {
+        multiple(field.step, count.unsigned_abs().into()).copysign(count.into())
+    };
+    float_bits(field.scalar, if field.scalar == Scalar::F64 { value } else { round_to_single(value) })
+}
+
+/// The product of two positive numbers, rounded to nearest in integer arithmetic.
+#[inline]
+fn multiple(step: f64, count: u64) -> f64 {
     const MANTISSA: u32 = 52;
-    if count == 0 {
-        return 0;
-    }
-    let step = field.step.to_bits();
+    let step = step.to_bits();
     // Doubled, so that there is always a bit to round by.
-    let product =
-        2 * u128::from(step & ((1 << MANTISSA) - 1) | 1 << MANTISSA) * u128::from(count.unsigned_abs());
+    let product = 2 * u128::from(step & ((1 << MANTISSA) - 1) | 1 << MANTISSA) * u128::from(count);
     let excess = product.ilog2() - MANTISSA;
     let mantissa = ((product + (1 << (excess - 1)) - 1 + (product >> excess & 1)) >> excess) as u64;
     // The mantissa's leading one, and any carry out of it, add to the exponent.
     let exponent = (step >> MANTISSA) + u64::from(excess) - 2;
-    let value = f64::from_bits(u64::from(count < 0) << 63 | ((exponent << MANTISSA) + mantissa));
-    float_bits(field.scalar, if field.scalar == Scalar::F64 { value } else { round_to_single(value) })
+    f64::from_bits((exponent << MANTISSA) + mantissa)
 }
 
 fn count_steps(field: &Field, stored: u64) -> Result<i128> {
     let value = float_value(field.scalar, stored);
     let clamps = field.overflow == Overflow::Clamp && !value.is_nan();
     ensure!(value.is_finite() || clamps, Value, "{value} has no multiple of the step");
-    Ok(round(value / field.step).into())
+    // The division depends on the FPU's mode, so it only says between which two counts to choose.
+    let below = ((value.abs() / field.step) as u64).min(1 << 62);
+    let count = i128::from(below) + i128::from(value.abs() >= multiple(field.step, 2 * below + 1) / 2.0);
+    Ok(if value < 0.0 { -count } else { count })
 }
 
 /// Brings an integer into the field's range by its overflow rule.

@@ -5,7 +5,6 @@ use snapwire::*;
 /// One player, whom the server moves by its commands.
 pub struct Walk {
     pub net: Net,
-    pub id: ClientId,
     pub body: Body,
     pub applied: Vec<(Command, Input)>,
     next_tick: Micros,
@@ -24,7 +23,7 @@ impl Walk {
         while !net.players[0].saw(ClientEvent::Ready) {
             net.tick();
         }
-        Self { next_tick: net.now, net, id, body: Body::default(), applied: Vec::new() }
+        Self { next_tick: net.now, net, body: Body::default(), applied: Vec::new() }
     }
 
     pub fn client(&mut self) -> &mut Client {

@@ -201,7 +201,7 @@ fn load_tail(bytes: &[u8], at: usize) -> u64 {
     bytes.get(at..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
-/// Reads bits. Past the end it yields zeros, and [`BitReader::check`] fails.
+/// Reads bits. Past the end it yields zeros or the padding, and [`BitReader::check`] fails.
 #[derive(Clone)]
 pub struct BitReader<'a> {
     bytes: &'a [u8],

@@ -144,6 +144,7 @@ impl Replica {
         stamp: Stamp,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
+        require(!self.is_over_memory())?;
         let mut entry = Entry::new(stamp.tick, at.tick, at.extrapolate(stamp.tick), Presence::InView);
         let Content::Version { baseline, form, correction } = stamp.content else {
             entry.presence =
@@ -173,7 +174,6 @@ impl Replica {
             }
             Baseline::Previous => (Ok(*self.store.get(newest_through(stamp.tick - 1)?)), None),
         };
-        require(!self.is_over_memory())?;
         entry.shape = base.map_or_else(|shape| shape, |base| base.shape);
         entry.time = entry.time.wrapping_add(correction);
         let coder = protocol.coder(model, entry.shape);

@@ -16,7 +16,7 @@ pub enum Spelling {
     Gridded(Grid),
     /// One bit wide: the change mask says it all.
     Toggle,
-    /// Strings and bytes go raw, so their sizes and the learnt tables reveal nothing of them.
+    /// Strings and bytes go raw, so sizes and learnt tables show only which of their words changed.
     Opaque,
 }
 

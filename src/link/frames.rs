@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::header::ACK_BITS;
 use super::stream::NUMBER_BITS;
 use super::window::WINDOW;
-use super::{Farewell, LANES, Link, MAX_DATAGRAM};
+use super::{Farewell, LANES, Lane, Link, MAX_DATAGRAM};
 use crate::bits::{BitReader, BitWriter, low_bits, widen};
 use crate::error::{Malformed, Parsed, require};
 
@@ -78,6 +78,7 @@ impl Frames {
     }
 
     fn read_piece(&mut self, link: &Link, lane: Option<usize>, reader: &mut BitReader<'_>) -> Parsed<()> {
+        require(link.lanes_open || lane == Some(Lane::Control as usize))?;
         let stream = lane.map(|lane| &link.streams[lane]);
         let near = stream.map_or(link.notices.seen.newest(), |stream| stream.incoming.next_number());
         let number = widen(reader.take(NUMBER_BITS), NUMBER_BITS, near);

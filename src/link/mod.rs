@@ -138,6 +138,8 @@ pub(crate) struct Link {
     repeated_at: Micros,
     blocked_until: Micros,
     contended_until: Micros,
+    /// When it last sent a datagram of its own.
+    spoke_at: Micros,
     /// Whether the last datagram left new or lost messages behind.
     backlog: bool,
     /// A challenge to echo.
@@ -145,6 +147,8 @@ pub(crate) struct Link {
 
     streams: [Stream; LANES],
     notices: Notices,
+    /// Whether the peer may use more than the control lane.
+    lanes_open: bool,
     spares: Spares,
     transfers: transfers::Transfers,
     bulk: bulk::BulkWindow,
@@ -182,6 +186,7 @@ impl Link {
             repeated_at: now,
             blocked_until: now,
             contended_until: now,
+            spoke_at: now,
             backlog: true,
             response: None,
             streams: [
@@ -191,6 +196,7 @@ impl Link {
             ]
             .map(Stream::new),
             notices: Notices::new(),
+            lanes_open: false,
             spares: Spares::default(),
             transfers: transfers::Transfers::default(),
             bulk: bulk::BulkWindow::new(),
@@ -210,7 +216,7 @@ impl Link {
 
     /// Lets the peer send the engine's messages and transfers, up to these sizes.
     pub fn open_lanes(&mut self, bytes: usize, transfer: u32) {
-        self.transfers.largest_incoming = transfer;
+        (self.lanes_open, self.transfers.largest_incoming) = (true, transfer);
         self.streams[Lane::Messages as usize].set_largest_incoming(bytes + MAX_MESSAGE_HEAD);
     }
 

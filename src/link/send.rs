@@ -39,9 +39,18 @@ impl Link {
         8 * (bytes.min(most) - self.overhead() as i64).max(0) as usize
     }
 
-    /// What the cap would leave of this second after one full datagram.
-    pub fn ceiling_after_a_datagram(&self) -> i64 {
-        self.meter.ceiling() - (self.datagram_size + self.peer.header_bytes()) as i64
+    /// The bytes that a snapshot may take now. Waiting messages keep a quarter; and if they have had no turn
+    /// for a while, room under the cap for a whole datagram.
+    #[inline]
+    pub fn snapshot_allowance(&self, now: Micros) -> i64 {
+        const TURN: Micros = 300 * MILLISECOND;
+        let allowance = self.meter.allowance();
+        if !self.has_urgent() {
+            return allowance;
+        }
+        let reserved =
+            if now - self.spoke_at > TURN { self.datagram_size + self.peer.header_bytes() } else { 0 };
+        (allowance - allowance / 4).min(self.meter.ceiling() - reserved as i64)
     }
 
     /// Whether so much is unanswered that the peer's acks could no longer name it all.
@@ -136,6 +145,7 @@ impl Link {
         let flags = self.add_frames(now, &mut writer, limit, numbers) | u8::from(has_payload);
         let length = writer.byte_len();
         self.seal(now, self.peer, flags, &body[..length], outbox);
+        self.spoke_at = now;
         if self.is_contended(now) {
             self.blocked_until =
                 now + 3 * (length + self.overhead()) as i64 * SECOND / i64::from(self.meter.pace());

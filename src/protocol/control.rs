@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::bytes::{Reader, Writer};
 use super::level::Level;
-use super::{HISTORY_TICKS, MAX_ENTITIES, MAX_MESSAGE, Rules, TICK_INTERVALS};
+use super::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, Rules, TICK_INTERVALS};
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{Lane, Link};
 
@@ -115,7 +115,7 @@ impl<'a> Order<'a> {
         let mut reader = Reader(bytes);
         let order = match reader.number::<u8>()? {
             0 => Self::Accept {
-                slot: reader.number()?,
+                slot: reader.number().and_then(|slot| require(slot < MAX_CLIENTS).map(|()| slot))?,
                 rules: Rules::read(&mut reader)?,
                 schema: reader.bytes(LARGEST_ORDER)?,
             },

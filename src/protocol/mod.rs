@@ -17,6 +17,7 @@ use crate::schema::{Layout, Schema};
 use crate::time::Micros;
 use timeline::MOMENTS_PER_TICK;
 
+pub const MAX_CLIENTS: u32 = 16384;
 pub const MAX_ENTITIES: u32 = 1 << 22;
 /// Entities that one client may control.
 pub const MAX_CONTROLLED: usize = 16;

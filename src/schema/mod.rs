@@ -45,12 +45,7 @@ impl Schema {
 
     fn of_layouts(entities: Vec<Layout>, command: Layout) -> Result<Self> {
         let schema = Self { entities, command };
-        let lanes: usize = schema.all().map(|layout| layout.lanes.len()).sum();
-        ensure!(
-            lanes <= MAX_SCHEMA_LANES,
-            Schema,
-            "the types hold {lanes} values; the limit is {MAX_SCHEMA_LANES}"
-        );
+        check_lane_count(schema.all().map(|layout| layout.lanes.len()).sum())?;
         if let Some(field) = schema.command.declared.fields.iter().find(|field| field.private || field.kind) {
             let name = schema.command.name();
             return Err(crate::error::error!(
@@ -66,6 +61,15 @@ impl Schema {
     pub fn all(&self) -> impl Iterator<Item = &Layout> {
         self.entities.iter().chain([&self.command])
     }
+}
+
+fn check_lane_count(lanes: usize) -> Result<()> {
+    ensure!(
+        lanes <= MAX_SCHEMA_LANES,
+        Schema,
+        "the types hold {lanes} values; the limit is {MAX_SCHEMA_LANES}"
+    );
+    Ok(())
 }
 
 fn lay_out(declared: &Type, role: Role) -> Result<Layout> {

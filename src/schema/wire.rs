@@ -26,6 +26,8 @@ impl Schema {
         let (mut types, mut defaults): (Vec<_>, Vec<_>) =
             read_all().map_err(|_| damaged())?.into_iter().unzip();
         let (command, command_defaults) = types.pop().zip(defaults.pop()).ok_or_else(damaged)?;
+        // Before the checks, whose time grows with the square of a type's fields.
+        super::check_lane_count(defaults.iter().chain([&command_defaults]).map(Vec::len).sum())?;
         check_types(&types)?;
         check_type(&command)?;
         let lay_out = |declared: &Type, defaults: &[u32], role| {

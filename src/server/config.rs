@@ -2,14 +2,12 @@
 
 use crate::error::{Result, ensure};
 use crate::link::{DATAGRAM_SIZES, MAX_TRANSFER, RATES, ServerKey, check_name};
-use crate::protocol::{HISTORY_TICKS, MAX_ENTITIES, MAX_MESSAGE, Rules};
+use crate::protocol::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, Rules};
 use crate::schema::Type;
 use crate::settings::{
     DEFAULT_PACKET_RATE, DEFAULT_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range,
 };
 use crate::time::{Micros, SECOND};
-
-pub const MAX_CLIENTS: u32 = 16384;
 
 /// How a server is set up. Start from [`ServerConfig::default`].
 #[derive(Clone)]

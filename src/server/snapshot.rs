@@ -80,13 +80,7 @@ impl Snapshots {
     pub fn send(&mut self, mut job: Job<'_>, worker: &mut Worker) -> bool {
         let (shared, tick) = (job.shared, job.header.context.at.tick);
         job.link.meter.advance(job.now);
-        // Waiting messages keep a quarter of the rate, and room under the cap for a datagram of their own.
-        let allowance = job.link.meter.allowance();
-        let allowance = if job.link.has_urgent() {
-            (allowance - allowance / 4).min(job.link.ceiling_after_a_datagram())
-        } else {
-            allowance
-        };
+        let allowance = job.link.snapshot_allowance(job.now);
         if job.link.is_stalled() || job.link.body_bits_within(allowance) < 8 * LEAST_BODY_BYTES {
             job.link.contend(job.now);
             return false;

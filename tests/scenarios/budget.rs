@@ -70,7 +70,7 @@ fn snapshots_keep_their_share_beside_a_flood_of_messages() {
 
 #[test]
 fn near_weighted_and_controlled_entities_stay_fresher() {
-    let mut net = Net::new(|config| config.rate = 6000);
+    let mut net = Net::new(|config| (config.rate, config.learns) = (6000, false));
     let id = net.join(link(0, 0.0));
     churn(&mut net, 200);
     net.server.set_positions(Slots::Range(0, 200), |index| [10.0 * index as f32, 0.0, 0.0]).unwrap();

@@ -8,7 +8,8 @@ use snapwire::*;
 
 #[test]
 fn a_hundred_thousand_strangers_cost_no_memory_and_disturb_nobody() {
-    let mut net = Net::new(|config| (config.plaintext, config.seed) = (false, None));
+    // The learner's samples would grow meanwhile, to their own limit.
+    let mut net = Net::new(|config| (config.plaintext, config.seed, config.learns) = (false, None, false));
     net.wire = Some(Vec::new());
     let id = net.join(link(40, 0.0));
     let genuine = net.wire.take().unwrap().into_iter().filter(|sent| !sent.from_server);

@@ -1,0 +1,8 @@
+//! What each fuzz target does with its input. `tests/fuzz_seeded.rs` runs the same code.
+
+pub mod api;
+pub mod files;
+pub mod session;
+
+mod game;
+mod tape;

@@ -1,0 +1,310 @@
+//! A server and a client play a fixed script in plaintext, while the input tampers with their datagrams.
+//!
+//! The input is two bytes of switches and then a list of edits. An edit leaves a datagram's token alone,
+//! so that the damage reaches the parsers behind that check.
+
+use super::game;
+use super::tape::Tape;
+use snapwire::*;
+use std::sync::OnceLock;
+
+/// An edit can name so many datagrams each way.
+pub const REACH: usize = 128;
+const TICKS: u32 = 32;
+const TOKEN_BYTES: usize = 4;
+
+struct Edit<'a> {
+    /// The datagram's place among those that go its way.
+    index: usize,
+    action: u8,
+    at: usize,
+    bytes: &'a [u8],
+}
+
+/// One direction of the link.
+#[derive(Default)]
+struct Way<'a> {
+    header_bytes: usize,
+    edits: Vec<Edit<'a>>,
+    sent: Vec<Vec<u8>>,
+    late: Vec<Vec<u8>>,
+}
+
+impl Way<'_> {
+    /// What arrives when `datagram` is sent.
+    fn carry(&mut self, datagram: &[u8]) -> Vec<Vec<u8>> {
+        let of_session = datagram[0] & !3 == 0x98;
+        let (start, trailer) = if of_session { (self.header_bytes, TOKEN_BYTES) } else { (1, 0) };
+        let split = |datagram: &[u8]| {
+            datagram.get(start..datagram.len().saturating_sub(trailer)).unwrap_or_default().to_vec()
+        };
+        let (mut header, mut body) = (datagram[..start].to_vec(), split(datagram));
+        let (mut copies, mut delayed, mut extra) = (1, false, Vec::new());
+        for edit in self.edits.iter().filter(|edit| edit.index == self.sent.len()) {
+            let (at, bytes) = (edit.at % (body.len() + 1), edit.bytes.iter().copied());
+            match edit.action {
+                0..4 => body[at..].iter_mut().zip(bytes).for_each(|(place, byte)| *place ^= byte),
+                4 => body.iter_mut().skip(at).take(1).for_each(|place| *place ^= 1 << (edit.at >> 13)),
+                5 => body[at..].iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte),
+                6 => drop(body.splice(at..at, bytes)),
+                7 => drop(body.splice(at.., bytes)),
+                8 => drop(body.drain(at..body.len().min(at + 1 + (edit.at >> 13)))),
+                9 => (header[0], body) = (header[0] & !3 | edit.at as u8 & 3, bytes.collect()),
+                10 => header[edit.at % start] ^= (edit.at >> 8) as u8,
+                11 => copies = edit.at % 3,
+                12 => delayed = true,
+                13 => {
+                    if let Some(old) = self.sent.get(edit.at % (self.sent.len() + 1)) {
+                        (header[0], body) = (old[0], split(old));
+                    }
+                }
+                14 => extra.extend(self.sent.get(edit.at % (self.sent.len() + 1)).cloned()),
+                _ => extra.push(bytes.collect()),
+            }
+        }
+        self.sent.push(datagram.to_vec());
+        extra.extend(vec![[&header, &body, &datagram[datagram.len() - trailer..]].concat(); copies]);
+        if delayed {
+            self.late.append(&mut extra);
+        } else {
+            extra.append(&mut self.late);
+        }
+        extra
+    }
+}
+
+/// How far a session came.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub levels_entered: u32,
+    pub commands: u32,
+    pub reads: u32,
+    pub datagrams: [usize; 2],
+    pub model: Vec<u8>,
+}
+
+struct Session<'a> {
+    server: Server,
+    client: Client,
+    address: Address,
+    up: Way<'a>,
+    down: Way<'a>,
+    types: Vec<Type>,
+    command_type: Type,
+    peer: Option<ClientId>,
+    buffers: [Vec<u8>; 2],
+    outcome: Outcome,
+}
+
+fn contents(version: u8) -> Vec<Content> {
+    ["map", "pak"].map(|name| Content { name: name.into(), digest: [version; 32] }).into()
+}
+
+fn predict(step: &mut Step<'_>) -> Result<(), i32> {
+    for subject in step.subjects.iter_mut() {
+        let _ = step.entities.latest(subject.slot(), None);
+        subject.state().iter_mut().take(1).for_each(|byte| *byte ^= step.number as u8);
+    }
+    Ok(())
+}
+
+pub fn run(input: &[u8]) {
+    play(input);
+}
+
+pub fn play(input: &[u8]) -> Outcome {
+    play_with(input, false, (Tape(input).offset() >> 11 & 1 != 0).then(learnt_model))
+}
+
+/// What a server saves after a long, undisturbed session.
+pub fn learnt_model() -> &'static [u8] {
+    static MODEL: OnceLock<Vec<u8>> = OnceLock::new();
+    MODEL.get_or_init(|| play_with(&[], true, None).model)
+}
+
+/// A `long` session stays in its first level. Nothing is played if the server refuses `model`.
+pub fn play_with(input: &[u8], long: bool, model: Option<&[u8]>) -> Outcome {
+    let mut tape = Tape(input);
+    let switches = tape.offset();
+    let on = |bit: u32| switches >> bit & 1 != 0;
+    let mut ways = [12, 8].map(|header_bytes| Way { header_bytes, ..Way::default() });
+    while !tape.is_empty() {
+        let ([index, action], at, length) = (tape.array(), tape.offset(), tape.byte());
+        let bytes = tape.take(usize::from(if length < 192 { 1 + length % 4 } else { (length - 192) * 3 }));
+        let edit = Edit { index: usize::from(index) % REACH, action: action >> 1 & 15, at, bytes };
+        ways[usize::from(action & 1)].edits.push(edit);
+    }
+
+    let (types, command_type) = (game::types(), game::command_type());
+    let interval: Micros = if on(0) { 400_000 } else { 50_000 };
+    let mut config = ServerConfig::default();
+    (config.types, config.command) = (types.clone(), Some(command_type.clone()));
+    (config.plaintext, config.seed, config.takes_foreign) = (true, Some(1), true);
+    (config.tick_rate, config.max_clients, config.max_entities) = (1e6 / interval as f64, 2, 300);
+    (config.hold_commands, config.approves_joins) = (on(1), on(2));
+    (config.datagram_size, config.name) = (if on(3) { 512 } else { 1200 }, "fuzz".into());
+    config.model = model.map(Into::into);
+    let Ok(server) = Server::new(&config) else { return Outcome::default() };
+
+    let mut config = ClientConfig::default();
+    if !on(4) {
+        (config.types, config.command) = (types[..2 - usize::from(on(5))].into(), Some(command_type.clone()));
+    }
+    (config.plaintext, config.seed, config.takes_foreign) = (true, Some(2), true);
+    (config.join_data, config.contents) = (b"ticket".into(), contents(on(6).into()));
+    (config.events_on_arrival, config.manual_ready, config.max_memory) = (on(7), on(8), 16 << 20);
+    let mut client = Client::new(&config).unwrap();
+    client.set_predict(Some(Box::new(predict)));
+
+    let ([up, down], address) = (ways, Address::new(b"client").unwrap());
+    let (peer, buffers, outcome) = Default::default();
+    let mut session =
+        Session { server, client, address, up, down, types, command_type, peer, buffers, outcome };
+    for tick in 0..if long { 100 * TICKS } else { TICKS } {
+        if !long || tick < 20 {
+            session.script(tick, on(9));
+        }
+        if switches >> 12 == 15 {
+            session.set_crowd(tick);
+        }
+        session.set_world(tick);
+        let time = Micros::from(tick) * interval;
+        if tick == 20 { session.server.commit_jump(time) } else { session.server.commit(time) }.unwrap();
+        for half in 0..2 {
+            session.run_client(time + half * interval / 2, tick, on(10));
+            session.run_server(time + half * interval / 2);
+        }
+    }
+    Outcome {
+        model: session.server.save_model(),
+        datagrams: [session.up.sent.len(), session.down.sent.len()],
+        ..session.outcome
+    }
+}
+
+impl Session<'_> {
+    /// Calls that need the client may fail, since the edits can end its session at any point.
+    fn script(&mut self, tick: u32, leaves: bool) {
+        let Self { server, client, .. } = self;
+        if tick == 0 || tick == 22 {
+            let mut level = Level::default();
+            (level.name, level.contents, level.allows_downloads) = (format!("dm{tick}"), contents(0), true);
+            server.set_level(&level).unwrap();
+            server.set_table(tick as u16, b"value", false).unwrap();
+        }
+        let Some(peer) = self.peer else { return };
+        match tick {
+            7 | 25 => {
+                drop((server.set_controller(0, Some(peer)), server.set_group(1, 1), server.set_group(0, 1)))
+            }
+            8 | 14 => {
+                for delivery in [Delivery::Reliable, Delivery::Unreliable, Delivery::Repeated] {
+                    let _ = server.send(Recipients::All, delivery, b"now");
+                    let _ = server.send_timed(Recipients::All, delivery, b"timed");
+                    let _ = client.send(delivery, b"up");
+                }
+            }
+            9 => drop((server.transfer(peer, 1, &[1; 1500]), client.transfer(1, &[2; 1500]))),
+            10 => drop((server.set_table(9, b"timed", true), server.set_table(0, b"", false))),
+            11 => drop((server.teleport(0), server.remove(2), server.set_view(3, peer, View::Hidden))),
+            12 => {
+                let _ = server.send(Recipients::All, Delivery::Reliable, &[3; 1300]);
+                let _ = client.send(Delivery::Reliable, &[4; 1300]);
+            }
+            13 => {
+                let _ = server.send_foreign(self.address, b"\xffdown");
+                let _ = client.send_foreign(Address::default(), b"\xffup");
+                for query in self.up.carry(&ServerStatus::query(0)) {
+                    server.receive(self.address, &query).unwrap();
+                }
+            }
+            15 => drop((server.transfer(peer, 2, &[1; 40_000]), client.transfer(2, &[2; 40_000]))),
+            16 => drop((client.cancel_transfer(2, false), client.cancel_transfer(2, true))),
+            17 => drop((client.set_rate(3000, 0), server.set_view(3, peer, View::Private))),
+            18 => self.address = Address::new(b"moved").unwrap(),
+            19 => drop((client.set_rate(0, 0), server.set_controller(299, Some(peer)))),
+            30 if leaves => client.disconnect("bye"),
+            30 => drop(server.kick(peer, "out")),
+            _ => (),
+        }
+    }
+
+    /// Enough changes that the server learns a model, and sends it, within the script. It is slow, so seldom on.
+    fn set_crowd(&mut self, tick: u32) {
+        let mut state = game::state(&self.types[0], 0);
+        state[..4].copy_from_slice(&(tick as f32).to_le_bytes());
+        (5..299).for_each(|slot| self.server.set(slot, 0, &state).unwrap());
+    }
+
+    fn set_world(&mut self, tick: u32) {
+        for slot in [0, 1, 2, 3, 4, 70, 299] {
+            let index = usize::from(slot % 3 != 0 && (slot != 4 || tick < 15));
+            if slot < 2 || (tick + slot).is_multiple_of(3) {
+                self.server.set(slot, index, &game::state(&self.types[index], tick + slot)).unwrap();
+            }
+        }
+    }
+
+    fn run_server(&mut self, now: Micros) {
+        self.server.set_clock(now).unwrap();
+        while let Some((_, datagram)) = self.client.transmit().unwrap() {
+            for datagram in self.up.carry(datagram) {
+                self.server.receive(self.address, &datagram).unwrap();
+            }
+        }
+        while let Some(event) = self.server.poll() {
+            match event {
+                ServerEvent::Join(peer) => drop(self.server.accept(peer.id, None)),
+                ServerEvent::Connected(peer) => self.peer = Some(peer.id),
+                ServerEvent::Command(_, command) => {
+                    self.outcome.commands += 1;
+                    for slot in [0, 3] {
+                        let _ = self.server.rewind(slot, command.view_time, Some(&mut [0; game::SIZE]));
+                    }
+                }
+                _ => (),
+            }
+        }
+        let _ = (self.server.timeout(), self.peer.map(|peer| self.server.stats(peer)));
+    }
+
+    fn run_client(&mut self, now: Micros, tick: u32, plain_reads: bool) {
+        let client = &mut self.client;
+        client.set_clock(now).unwrap();
+        while let Some((_, datagram)) = self.server.transmit().unwrap() {
+            for datagram in self.down.carry(datagram) {
+                ServerStatus::parse(0, &datagram);
+                client.receive(Address::default(), &datagram).unwrap();
+            }
+        }
+        let mut loads = false;
+        while let Ok(Some(event)) = client.poll() {
+            match event {
+                // Once a frame: content that still differs raises the event again.
+                ClientEvent::Level | ClientEvent::Content => loads = true,
+                ClientEvent::Ready => self.outcome.levels_entered += 1,
+                _ => (),
+            }
+        }
+        if loads {
+            let _ = client.ready(&contents(0));
+        }
+        let _ = (client.timeout(), client.stats(), client.misprediction());
+        let Ok((types, command_type)) = client.types() else { return };
+        let size = types.iter().chain([command_type]).map(|declared| declared.size).max().unwrap_or(0);
+        let mut command = game::state(&self.command_type, tick);
+        command.resize(size.max(game::SIZE), 0);
+        let frame = if plain_reads { None } else { client.frame().ok() };
+        let _ = client.command(&command, None);
+
+        let (mut slots, [from, to]) = (Vec::new(), &mut self.buffers);
+        let time = frame.map_or(client.status().time, |frame| frame.time);
+        from.resize(size, 0);
+        to.resize(size, 0);
+        let _ = client.for_each_entity(|slot| slots.push(slot));
+        for slot in slots {
+            self.outcome.reads += u32::from(client.read(slot, Some(from)).is_ok());
+            let _ = client.entities().map(|entities| entities.pair(slot, time, [Some(from), Some(to)]));
+        }
+    }
+}

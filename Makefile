@@ -39,6 +39,7 @@ include benches/bench.mk
 include benches/link.mk
 include tests/test.mk
 include tests/soak.mk
+include tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf $(BUILD) $(TARGET_DIR)

@@ -199,7 +199,9 @@ static void deliver(match_t *match, uint32_t view, uint32_t index, const queue_t
 static void answer(match_t *match, uint32_t view, uint32_t index) {
     snw_client *client = match->clients[view];
     snw_datagram datagram = SNW_INIT(snw_datagram);
-    if (match->options->commands) {
+    snw_status status = SNW_INIT(snw_status);
+    CLIENT(client, snw_client_status(client, &status));
+    if (match->options->commands && status.state == SNW_STATE_PLAYING) {
         const command_t *command = &frame_at(match->trace, index)->views[view].command;
         CLIENT(client, snw_client_command(client, command, sizeof *command, match->frame_us));
     }

@@ -10,6 +10,9 @@ use crate::visibility::Viewer;
 const FRAMING_BITS: usize = 24;
 /// A record that was sent and may yet be acked matters less than news.
 const REPEAT_WEIGHT: f32 = 0.25;
+/// The wait after which a record is overdue.
+const PATIENCE: crate::time::Micros = 800 * crate::time::MILLISECOND;
+const FEW_OVERDUE: usize = 48;
 /// Added to distances, as a share of their mean, so that the nearest entity weighs 36 times the average one.
 const NEAREST: f32 = 0.2;
 
@@ -54,10 +57,11 @@ impl Plan {
         agenda: &Agenda,
         viewer: &Viewer,
         controlled: &Controlled,
+        snapshots: u64,
     ) {
         let group_of = |slot: u32| shared.settings[slot as usize].group;
         let tick = shared.world.at.tick as u16;
-        let patience = (crate::time::SECOND / shared.protocol.rules.tick_interval).max(1) as u16;
+        let patience = (PATIENCE / shared.protocol.rules.tick_interval).max(1) as u16;
         let indices = || agenda.due.iter().map(|due| due.view).chain(agenda.resting.iter().copied());
         // Nearness is measured against the mean distance, since the engine's units are unknown.
         let distance =
@@ -73,6 +77,12 @@ impl Plan {
                 .filter(|weight| weight.is_finite())
                 .unwrap_or(1.0)
         };
+        // The longest waits are served by age alone, so that nothing starves; if they are many, only in every
+        // other snapshot, so that near entities stay fresh.
+        let is_overdue =
+            |view: &View| view.urgency > 0.0 && tick.wrapping_sub(view.waiting_since) >= patience;
+        let serves_overdue = snapshots.is_multiple_of(2)
+            || indices().filter(|&index| is_overdue(&views[index as usize])).count() <= FEW_OVERDUE;
         self.records.clear();
         for index in indices() {
             let view = &mut views[index as usize];
@@ -92,8 +102,7 @@ impl Plan {
             let (class, urgency) = match () {
                 () if !in_view => (Class::Removal, f32::from(waited)),
                 () if controlled.slots().iter().any(rides_with) => (Class::Controlled, 0.0),
-                // Half of the longest waits are served by age alone, so that nothing starves.
-                () if waited >= patience && !is_repeat && tick & 1 == 0 => {
+                () if waited >= patience && !is_repeat && serves_overdue => {
                     (Class::Overdue, f32::from(waited))
                 }
                 () => (Class::Ordinary, view.urgency),

@@ -198,7 +198,14 @@ impl Snapshots {
         let parts = (8 * allowance as usize).div_ceil(full + overhead).min(MAX_PARTS as usize);
         let budget =
             (8 * allowance as usize).saturating_sub(parts * (overhead + 32)).min(parts * full * 7 / 8);
-        plan.gather(job.shared, &mut self.views.all, agenda, job.viewer, job.controlled);
+        plan.gather(
+            job.shared,
+            &mut self.views.all,
+            agenda,
+            job.viewer,
+            job.controlled,
+            self.counts.snapshots,
+        );
         let wanted = plan.records.len();
         plan.select(&self.views.all, packer, budget);
 

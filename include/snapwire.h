@@ -1292,7 +1292,8 @@ int32_t snw_client_content(struct snw_client *client, uint32_t index, struct snw
 
 // Says that the level is loaded, with this content: after SNW_EVENT_LEVEL with SNW_MANUAL_READY, or after a
 // download. Returns 1 if that matches the server's list. Else it returns 0, SNW_EVENT_CONTENT names each
-// difference, and the session ends unless the level allows downloads. Errors: STATE.
+// difference, and the session ends unless the level allows downloads. Call it again only once the content
+// has changed, not from that event, which it would raise anew. Errors: STATE.
 int32_t snw_client_ready(struct snw_client *client, const struct snw_content *contents, size_t count);
 
 // Sets a value of the keyed table (Quake's config strings); an empty one is no value. Each client gets

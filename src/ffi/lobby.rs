@@ -158,7 +158,8 @@ pub unsafe extern "C" fn snw_client_content(
 
 /// Says that the level is loaded, with this content: after SNW_EVENT_LEVEL with SNW_MANUAL_READY, or after a
 /// download. Returns 1 if that matches the server's list. Else it returns 0, SNW_EVENT_CONTENT names each
-/// difference, and the session ends unless the level allows downloads. Errors: STATE.
+/// difference, and the session ends unless the level allows downloads. Call it again only once the content
+/// has changed, not from that event, which it would raise anew. Errors: STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_ready(
     client: *mut snw_client,

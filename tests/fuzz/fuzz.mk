@@ -15,5 +15,5 @@ fuzz: $(CARGO_FUZZ)
 	set -e; for target in $(FUZZ_TARGETS); do \
 	    RUSTC_BOOTSTRAP=1 $(CARGO_FUZZ) run --fuzz-dir tests/fuzz --sanitizer $(SANITIZER) --debug-assertions \
 	        --codegen-units 16 $$target -- -max_total_time=$(SECONDS) -max_len=2048 -len_control=0 \
-	        -timeout=10 -malloc_limit_mb=512 -print_final_stats=1; \
+	        -entropic_scale_per_exec_time=1 -timeout=10 -malloc_limit_mb=512 -print_final_stats=1; \
 	done

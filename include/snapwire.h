@@ -622,6 +622,8 @@ typedef struct snw_stats {
   uint64_t mispredictions;
   // Client: calls of the prediction hook, replays included.
   uint64_t prediction_steps;
+  // Datagrams that the system refused to send, for the whole server or client. The log names the causes.
+  uint64_t send_failures;
 } snw_stats;
 
 // What is known of the state that a read gave.

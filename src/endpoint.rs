@@ -36,6 +36,12 @@ pub trait Endpoint {
     /// Sends the farewells that dropping the endpoint would otherwise lose.
     fn abandon(&mut self);
 
+    /// For the child of a fork: ends every session without a datagram, since its keys and sequences stay with the parent.
+    fn disown_sessions(&mut self);
+
+    /// Counts datagrams that the system refused to send.
+    fn count_send_failures(&mut self, count: u64);
+
     fn health(&self) -> Health;
 
     fn start_recording(&mut self, tape: Tape);

@@ -45,6 +45,8 @@ pub struct Stats {
     pub mispredictions: u64,
     /// Calls of the prediction hook, replays included.
     pub prediction_steps: u64,
+    /// Datagrams that the system refused to send, for the whole server or client. The log names the causes.
+    pub send_failures: u64,
 }
 
 impl Stats {

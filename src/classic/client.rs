@@ -376,6 +376,14 @@ impl Endpoint for Core {
     // The client offers none of the host's I/O thread, log and tape.
     fn keep_alive(&mut self) {}
 
+    fn disown_sessions(&mut self) {
+        self.close(Reason::Left, "the session stayed with the parent of a fork".into());
+        self.outbox.clear();
+    }
+
+    /// Its status has no such count; the log still names each cause.
+    fn count_send_failures(&mut self, _: u64) {}
+
     fn health(&self) -> Health {
         Health::default()
     }

@@ -123,6 +123,7 @@ pub struct ClientCore {
     now: Micros,
     deadline: Micros,
     dropped: u64,
+    send_failures: u64,
 
     plain: Plain,
     inbound: Inbound,
@@ -157,6 +158,7 @@ impl ClientCore {
             now: 0,
             deadline: 0,
             dropped: 0,
+            send_failures: 0,
             plain: Plain::default(),
             inbound: Inbound::default(),
             outbound: Outbound::default(),
@@ -198,6 +200,7 @@ impl ClientCore {
     pub fn stats(&self) -> Stats {
         let stats = Stats {
             datagrams_dropped: self.dropped,
+            send_failures: self.send_failures,
             ..self.link.as_ref().map(Stats::of).unwrap_or_default()
         };
         self.game.as_ref().map_or(stats, |game| Stats {

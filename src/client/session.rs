@@ -282,6 +282,17 @@ impl Endpoint for ClientCore {
         }
     }
 
+    fn disown_sessions(&mut self) {
+        self.outbound.outbox.clear();
+        if self.backlog.is_none() {
+            self.end(Farewell::new(Reason::Left, "the session stayed with the parent of a fork"));
+        }
+    }
+
+    fn count_send_failures(&mut self, count: u64) {
+        self.send_failures += count;
+    }
+
     fn health(&self) -> Health {
         let model = self.game.as_ref().map_or(0, |game| game.models[0].0);
         Health { dropped: self.dropped, deferred: 0, mispredictions: self.stats().mispredictions, model }

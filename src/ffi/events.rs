@@ -165,9 +165,11 @@ pub struct snw_stats {
     pub mispredictions: u64,
     /// Client: calls of the prediction hook, replays included.
     pub prediction_steps: u64,
+    /// Datagrams that the system refused to send, for the whole server or client. The log names the causes.
+    pub send_failures: u64,
 }
 
-growable!(snw_event = 128, snw_stats = 144);
+growable!(snw_event = 128, snw_stats = 152);
 
 pub(super) fn delivery(flags: u32, others: u32) -> Result<Delivery> {
     check_flags("flags", flags, SNW_UNRELIABLE | SNW_REPEATED | others)?;
@@ -289,7 +291,8 @@ impl From<Stats> for snw_stats {
             snapshots,
             deferred,
             mispredictions,
-            prediction_steps
+            prediction_steps,
+            send_failures
         )
     }
 }

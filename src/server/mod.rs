@@ -170,6 +170,7 @@ pub struct ServerCore {
     now: Micros,
     deadline: Micros,
     dropped: u64,
+    send_failures: u64,
 
     plain: Plain,
     inbound: Inbound,
@@ -221,6 +222,7 @@ impl ServerCore {
             now: 0,
             deadline: Micros::MAX,
             dropped: 0,
+            send_failures: 0,
             plain: Plain::default(),
             inbound: Inbound::default(),
             commands: Received::default(),
@@ -369,6 +371,21 @@ impl Endpoint for ServerCore {
         {
             connection.link.keep_alive(self.now, &mut self.workers[0].outbound);
         }
+    }
+
+    fn disown_sessions(&mut self) {
+        self.workers[0].outbound.outbox.clear();
+        for index in 0..self.roster.connections.len() {
+            if let Some(connection) = self.roster.at(index) {
+                connection
+                    .end(Farewell::new(Reason::Shutdown, "the session stayed with the parent of a fork"));
+                self.roster.notice(index);
+            }
+        }
+    }
+
+    fn count_send_failures(&mut self, count: u64) {
+        self.send_failures += count;
     }
 
     fn health(&self) -> Health {

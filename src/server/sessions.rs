@@ -130,6 +130,7 @@ impl ServerCore {
             snapshot_bytes: counts.bits / 8,
             command_bytes: connection.command_bits / 8,
             datagrams_dropped: self.dropped,
+            send_failures: self.send_failures,
             ..Stats::of(&connection.link)
         })
     }

@@ -166,6 +166,7 @@ class Stats:
     deferred: int
     mispredictions: int
     prediction_steps: int
+    send_failures: int = 0
 
 
 @dataclass(slots=True)

@@ -128,6 +128,7 @@ class snw_stats(c.Structure):
         ("deferred", c.c_uint64),
         ("mispredictions", c.c_uint64),
         ("prediction_steps", c.c_uint64),
+        ("send_failures", c.c_uint64),
     ]
 
 

@@ -76,7 +76,6 @@ impl<'a> BitWriter<'a> {
 
     /// Goes on after the first `position` bits of `buffer`.
     #[inline]
-    #[cfg(feature = "classic")]
     pub fn resume(buffer: &'a mut [u8], position: usize) -> Self {
         let partial =
             buffer.get(position >> 3).map_or(0, |&byte| u64::from(byte) & low_bits(position as u32 & 7));

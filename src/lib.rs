@@ -67,7 +67,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use host::{Client, Conditions, Host, LogHook, LogLevel, Server, Simulator};
 pub use link::{Address, Reason, ServerKey, ServerStatus, Transfer, TransferState};
 pub use protocol::level::{Content, Level};
-pub use protocol::message::Delivery;
+pub use protocol::message::{Delivery, MessageInfo, SendOptions};
 pub use protocol::profile::{Cost, CostPart};
 pub use schema::{Field, Lerp, Overflow, Scalar, Type};
 pub use server::{

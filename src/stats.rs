@@ -1,6 +1,5 @@
 //! The figures of one connection.
 
-use crate::link::Link;
 use crate::time::Micros;
 
 /// Counts run from the start of the session. Bytes leave out the IP and UDP headers.
@@ -47,24 +46,6 @@ pub struct Stats {
     pub prediction_steps: u64,
     /// Datagrams that the system refused to send, for the whole server or client. The log names the causes.
     pub send_failures: u64,
-}
-
-impl Stats {
-    pub(crate) fn of(link: &Link) -> Self {
-        let traffic = link.traffic;
-        Self {
-            round_trip: link.flight.round_trip.smoothed,
-            jitter: link.flight.round_trip.variation,
-            loss_out: link.flight.loss,
-            loss_in: link.incoming_loss,
-            rate: link.meter.pace(),
-            datagrams_sent: traffic.datagrams_sent,
-            datagrams_received: traffic.datagrams_received,
-            bytes_sent: traffic.bytes_sent,
-            bytes_received: traffic.bytes_received,
-            header_bytes: traffic.bytes_sent - traffic.body_bytes_sent,
-            message_bytes: traffic.message_bits_sent / 8,
-            ..Self::default()
-        }
-    }
+    /// The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
+    pub datagram_size: u32,
 }

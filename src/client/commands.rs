@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::bits::BitWriter;
 use crate::delta::{Coder, StatePool, StateRef, copy_state};
-use crate::link::{Fate, MAX_COPIES, Resend};
+use crate::link::{CommandSource, MAX_COPIES, PacketOutcome, Resend};
 use crate::protocol::commands::{self, MAX_PENDING_COMMANDS};
 use crate::sort::sort_by_key;
 use crate::time::Micros;
@@ -69,52 +69,60 @@ impl Commands {
     }
 
     #[inline]
-    pub fn wants_to_send(&self) -> bool {
-        self.unacked.has_any()
+    pub fn on_outcome(&mut self, outcome: &PacketOutcome) {
+        self.unacked.on_outcome(outcome, drop);
     }
 
-    /// Whether the last datagram left out commands that have never been sent, or were lost.
-    pub fn has_backlog(&self) -> bool {
-        self.unacked.has_urgent()
+    /// The queue as the link sends from it, coded with the model that has this number.
+    pub fn outgoing<'a>(&'a mut self, coder: Coder<'a>, model: u32) -> OutgoingCommands<'a> {
+        OutgoingCommands { commands: self, coder, model, bits: 0 }
+    }
+}
+
+pub struct OutgoingCommands<'a> {
+    commands: &'a mut Commands,
+    coder: Coder<'a>,
+    model: u32,
+    bits: u64,
+}
+
+impl OutgoingCommands<'_> {
+    pub fn bits_written(&self) -> u64 {
+        self.bits
+    }
+}
+
+impl CommandSource for OutgoingCommands<'_> {
+    #[inline]
+    fn has_urgent(&self) -> bool {
+        self.commands.unacked.has_urgent()
     }
 
     #[inline]
-    pub fn on_fate(&mut self, fate: &Fate) {
-        self.unacked.on_fate(fate, drop);
+    fn has_repeats(&self) -> bool {
+        self.commands.unacked.has_repeats()
     }
 
-    /// Writes the most pressing commands that fit within `limit` bits. Returns whether there were any.
-    pub fn write(
-        &mut self,
-        coder: Coder<'_>,
-        model: u32,
-        sequence: u64,
-        limit: usize,
-        writer: &mut BitWriter<'_>,
-    ) -> bool {
-        let mut numbers = std::mem::take(&mut self.numbers);
+    fn write(&mut self, sequence: u64, limit: usize, writer: &mut BitWriter<'_>) {
+        let mut numbers = std::mem::take(&mut self.commands.numbers);
         let (mark, mut count) = (writer.mark(), usize::MAX);
         loop {
-            self.unacked.candidates(true, &mut numbers);
+            self.commands.unacked.candidates(true, &mut numbers);
             numbers.truncate(count);
             sort_by_key(&mut numbers, |&number| number);
-            if numbers.is_empty() {
+            writer.number(self.model.into());
+            let states = numbers.iter().filter_map(|&number| Some((number, self.commands.get(number)?)));
+            commands::write(self.coder, states, writer);
+            if writer.len() <= limit || numbers.len() <= 1 {
                 break;
             }
-            writer.number(model.into());
-            commands::write(
-                coder,
-                numbers.iter().filter_map(|&number| Some((number, self.get(number)?))),
-                writer,
-            );
-            if writer.len() <= limit {
-                break;
-            }
-            count = (numbers.len() * limit / writer.len()).max(1).min(numbers.len() - 1);
+            count = (numbers.len() * limit / writer.len()).clamp(1, numbers.len() - 1);
             writer.rewind(mark);
         }
-        numbers.iter().for_each(|&number| self.unacked.mark_sent(number, sequence));
-        self.numbers = numbers;
-        !self.numbers.is_empty()
+        for &number in &numbers {
+            self.commands.unacked.mark_sent(number, Some(sequence));
+        }
+        self.commands.numbers = numbers;
+        self.bits += writer.len() as u64;
     }
 }

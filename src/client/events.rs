@@ -1,11 +1,12 @@
 //! What the engine polls from a client.
 
 use super::game::Game;
+use super::level_gate::Verdict;
 use super::store::Presence;
 use super::{ClientCore, Phase};
-use crate::link::{Address, Farewell, Lane, Reason, Transfer};
-use crate::protocol::control::{Order, TableUpdate};
-use crate::protocol::message::Envelope;
+use crate::link::{Address, CloseReason, Reason, Transfer};
+use crate::protocol::control::{ServerControl, TableUpdate};
+use crate::protocol::message::{Envelope, MessageInfo};
 
 /// The entity that an event is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +60,7 @@ pub enum ClientEvent {
     OutOfView(EntityChange),
     /// An entity that was in view is gone.
     Destroyed(EntityChange),
-    /// The data is the message.
+    /// The data is the message. [`ClientCore::message_info`] tells more.
     Message {
         /// The tick that it was sent for.
         tick: u64,
@@ -77,13 +78,18 @@ pub struct News {
     pub entered: bool,
     /// The tick by which the world was complete.
     pub complete: Option<u64>,
-    pub farewell: Option<Farewell>,
+    pub close_reason: Option<CloseReason>,
 }
 
 impl ClientCore {
     /// The bytes of the event polled last, aligned for any struct.
     pub fn event_data(&self) -> &[u8] {
         self.lent.get()
+    }
+
+    /// How the message that was polled last came.
+    pub fn message_info(&self) -> MessageInfo {
+        self.message_info
     }
 
     /// The next event of those that have arrived.
@@ -97,11 +103,15 @@ impl ClientCore {
             return None;
         }
         self.lent.clear();
-        self.game_event().or_else(|| self.link_event()).or_else(|| {
-            let farewell = self.news.farewell.take()?;
+        let mut event = self.game_event();
+        while event.is_none() && self.level_gate.is_fenced() && self.take_control() {
+            event = self.game_event();
+        }
+        event.or_else(|| self.link_event()).or_else(|| {
+            let close_reason = self.news.close_reason.take()?;
             self.finished = true;
-            self.lent.set(farewell.text.as_bytes());
-            Some(ClientEvent::Disconnected(farewell.reason))
+            self.lent.set(close_reason.text.as_bytes());
+            Some(ClientEvent::Disconnected(close_reason.reason))
         })
     }
 
@@ -111,15 +121,16 @@ impl ClientCore {
         if std::mem::take(&mut self.news.connected) {
             return Some(ClientEvent::Connected { slot });
         }
-        // A session that is loading or over has no view to wait for.
-        let game = self.game.as_ref().filter(|game| game.has_entered() && matches!(self.phase, Phase::Open));
+        // A session that is loading, leaving its level or over has no view to wait for.
+        let has_view = matches!(self.phase, Phase::Open) && !self.level_gate.is_fenced();
+        let game = self.game.as_ref().filter(|game| game.has_entered() && has_view);
         let reached = game.map_or(u64::MAX, Game::view_tick);
         if let Some((key, tick)) = self.table.apply_next(if self.news.level { u64::MAX } else { reached }) {
             self.lent.set(self.table.get(key));
             if self.tape_for_event().is_some()
                 && let Some(tape) = &mut self.tape
             {
-                tape.order(&Order::Table(TableUpdate {
+                tape.order(&ServerControl::Table(TableUpdate {
                     key,
                     tick,
                     timed: false,
@@ -147,8 +158,11 @@ impl ClientCore {
 
     #[inline]
     fn link_event(&mut self) -> Option<ClientEvent> {
-        if let Some((transfer, content)) =
-            self.link.as_mut().filter(|_| self.game.is_some()).and_then(|link| link.transfer_event())
+        if let Some((transfer, content)) = self
+            .link
+            .as_mut()
+            .filter(|_| self.game.is_some())
+            .and_then(|link| link.channels_mut().transfer_event())
         {
             self.lent.set(&content);
             self.deadline = self.now;
@@ -165,35 +179,54 @@ impl ClientCore {
 
     #[inline]
     fn message_event(&mut self, reached: u64) -> Option<ClientEvent> {
+        let (info, tick) =
+            if self.link.is_some() { self.take_message(reached)? } else { self.take_recorded(reached)? };
+        self.message_info = info;
+        if self.tape_for_event().is_some()
+            && let Some(tape) = &mut self.tape
+        {
+            tape.message(info, &Envelope { tick, timed: false, data: self.lent.get() });
+        }
+        Some(ClientEvent::Message { tick, reliable: info.delivery.is_reliable() })
+    }
+
+    /// Lends the data of the next message that is due, and returns how it came and its tick.
+    #[inline]
+    fn take_message(&mut self, reached: u64) -> Option<(MessageInfo, u64)> {
+        let channels = self.link.as_mut()?.channels_mut();
+        // A session that is over has no level to wait for.
+        let is_open = matches!(self.phase, Phase::Open);
+        loop {
+            let (route, tick) = channels.take_message(|route, bytes| {
+                let Ok((level, envelope)) = Envelope::parse_tagged(bytes) else { return Some((route, None)) };
+                match self.level_gate.judge(level, route.is_some()) {
+                    Verdict::Drop => return Some((route, None)),
+                    Verdict::Hold if is_open => return None,
+                    _ if envelope.timed && envelope.tick > reached => return None,
+                    _ => self.lent.set(envelope.data),
+                }
+                Some((route, Some(envelope.tick)))
+            })?;
+            self.level_gate.on_taken(route.is_some());
+            if channels.owes_credit() {
+                self.deadline = self.now;
+            }
+            if let Some(tick) = tick {
+                return Some((MessageInfo::of(route), tick));
+            }
+        }
+    }
+
+    fn take_recorded(&mut self, reached: u64) -> Option<(MessageInfo, u64)> {
         // Messages wait for the first level, whose table they may refer to.
-        if self.game.as_ref().is_none_or(|game| game.epoch == 0) && matches!(self.phase, Phase::Open) {
+        if self.game.as_ref()?.epoch == 0 && matches!(self.phase, Phase::Open) {
             return None;
         }
-        let is_due = |bytes: &[u8]| {
-            !Envelope::parse(bytes).is_ok_and(|envelope| envelope.timed && envelope.tick > reached)
-        };
-        loop {
-            let (reliable, bytes) = match &mut self.link {
-                Some(link) if link.peek(Lane::Messages).is_some_and(is_due) => {
-                    (true, link.take(Lane::Messages)?)
-                }
-                Some(link) => (false, link.take_notice(is_due)?),
-                None => self.backlog.as_mut()?.take_message(is_due)?,
-            };
-            let event = Envelope::parse(&bytes).map(|envelope| {
-                self.lent.set(envelope.data);
-                self.tape_for_event()
-                    .into_iter()
-                    .for_each(|tape| tape.message(reliable, &Envelope { timed: false, ..envelope }));
-                ClientEvent::Message { tick: envelope.tick, reliable }
-            });
-            if let Some(link) = &mut self.link {
-                link.recycle(bytes);
-            }
-            if let Ok(event) = event {
-                return Some(event);
-            }
-        }
+        let is_due = |bytes: &[u8]| !Envelope::parse(bytes).is_ok_and(|it| it.timed && it.tick > reached);
+        let (info, bytes) = self.backlog.as_mut()?.take_message(is_due)?;
+        let envelope = Envelope::parse(&bytes).ok()?;
+        self.lent.set(envelope.data);
+        Some((info, envelope.tick))
     }
 
     #[inline]

@@ -16,7 +16,7 @@ use crate::protocol::header::{Context, Header};
 use crate::protocol::level::Level;
 use crate::protocol::record::End;
 use crate::protocol::timeline::Moment;
-use crate::protocol::{Protocol, Rules};
+use crate::protocol::{Protocol, SessionSettings};
 use crate::schema::Schema;
 use crate::time::{MILLISECOND, Micros};
 
@@ -58,7 +58,7 @@ pub struct Game {
 }
 
 impl Game {
-    pub fn new(config: &ClientConfig, slot: u32, rules: Rules, schema: &[u8]) -> Result<Self> {
+    pub fn new(config: &ClientConfig, slot: u32, rules: SessionSettings, schema: &[u8]) -> Result<Self> {
         let catalog = Catalog::new(Protocol::new(Schema::from_bytes(schema)?, rules), config)?;
         let builtin = catalog.protocol.builtin_model();
         Ok(Self {
@@ -193,7 +193,7 @@ impl Game {
     }
 
     pub fn frame(&mut self, now: Micros, smoothing: &Smoothing, round_trip: Micros) -> Frame {
-        let Rules { tick_interval, hold_commands, .. } = self.catalog.protocol.rules;
+        let SessionSettings { tick_interval, hold_commands, .. } = self.catalog.protocol.rules;
         let (mut frame, in_hand) = self.view.advance(now, &self.replica, tick_interval, smoothing);
         self.graphs[0].push(in_hand);
         if hold_commands {

@@ -2,7 +2,7 @@
 
 use super::{ClientCore, Phase, not_connected};
 use crate::error::{Result, error};
-use crate::link::{Address, Farewell, Foreign, Link, Reason};
+use crate::link::{Address, Channels, CloseReason, Foreign, Link, Reason};
 use crate::protocol::control::Request;
 use crate::protocol::level::{Content, Level};
 use crate::sort::sort_by_key;
@@ -54,7 +54,7 @@ impl ClientCore {
                 "{} of the server's contents are missing or differ, the first being {first}",
                 self.news.differing.len()
             );
-            self.close(Farewell::new(Reason::Content, &text));
+            self.close(CloseReason::new(Reason::Content, &text));
         }
         false
     }
@@ -64,22 +64,23 @@ impl ClientCore {
         self.table.get(key)
     }
 
-    fn open_link(&mut self) -> Result<&mut Link> {
+    fn open_channels(&mut self) -> Result<&mut Channels> {
         self.deadline = self.now;
         self.link
             .as_mut()
             .filter(|_| matches!(self.phase, Phase::Open) && self.game.is_some())
+            .map(Link::channels_mut)
             .ok_or_else(not_connected)
     }
 
     /// Queues a large transfer to the server; `tag` names it in events.
     pub fn transfer(&mut self, tag: u32, data: &[u8]) -> Result<()> {
-        self.open_link()?.start_transfer(tag, data)
+        self.open_channels()?.start_transfer(tag, data)
     }
 
     /// Cancels a transfer to the server, or one from it.
     pub fn cancel_transfer(&mut self, tag: u32, outgoing: bool) -> Result<()> {
-        self.open_link()?.cancel_transfer(tag, outgoing)
+        self.open_channels()?.cancel_transfer(tag, outgoing)
     }
 
     /// Sends a datagram of the engine's own, which starts with a byte outside 0x90 to 0x9f.

@@ -12,6 +12,7 @@ mod events;
 mod game;
 mod keyframe;
 mod lead;
+mod level_gate;
 mod loading;
 mod misprediction;
 mod play;
@@ -37,12 +38,12 @@ pub use view::{Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Smoothing};
 
 use crate::aligned::AlignedBytes;
 use crate::error::{Result, ensure, error};
-use crate::link::Lane;
 use crate::link::{
-    Address, Closing, Farewell, Foreign, Inbound, Initiator, KEY_BYTES, Link, Outbound, Plain, Reason,
+    Address, Channel, CloseReason, Closing, Foreign, Inbound, Initiator, KEY_BYTES, Link, Outbound, Plain,
+    Reason, ResetDetector, Silence,
 };
-use crate::protocol::control::{LARGEST_REQUEST, Request, Wishes};
-use crate::protocol::message::{Delivery, Envelope};
+use crate::protocol::control::{LARGEST_REQUEST, RateRequest, Request};
+use crate::protocol::message::{Delivery, Envelope, MessageInfo, SendOptions};
 use crate::schema::Type;
 use crate::settings::check_rate;
 use crate::stats::Stats;
@@ -110,7 +111,12 @@ pub struct ClientCore {
     smoothing: Smoothing,
     table: table::Table,
     foreign: Foreign,
-    connecting_since: Option<Micros>,
+    /// From the first hello on.
+    connecting: Option<Silence>,
+    reset: Option<ResetDetector>,
+    /// How long the server may be silent while it loads a level.
+    loading_timeout: Micros,
+    level_gate: level_gate::LevelGate,
     news: events::News,
     /// Whether the last event has been polled.
     finished: bool,
@@ -130,6 +136,7 @@ pub struct ClientCore {
     outbound: Outbound,
     command: Vec<u32>,
     lent: AlignedBytes,
+    message_info: MessageInfo,
 }
 
 impl ClientCore {
@@ -148,7 +155,10 @@ impl ClientCore {
             smoothing: Smoothing::default(),
             table: table::Table::default(),
             foreign: Foreign::default(),
-            connecting_since: None,
+            connecting: None,
+            reset: None,
+            loading_timeout: 0,
+            level_gate: level_gate::LevelGate::default(),
             news: events::News::default(),
             finished: false,
             tape: None,
@@ -164,6 +174,7 @@ impl ClientCore {
             outbound: Outbound::default(),
             command: Vec::new(),
             lent: AlignedBytes::default(),
+            message_info: MessageInfo::default(),
         })
     }
 
@@ -201,7 +212,7 @@ impl ClientCore {
         let stats = Stats {
             datagrams_dropped: self.dropped,
             send_failures: self.send_failures,
-            ..self.link.as_ref().map(Stats::of).unwrap_or_default()
+            ..self.link.as_ref().map(Link::stats).unwrap_or_default()
         };
         self.game.as_ref().map_or(stats, |game| Stats {
             snapshots: game.counts.snapshots,
@@ -247,11 +258,11 @@ impl ClientCore {
         check_rate(rate)?;
         if let (Phase::Open, Some(link)) = (&self.phase, &mut self.link) {
             ensure!(
-                link.queued_bytes(Lane::Control) < 2 * LARGEST_REQUEST,
+                link.channels().queued_bytes(Channel::CONTROL) < 2 * LARGEST_REQUEST,
                 Full,
                 "too many changes of rate await an ack"
             );
-            Request::Wishes(Wishes { rate, snapshot_rate }).send(link);
+            Request::Rates(RateRequest { rate, snapshot_rate }).send(link);
         }
         (self.config.rate, self.config.snapshot_rate, self.deadline) = (rate, snapshot_rate, self.now);
         Ok(())
@@ -259,20 +270,34 @@ impl ClientCore {
 
     /// Queues a message for the server.
     pub fn send(&mut self, delivery: Delivery, data: &[u8]) -> Result<()> {
+        self.send_with(delivery.into(), data)
+    }
+
+    /// Queues a message for the server, on any channel.
+    pub fn send_with(&mut self, options: SendOptions, data: &[u8]) -> Result<()> {
+        ensure!(
+            !options.timed && !options.skips_full,
+            Argument,
+            "only a server's message is timed or skips a client"
+        );
         let (Phase::Open, Some(link), Some(game)) = (&self.phase, &mut self.link, &self.game) else {
             return Err(not_connected());
         };
-        let envelope = Envelope { tick: 0, timed: false, data };
-        envelope.check_size(delivery, game.catalog.protocol.rules.max_message, link.chunk_size())?;
-        envelope.check_room(delivery, link)?;
-        envelope.send(self.now, delivery, link);
+        options.check(data.len(), game.catalog.protocol.rules.max_message, link.datagram_size())?;
+        options.check_room(data.len(), link)?;
+        Envelope { tick: 0, timed: false, data }.send(
+            self.now,
+            options,
+            self.level_gate.outgoing_tag(),
+            link,
+        );
         self.deadline = self.now;
         Ok(())
     }
 
     /// Leaves, after delivering the queued messages for up to a second. Poll until the state is `Closed`.
     pub fn disconnect(&mut self, text: &str) {
-        self.close(Farewell::new(Reason::Left, text));
+        self.close(CloseReason::new(Reason::Left, text));
     }
 }
 

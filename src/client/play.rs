@@ -100,7 +100,11 @@ impl ClientCore {
         }
         game.commands.push(&self.command, game.lead.current);
         game.lead.last_target += u64::from(rules.hold_commands);
-        (game.commanded_at, self.deadline) = (Some(self.now), self.now);
+        game.commanded_at = Some(self.now);
+        self.deadline = self.now;
+        if let Some(link) = &mut self.link {
+            link.on_command_made(self.now);
+        }
         Ok(game.commands.next_number() - 1)
     }
 
@@ -115,7 +119,7 @@ impl ClientCore {
     }
 
     fn round_trip(&self) -> Micros {
-        self.link.as_ref().map_or(0, |link| link.flight.round_trip.smoothed)
+        self.link.as_ref().map_or(0, |link| link.round_trip())
     }
 
     /// Replaces all the smoothing settings.

@@ -10,8 +10,8 @@ use super::{ClientCore, Frame, Phase};
 use crate::bits::BitReader;
 use crate::error::{Malformed, Parsed, Result, require};
 use crate::protocol::bytes::Reader;
-use crate::protocol::control::{LARGEST_ORDER, Order};
-use crate::protocol::message::Envelope;
+use crate::protocol::control::{LARGEST_CONTROL, ServerControl};
+use crate::protocol::message::{Envelope, MessageInfo};
 use crate::protocol::record::End;
 use crate::protocol::tape::{Datagram, Head, kind};
 use crate::protocol::timeline::Moment;
@@ -46,14 +46,14 @@ pub struct Arrival {
 /// What a played recording has yet to tell the engine.
 #[derive(Default)]
 pub struct Backlog {
-    /// Whether each is reliable, and its envelope.
-    messages: VecDeque<(bool, Vec<u8>)>,
+    /// How each came, and its envelope.
+    messages: VecDeque<(MessageInfo, Vec<u8>)>,
     bytes: usize,
     pub ending: Option<String>,
 }
 
 impl Backlog {
-    pub fn take_message(&mut self, is_due: impl Fn(&[u8]) -> bool) -> Option<(bool, Vec<u8>)> {
+    pub fn take_message(&mut self, is_due: impl Fn(&[u8]) -> bool) -> Option<(MessageInfo, Vec<u8>)> {
         let index = self.messages.iter().position(|(_, bytes)| is_due(bytes))?;
         self.messages.remove(index).inspect(|(_, bytes)| self.bytes -= bytes.len())
     }
@@ -87,11 +87,12 @@ impl ClientCore {
     pub(crate) fn play(&mut self, chunk: u8, mut body: Reader<'_>) -> Parsed<Option<Arrival>> {
         match chunk {
             kind::DATAGRAM => return self.play_datagram(Datagram::parse(body)?).map(Some),
-            kind::ORDER => self.play_order(Order::parse(body.0)?)?,
+            kind::ORDER => self.play_order(ServerControl::parse(body.0)?)?,
             kind::MESSAGE => {
-                let (backlog, reliable) = (self.backlog.as_mut().ok_or(Malformed)?, body.flag()?);
+                let backlog = self.backlog.as_mut().ok_or(Malformed)?;
+                let info = MessageInfo::from_number(body.number()?);
                 Envelope::parse(body.0)?;
-                backlog.messages.push_back((reliable, body.0.into()));
+                backlog.messages.push_back((info, body.0.into()));
                 backlog.bytes += body.0.len();
                 while backlog.messages.len() > MAX_MESSAGES || backlog.bytes > MAX_MESSAGE_BYTES {
                     backlog.take_message(|_| true);
@@ -120,18 +121,18 @@ impl ClientCore {
         Ok(arrival)
     }
 
-    fn play_order(&mut self, order: Order<'_>) -> Parsed<()> {
+    fn play_order(&mut self, order: ServerControl<'_>) -> Parsed<()> {
         let game = self.game.as_mut().ok_or(Malformed)?;
         match order {
-            Order::Model { id, whole, patch } => game.install(id, whole, patch),
-            Order::Table(update) => self.table.receive(update),
-            Order::Level { epoch, level } => {
+            ServerControl::Model { id, whole, patch } => game.install(id, whole, patch),
+            ServerControl::Table(update) => self.table.receive(update),
+            ServerControl::Level { epoch, level } => {
                 game.begin_level(&self.config, epoch, level.into_owned());
                 game.awaits_ready = self.config.manual_ready && epoch != 0;
                 self.news = News { connected: self.news.connected, level: epoch != 0, ..News::default() };
                 Ok(())
             }
-            Order::Accept { .. } => Err(Malformed),
+            ServerControl::Accept { .. } | ServerControl::Fence { .. } => Err(Malformed),
         }
     }
 
@@ -166,8 +167,8 @@ impl ClientCore {
         let mut rows = Vec::new();
         for mut orders in settings {
             while !orders.0.is_empty() {
-                match Order::parse(orders.bytes(LARGEST_ORDER)?)? {
-                    Order::Table(update) => rows.push(update),
+                match ServerControl::parse(orders.bytes(LARGEST_CONTROL)?)? {
+                    ServerControl::Table(update) => rows.push(update),
                     order => self.play_order(order)?,
                 }
             }

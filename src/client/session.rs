@@ -1,4 +1,4 @@
-//! The client's datagrams: the handshake, the server's orders and snapshots in; commands and acks out.
+//! The client's datagrams: the handshake, the server's control messages and snapshots in; commands and acks out.
 
 use super::events::News;
 use super::game::Game;
@@ -6,9 +6,12 @@ use super::view::{LAG_LOST, LAG_SAMPLES};
 use super::{ClientCore, Phase};
 use crate::endpoint::{Endpoint, Health};
 use crate::error::{Malformed, Parsed, require};
-use crate::link::{Address, Closing, Farewell, Lane, Link, LinkConfig, Outbox, Progress, Reason, Side, kind};
+use crate::link::{
+    Address, Channel, CloseReason, Closing, Link, LinkConfig, Outbound, Outbox, Progress, Reason,
+    ResetDetector, Side, Silence, kind,
+};
 use crate::protocol::MAX_MESSAGE;
-use crate::protocol::control::{LARGEST_ORDER, Order, Request, Wishes};
+use crate::protocol::control::{LARGEST_CONTROL, RateRequest, Request, ServerControl};
 use crate::protocol::record::End;
 use crate::protocol::tape::{Datagram, Tape};
 use crate::settings::DEFAULT_RATE;
@@ -24,23 +27,40 @@ impl ClientCore {
         self.deadline = self.now;
         match progress {
             Progress::Waiting => {}
-            Progress::Failed(farewell) => self.end(farewell),
+            Progress::Failed(close_reason) => self.end(close_reason),
             Progress::Done { cipher, terms, server_key } => {
                 let config = LinkConfig {
                     side: Side::Client,
                     rate: DEFAULT_RATE,
                     packet_interval: SECOND / Micros::from(self.config.packet_rate),
-                    largest_control: LARGEST_ORDER,
+                    largest_control: LARGEST_CONTROL,
                 };
                 let link = self.link.insert(Link::new(self.now, server, cipher, terms, config));
-                link.open_lanes(MAX_MESSAGE, self.config.max_transfer);
-                Request::Wishes(Wishes { rate: self.config.rate, snapshot_rate: self.config.snapshot_rate })
-                    .send(link);
-                Request::Join { data: &self.config.join_data }.send(link);
+                link.channels_mut().open(MAX_MESSAGE, self.config.max_transfer);
+                Request::Rates(RateRequest {
+                    rate: self.config.rate,
+                    snapshot_rate: self.config.snapshot_rate,
+                })
+                .send(link);
+                Request::Join { timeout: self.config.timeout, data: &self.config.join_data }.send(link);
+                self.reset = Some(ResetDetector::new(&terms.reset_token));
                 (self.phase, self.server_key) = (Phase::Open, server_key);
             }
         }
         Ok(())
+    }
+
+    fn take_reset(&mut self, datagram: &[u8]) -> Parsed<()> {
+        require(self.reset.take_if(|reset| reset.matches(datagram)).is_some())?;
+        self.end(CloseReason::new(Reason::Reset, "the server has restarted, or has given this client up"));
+        Ok(())
+    }
+
+    fn take_fragment(&mut self, at: Micros, fragment: &[u8]) -> Parsed<()> {
+        match self.link.as_mut().ok_or(Malformed)?.reassemble(fragment)? {
+            Some(datagram) => self.take_session_datagram(at, &datagram),
+            None => Ok(()),
+        }
     }
 
     #[inline]
@@ -56,7 +76,7 @@ impl ClientCore {
 
         link.accept(at, &opened, &mut self.inbound);
         if let Some(game) = &mut self.game {
-            self.inbound.fates.iter().for_each(|fate| game.commands.on_fate(fate));
+            self.inbound.outcomes.iter().for_each(|outcome| game.commands.on_outcome(outcome));
             if let Some(tape) = &mut self.tape {
                 let (tick, bits) = snapshot
                     .as_ref()
@@ -76,23 +96,17 @@ impl ClientCore {
             if let Some(snapshot) = &snapshot {
                 (0..opened.skipped.min(LAG_SAMPLES as u64))
                     .for_each(|_| game.graphs[1].push(LAG_LOST.into()));
-                game.apply_snapshot(
-                    at,
-                    opened.sequence,
-                    snapshot,
-                    link.flight.round_trip.smoothed,
-                    &mut self.news,
-                );
+                game.apply_snapshot(at, opened.sequence, snapshot, link.round_trip(), &mut self.news);
             }
         }
         self.deadline = self.now;
         if opened.has_frames() {
-            self.take_orders();
-            if let Some(farewell) = self.inbound.frames.close.take() {
+            self.take_control();
+            if let Some(close_reason) = self.inbound.frames.close.take() {
                 if let (Phase::Open, Some(link)) = (&self.phase, &mut self.link) {
-                    link.send_close(self.now, &farewell, &mut self.outbound);
+                    link.send_close(self.now, &close_reason, &mut self.outbound);
                 }
-                self.end(farewell);
+                self.end(close_reason);
             }
         }
         if let (Some(tape), Some(game)) = (&mut self.tape, &self.game) {
@@ -101,43 +115,63 @@ impl ClientCore {
         Ok(())
     }
 
-    fn take_orders(&mut self) {
-        while let Some(bytes) = self.link.as_mut().and_then(|link| link.take(Lane::Control)) {
+    /// Takes the server's control messages, as far as no fence holds them. Returns whether it got past one, or met none.
+    pub(super) fn take_control(&mut self) -> bool {
+        let mut is_free = false;
+        while let Some(link) = &mut self.link
+            && self.level_gate.try_pass(link.channels())
+        {
+            is_free = true;
+            self.deadline = self.now;
+            let Some(bytes) = link.channels_mut().take_control() else { break };
             if matches!(self.phase, Phase::Open)
-                && Order::parse(&bytes).and_then(|order| self.take_order(order)).is_err()
+                && ServerControl::parse(&bytes).and_then(|control| self.apply_control(control)).is_err()
             {
-                self.close(Farewell::new(Reason::Protocol, "a control message is malformed or out of turn"));
+                self.close(CloseReason::new(
+                    Reason::Protocol,
+                    "a control message is malformed or out of turn",
+                ));
             }
         }
+        is_free
     }
 
-    fn take_order(&mut self, order: Order<'_>) -> Parsed<()> {
+    fn apply_control(&mut self, control: ServerControl<'_>) -> Parsed<()> {
         let link = self.link.as_mut().ok_or(Malformed)?;
         // The table is recorded as it takes effect.
-        if let (Some(tape), Order::Model { .. } | Order::Level { .. }) =
-            (self.tape.as_mut().filter(|tape| tape.has_begun()), &order)
+        if let (Some(tape), ServerControl::Model { .. } | ServerControl::Level { .. }) =
+            (self.tape.as_mut().filter(|tape| tape.has_begun()), &control)
         {
-            tape.order(&order);
+            tape.order(&control);
         }
-        match (order, &mut self.game) {
-            (Order::Accept { slot, rules, schema }, None) => {
+        match (control, &mut self.game) {
+            (ServerControl::Accept { slot, rules, loading_timeout, schema }, None) => {
+                self.loading_timeout = loading_timeout;
                 match Game::new(&self.config, slot, rules, schema) {
                     Ok(game) => {
                         (self.game, self.news.connected) = (Some(game), true);
                         self.set_profiling(self.profiling);
                     }
-                    Err(error) => self.close(Farewell::new(Reason::Schema, error.message())),
+                    Err(error) => self.close(CloseReason::new(Reason::Schema, error.message())),
                 }
             }
-            (Order::Model { id, whole, patch }, Some(game)) => {
+            (ServerControl::Model { id, whole, patch }, Some(game)) => {
                 // A server sends the next model only after this one is confirmed.
-                require(link.queued_bytes(Lane::Control) < LARGEST_ORDER / 64)?;
+                require(link.channels().queued_bytes(Channel::CONTROL) < LARGEST_CONTROL / 64)?;
                 game.install(id, whole, patch)?;
                 Request::Installed { model: id }.send(link);
             }
-            (Order::Table(update), Some(_)) => self.table.receive(update)?,
-            (Order::Level { epoch, level }, Some(game)) => {
-                require(epoch > game.epoch && link.queued_bytes(Lane::Control) < LARGEST_ORDER / 64)?;
+            (ServerControl::Fence { messages }, Some(_)) => {
+                link.expect_pause();
+                self.level_gate.raise_fence(messages);
+            }
+            (ServerControl::Table(update), Some(_)) => self.table.receive(update)?,
+            (ServerControl::Level { epoch, level }, Some(game)) => {
+                require(
+                    epoch > game.epoch
+                        && link.channels().queued_bytes(Channel::CONTROL) < LARGEST_CONTROL / 64,
+                )?;
+                self.level_gate.on_level();
                 game.begin_level(&self.config, epoch, level.into_owned());
                 self.news = News { connected: self.news.connected, level: true, ..News::default() };
                 if !self.config.manual_ready {
@@ -150,21 +184,22 @@ impl ClientCore {
     }
 
     /// Ends the session with a farewell to the server.
-    pub(super) fn close(&mut self, farewell: Farewell) {
+    pub(super) fn close(&mut self, close_reason: CloseReason) {
         match self.phase {
             Phase::Open if self.link.is_some() => {
-                self.end(farewell.clone());
-                (self.phase, self.deadline) = (Phase::Closing(Closing::new(self.now, farewell)), self.now);
+                self.end(close_reason.clone());
+                (self.phase, self.deadline) =
+                    (Phase::Closing(Closing::new(self.now, close_reason)), self.now);
             }
-            Phase::Connecting { .. } | Phase::Open => self.end(farewell),
+            Phase::Connecting { .. } | Phase::Open => self.end(close_reason),
             Phase::Closing(_) | Phase::Closed => {}
         }
     }
 
     /// Ends the session without a word to the server.
-    fn end(&mut self, farewell: Farewell) {
+    fn end(&mut self, close_reason: CloseReason) {
         if matches!(self.phase, Phase::Connecting { .. } | Phase::Open) {
-            self.news.farewell = Some(farewell);
+            self.news.close_reason = Some(close_reason);
         }
         self.phase = Phase::Closed;
     }
@@ -173,12 +208,14 @@ impl ClientCore {
     fn service(&mut self) -> Micros {
         let (now, timeout) = (self.now, self.config.timeout);
         if let Phase::Connecting { initiator, servers } = &mut self.phase {
-            let give_up = *self.connecting_since.get_or_insert(now) + timeout;
+            let silence = self.connecting.get_or_insert(Silence::new(now));
+            silence.check(now, timeout);
+            let give_up = silence.since() + timeout;
             if now < give_up {
                 initiator.transmit(now, servers, &mut self.outbound.outbox);
-                return initiator.next_send.min(give_up);
+                return initiator.next_send().min(give_up);
             }
-            self.end(Farewell::new(
+            self.end(CloseReason::new(
                 Reason::TimedOut,
                 &format!("the server did not answer in {} ms", timeout / MILLISECOND),
             ));
@@ -186,49 +223,34 @@ impl ClientCore {
         let Some(link) = self.link.as_mut().filter(|_| !matches!(self.phase, Phase::Closed)) else {
             return Micros::MAX;
         };
-        link.update(now, &mut self.inbound.fates);
+        let timeout = if link.is_peer_paused() { timeout.max(self.loading_timeout) } else { timeout };
+        link.update(now, timeout);
         if let Phase::Closing(closing) = &mut self.phase {
             return closing.update(now, link, &mut self.outbound).unwrap_or_else(|| {
                 self.phase = Phase::Closed;
                 Micros::MAX
             });
         }
-        if let Some(farewell) = link.failure(now, timeout) {
-            link.send_close(now, &farewell, &mut self.outbound);
-            self.end(farewell);
+        if let Some(close_reason) = link.failure(now, timeout) {
+            link.send_close(now, &close_reason, &mut self.outbound);
+            self.end(close_reason);
             return Micros::MAX;
         }
-        let mut has_commands = false;
-        if let Some(game) = &mut self.game {
-            self.inbound.fates.iter().for_each(|fate| game.commands.on_fate(fate));
-            game.send_commands(now, link, &mut self.outbound);
-            has_commands = game.commands.wants_to_send();
-        }
-        link.flush(now, &mut self.outbound);
-        link.deadline(now, has_commands).min(link.heard_at + timeout)
+        let commands_due =
+            self.game.as_mut().map_or(Micros::MAX, |game| game.send_commands(now, link, &mut self.outbound));
+        link.flush(now, &mut self.outbound).min(commands_due).min(link.silent_since() + timeout)
     }
 }
 
 impl Game {
+    /// Returns when commands are next due.
     #[inline]
-    fn send_commands(&mut self, now: Micros, link: &mut Link, outbound: &mut crate::link::Outbound) {
-        let protocol = &self.catalog.protocol;
-        let mut due = self.commands.wants_to_send() && now >= link.next_send(now, true);
-        while due {
-            let (sequence, mut wrote) = (link.flight.next_sequence(), false);
-            let sent = link.send_with(now, outbound, |writer, limit| {
-                wrote = self.commands.write(
-                    protocol.coder(&self.models[0].1, protocol.command_shape()),
-                    self.models[0].0,
-                    sequence,
-                    limit,
-                    writer,
-                );
-                self.counts.command_bits += writer.len() as u64;
-                wrote
-            });
-            due = sent && wrote && self.commands.has_backlog() && !link.is_stalled();
-        }
+    fn send_commands(&mut self, now: Micros, link: &mut Link, outbound: &mut Outbound) -> Micros {
+        let (protocol, (id, model)) = (&self.catalog.protocol, &self.models[0]);
+        let mut outgoing = self.commands.outgoing(protocol.coder(model, protocol.command_shape()), *id);
+        link.send_commands(now, &mut outgoing, outbound);
+        self.counts.command_bits += outgoing.bits_written();
+        link.commands_due(now, &outgoing).max(now + 1)
     }
 }
 
@@ -245,6 +267,8 @@ impl Endpoint for ClientCore {
             Some(&first) if kind::is_foreign(first) && self.config.takes_foreign => {
                 self.foreign.push(from, datagram)
             }
+            Some(&kind::FRAGMENT) => self.take_fragment(at, datagram),
+            Some(&kind::RESET) => self.take_reset(datagram),
             _ => self.take_handshake(from, datagram),
         };
         if taken.is_err() {
@@ -252,7 +276,7 @@ impl Endpoint for ClientCore {
             let Some(game) = &mut self.game else { return };
             game.replica.discard();
             if game.replica.is_over_memory() {
-                self.close(Farewell::new(
+                self.close(CloseReason::new(
                     Reason::Protocol,
                     "the server's world needs more than the client's max_memory",
                 ));
@@ -285,7 +309,7 @@ impl Endpoint for ClientCore {
     fn disown_sessions(&mut self) {
         self.outbound.outbox.clear();
         if self.backlog.is_none() {
-            self.end(Farewell::new(Reason::Left, "the session stayed with the parent of a fork"));
+            self.end(CloseReason::new(Reason::Left, "the session stayed with the parent of a fork"));
         }
     }
 
@@ -312,9 +336,9 @@ impl Endpoint for ClientCore {
     }
 
     fn abandon(&mut self) {
-        self.close(Farewell::new(Reason::Left, ""));
+        self.close(CloseReason::new(Reason::Left, ""));
         if let (Phase::Closing(closing), Some(link)) = (&self.phase, &mut self.link) {
-            link.send_last_words(self.now, &closing.farewell, &mut self.outbound);
+            link.send_last_words(self.now, &closing.close_reason, &mut self.outbound);
         }
     }
 }

@@ -6,7 +6,7 @@ use super::basics::{SNW_NONE, snw_error};
 use super::boundary::{
     Growable, Output, bytes, bytes_mut, check_flags, growable, input, optional_text, unless_zero,
 };
-use super::events::{delivery, snw_event, snw_stats};
+use super::events::{send_options, snw_event, snw_stats};
 use super::handle::{Handle, call, create_host, destroy_host, last_error, opaque};
 use super::lobby::{contents_at, snw_content};
 use super::reads::snw_world;
@@ -216,7 +216,9 @@ pub unsafe extern "C" fn snw_client_poll(client: *mut snw_client, event: *mut sn
             let event = Output::new(event)?;
             Ok(client
                 .poll()?
-                .map(|polled| event.write(snw_event::from_client(polled, client.event_data())))
+                .map(|polled| {
+                    event.write(snw_event::from_client(polled, client.event_data(), client.message_info()))
+                })
                 .is_some())
         })
     }
@@ -342,7 +344,8 @@ pub unsafe extern "C" fn snw_client_set_predict(
     }
 }
 
-/// Queues a message for the server, with the flags and limits of snw_server_send. Errors: STATE, LIMIT, FULL.
+/// Queues a message for the server, with the limits of snw_server_send. `flags`: one of SNW_CHANNEL(n),
+/// SNW_UNORDERED, SNW_UNRELIABLE and SNW_REPEATED. Errors: STATE, LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_send(
     client: *mut snw_client,
@@ -351,7 +354,7 @@ pub unsafe extern "C" fn snw_client_send(
     flags: u32,
 ) -> i32 {
     // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| client.send(delivery(flags, 0)?, bytes("data", data, length)?)) }
+    unsafe { call(client, |client| client.send_with(send_options(flags, 0)?, bytes("data", data, length)?)) }
 }
 
 /// Changes the config's `rate` and `snapshot_rate`. Errors: FULL.

@@ -1,3 +1,6 @@
+// In the flags for sending a reliable message: its channel, 0 to SNW_CHANNELS - 1.
+#define SNW_CHANNEL(n) ((uint32_t)(n) << SNW_CHANNEL_SHIFT)
+
 #ifdef __cplusplus
 
 template <typename T> inline T snw_zeroed_with_size_() {

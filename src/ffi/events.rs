@@ -6,7 +6,10 @@ use super::basics::SNW_NONE;
 use super::boundary::{Growable, check_flags, growable};
 use super::transport::snw_address;
 use crate::error::{Result, error};
-use crate::{ClientEvent, Delivery, EntityChange, Peer, ServerEvent, Stats, Transfer, TransferState};
+use crate::{
+    ClientEvent, Delivery, EntityChange, MessageInfo, Peer, SendOptions, ServerEvent, Stats, Transfer,
+    TransferState,
+};
 
 /// Names one client's session on a server. It is never 0, and never names another session. It is valid
 /// from its first event until its SNW_EVENT_DISCONNECTED is polled.
@@ -22,7 +25,9 @@ pub const SNW_EVENT_CONNECTED: u32 = 1;
 pub const SNW_EVENT_READY: u32 = 2;
 /// Both: the session's last event. `reason`; `data` is the text, with no control characters.
 pub const SNW_EVENT_DISCONNECTED: u32 = 3;
-/// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable); on a client `tick`.
+/// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable, SNW_UNORDERED, SNW_EARLIER_LEVEL), and
+/// `number` is its channel. On a client `tick`; a client polls it within the level that it was sent in, so before
+/// the next SNW_EVENT_LEVEL, and an unreliable one that comes too late for that is dropped.
 pub const SNW_EVENT_MESSAGE: u32 = 4;
 /// Server: `data` is the engine's command struct. `number`, `duration`, `tick`, `time`, `flags` (SNW_COMMAND_CUT).
 pub const SNW_EVENT_COMMAND: u32 = 5;
@@ -55,6 +60,9 @@ pub const SNW_EVENT_RECORDING_FAILED: u32 = 18;
 /// Client: playback has reached the end, from where it can still seek. `data` is empty, or says where the file
 /// is cut or damaged.
 pub const SNW_EVENT_PLAYBACK_ENDED: u32 = 19;
+/// Server: `number` messages sent with SNW_SKIP_FULL have skipped this client since its last such event. The
+/// engine may send it the missing state later, or kick it.
+pub const SNW_EVENT_MESSAGES_SKIPPED: u32 = 20;
 
 /// Why a session ended, in `snw_event.reason`. REFUSED: by the server's engine.
 pub const SNW_REASON_REFUSED: u32 = 1;
@@ -74,23 +82,40 @@ pub const SNW_REASON_LEFT: u32 = 9;
 pub const SNW_REASON_SHUTDOWN: u32 = 10;
 /// The peer broke the protocol or one of its limits.
 pub const SNW_REASON_PROTOCOL: u32 = 11;
+/// The peer answers, but something cannot get through. The text says what.
+pub const SNW_REASON_STUCK: u32 = 12;
+/// The server does not know the session: it has restarted with the same secret_key, or has given the client up.
+/// Connecting again may work.
+pub const SNW_REASON_RESET: u32 = 13;
 
-/// Flags for sending. With none, a message arrives once and in order.
+/// Flags for sending. With none, a message arrives once, and in order on channel 0. SNW_CHANNEL(n) picks another
+/// channel; no channel waits for another.
 ///
 /// UNRELIABLE: it goes in one datagram, which may be lost. It has at most datagram_size - 50 bytes.
 pub const SNW_UNRELIABLE: u32 = 1;
 /// Like UNRELIABLE, but repeated for up to half a second until acked. It arrives at most once.
 pub const SNW_REPEATED: u32 = 2;
 /// From a server: the client gets it when its view time reaches the next commit. A reliable one holds back
-/// those sent after it.
+/// those sent after it on its channel.
 pub const SNW_TIMED: u32 = 4;
 /// An effect, such as an explosion: SNW_REPEATED and SNW_TIMED.
 pub const SNW_ONE_SHOT: u32 = 6;
+/// Reliable, but without order: it arrives once, as soon as it is whole. It takes no channel.
+pub const SNW_UNORDERED: u32 = 32;
+/// From a server: a client whose queue is full is skipped, where otherwise the call would fail for all. The call
+/// returns how many were, and SNW_EVENT_MESSAGES_SKIPPED names each.
+pub const SNW_SKIP_FULL: u32 = 64;
+/// The number of ordered channels in each direction.
+pub const SNW_CHANNELS: u32 = 8;
+/// Where SNW_CHANNEL(n) puts the channel within the flags.
+pub const SNW_CHANNEL_SHIFT: u32 = 8;
 
 /// In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
 pub const SNW_COMMAND_CUT: u32 = 8;
 /// In a transfer's `flags`: this side sends it.
 pub const SNW_OUTGOING: u32 = 16;
+/// In a message's `flags`, on a server: the client sent it before it knew of the present level.
+pub const SNW_EARLIER_LEVEL: u32 = 128;
 
 /// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
 #[repr(C)]
@@ -167,18 +192,35 @@ pub struct snw_stats {
     pub prediction_steps: u64,
     /// Datagrams that the system refused to send, for the whole server or client. The log names the causes.
     pub send_failures: u64,
+    /// The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
+    pub datagram_size: u32,
+    pub reserved: u32,
 }
 
-growable!(snw_event = 128, snw_stats = 152);
+growable!(snw_event = 128, snw_stats = 160);
 
-pub(super) fn delivery(flags: u32, others: u32) -> Result<Delivery> {
-    check_flags("flags", flags, SNW_UNRELIABLE | SNW_REPEATED | others)?;
-    match flags & !others {
-        0 => Ok(Delivery::Reliable),
-        SNW_UNRELIABLE => Ok(Delivery::Unreliable),
-        SNW_REPEATED => Ok(Delivery::Repeated),
-        _ => Err(error!(Argument, "a message cannot be both SNW_UNRELIABLE and SNW_REPEATED")),
-    }
+/// `server_flags` are those that only a server may give, if this is one.
+pub(super) fn send_options(flags: u32, server_flags: u32) -> Result<SendOptions> {
+    const DELIVERIES: u32 = SNW_UNRELIABLE | SNW_REPEATED | SNW_UNORDERED;
+    check_flags("flags", flags, DELIVERIES | server_flags | u32::from(u8::MAX) << SNW_CHANNEL_SHIFT)?;
+    let delivery = match flags & DELIVERIES {
+        0 => Delivery::Reliable,
+        SNW_UNRELIABLE => Delivery::Unreliable,
+        SNW_REPEATED => Delivery::Repeated,
+        SNW_UNORDERED => Delivery::Unordered,
+        _ => {
+            return Err(error!(
+                Argument,
+                "a message is at most one of SNW_UNRELIABLE, SNW_REPEATED and SNW_UNORDERED"
+            ));
+        }
+    };
+    Ok(SendOptions {
+        delivery,
+        channel: (flags >> SNW_CHANNEL_SHIFT) as u8,
+        timed: flags & SNW_TIMED != 0,
+        skips_full: flags & SNW_SKIP_FULL != 0,
+    })
 }
 
 fn flag(set: bool, flag: u32) -> u32 {
@@ -207,7 +249,14 @@ impl snw_event {
         }
     }
 
-    pub(super) fn from_server(event: ServerEvent, data: &[u8]) -> Self {
+    fn about_message(self, info: MessageInfo) -> Self {
+        let flags = flag(!info.delivery.is_reliable(), SNW_UNRELIABLE)
+            | flag(info.delivery == Delivery::Unordered, SNW_UNORDERED)
+            | flag(info.from_earlier_level, SNW_EARLIER_LEVEL);
+        Self { flags, number: info.channel.into(), ..self }
+    }
+
+    pub(super) fn from_server(event: ServerEvent, data: &[u8], message: MessageInfo) -> Self {
         let of = |kind, peer: Peer| Self {
             client: peer.id.0,
             slot: peer.slot.unwrap_or(SNW_NONE),
@@ -231,13 +280,14 @@ impl snw_event {
                 flags: flag(command.cut, SNW_COMMAND_CUT),
                 ..of(SNW_EVENT_COMMAND, peer)
             },
-            ServerEvent::Message { from, reliable } => {
-                Self { flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE, from) }
+            ServerEvent::Message { from, .. } => of(SNW_EVENT_MESSAGE, from).about_message(message),
+            ServerEvent::MessagesSkipped(peer, number) => {
+                Self { number, ..of(SNW_EVENT_MESSAGES_SKIPPED, peer) }
             }
         }
     }
 
-    pub(super) fn from_client(event: ClientEvent, data: &[u8]) -> Self {
+    pub(super) fn from_client(event: ClientEvent, data: &[u8], message: MessageInfo) -> Self {
         let of = |kind| Self::of(kind, data);
         let about = |kind, change: EntityChange| Self {
             entity: change.slot,
@@ -260,8 +310,8 @@ impl snw_event {
             ClientEvent::Spawn(change) => about(SNW_EVENT_SPAWN, change),
             ClientEvent::OutOfView(change) => about(SNW_EVENT_OUT_OF_VIEW, change),
             ClientEvent::Destroyed(change) => about(SNW_EVENT_DESTROYED, change),
-            ClientEvent::Message { tick, reliable } => {
-                Self { tick, flags: flag(!reliable, SNW_UNRELIABLE), ..of(SNW_EVENT_MESSAGE) }
+            ClientEvent::Message { tick, .. } => {
+                Self { tick, ..of(SNW_EVENT_MESSAGE) }.about_message(message)
             }
         }
     }
@@ -292,7 +342,8 @@ impl From<Stats> for snw_stats {
             deferred,
             mispredictions,
             prediction_steps,
-            send_failures
+            send_failures,
+            datagram_size
         )
     }
 }

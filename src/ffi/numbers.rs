@@ -27,12 +27,14 @@ same_numbers!(Reason:
     SNW_REASON_REFUSED = Refused, SNW_REASON_FULL = Full, SNW_REASON_VERSION = Version, SNW_REASON_SCHEMA = Schema,
     SNW_REASON_CONTENT = Content, SNW_REASON_WRONG_KEY = WrongKey, SNW_REASON_TIMED_OUT = TimedOut,
     SNW_REASON_KICKED = Kicked, SNW_REASON_LEFT = Left, SNW_REASON_SHUTDOWN = Shutdown, SNW_REASON_PROTOCOL = Protocol,
+    SNW_REASON_STUCK = Stuck, SNW_REASON_RESET = Reset,
 );
 same_numbers!(ClientState:
     SNW_STATE_CONNECTING = Connecting, SNW_STATE_LOADING = Loading, SNW_STATE_PLAYING = Playing,
     SNW_STATE_CLOSING = Closing, SNW_STATE_CLOSED = Closed,
 );
 static_assertions::const_assert_eq!(SNW_KEY_BYTES, crate::link::KEY_BYTES);
+static_assertions::const_assert_eq!(SNW_CHANNELS, crate::link::ORDERED_CHANNELS as u32);
 static_assertions::assert_eq_size!(snw_address, [u8; 32]);
 static_assertions::assert_eq_size!(snw_error, [u8; 256]);
 same_numbers!(Trajectory:

@@ -7,7 +7,7 @@ use super::boundary::{
     Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_bytes, optional_text,
     unless_zero,
 };
-use super::events::{SNW_TIMED, delivery, snw_client_id, snw_event, snw_stats};
+use super::events::{SNW_SKIP_FULL, SNW_TIMED, send_options, snw_client_id, snw_event, snw_stats};
 use super::handle::{Handle, call, create_host, destroy_host, last_error, opaque};
 use super::schema::{declared_types, snw_type};
 use super::sight::position_at;
@@ -203,14 +203,17 @@ pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut sn
             let event = Output::new(event)?;
             Ok(server
                 .poll()
-                .map(|polled| event.write(snw_event::from_server(polled, server.event_data())))
+                .map(|polled| {
+                    event.write(snw_event::from_server(polled, server.event_data(), server.message_info()))
+                })
                 .is_some())
         })
     }
 }
 
-/// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED, and SNW_TIMED.
-/// Up to 4,096 reliable messages (a large one counts once for each datagram) and 1,024 others wait for each.
+/// Queues a message for one client. `flags`: one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and SNW_REPEATED;
+/// SNW_TIMED; SNW_SKIP_FULL. For each client, up to 4,096 reliable messages or 6 MiB wait on each channel, as many
+/// unordered ones, and 1,024 others.
 /// Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_send(
@@ -224,7 +227,8 @@ pub unsafe extern "C" fn snw_server_send(
     unsafe { send(server, || Ok(Recipients::Client(ClientId(client))), data, length, flags) }
 }
 
-/// The same for every client that has a slot. If one's queue is full, nobody gets it. Errors: LIMIT, FULL.
+/// Queues a message for every client that has a slot, with the flags of snw_server_send. If one's queue is full, nobody
+/// gets it; with SNW_SKIP_FULL the others do, and it returns how many were skipped. Errors: LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_broadcast(
     server: *mut snw_server,
@@ -281,8 +285,7 @@ unsafe fn send(
         call(server, |server| {
             server.send_with(
                 to()?,
-                delivery(flags, SNW_TIMED)?,
-                flags & SNW_TIMED != 0,
+                send_options(flags, SNW_TIMED | SNW_SKIP_FULL)?,
                 bytes("data", data, length)?,
             )
         })

@@ -1,91 +1,176 @@
-//! The link's own part of a datagram, after any payload: chunks, notices, further acks and signals.
+//! The link's own part of a datagram, after any payload: messages, credit, further acks and signals.
 
 use std::ops::Range;
 
-use super::header::ACK_BITS;
-use super::stream::NUMBER_BITS;
-use super::window::WINDOW;
-use super::{Farewell, LANES, Lane, Link, MAX_DATAGRAM};
-use crate::bits::{BitReader, BitWriter, low_bits, widen};
+use super::channels::{Channel, Channels};
+use super::{CloseReason, MAX_DATAGRAM};
+use crate::bits::{BitReader, BitWriter, low_bits};
 use crate::error::{Malformed, Parsed, require};
 
-const TAG_BITS: u32 = 4;
-const END: u64 = 0;
-/// One tag for each lane, from here.
-const CHUNK: u64 = 1;
-const NOTICE: u64 = 4;
-const MORE_ACKS: u64 = 5;
-const CHALLENGE: u64 = 6;
-const RESPONSE: u64 = 7;
-const CLOSE: u64 = 8;
+mod tag {
+    pub const END: u64 = 0;
+    pub const SEGMENT: u64 = 1;
+    /// A segment that continues the one before it in the datagram.
+    pub const NEXT_SEGMENT: u64 = 2;
+    pub const UNRELIABLE: u64 = 3;
+    /// An unreliable message whose number follows that of the one before it.
+    pub const NEXT_UNRELIABLE: u64 = 4;
+    pub const OLDER_ACKS: u64 = 5;
+    pub const CHALLENGE: u64 = 6;
+    pub const RESPONSE: u64 = 7;
+    pub const CLOSE: u64 = 8;
+    pub const CREDIT: u64 = 9;
+    pub const PADDING: u64 = 10;
+    pub const PAUSE: u64 = 11;
+}
 
+const TAG_BITS: u32 = 4;
+const CHANNEL_BITS: u32 = 4;
+pub const OFFSET_BITS: u32 = 24;
 const LENGTH_BITS: u32 = 11;
 const ACK_WORD_COUNT_BITS: u32 = 5;
-const MAX_ACK_WORDS: u64 = (WINDOW - 1 - ACK_BITS as u64) / 32;
-const PIECE_BITS: usize = (TAG_BITS + NUMBER_BITS + 1 + LENGTH_BITS) as usize;
-/// The bytes that one chunk and the end tag add to the chunk's own.
-pub const PIECE_OVERHEAD: usize = (PIECE_BITS + TAG_BITS as usize).div_ceil(8);
+const SEGMENT_HEAD_BITS: usize = (TAG_BITS + CHANNEL_BITS + OFFSET_BITS + 2 + LENGTH_BITS) as usize;
+const UNRELIABLE_HEAD_BITS: usize = (TAG_BITS + OFFSET_BITS + LENGTH_BITS) as usize;
+/// The bytes that its frame and the end tag add to an unreliable message.
+pub const UNRELIABLE_OVERHEAD: usize = (UNRELIABLE_HEAD_BITS + TAG_BITS as usize).div_ceil(8);
 
-static_assertions::const_assert!(MAX_DATAGRAM < 1 << LENGTH_BITS && CHUNK + LANES as u64 == NOTICE);
+static_assertions::const_assert!(MAX_DATAGRAM < 1 << LENGTH_BITS);
 
-/// A chunk or a notice.
-pub struct Piece {
-    /// `None` for a notice.
-    pub lane: Option<usize>,
-    pub number: u64,
-    pub last: bool,
-    pub bytes: Range<usize>,
+/// Where some bytes of a reliable channel belong.
+#[derive(Clone, Copy, Debug)]
+pub struct SegmentHead {
+    pub channel: Channel,
+    pub offset: u64,
+    pub starts_message: bool,
+    pub ends_message: bool,
 }
 
 /// Frames that are read but not yet accepted.
 #[derive(Default)]
 pub struct Frames {
-    pub pieces: Vec<Piece>,
-    pub bytes: Vec<u8>,
-    pub ack_words: Vec<u32>,
-    pub challenge: Option<u64>,
+    segments: Vec<(SegmentHead, Range<usize>)>,
+    unreliable: Vec<(u64, Range<usize>)>,
+    bytes: Vec<u8>,
+    credits: Vec<(Channel, u64)>,
+    pub(super) older_acks: Vec<u32>,
+    pub(super) challenge: Option<u64>,
+    pub(super) pause: bool,
+    pub(super) is_padded: bool,
     pub response: Option<u64>,
-    pub close: Option<Farewell>,
+    pub close: Option<CloseReason>,
 }
 
 impl Frames {
     #[inline]
-    pub fn clear(&mut self) {
-        self.pieces.clear();
+    pub(super) fn clear(&mut self) {
+        self.segments.clear();
+        self.unreliable.clear();
         self.bytes.clear();
-        self.ack_words.clear();
-        (self.challenge, self.response, self.close) = (None, None, None);
+        self.credits.clear();
+        self.older_acks.clear();
+        self.challenge = None;
+        self.pause = false;
+        self.is_padded = false;
+        self.response = None;
+        self.close = None;
     }
 
-    pub fn read(&mut self, link: &Link, reader: &mut BitReader<'_>) -> Parsed<()> {
+    pub(super) fn segments(&self) -> impl Iterator<Item = (SegmentHead, &[u8])> {
+        self.segments.iter().map(|(head, place)| (*head, &self.bytes[place.clone()]))
+    }
+
+    pub(super) fn unreliable(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.unreliable.iter().map(|(number, place)| (*number, &self.bytes[place.clone()]))
+    }
+
+    pub(super) fn credits(&self) -> &[(Channel, u64)] {
+        &self.credits
+    }
+
+    /// Whether there is any message or credit.
+    #[inline]
+    pub(super) fn concern_channels(&self) -> bool {
+        !(self.segments.is_empty() && self.unreliable.is_empty() && self.credits.is_empty())
+    }
+
+    #[inline]
+    pub(super) fn reliable_bytes(&self) -> usize {
+        self.segments.iter().map(|(_, place)| place.len()).sum()
+    }
+
+    pub(super) fn read(&mut self, channels: &Channels, reader: &mut BitReader<'_>) -> Parsed<()> {
         loop {
             match reader.take(TAG_BITS) {
-                END => return Ok(()),
-                tag @ CHUNK..=NOTICE => {
-                    self.read_piece(link, (tag != NOTICE).then(|| (tag - CHUNK) as usize), reader)?
+                tag::END => return Ok(()),
+                tag::SEGMENT => {
+                    let channel = channels.named(reader.take(CHANNEL_BITS))?;
+                    let offset = channels.widen_offset(channel, reader.take(OFFSET_BITS));
+                    self.read_segment(channels, channel, offset, reader)?;
                 }
-                MORE_ACKS if self.ack_words.is_empty() => {
+                tag::NEXT_SEGMENT => {
+                    let (previous, place) = self.segments.last().ok_or(Malformed)?;
+                    self.read_segment(
+                        channels,
+                        previous.channel,
+                        previous.offset + place.len() as u64,
+                        reader,
+                    )?;
+                }
+                tag::UNRELIABLE => {
+                    let number = channels.widen_unreliable(reader.take(OFFSET_BITS))?;
+                    self.read_unreliable(number, reader)?;
+                }
+                tag::NEXT_UNRELIABLE => {
+                    let (previous, _) = self.unreliable.last().ok_or(Malformed)?;
+                    self.read_unreliable(previous + 1, reader)?;
+                }
+                tag::OLDER_ACKS if self.older_acks.is_empty() => {
                     let count = reader.take(ACK_WORD_COUNT_BITS);
-                    self.ack_words.extend((0..count).map(|_| reader.take(32) as u32));
+                    self.older_acks.extend((0..count).map(|_| reader.take(32) as u32));
                 }
-                CHALLENGE => self.challenge = Some(reader.wide()),
-                RESPONSE => self.response = Some(reader.wide()),
-                CLOSE if self.close.is_none() => self.close = Some(Farewell::read(reader)?),
+                tag::CHALLENGE => self.challenge = Some(reader.wide()),
+                tag::RESPONSE => self.response = Some(reader.wide()),
+                tag::CLOSE if self.close.is_none() => self.close = Some(CloseReason::read(reader)?),
+                tag::CREDIT => {
+                    let channel = channels.named(reader.take(CHANNEL_BITS))?;
+                    self.credits.push((channel, channels.widen_credit(channel, reader.take(OFFSET_BITS))));
+                }
+                tag::PADDING => {
+                    self.read_bytes(reader)?;
+                    self.is_padded = true;
+                }
+                tag::PAUSE => self.pause = true,
                 _ => return Err(Malformed),
             }
             reader.check()?;
         }
     }
 
-    fn read_piece(&mut self, link: &Link, lane: Option<usize>, reader: &mut BitReader<'_>) -> Parsed<()> {
-        require(link.lanes_open || lane == Some(Lane::Control as usize))?;
-        let stream = lane.map(|lane| &link.streams[lane]);
-        let near = stream.map_or(link.notices.seen.newest(), |stream| stream.incoming.next_number());
-        let number = widen(reader.take(NUMBER_BITS), NUMBER_BITS, near);
-        require(stream.is_none_or(|stream| stream.admits(number)))?;
-        let (last, length, start) = (reader.flag(), reader.take(LENGTH_BITS) as usize, self.bytes.len());
+    fn read_bytes(&mut self, reader: &mut BitReader<'_>) -> Parsed<Range<usize>> {
+        let start = self.bytes.len();
+        let length = reader.take(LENGTH_BITS) as usize;
         reader.bytes(length, &mut self.bytes)?;
-        self.pieces.push(Piece { lane, number, last, bytes: start..self.bytes.len() });
+        Ok(start..self.bytes.len())
+    }
+
+    fn read_segment(
+        &mut self,
+        channels: &Channels,
+        channel: Channel,
+        offset: u64,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<()> {
+        let head =
+            SegmentHead { channel, offset, starts_message: reader.flag(), ends_message: reader.flag() };
+        let place = self.read_bytes(reader)?;
+        require(!place.is_empty() && channels.admits(channel, offset, place.len()))?;
+        self.segments.push((head, place));
+        Ok(())
+    }
+
+    fn read_unreliable(&mut self, number: u64, reader: &mut BitReader<'_>) -> Parsed<()> {
+        let place = self.read_bytes(reader)?;
+        self.unreliable.push((number, place));
         Ok(())
     }
 }
@@ -95,19 +180,40 @@ pub struct FrameWriter<'a, 'b> {
     writer: &'a mut BitWriter<'b>,
     limit: usize,
     wrote: bool,
+    /// What the short forms would continue.
+    next_segment: Option<(Channel, u64)>,
+    next_unreliable: Option<u64>,
 }
 
 impl<'a, 'b> FrameWriter<'a, 'b> {
     /// `limit` is in bits, for the whole body.
     #[inline]
     pub fn new(writer: &'a mut BitWriter<'b>, limit: usize) -> Self {
-        Self { writer, limit: limit.saturating_sub(TAG_BITS as usize), wrote: false }
+        Self { writer, limit, wrote: false, next_segment: None, next_unreliable: None }
+    }
+
+    #[inline]
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+    }
+
+    /// The bits of the body so far, without the end tag.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.writer.len()
+    }
+
+    /// The bytes of the body if it ended here.
+    #[inline]
+    pub fn body_bytes(&self) -> usize {
+        (self.len() + if self.wrote { TAG_BITS as usize } else { 0 }).div_ceil(8)
     }
 
     fn room(&self) -> usize {
-        self.limit.saturating_sub(self.writer.len())
+        self.limit.saturating_sub(self.len() + TAG_BITS as usize)
     }
 
+    /// `bits` includes the tag.
     fn begin(&mut self, tag: u64, bits: usize) -> bool {
         let fits = bits <= self.room();
         if fits {
@@ -117,25 +223,68 @@ impl<'a, 'b> FrameWriter<'a, 'b> {
         fits
     }
 
-    pub fn piece(&mut self, lane: Option<usize>, number: u64, last: bool, bytes: &[u8]) -> bool {
-        let fits = self.begin(lane.map_or(NOTICE, |lane| CHUNK + lane as u64), PIECE_BITS + 8 * bytes.len());
+    fn put_bytes(&mut self, bytes: &[u8]) {
+        self.writer.put(bytes.len() as u64, LENGTH_BITS);
+        self.writer.bytes(bytes);
+    }
+
+    fn put_place(&mut self, channel: Channel, offset: u64) {
+        self.writer.put(channel.index() as u64, CHANNEL_BITS);
+        self.writer.put(offset & low_bits(OFFSET_BITS), OFFSET_BITS);
+    }
+
+    /// The most bytes that a segment can have.
+    pub fn segment_room(&self) -> usize {
+        self.room().saturating_sub(SEGMENT_HEAD_BITS) / 8
+    }
+
+    /// The caller keeps to [`FrameWriter::segment_room`].
+    pub fn segment(&mut self, head: SegmentHead, bytes: &[u8]) {
+        let continues = self.next_segment == Some((head.channel, head.offset));
+        self.begin(if continues { tag::NEXT_SEGMENT } else { tag::SEGMENT }, 0);
+        if !continues {
+            self.put_place(head.channel, head.offset);
+        }
+        self.writer.flag(head.starts_message);
+        self.writer.flag(head.ends_message);
+        self.put_bytes(bytes);
+        self.next_segment = Some((head.channel, head.offset + bytes.len() as u64));
+    }
+
+    pub fn unreliable(&mut self, number: u64, bytes: &[u8]) -> bool {
+        let continues = self.next_unreliable == Some(number);
+        let tag = if continues { tag::NEXT_UNRELIABLE } else { tag::UNRELIABLE };
+        if !self.begin(tag, UNRELIABLE_HEAD_BITS + 8 * bytes.len()) {
+            return false;
+        }
+        if !continues {
+            self.writer.put(number & low_bits(OFFSET_BITS), OFFSET_BITS);
+        }
+        self.put_bytes(bytes);
+        self.next_unreliable = Some(number + 1);
+        true
+    }
+
+    pub fn credit(&mut self, channel: Channel, offset: u64) -> bool {
+        let fits = self.begin(tag::CREDIT, (TAG_BITS + CHANNEL_BITS + OFFSET_BITS) as usize);
         if fits {
-            self.writer.put(number & low_bits(NUMBER_BITS), NUMBER_BITS);
-            self.writer.flag(last);
-            self.writer.put(bytes.len() as u64, LENGTH_BITS);
-            self.writer.bytes(bytes);
+            self.put_place(channel, offset);
         }
         fits
     }
 
-    /// Acks `count` datagrams before those of the header, as far as there is room; `word` gives each 32.
-    pub fn more_acks(&mut self, count: u64, word: impl Fn(u64) -> u32) {
+    /// Writes up to `count` words of acks, and returns how many there was room for.
+    #[inline]
+    pub fn older_acks(&mut self, count: usize, word: impl Fn(usize) -> u32) -> usize {
         let head = (TAG_BITS + ACK_WORD_COUNT_BITS) as usize;
-        let words = count.div_ceil(32).min(MAX_ACK_WORDS).min(self.room().saturating_sub(head) as u64 / 32);
-        if words > 0 && self.begin(MORE_ACKS, head) {
-            self.writer.put(words, ACK_WORD_COUNT_BITS);
-            (0..words).for_each(|index| self.writer.put(word(index).into(), 32));
+        let count = count.min(self.room().saturating_sub(head) / 32);
+        if count > 0 && self.begin(tag::OLDER_ACKS, head) {
+            self.writer.put(count as u64, ACK_WORD_COUNT_BITS);
+            for index in 0..count {
+                self.writer.put(word(index).into(), 32);
+            }
         }
+        count
     }
 
     fn token(&mut self, tag: u64, token: u64) -> bool {
@@ -146,17 +295,30 @@ impl<'a, 'b> FrameWriter<'a, 'b> {
         fits
     }
 
-    pub fn challenge(&mut self, token: u64) -> bool {
-        self.token(CHALLENGE, token)
+    pub fn challenge(&mut self, token: u64) {
+        self.token(tag::CHALLENGE, token);
     }
 
     pub fn response(&mut self, token: u64) -> bool {
-        self.token(RESPONSE, token)
+        self.token(tag::RESPONSE, token)
     }
 
-    pub fn close(&mut self, farewell: &Farewell) {
-        if self.begin(CLOSE, TAG_BITS as usize + 16 + 8 * farewell.text.len()) {
-            farewell.write(self.writer);
+    pub fn close(&mut self, close_reason: &CloseReason) {
+        if self.begin(tag::CLOSE, TAG_BITS as usize + 16 + 8 * close_reason.text.len()) {
+            close_reason.write(self.writer);
+        }
+    }
+
+    pub fn pause(&mut self) {
+        self.begin(tag::PAUSE, TAG_BITS as usize);
+    }
+
+    /// Fills the body to its limit, which is a whole number of bytes.
+    pub fn pad(&mut self) {
+        let head = (TAG_BITS + LENGTH_BITS) as usize;
+        let length = self.room().saturating_sub(head) / 8;
+        if self.begin(tag::PADDING, head) {
+            self.put_bytes(&[0; MAX_DATAGRAM][..length]);
         }
     }
 
@@ -164,7 +326,7 @@ impl<'a, 'b> FrameWriter<'a, 'b> {
     #[inline]
     pub fn finish(self) -> bool {
         if self.wrote {
-            self.writer.put(END, TAG_BITS);
+            self.writer.put(tag::END, TAG_BITS);
         }
         self.wrote
     }

@@ -10,19 +10,25 @@ pub mod kind {
     pub const REJECT: u8 = 0x93;
     pub const QUERY: u8 = 0x94;
     pub const STATUS: u8 = 0x95;
-    /// A datagram of a session, plus the two flags below.
+    /// A part of a session's datagram that is larger than the path carries.
+    pub const FRAGMENT: u8 = 0x96;
+    /// The server does not know the session.
+    pub const RESET: u8 = 0x97;
+    /// A datagram of a session, plus the three flags below.
     pub const DATA: u8 = 0x98;
     /// The body starts with a snapshot or with commands.
     pub const PAYLOAD: u8 = 1;
     /// The body ends with the link's own frames.
     pub const FRAMES: u8 = 2;
+    /// The sender's acks are overdue, and it asks for them now.
+    pub const PING: u8 = 4;
 
     pub fn is_foreign(byte: u8) -> bool {
         byte & 0xf0 != HELLO
     }
 
     pub fn is_data(byte: u8) -> bool {
-        byte & !(PAYLOAD | FRAMES) == DATA
+        byte & !(PAYLOAD | FRAMES | PING) == DATA
     }
 }
 
@@ -30,8 +36,6 @@ pub mod kind {
 pub const HEADER_BYTES: usize = 8;
 /// A client's header ends with its connection id.
 pub const CLIENT_HEADER_BYTES: usize = HEADER_BYTES + 4;
-/// Datagrams before the newest that the header acks.
-pub const ACK_BITS: u32 = 16;
 pub const UNKNOWN_DELAY: u8 = 255;
 
 #[derive(Clone, Copy, Debug)]
@@ -69,8 +73,13 @@ impl Header {
     }
 }
 
-/// The connection that a client's datagram names.
+/// The connection that a client's datagram or fragment names.
 #[inline]
 pub fn connection_id(datagram: &[u8]) -> Parsed<u32> {
-    Ok(u32::from_le_bytes(*datagram.get(HEADER_BYTES..).and_then(<[u8]>::first_chunk).ok_or(Malformed)?))
+    let at = if datagram.first() == Some(&kind::FRAGMENT) {
+        super::fragments::CONNECTION_AT
+    } else {
+        HEADER_BYTES
+    };
+    Ok(u32::from_le_bytes(*datagram.get(at..).and_then(<[u8]>::first_chunk).ok_or(Malformed)?))
 }

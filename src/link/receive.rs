@@ -1,8 +1,10 @@
 //! A datagram's way in: opened and read without any effect, then accepted whole.
 
+use super::acks::Acks;
 use super::frames::Frames;
-use super::header::{ACK_BITS, Header, UNKNOWN_DELAY, kind};
-use super::{Fate, Link, MAX_DATAGRAM};
+use super::header::{Header, UNKNOWN_DELAY, kind};
+use super::pacing::PathState;
+use super::{Link, MAX_DATAGRAM, PacketOutcome};
 use crate::bits::{BitReader, SLACK, widen};
 use crate::error::{Malformed, Parsed, require};
 use crate::time::{MILLISECOND, Micros};
@@ -26,8 +28,8 @@ impl Plain {
 #[derive(Default)]
 pub struct Inbound {
     pub frames: Frames,
-    /// What the last accepted datagram, or the last timer, settled of those sent.
-    pub fates: Vec<Fate>,
+    /// What the last accepted datagram settled of those sent.
+    pub outcomes: Vec<PacketOutcome>,
 }
 
 /// A datagram that is authentic and no replay.
@@ -56,18 +58,23 @@ impl Opened {
 }
 
 impl Link {
+    /// Takes a fragment, and returns the datagram that it completes.
+    pub fn reassemble(&mut self, fragment: &[u8]) -> Parsed<Option<Vec<u8>>> {
+        self.reassembler.add(fragment, self.connection)
+    }
+
     /// Authenticates a datagram, and returns a reader that stands at its payload.
     #[inline]
     pub fn open<'a>(&self, datagram: &[u8], plain: &'a mut Plain) -> Parsed<(Opened, BitReader<'a>)> {
         let header = Header::parse(datagram)?;
         let (associated, sealed) =
             datagram.split_at_checked(self.side.other().header_bytes()).ok_or(Malformed)?;
-        let sequence = widen(header.sequence.into(), 16, self.seen.newest());
-        let ack = widen(header.ack.into(), 16, self.flight.next_sequence());
+        let sequence = widen(header.sequence.into(), 16, self.received.newest());
+        let ack = widen(header.ack.into(), 16, self.sent.next_sequence());
         require(
             datagram.len() <= self.datagram_size
-                && self.seen.is_new(sequence)
-                && ack < self.flight.next_sequence(),
+                && self.received.is_new(sequence)
+                && ack < self.sent.next_sequence(),
         )?;
         let body = self.cipher.open(sequence, associated, sealed, &mut plain.0[..])?;
         let opened = Opened {
@@ -75,8 +82,8 @@ impl Link {
             sequence,
             ack,
             length: datagram.len(),
-            newest: sequence > self.seen.newest(),
-            skipped: sequence.saturating_sub(self.seen.newest() + 1),
+            newest: sequence > self.received.newest(),
+            skipped: sequence.saturating_sub(self.received.newest() + 1),
         };
         Ok((opened, BitReader::padded(&plain.0[..], body)))
     }
@@ -91,7 +98,7 @@ impl Link {
     ) -> Parsed<()> {
         inbound.frames.clear();
         if opened.has_frames() {
-            inbound.frames.read(self, reader)?;
+            inbound.frames.read(&self.channels, reader)?;
         }
         reader.finish()
     }
@@ -99,63 +106,53 @@ impl Link {
     /// Applies a datagram that was read whole, and will ack it.
     #[inline]
     pub fn accept(&mut self, now: Micros, opened: &Opened, inbound: &mut Inbound) {
-        self.note_arrival(now, opened, !inbound.frames.pieces.is_empty());
-        self.take_acks(now, opened, inbound);
         let frames = &inbound.frames;
-        for piece in &frames.pieces {
-            let bytes = &frames.bytes[piece.bytes.clone()];
-            match piece.lane {
-                Some(lane) => self.streams[lane].receive(piece.number, piece.last, bytes, &mut self.spares),
-                None => self.notices.receive(piece.number, bytes, &mut self.spares),
-            }
-        }
-        self.response = frames.challenge.or(self.response);
-        if opened.has_frames() {
-            self.take_bulk();
-        }
-    }
-
-    #[inline]
-    fn note_arrival(&mut self, now: Micros, opened: &Opened, has_pieces: bool) {
-        /// A gap this far behind the newest datagram is a loss rather than a reordering.
-        const REORDERING: u64 = 4;
-        let before = self.seen.newest();
-        self.seen.insert(opened.sequence);
-        for judged in (before..opened.sequence).take(64) {
-            let lost = self.seen.is_new(judged - REORDERING);
-            self.incoming_loss += (f32::from(u8::from(lost)) - self.incoming_loss) / 64.0;
-        }
-        if opened.newest {
-            self.newest_at = now;
-        }
-        (self.heard_at, self.excused) = (self.heard_at.max(now), false);
-        if opened.has_payload() || has_pieces {
-            self.owed_since.get_or_insert(now);
-            self.owed += 1;
-            self.owes_pieces |= has_pieces;
-        }
+        self.received.insert(now, opened.sequence);
+        self.silence.end(now);
         self.traffic.datagrams_received += 1;
         self.traffic.bytes_received += opened.length as u64;
+        self.is_pinged |= opened.header.kind & kind::PING != 0 || frames.is_padded;
+        self.response = frames.challenge.or(self.response);
+        if opened.has_payload() {
+            self.newest_payload = self.newest_payload.max(opened.sequence);
+        }
+        if frames.pause {
+            self.newest_pause = self.newest_pause.max(opened.sequence);
+        }
+        if opened.has_payload() || frames.concern_channels() {
+            self.received.owe(frames.reliable_bytes());
+        }
+        self.take_acks(now, opened, inbound);
+        if inbound.frames.concern_channels() {
+            self.channels.accept(&inbound.frames);
+        }
     }
 
     #[inline]
     fn take_acks(&mut self, now: Micros, opened: &Opened, inbound: &mut Inbound) {
-        let Opened { header, ack, .. } = *opened;
-        inbound.fates.clear();
-        if header.ack_delay != UNKNOWN_DELAY
-            && let Some(sample) = self.flight.measure(now, ack, Micros::from(header.ack_delay) * MILLISECOND)
-        {
-            self.backoff.on_round_trip(sample);
-            self.bulk.on_round_trip(sample);
+        let Inbound { frames, outcomes } = inbound;
+        let Header { ack_bits, ack_delay, .. } = opened.header;
+        let delay = (ack_delay != UNKNOWN_DELAY).then(|| Micros::from(ack_delay) * MILLISECOND);
+        let acks = Acks { newest: opened.ack, bits: ack_bits, older: &frames.older_acks, delay };
+        outcomes.clear();
+        let sample = self.sent.on_acks(now, acks, outcomes);
+        if outcomes.is_empty() {
+            return;
         }
-        for (index, &word) in inbound.frames.ack_words.iter().enumerate().rev() {
-            self.flight.acknowledge(
-                ack - 1 - u64::from(ACK_BITS) - 32 * index as u64,
-                word,
-                &mut inbound.fates,
-            );
+        let mut has_shrunk = false;
+        for outcome in outcomes.iter() {
+            has_shrunk |= self.path_size.on_outcome(now, outcome);
+            match (outcome.contents.payload, outcome.acked) {
+                (true, true) => self.payload_watchdog.on_progress(),
+                (true, false) => self.payload_watchdog.on_loss(now),
+                (false, _) => {}
+            }
         }
-        self.flight.acknowledge(ack, u32::from(header.ack_bits) << 1 | 1, &mut inbound.fates);
-        self.settle(now, &mut inbound.fates);
+        self.channels.on_outcomes(now, outcomes);
+        let path = PathState { round_trip: self.sent.round_trip(), loss: self.sent.loss() };
+        self.pacer.on_acks(now, outcomes, sample, path);
+        if has_shrunk {
+            self.pacer.excuse_losses(now);
+        }
     }
 }

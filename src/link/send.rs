@@ -1,245 +1,408 @@
-//! A datagram's way out, and when the link wants one of its own.
+//! A datagram's way out: with the caller's payload, or the link's own when `pacing` says that one is due.
 
-use super::flight::MAX_ACK_DELAY;
-use super::frames::FrameWriter;
-use super::header::{ACK_BITS, Header, UNKNOWN_DELAY, kind};
-use super::window::WINDOW;
-use super::{Address, Farewell, Lane, Link, MAX_DATAGRAM, Outbox, Side};
+use super::acks::{Contents, WINDOW};
+use super::channels::Departure;
+use super::frames::{FrameWriter, UNRELIABLE_OVERHEAD};
+use super::header::{Header, UNKNOWN_DELAY, kind};
+use super::pacing::{Class, KEEP_ALIVE_INTERVAL, Need};
+use super::{Address, CloseReason, Link, MAX_DATAGRAM, Outbox, fragments};
 use crate::bits::{BitWriter, SPLICE_PADDING};
-use crate::time::{MILLISECOND, Micros, SECOND};
+use crate::time::{MILLISECOND, Micros};
 
-pub const KEEP_ALIVE_INTERVAL: Micros = 250 * MILLISECOND;
-/// A peer that has been silent this long gets only keep-alives, with whatever rides in them.
-const SILENCE: Micros = SECOND;
+/// So many unacked datagrams are acked at once, well before the peer's window of them is full.
+const MOST_OWED: u32 = WINDOW as u32 / 4;
+/// So many unacked reliable bytes are a stream whose window waits for the ack, rather than a message or two.
+const MOST_OWED_BYTES: usize = 1024;
+/// Transfers leave this many of the window's datagrams to snapshots and messages.
+const TRANSFER_HEADROOM: u64 = 64;
+/// A link on which small messages need no more copies than this can do with few keep-alives.
+const CLEAN_COPIES: u8 = 3;
+/// Of a warning or a close that has no second chance.
+const LAST_COPIES: usize = 3;
+/// Pings are at least this far apart.
+const PING_INTERVAL: Micros = 100 * MILLISECOND;
 
 /// Where datagrams are built; one for each thread that builds them.
 pub struct Outbound {
     pub body: Box<[u8; MAX_DATAGRAM + 2 * SPLICE_PADDING]>,
-    pub numbers: Vec<u64>,
     pub outbox: Outbox,
+    /// A sealed datagram that goes in fragments.
+    whole: Vec<u8>,
 }
 
 impl Default for Outbound {
     fn default() -> Self {
-        Self { body: Box::new([0; _]), numbers: Vec::new(), outbox: Outbox::default() }
+        Self { body: Box::new([0; _]), outbox: Outbox::default(), whole: Vec::new() }
     }
 }
 
+/// A client's commands, as its link sees them.
+pub trait CommandSource {
+    /// Whether one has never been sent, or was lost.
+    fn has_urgent(&self) -> bool;
+
+    fn has_repeats(&self) -> bool;
+
+    /// Writes those that fit in `limit` bits into the datagram `sequence`, and at least one.
+    fn write(&mut self, sequence: u64, limit: usize, writer: &mut BitWriter<'_>);
+}
+
+/// A body that is ready to be sealed.
+#[derive(Clone, Copy, Default)]
+struct Draft {
+    bytes: usize,
+    has_frames: bool,
+    ping: bool,
+    older_ack_words: usize,
+    contents: Contents,
+}
+
+/// Sizes.
 impl Link {
     /// What a datagram costs beside its body, as rates count it.
     #[inline]
     pub fn overhead(&self) -> usize {
-        self.peer.header_bytes() + self.side.header_bytes() + self.cipher.trailer_bytes()
+        self.peer.header_bytes() + self.envelope()
     }
 
-    /// The bits of body that a datagram can have if it may cost `bytes` in all.
     #[inline]
-    pub fn body_bits_within(&self, bytes: i64) -> usize {
-        let most = (self.datagram_size + self.peer.header_bytes()) as i64;
-        8 * (bytes.min(most) - self.overhead() as i64).max(0) as usize
+    fn envelope(&self) -> usize {
+        self.side.header_bytes() + self.cipher.trailer_bytes()
     }
 
-    /// The bytes that a snapshot may take now. Waiting messages keep a quarter; and if they have had no turn
-    /// for a while, room under the cap for a whole datagram.
+    /// The bits of body that a datagram can have on this path, if it may cost `bytes` in all.
     #[inline]
-    pub fn snapshot_allowance(&self, now: Micros) -> i64 {
-        const TURN: Micros = 300 * MILLISECOND;
-        let allowance = self.meter.allowance();
-        if !self.has_urgent() {
-            return allowance;
+    pub fn body_bits_within(&self, bytes: usize) -> usize {
+        8 * bytes.min(self.path_size.current() + self.peer.header_bytes()).saturating_sub(self.overhead())
+    }
+
+    /// The bits of body that something can have if it cannot be cut. On a narrow path it goes in fragments.
+    #[inline]
+    pub fn largest_body_bits(&self) -> usize {
+        8 * (self.datagram_size - self.envelope())
+    }
+
+    /// What a datagram with this body costs, as rates count it.
+    #[inline]
+    pub fn cost_of(&self, body_bytes: usize) -> usize {
+        let length = body_bytes + self.envelope();
+        if length <= self.path_size.current() {
+            return length + self.peer.header_bytes();
         }
-        let reserved =
-            if now - self.spoke_at > TURN { self.datagram_size + self.peer.header_bytes() } else { 0 };
-        (allowance - allowance / 4).min(self.meter.ceiling() - reserved as i64)
+        length + fragments::part_count(length) * (fragments::HEAD_BYTES + self.peer.header_bytes())
     }
 
-    /// Whether a snapshot that cannot carry everything should wait longer than it has, so that fewer and larger
-    /// datagrams spend less on headers. A transfer would take what was saved.
-    pub fn should_save_up(&self, waited: Micros) -> bool {
-        self.meter.allowance() < 5 * self.overhead() as i64
-            && self.meter.is_filling(waited)
-            && !self.has_transfers()
-    }
-
-    /// Whether so much is unanswered that the peer's acks could no longer name it all.
-    #[inline]
-    pub fn is_stalled(&self) -> bool {
-        !self.has_room_for(1)
-    }
-
-    /// Whether so many more datagrams can go before the link stalls.
+    /// Whether so many more datagrams can go before the peer's acks could no longer name them all.
     #[inline]
     pub fn has_room_for(&self, datagrams: u64) -> bool {
-        self.flight.unanswered() + datagrams < WINDOW
+        self.sent.unanswered() + datagrams < WINDOW
     }
+}
 
-    /// Whether a message waits that has not been sent, or was lost.
+/// Snapshots and commands.
+impl Link {
+    /// The bytes that a payload may take now, headers counted. With `None` it waits, and its turn will come.
     #[inline]
-    pub fn has_urgent(&self) -> bool {
-        self.response.is_some()
-            || self.streams[..Lane::Bulk as usize].iter().any(|stream| stream.outgoing.has_urgent())
-            || self.notices.outgoing.has_urgent()
+    pub fn payload_allowance(&mut self, now: Micros) -> Option<usize> {
+        self.pacer.advance(now);
+        self.pacer.allowance(Class::Payload).filter(|_| self.has_room_for(1))
     }
 
-    fn has_repeats(&self) -> bool {
-        self.streams[..Lane::Bulk as usize].iter().any(|stream| stream.outgoing.has_any())
-            || self.notices.outgoing.has_any()
-    }
-
-    /// When the next datagram is due, if no payload goes first. The caller says whether it has a payload waiting.
+    /// The bytes that a payload can take beyond its allowance without breaking the rate's cap.
     #[inline]
-    pub fn next_send(&self, now: Micros, has_payload: bool) -> Micros {
-        let keep_alive = self.sent_at + KEEP_ALIVE_INTERVAL;
-        if self.is_stalled() || now - self.heard_at > SILENCE {
-            return keep_alive;
+    pub fn payload_room(&self) -> usize {
+        self.pacer.room(Class::Payload)
+    }
+
+    /// Whether a payload that cannot be smaller may go now. If not, it has no allowance until it may.
+    pub fn claim_payload_room(&mut self, bytes: usize) -> bool {
+        self.pacer.claim(Class::Payload, bytes)
+    }
+
+    /// Says that the payload would have taken more than it was allowed.
+    pub fn on_payload_cut_short(&mut self) {
+        self.pacer.forfeit(Class::Payload);
+    }
+
+    /// Says when the next snapshot is due and how far apart they are, so that small things can wait for it.
+    #[inline]
+    pub fn expect_snapshot(&mut self, at: Micros, interval: Micros) {
+        self.pacer.set_payload_interval(interval);
+        self.cadence.expect_snapshot(at.max(self.pacer.ready_at(Class::Payload)), interval);
+    }
+
+    pub fn expect_no_snapshot(&mut self) {
+        self.pacer.set_waiting(Class::Payload, false);
+        self.cadence.expect_no_snapshot();
+    }
+
+    /// Sends the first `bits` of the outbound body as a payload. Messages ride with it if it `is_last` of its tick.
+    #[inline]
+    pub fn send_payload(&mut self, now: Micros, bits: usize, is_last: bool, outbound: &mut Outbound) {
+        let mut writer = BitWriter::resume(&mut outbound.body[..], bits);
+        let mut frames = FrameWriter::new(&mut writer, self.body_bits_within(self.payload_room()));
+        let mut draft = self.write_signals(&mut frames);
+        draft.contents.payload = true;
+        let own_bytes = frames.body_bytes();
+        self.pacer.spend(Class::Payload, self.cost_of(own_bytes));
+        // An overdue ping must be small, so it gets the messages' share first.
+        if is_last && !self.channels.is_idle() && now < self.ping_due() {
+            let allowance = self.pacer.passenger_allowance(Class::Messages);
+            if allowance > 0 {
+                frames.set_limit(self.body_bits_within(self.overhead() + own_bytes + allowance));
+                let departure = self.departure(now);
+                draft.contents.resendable |= self.channels.write_messages(&mut frames, departure);
+            }
+            if frames.body_bytes() > own_bytes {
+                self.pacer.spend(Class::Messages, frames.body_bytes() - own_bytes);
+            }
         }
-        // A server's acks ride in snapshots, unless messages wait for them.
-        let prompt_ack = self.owed_since.is_some() && (self.side == Side::Client || self.owes_pieces);
-        let due = if self.owed >= 2 * ACK_BITS {
-            now
-        } else if self.has_urgent() {
-            if self.backlog { now } else { self.sent_at + self.packet_interval / 4 }
-        } else if has_payload || prompt_ack || self.has_repeats() {
-            self.sent_at + self.packet_interval - self.packet_interval / 8
-        } else {
-            self.owed_since.map_or(keep_alive, |since| keep_alive.min(since + MAX_ACK_DELAY))
+        if is_last {
+            self.channels.on_snapshot_sent();
+        }
+        let draft = self.finish(draft, bits, frames);
+        self.seal(now, self.peer, draft, outbound);
+    }
+
+    pub fn on_command_made(&mut self, now: Micros) {
+        self.cadence.on_command(now);
+    }
+
+    /// When a datagram with commands is due.
+    #[inline]
+    pub fn commands_due(&self, now: Micros, commands: &impl CommandSource) -> Micros {
+        let is_urgent = commands.has_urgent();
+        if !self.has_room_for(1) || !(is_urgent || commands.has_repeats()) {
+            return Micros::MAX;
+        }
+        let for_command = if is_urgent { self.cadence.command_due(now) } else { Micros::MAX };
+        self.cadence.due(now, self.carrier_need()).min(for_command).max(self.pacer.ready_at(Class::Payload))
+    }
+
+    /// Commands go in any small datagram that is due. A backlog of messages has its own.
+    fn carrier_need(&self) -> Need {
+        match self.need() {
+            Need::Soon if self.pacer.ready_at(Class::Messages) == Micros::MIN => Need::Soon,
+            _ => Need::Ride,
+        }
+    }
+
+    /// Sends a client's commands if they are due.
+    #[inline]
+    pub fn send_commands(&mut self, now: Micros, commands: &mut impl CommandSource, outbound: &mut Outbound) {
+        self.pacer.advance(now);
+        if now < self.commands_due(now, commands) {
+            return;
+        }
+        let mut is_first = true;
+        while (is_first || commands.has_urgent())
+            && let Some(allowance) = self.payload_allowance(now)
+        {
+            if std::mem::take(&mut is_first) {
+                match commands.has_urgent() && now >= self.cadence.command_due(now) {
+                    true => self.cadence.take_command_turn(now),
+                    false => self.cadence.take_turn(now, self.carrier_need()),
+                }
+            }
+            let mut writer = BitWriter::new(&mut outbound.body[..]);
+            commands.write(self.next_sequence(), self.body_bits_within(allowance), &mut writer);
+            self.send_payload(now, writer.len(), true, outbound);
+        }
+    }
+}
+
+/// The link's own datagrams.
+impl Link {
+    #[inline]
+    fn need(&self) -> Need {
+        let for_acks = match self.received.owed() {
+            MOST_OWED.. => return Need::Now,
+            _ if self.is_pinged
+                || self.response.is_some()
+                || self.received.owed_bytes() >= MOST_OWED_BYTES =>
+            {
+                Need::Soon
+            }
+            1.. => Need::Ride,
+            0 => Need::Nothing,
         };
-        due.max(self.blocked_until)
+        self.channels.need(self.body_bits_within(usize::MAX) / 8).max(for_acks)
     }
 
-    /// Tells the link that snapshots want more than the rate gives. Its own datagrams then keep to a third.
-    pub fn contend(&mut self, now: Micros) {
-        self.contended_until = now + SECOND;
-    }
-
-    pub fn is_contended(&self, now: Micros) -> bool {
-        now < self.contended_until
-    }
-
-    /// Sends what is due of the link's own: messages, acks and keep-alives.
+    /// When to ask for acks that are overdue. Their answer shows what was lost.
     #[inline]
-    pub fn flush(&mut self, now: Micros, outbound: &mut Outbound) {
-        while now >= self.next_send(now, false) && self.send_with(now, outbound, |_, _| false) {}
-        self.flush_bulk(now, outbound);
+    fn ping_due(&self) -> Micros {
+        let payload_grace = KEEP_ALIVE_INTERVAL + self.cadence.payload_interval();
+        let overdue_at = self.sent.overdue_at(payload_grace);
+        // The longer the peer has not answered, the less use there is in asking often.
+        let interval =
+            (self.pinged_at.saturating_sub(overdue_at) / 2).clamp(PING_INTERVAL, KEEP_ALIVE_INTERVAL);
+        overdue_at.max(self.pinged_at + interval)
     }
 
-    /// Sends a bare datagram if one is due, and touches nothing else.
-    pub fn keep_alive(&mut self, now: Micros, outbound: &mut Outbound) {
-        if now >= self.sent_at + KEEP_ALIVE_INTERVAL {
-            self.signal(now, self.peer, outbound, |_| ());
+    #[inline]
+    fn keep_alive_due(&self) -> Micros {
+        self.cadence.keep_alive_due(!self.is_pinged && self.copies() <= CLEAN_COPIES)
+    }
+
+    #[inline]
+    fn messages_due(&self, now: Micros) -> Micros {
+        let due = self.cadence.due(now, self.need()).min(self.ping_due());
+        if due == Micros::MAX || !self.has_room_for(1) {
+            Micros::MAX
+        } else {
+            due.max(self.pacer.ready_at(Class::Messages))
         }
     }
 
-    /// Sends one datagram if the rate allows. `payload` gets the bits it may use, and says whether it wrote any.
-    pub fn send_with(
-        &mut self,
-        now: Micros,
-        outbound: &mut Outbound,
-        payload: impl FnOnce(&mut BitWriter<'_>, usize) -> bool,
-    ) -> bool {
-        self.meter.advance(now);
-        // One whole datagram may overdraw the pace, so that a large chunk is never starved.
-        let limit = self.body_bits_within(self.meter.ceiling());
-        let cramped = self.has_urgent()
-            && limit < self.body_bits_within(i64::MAX)
-            && now < self.sent_at + KEEP_ALIVE_INTERVAL;
-        if self.meter.allowance() <= 0 || limit == 0 || cramped {
-            self.blocked_until = now + 2 * MILLISECOND;
+    #[inline]
+    fn transfers_due(&self) -> Micros {
+        let probe_at = self.path_size.next_probe().map_or(Micros::MAX, |(at, _)| at);
+        let due = if self.channels.has_transfer_to_send() { Micros::MIN } else { probe_at };
+        if due == Micros::MAX || !self.has_room_for(TRANSFER_HEADROOM) {
+            return Micros::MAX;
+        }
+        due.max(self.pacer.ready_at(Class::Transfers))
+    }
+
+    /// When the link next has something of its own to send.
+    #[inline]
+    pub fn deadline(&self, now: Micros) -> Micros {
+        self.messages_due(now).min(self.transfers_due()).min(self.keep_alive_due())
+    }
+
+    /// Sends what is due of the link's own, and returns when to call again.
+    #[inline]
+    pub fn flush(&mut self, now: Micros, outbound: &mut Outbound) -> Micros {
+        let since_last = now - std::mem::replace(&mut self.flushed_at, now);
+        let deadline = self.deadline(now);
+        if now < deadline && self.channels.is_idle() && !self.channels.has_transfers() {
+            return deadline;
+        }
+        self.flush_due(now, since_last, outbound)
+    }
+
+    fn flush_due(&mut self, now: Micros, since_last: Micros, outbound: &mut Outbound) -> Micros {
+        self.pacer.advance(now);
+        let mut is_backlog = false;
+        // The end of a backlog goes with the rest of it.
+        while (now >= self.messages_due(now)
+            || (is_backlog && self.need() == Need::Soon && self.has_room_for(1)))
+            && let Some(allowance) = self.pacer.allowance(Class::Messages)
+        {
+            let need = if is_backlog { Need::Now } else { self.need() };
+            if now >= self.ping_due() {
+                self.send_ping(now, allowance, outbound);
+            } else if self.send_messages(now, allowance, outbound) {
+                self.cadence.take_turn(now, need);
+                is_backlog = need == Need::Now;
+            } else {
+                break;
+            }
+        }
+        while now >= self.transfers_due()
+            && let Some(allowance) = self.pacer.allowance(Class::Transfers)
+        {
+            match self.path_size.next_probe().filter(|(at, _)| now >= *at) {
+                Some((_, size)) if self.pacer.claim(Class::Transfers, size + self.peer.header_bytes()) => {
+                    self.send_probe(now, size, outbound);
+                }
+                Some(_) => break,
+                None => self.send_transfer(now, allowance, since_last, outbound),
+            }
+        }
+        self.pacer.set_waiting(Class::Messages, self.need() > Need::Ride);
+        self.pacer.set_waiting(Class::Transfers, self.transfers_due() != Micros::MAX);
+        self.keep_alive(now, outbound);
+        self.deadline(now).max(now + 1)
+    }
+
+    #[inline]
+    fn departure(&self, now: Micros) -> Departure {
+        Departure { now, sequence: self.next_sequence(), copies: self.copies() }
+    }
+
+    /// Writes what every datagram carries if it has room: a response, credit and older acks.
+    #[inline]
+    fn write_signals(&mut self, frames: &mut FrameWriter<'_, '_>) -> Draft {
+        self.response.take_if(|token| frames.response(*token));
+        let resendable = self.channels.write_credits(frames, self.sent.next_sequence());
+        let older_ack_words =
+            frames.older_acks(self.received.older_words(), |index| self.received.older_word(index));
+        Draft {
+            older_ack_words,
+            contents: Contents { resendable, ..Contents::default() },
+            ..Draft::default()
+        }
+    }
+
+    /// Returns false if the next message has to wait for more room.
+    fn send_messages(&mut self, now: Micros, allowance: usize, outbound: &mut Outbound) -> bool {
+        let uncut_bytes = self.channels.uncuttable_length().map_or(0, |length| length + UNRELIABLE_OVERHEAD);
+        let limit = self.body_bits_within(allowance).max(8 * uncut_bytes);
+        if !self.pacer.claim(Class::Messages, self.cost_of(limit / 8)) {
             return false;
         }
-        let Outbound { body, numbers, outbox } = outbound;
-        let mut writer = BitWriter::new(&mut body[..]);
-        let has_payload = payload(&mut writer, limit);
-        let flags = self.add_frames(now, &mut writer, limit, numbers) | u8::from(has_payload);
-        let length = writer.byte_len();
-        self.seal(now, self.peer, flags, &body[..length], outbox);
-        self.spoke_at = now;
-        if self.is_contended(now) {
-            self.blocked_until =
-                now + 3 * (length + self.overhead()) as i64 * SECOND / i64::from(self.meter.pace());
-        }
+        let mut writer = BitWriter::new(&mut outbound.body[..]);
+        let mut frames = FrameWriter::new(&mut writer, limit - 8 * uncut_bytes);
+        let mut draft = self.write_signals(&mut frames);
+        frames.set_limit(limit);
+        let departure = self.departure(now);
+        draft.contents.resendable |= self.channels.write_messages(&mut frames, departure);
+        let draft = self.finish(draft, 0, frames);
+        self.pacer.spend(Class::Messages, self.cost_of(draft.bytes));
+        self.seal(now, self.peer, draft, outbound);
         true
     }
 
-    /// Fills the rest of a body up to `limit` bits. Returns the header flag that says whether it added any.
-    #[inline]
-    pub fn add_frames(
-        &mut self,
-        now: Micros,
-        writer: &mut BitWriter<'_>,
-        limit: usize,
-        numbers: &mut Vec<u64>,
-    ) -> u8 {
-        let (start, mut frames) = (writer.len(), FrameWriter::new(writer, limit));
-        if self.response.is_some_and(|token| frames.response(token)) {
-            self.response = None;
-        }
-        if !self.is_drained() || !self.notices.outgoing.is_empty() {
-            self.add_pieces(now, &mut frames, numbers);
-        }
-        // Each arrival is acked in four datagrams, so that losing some of them loses no ack.
-        let newest = self.seen.newest();
-        let beyond_header = (newest - self.acked_up_to[0]).saturating_sub(1 + u64::from(ACK_BITS));
-        if beyond_header > 0 {
-            frames.more_acks(beyond_header, |word| {
-                self.seen.bits_back_from(newest - 1 - u64::from(ACK_BITS) - 32 * word)
-            });
-        }
-        let flag = if frames.finish() { kind::FRAMES } else { 0 };
-        self.traffic.message_bits_sent += (writer.len() - start) as u64;
-        flag
+    /// It carries no message, so that it gets through a path that drops large datagrams.
+    fn send_ping(&mut self, now: Micros, allowance: usize, outbound: &mut Outbound) {
+        let mut writer = BitWriter::new(&mut outbound.body[..]);
+        let mut frames = FrameWriter::new(&mut writer, self.body_bits_within(allowance));
+        let draft = Draft { ping: true, ..self.write_signals(&mut frames) };
+        let draft = self.finish(draft, 0, frames);
+        self.pacer.spend(Class::Messages, self.cost_of(draft.bytes));
+        self.seal(now, self.peer, draft, outbound);
     }
 
-    fn add_pieces(&mut self, now: Micros, frames: &mut FrameWriter<'_, '_>, numbers: &mut Vec<u64>) {
-        // Copies in one burst would share their fate.
-        let repeats = now - self.repeated_at >= self.packet_interval / 2;
-        if repeats {
-            self.repeated_at = now;
+    fn send_transfer(&mut self, now: Micros, allowance: usize, since_last: Micros, outbound: &mut Outbound) {
+        if self.channels.begins_transfer() {
+            self.pacer.on_transfer_begun();
         }
-        let sequence = self.flight.next_sequence();
-        for lane in [Lane::Control, Lane::Messages] {
-            self.streams[lane as usize].write(lane, repeats, sequence, frames, numbers);
-        }
-        let outgoing = &mut self.notices.outgoing;
-        outgoing.candidates(repeats, numbers);
-        for &number in numbers.iter() {
-            let Some(notice) =
-                outgoing.get(number).filter(|notice| frames.piece(None, number, true, &notice.bytes))
-            else {
-                break;
-            };
-            let repeated = notice.repeated;
-            outgoing.mark_sent(number, sequence);
-            if !repeated {
-                outgoing.retire(number).into_iter().for_each(|notice| self.spares.recycle(notice.bytes));
-            }
-        }
+        let limit =
+            self.body_bits_within(allowance.min(self.overhead() + self.pacer.largest_transfer_piece()));
+        let mut writer = BitWriter::new(&mut outbound.body[..]);
+        let mut frames = FrameWriter::new(&mut writer, limit / 2);
+        let mut draft = self.write_signals(&mut frames);
+        frames.set_limit(limit);
+        let departure = Departure { copies: 1, ..self.departure(now) };
+        self.channels.write_transfer(&mut frames, departure);
+        draft.contents = Contents { resendable: true, transfer: true, ..draft.contents };
+        let draft = self.finish(draft, 0, frames);
+        let cost = self.cost_of(draft.bytes);
+        self.pacer.spend(Class::Transfers, cost);
+        self.pacer.on_transfer_sent(cost, self.sent.round_trip(), since_last);
+        self.seal(now, self.peer, draft, outbound);
     }
 
-    /// Puts the header on a body, seals it and counts it as sent.
-    #[inline]
-    pub fn seal(&mut self, now: Micros, to: Address, flags: u8, body: &[u8], outbox: &mut Outbox) {
-        let (sequence, ack) = (self.flight.next_sequence(), self.seen.newest());
-        let header = Header {
-            kind: kind::DATA | flags,
-            sequence: sequence as u16,
-            ack: ack as u16,
-            ack_bits: self.seen.bits_back_from(ack - 1) as u16,
-            ack_delay: u8::try_from((now - self.newest_at) / MILLISECOND).unwrap_or(UNKNOWN_DELAY),
-        };
-        let header = &header.to_bytes(self.connection)[..self.side.header_bytes()];
-        outbox.push_with(to, |bytes| self.cipher.seal(sequence, header, body, bytes));
+    fn send_probe(&mut self, now: Micros, size: usize, outbound: &mut Outbound) {
+        let mut writer = BitWriter::new(&mut outbound.body[..]);
+        let mut frames = FrameWriter::new(&mut writer, 8 * (size - self.envelope()));
+        frames.pad();
+        let draft = Draft { contents: Contents { probe: true, ..Contents::default() }, ..Draft::default() };
+        let draft = self.finish(draft, 0, frames);
+        self.pacer.spend(Class::Transfers, size + self.peer.header_bytes());
+        self.path_size.on_probe_sent();
+        self.seal(now, self.peer, draft, outbound);
+    }
 
-        let cost = body.len() + self.overhead();
-        self.flight.on_sent(now, cost);
-        self.meter.spend(cost);
-        let [_, second, third, fourth] = self.acked_up_to;
-        self.acked_up_to = [second, third, fourth, ack];
-        (self.sent_at, self.owed_since, self.owed, self.owes_pieces) = (now, None, 0, false);
-        self.backlog = self.has_urgent();
-        self.traffic.datagrams_sent += 1;
-        self.traffic.bytes_sent += (cost - self.peer.header_bytes()) as u64;
-        self.traffic.body_bytes_sent += body.len() as u64;
+    /// Sends a bare datagram if one is due, and touches nothing else. The pacer keeps room for these.
+    #[inline]
+    pub fn keep_alive(&mut self, now: Micros, outbound: &mut Outbound) {
+        if now >= self.keep_alive_due() {
+            let draft = Draft { ping: now >= self.ping_due(), ..Draft::default() };
+            self.seal(now, self.peer, draft, outbound);
+        }
     }
 
     /// Sends one signal in a datagram of its own, whatever the rate.
@@ -250,29 +413,90 @@ impl Link {
         outbound: &mut Outbound,
         write: impl FnOnce(&mut FrameWriter<'_, '_>),
     ) {
-        self.meter.advance(now);
         let mut writer = BitWriter::new(&mut outbound.body[..]);
-        let mut frames = FrameWriter::new(&mut writer, self.body_bits_within(i64::MAX));
+        let mut frames = FrameWriter::new(&mut writer, self.body_bits_within(usize::MAX));
         write(&mut frames);
-        let flags = if frames.finish() { kind::FRAMES } else { 0 };
-        let length = writer.byte_len();
-        self.traffic.message_bits_sent += writer.len() as u64;
-        self.seal(now, to, flags, &outbound.body[..length], &mut outbound.outbox);
+        let draft = self.finish(Draft::default(), 0, frames);
+        self.pacer.advance(now);
+        self.pacer.spend(Class::Messages, self.cost_of(draft.bytes));
+        self.seal(now, to, draft, outbound);
     }
 
-    pub fn send_close(&mut self, now: Micros, farewell: &Farewell, outbound: &mut Outbound) {
-        self.signal(now, self.peer, outbound, |frames| frames.close(farewell));
+    pub fn send_close(&mut self, now: Micros, close_reason: &CloseReason, outbound: &mut Outbound) {
+        self.signal(now, self.peer, outbound, |frames| frames.close(close_reason));
     }
 
-    /// For an end that cannot wait for acks: one more try for the messages, and the farewell thrice.
-    pub fn send_last_words(&mut self, now: Micros, farewell: &Farewell, outbound: &mut Outbound) {
-        self.backlog = true;
-        self.flush(now, outbound);
-        (0..3).for_each(|_| self.send_close(now, farewell, outbound));
+    /// For an end that cannot wait for acks: one more try for the messages, and then the close.
+    pub fn send_last_words(&mut self, now: Micros, close_reason: &CloseReason, outbound: &mut Outbound) {
+        self.pacer.advance(now);
+        while self.channels.need(1) == Need::Now
+            && let Some(allowance) = self.pacer.allowance(Class::Messages)
+            && self.send_messages(now, allowance, outbound)
+        {}
+        for _ in 0..LAST_COPIES {
+            self.send_close(now, close_reason, outbound);
+        }
+    }
+
+    /// Warns the peer that this side may fall silent before its next payload.
+    pub fn send_pause(&mut self, now: Micros, outbound: &mut Outbound) {
+        for _ in 0..LAST_COPIES {
+            self.signal(now, self.peer, outbound, |frames| frames.pause());
+        }
     }
 
     /// Asks whoever is at `to` to echo `token`.
     pub fn send_challenge(&mut self, now: Micros, to: Address, token: u64, outbound: &mut Outbound) {
-        self.signal(now, to, outbound, |frames| _ = frames.challenge(token));
+        self.signal(now, to, outbound, |frames| frames.challenge(token));
+    }
+
+    /// Ends a body whose frames began at bit `start`.
+    #[inline]
+    fn finish(&mut self, draft: Draft, start: usize, frames: FrameWriter<'_, '_>) -> Draft {
+        self.traffic.frame_bits_sent += (frames.len() - start) as u64;
+        Draft { bytes: frames.body_bytes(), has_frames: frames.finish(), ..draft }
+    }
+
+    #[inline]
+    fn header(&self, now: Micros, draft: &Draft) -> Header {
+        let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
+        Header {
+            kind: kind::DATA
+                | flag(draft.contents.payload, kind::PAYLOAD)
+                | flag(draft.has_frames, kind::FRAMES)
+                | flag(draft.ping, kind::PING),
+            sequence: self.next_sequence() as u16,
+            ack: self.received.newest() as u16,
+            ack_bits: self.received.header_bits(),
+            ack_delay: u8::try_from((now - self.received.newest_at()) / MILLISECOND).unwrap_or(UNKNOWN_DELAY),
+        }
+    }
+
+    /// Puts the header on a body, seals it and counts it as sent.
+    #[inline]
+    fn seal(&mut self, now: Micros, to: Address, draft: Draft, outbound: &mut Outbound) {
+        let sequence = self.next_sequence();
+        let header = self.header(now, &draft).to_bytes(self.connection);
+        let (header, body) = (&header[..self.side.header_bytes()], &outbound.body[..draft.bytes]);
+        let length = body.len() + self.envelope();
+        let (size, cost, parts) = if length <= self.path_size.current() || draft.contents.probe {
+            outbound.outbox.push_with(to, |bytes| self.cipher.seal(sequence, header, body, bytes));
+            (length, length + self.peer.header_bytes(), 1)
+        } else {
+            outbound.whole.clear();
+            self.cipher.seal(sequence, header, body, &mut outbound.whole);
+            fragments::split(&outbound.whole, sequence as u16, self.connection, to, &mut outbound.outbox);
+            (super::pacing::BASE_SIZE, self.cost_of(body.len()), fragments::part_count(length))
+        };
+        self.sent.on_sent(now, cost, size, draft.contents);
+        self.received.on_reported(draft.older_ack_words);
+        self.cadence.on_sent(now);
+        self.is_pinged = false;
+        if draft.ping {
+            self.pinged_at = now;
+        }
+        self.traffic.datagrams_sent += parts as u64;
+        self.traffic.bytes_sent += (cost - parts * self.peer.header_bytes()) as u64;
+        self.traffic.body_bytes_sent += body.len() as u64;
     }
 }

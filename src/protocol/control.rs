@@ -1,23 +1,25 @@
-//! The library's own messages, on the control lane.
+//! The library's own messages, on the control channel.
 
 use std::borrow::Cow;
 
 use super::bytes::{Reader, Writer};
 use super::level::Level;
-use super::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, Rules, TICK_INTERVALS};
+use super::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, SessionSettings, TICK_INTERVALS};
 use crate::error::{Malformed, Parsed, require};
-use crate::link::{Lane, Link};
+use crate::link::{Channel, Link};
+use crate::settings::TIMEOUTS;
+use crate::time::Micros;
 
 pub const MAX_JOIN_DATA: usize = 4096;
 pub const MAX_TABLE_VALUE: usize = 16 << 10;
 pub const MAX_TABLE_BYTES: usize = 1 << 20;
 /// The largest control message from a client, and from a server.
 pub const LARGEST_REQUEST: usize = MAX_JOIN_DATA + 64;
-pub const LARGEST_ORDER: usize = 4 << 20;
+pub const LARGEST_CONTROL: usize = 4 << 20;
 
 /// What a client asks of its snapshots; zero leaves the choice to the server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Wishes {
+pub struct RateRequest {
     pub rate: u32,
     pub snapshot_rate: u32,
 }
@@ -26,9 +28,11 @@ pub struct Wishes {
 #[derive(Debug, PartialEq)]
 pub enum Request<'a> {
     Join {
+        /// The silence after which the client gives up.
+        timeout: Micros,
         data: &'a [u8],
     },
-    Wishes(Wishes),
+    Rates(RateRequest),
     /// Datagrams may now name this model.
     Installed {
         model: u32,
@@ -44,20 +48,22 @@ impl<'a> Request<'a> {
     pub fn send(&self, link: &mut Link) {
         let mut writer = Writer::default();
         match *self {
-            Self::Join { data } => writer.number(0u8).bytes(data),
+            Self::Join { timeout, data } => writer.number(0u8).number(timeout as u64).bytes(data),
             Self::Installed { model } => writer.number(3u8).number(model),
-            Self::Wishes(wishes) => writer.number(1u8).number(wishes.rate).number(wishes.snapshot_rate),
+            Self::Rates(requested) => {
+                writer.number(1u8).number(requested.rate).number(requested.snapshot_rate)
+            }
             Self::Ready { epoch, first_command } => writer.number(2u8).number(epoch).number(first_command),
         };
-        link.send(Lane::Control, &[], &writer.0);
+        link.channels_mut().send(Channel::CONTROL, &[], &writer.0, false);
     }
 
     pub fn parse(bytes: &'a [u8]) -> Parsed<Self> {
         let mut reader = Reader(bytes);
         let request = match reader.number::<u8>()? {
-            0 => Self::Join { data: reader.bytes(MAX_JOIN_DATA)? },
+            0 => Self::Join { timeout: read_timeout(&mut reader)?, data: reader.bytes(MAX_JOIN_DATA)? },
             3 => Self::Installed { model: reader.number()? },
-            1 => Self::Wishes(Wishes { rate: reader.number()?, snapshot_rate: reader.number()? }),
+            1 => Self::Rates(RateRequest { rate: reader.number()?, snapshot_rate: reader.number()? }),
             2 => Self::Ready { epoch: reader.number()?, first_command: reader.number()? },
             _ => return Err(Malformed),
         };
@@ -76,11 +82,17 @@ pub struct TableUpdate<'a> {
 
 /// From server to client.
 #[derive(Debug, PartialEq)]
-pub enum Order<'a> {
+pub enum ServerControl<'a> {
     Accept {
         slot: u32,
-        rules: Rules,
+        rules: SessionSettings,
+        /// How long the server may be silent while it loads a level.
+        loading_timeout: Micros,
         schema: &'a [u8],
+    },
+    /// Nothing after this takes effect until the engine has polled so many reliable messages in all.
+    Fence {
+        messages: u64,
     },
     Level {
         epoch: u32,
@@ -95,17 +107,19 @@ pub enum Order<'a> {
     },
 }
 
-impl<'a> Order<'a> {
+impl<'a> ServerControl<'a> {
     pub fn send(&self, link: &mut Link) {
-        link.send(Lane::Control, &[], &self.to_bytes());
+        let is_timed = matches!(self, Self::Table(update) if update.timed);
+        link.channels_mut().send(Channel::CONTROL, &[], &self.to_bytes(), is_timed);
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut writer = Writer::default();
         match *self {
-            Self::Accept { slot, rules, schema } => {
-                rules.write(writer.number(0u8).number(slot)).bytes(schema)
+            Self::Accept { slot, rules, loading_timeout, schema } => {
+                rules.write(writer.number(0u8).number(slot)).number(loading_timeout as u64).bytes(schema)
             }
+            Self::Fence { messages } => writer.number(4u8).number(messages),
             Self::Level { epoch, ref level } => level.write(writer.number(1u8).number(epoch)),
             Self::Model { id, whole, patch } => writer.number(3u8).number(id).number(whole).bytes(patch),
             Self::Table(TableUpdate { key, tick, timed, value }) => {
@@ -120,14 +134,16 @@ impl<'a> Order<'a> {
         let order = match reader.number::<u8>()? {
             0 => Self::Accept {
                 slot: reader.number().and_then(|slot| require(slot < MAX_CLIENTS).map(|()| slot))?,
-                rules: Rules::read(&mut reader)?,
-                schema: reader.bytes(LARGEST_ORDER)?,
+                rules: SessionSettings::read(&mut reader)?,
+                loading_timeout: read_timeout(&mut reader)?,
+                schema: reader.bytes(LARGEST_CONTROL)?,
             },
+            4 => Self::Fence { messages: reader.number()? },
             1 => Self::Level { epoch: reader.number()?, level: Cow::Owned(Level::read(&mut reader)?) },
             3 => Self::Model {
                 id: reader.number()?,
                 whole: reader.flag()?,
-                patch: reader.bytes(LARGEST_ORDER)?,
+                patch: reader.bytes(LARGEST_CONTROL)?,
             },
             2 => Self::Table(TableUpdate {
                 key: reader.number()?,
@@ -141,7 +157,13 @@ impl<'a> Order<'a> {
     }
 }
 
-impl Rules {
+fn read_timeout(reader: &mut Reader<'_>) -> Parsed<Micros> {
+    let timeout = reader.number()?;
+    require(TIMEOUTS.contains(&timeout))?;
+    Ok(timeout)
+}
+
+impl SessionSettings {
     pub fn write<'w>(&self, writer: &'w mut Writer) -> &'w mut Writer {
         writer.number(self.tick_interval as u64).number(self.history).number(self.max_entities);
         writer.number(self.max_message).number(self.hold_commands)

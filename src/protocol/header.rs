@@ -1,7 +1,7 @@
 //! The head of a snapshot datagram, coded against the head of one that the client acked.
 
 use super::timeline::TickTime;
-use super::{MAX_CONTROLLED, Rules};
+use super::{MAX_CONTROLLED, SessionSettings};
 use crate::bits::{BitReader, BitWriter, width};
 use crate::error::{Malformed, Parsed, require};
 use crate::sort::sort_by_key;
@@ -75,14 +75,20 @@ pub const fn max_bits(controlled: usize) -> usize {
     5 * 92 + 17 + 17 + 2 * 92 + 48 + 16 + 22 * controlled
 }
 
-pub fn slot_bits(rules: &Rules) -> u32 {
+pub fn slot_bits(rules: &SessionSettings) -> u32 {
     width((rules.max_entities - 1).into())
 }
 
 impl Header {
     /// `distance` counts the datagrams back to `reference`; 0 goes with the default context.
     #[inline]
-    pub fn write(&self, rules: &Rules, distance: u64, reference: &Context, writer: &mut BitWriter<'_>) {
+    pub fn write(
+        &self,
+        rules: &SessionSettings,
+        distance: u64,
+        reference: &Context,
+        writer: &mut BitWriter<'_>,
+    ) {
         let Context { at, command, epoch, model, joined } = self.context;
         let before = &reference.at;
         let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
@@ -120,7 +126,7 @@ impl Header {
     /// Returns the header and its reference's tick. `find` gives the context so many datagrams back.
     #[inline]
     pub fn read(
-        rules: &Rules,
+        rules: &SessionSettings,
         find: impl FnOnce(u64) -> Option<Context>,
         reader: &mut BitReader<'_>,
     ) -> Parsed<(Self, u64)> {
@@ -148,7 +154,7 @@ impl Header {
         Ok((header, reference.at.tick))
     }
 
-    fn read_rare(&mut self, rules: &Rules, reader: &mut BitReader<'_>) -> Parsed<()> {
+    fn read_rare(&mut self, rules: &SessionSettings, reader: &mut BitReader<'_>) -> Parsed<()> {
         self.context.epoch = reader.number() as u32;
         self.context.model = reader.number() as u32;
         self.context.at.jumped_at = reader.number();

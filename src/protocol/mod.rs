@@ -31,7 +31,7 @@ pub const TICK_INTERVALS: std::ops::RangeInclusive<Micros> = 1000..=1_000_000;
 
 /// The server's settings that its clients must know.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Rules {
+pub struct SessionSettings {
     pub tick_interval: Micros,
     /// How many ticks a replaced version may still serve as a baseline.
     pub history: u32,
@@ -44,13 +44,13 @@ pub struct Rules {
 /// A schema made ready for coding; the same on both sides.
 pub struct Protocol {
     pub cpu: Cpu,
-    pub rules: Rules,
+    pub rules: SessionSettings,
     pub schema: Schema,
     pub shapes: Vec<Shape>,
 }
 
 impl Protocol {
-    pub fn new(schema: Schema, rules: Rules) -> Self {
+    pub fn new(schema: Schema, rules: SessionSettings) -> Self {
         let shapes = shapes_of(&schema, Hint::clock(MOMENTS_PER_TICK as i64, rules.tick_interval));
         Self { cpu: Cpu::detect(), rules, schema, shapes }
     }

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::bytes::{Reader, Writer, number_bytes};
-use super::control::{Order, TableUpdate};
+use super::control::{ServerControl, TableUpdate};
 use super::level::Level;
-use super::message::Envelope;
+use super::message::{Envelope, MessageInfo};
 use super::timeline::{MAX_TICK, Moment};
-use super::{Protocol, Rules};
+use super::{Protocol, SessionSettings};
 use crate::error::{Malformed, Parsed, require};
 
 pub const MAGIC: &[u8; 8] = b"SNWRECRD";
@@ -38,7 +38,7 @@ pub struct Head<'a> {
     pub marker: Marker,
     /// The client whose view it is; `None` for a server's whole world.
     pub slot: Option<u32>,
-    pub rules: Rules,
+    pub rules: SessionSettings,
     pub schema: &'a [u8],
 }
 
@@ -48,7 +48,7 @@ impl<'a> Head<'a> {
         Ok(Self {
             marker: reader.take(size_of::<Marker>())?.try_into().map_err(|_| Malformed)?,
             slot: reader.number::<u32>()?.checked_sub(1),
-            rules: Rules::read(&mut reader)?,
+            rules: SessionSettings::read(&mut reader)?,
             schema: reader.bytes(MAX_CHUNK)?,
         })
     }
@@ -156,10 +156,10 @@ impl Tape {
     pub(crate) fn keyframe(&mut self, Setting { models, epoch, level, table }: Setting<'_>, states: &[u8]) {
         let [mut first, mut second] = [Writer::default(), Writer::default()];
         for &(id, patch) in models.iter().filter(|(id, _)| *id != 0) {
-            first.bytes(&Order::Model { id, whole: true, patch }.to_bytes());
+            first.bytes(&ServerControl::Model { id, whole: true, patch }.to_bytes());
         }
-        table.into_iter().for_each(|update| _ = second.bytes(&Order::Table(update).to_bytes()));
-        second.bytes(&Order::Level { epoch, level: Cow::Borrowed(level) }.to_bytes());
+        table.into_iter().for_each(|update| _ = second.bytes(&ServerControl::Table(update).to_bytes()));
+        second.bytes(&ServerControl::Level { epoch, level: Cow::Borrowed(level) }.to_bytes());
         for (index, Writer(orders)) in [first, second].into_iter().enumerate() {
             let (offset, (written, at)) = (self.offset(), &self.settings[index]);
             if !self.has_begun() || *written != orders || offset - at > SETTING_SPACING * orders.len() as u64
@@ -184,12 +184,12 @@ impl Tape {
         );
     }
 
-    pub(crate) fn order(&mut self, order: &Order<'_>) {
+    pub(crate) fn order(&mut self, order: &ServerControl<'_>) {
         self.chunk(kind::ORDER, &[], &order.to_bytes());
     }
 
-    pub(crate) fn message(&mut self, reliable: bool, Envelope { tick, timed, data }: &Envelope<'_>) {
-        self.chunk(kind::MESSAGE, &[reliable.into(), tick << 1 | u64::from(*timed)], data);
+    pub(crate) fn message(&mut self, info: MessageInfo, Envelope { tick, timed, data }: &Envelope<'_>) {
+        self.chunk(kind::MESSAGE, &[info.to_number().into(), tick << 1 | u64::from(*timed)], data);
     }
 
     pub fn end(&mut self) {

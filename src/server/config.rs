@@ -2,7 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::link::{DATAGRAM_SIZES, MAX_TRANSFER, RATES, ServerKey, check_name};
-use crate::protocol::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, Rules};
+use crate::protocol::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, SessionSettings};
 use crate::schema::Type;
 use crate::settings::{
     DEFAULT_PACKET_RATE, DEFAULT_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range,
@@ -111,7 +111,7 @@ impl Default for ServerConfig {
 
 impl ServerConfig {
     /// Checks every setting, and derives those that clients are told.
-    pub(crate) fn rules(&self) -> Result<Rules> {
+    pub(crate) fn rules(&self) -> Result<SessionSettings> {
         check_range("tick_rate", self.tick_rate, 1.0..=1000.0)?;
         check_range("max_clients", self.max_clients, 1..=MAX_CLIENTS)?;
         check_range("max_entities", self.max_entities, 1..=MAX_ENTITIES)?;
@@ -132,7 +132,7 @@ impl ServerConfig {
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
         let tick_interval = (SECOND as f64 / self.tick_rate).round() as Micros;
         let history = (self.history + tick_interval - 1) / tick_interval;
-        Ok(Rules {
+        Ok(SessionSettings {
             tick_interval,
             history: (history as u32).clamp(*HISTORY_TICKS.start(), *HISTORY_TICKS.end()),
             max_entities: self.max_entities,

@@ -1,33 +1,34 @@
 //! One client's session on the server, from its welcome to its farewell.
 
-use std::borrow::Cow;
-
+use super::control_feed::{ControlFeed, MAX_WAITING_LEVELS};
 use super::inbox::Inbox;
 use super::learner::Edition;
 use super::snapshot::{Job, Snapshots};
 use super::{ClientId, Shared, Worker};
 use crate::bits::BitReader;
 use crate::error::{Malformed, Parsed, require};
-use crate::link::{Address, Closing, Farewell, Fate, Hello, Inbound, Lane, Link, Opened, RATES, Reason};
+use crate::link::{
+    Address, CloseReason, Closing, Hello, Inbound, Link, Opened, Outbound, PacketOutcome, RATES, Reason,
+    Silence,
+};
 use crate::protocol::commands::Received;
-use crate::protocol::control::{Order, Wishes};
+use crate::protocol::control::{RateRequest, ServerControl};
 use crate::protocol::header::{Context, Controlled, Header};
 use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
 
 /// How long a peer that was welcomed has to send its join data.
 const JOIN_TIMEOUT: Micros = 10 * SECOND;
-const CONTROL_BACKLOG: usize = 32 << 10;
-/// The lane's window. More could not be sent yet, and would only go stale.
-const CONTROL_BACKLOG_CHUNKS: usize = 64;
 
 pub enum Stage {
     /// Welcomed; the welcome is kept in case it was lost.
     Joining {
         hello: Hello,
         welcome: Vec<u8>,
-        since: Micros,
+        waited: Silence,
     },
+    /// Its address has an earlier session, which may be dead.
+    Redialling,
     /// The engine has yet to accept or refuse it.
     Asking,
     Loading,
@@ -44,7 +45,8 @@ pub struct News {
     /// The join data of a client that was not asked about.
     pub greeting: Vec<u8>,
     pub ready: bool,
-    pub farewell: Option<Farewell>,
+    pub skipped_messages: u64,
+    pub close_reason: Option<CloseReason>,
 }
 
 pub struct Connection {
@@ -65,16 +67,14 @@ pub struct Connection {
     pub viewer: Viewer,
     pub controlled: Controlled,
     /// What the client asked for, and the engine's limits for it.
-    pub wishes: Wishes,
-    pub limits: Wishes,
+    pub requested: RateRequest,
+    pub limits: RateRequest,
     /// Ticks between snapshots.
     pub stride: u64,
     /// The model that it has confirmed, and a newer one that it is being sent.
     pub edition: Edition,
     pub offered: Option<Edition>,
-    /// The last table change and the last level that it was sent.
-    table_change: u64,
-    epoch: u32,
+    pub feed: ControlFeed,
     /// A new address that it has been seen at, the token that must come back from there, and when that was sent.
     pub probe: Option<(Address, u64, Micros)>,
 }
@@ -95,13 +95,12 @@ impl Connection {
             snapshots: Snapshots::default(),
             viewer: Viewer::default(),
             controlled: Controlled::default(),
-            wishes: Wishes::default(),
-            limits: Wishes::default(),
+            requested: RateRequest::default(),
+            limits: RateRequest::default(),
             stride: 1,
             edition,
             offered: None,
-            table_change: 0,
-            epoch: 0,
+            feed: ControlFeed::default(),
             probe: None,
         }
     }
@@ -115,31 +114,48 @@ impl Connection {
         matches!(self.stage, Stage::Loading | Stage::Playing)
     }
 
-    /// Takes the lower of the client's wishes and the engine's limits.
+    /// Takes the lower of the client's requested and the engine's limits.
     pub fn apply_rates(&mut self, shared: &Shared) {
         let lowest = |cap: u32, wish: u32| if wish == 0 { cap } else { cap.min(wish) };
         let cap = if self.limits.rate == 0 { shared.config.rate } else { self.limits.rate };
-        self.link.meter.set_cap(lowest(cap, self.wishes.rate).max(*RATES.start()));
-        let snapshot_rate = lowest(lowest(u32::MAX, self.limits.snapshot_rate), self.wishes.snapshot_rate);
+        self.link.set_rate(lowest(cap, self.requested.rate).max(*RATES.start()));
+        let snapshot_rate = lowest(lowest(u32::MAX, self.limits.snapshot_rate), self.requested.snapshot_rate);
         // Allows for a tick rate that was rounded, as 30.3 for 30.
         self.stride = (shared.config.tick_rate / f64::from(snapshot_rate) - 0.05).ceil().max(1.0) as u64;
-        self.link
-            .meter
-            .set_depth((2 * self.stride as i64 * shared.protocol.rules.tick_interval).min(2 * SECOND));
+    }
+
+    /// Sends a client that has a slot back to loading, and warns it that the server may be busy with that too.
+    pub fn change_level(&mut self, now: Micros, shared: &Shared, outbound: &mut Outbound) {
+        self.stage = Stage::Loading;
+        self.news.ready = false;
+        self.viewer = Viewer::default();
+        self.inbox = Inbox::new(self.inbox.expected());
+        self.snapshots.restart();
+        self.link.expect_no_snapshot();
+        self.link.send_pause(now, outbound);
+        self.announce_level(now, shared);
+    }
+
+    pub fn announce_level(&mut self, now: Micros, shared: &Shared) {
+        if !self.feed.begin_level(shared.epoch, &shared.level) {
+            let text = format!("the client is more than {MAX_WAITING_LEVELS} levels behind");
+            self.close(now, CloseReason::new(Reason::Stuck, &text));
+        }
     }
 
     /// Ends the session with a farewell to the peer. Does nothing if it is ending already.
-    pub fn close(&mut self, now: Micros, farewell: Farewell) {
+    pub fn close(&mut self, now: Micros, close_reason: CloseReason) {
         if self.is_open() {
-            self.end(farewell.clone());
-            self.stage = Stage::Closing(Closing::new(now, farewell));
+            self.end(close_reason.clone());
+            self.link.expect_no_snapshot();
+            self.stage = Stage::Closing(Closing::new(now, close_reason));
         }
     }
 
     /// Ends the session without a word to the peer.
-    pub fn end(&mut self, farewell: Farewell) {
+    pub fn end(&mut self, close_reason: CloseReason) {
         if self.is_open() && self.known {
-            self.news.farewell = Some(farewell);
+            self.news.close_reason = Some(close_reason);
         }
         self.stage = Stage::Closed;
     }
@@ -179,42 +195,59 @@ impl Connection {
     }
 
     #[inline]
-    pub fn take_fates(&mut self, shared: &Shared, fates: &[Fate]) {
-        fates.iter().for_each(|fate| self.snapshots.on_fate(&shared.world, fate));
+    pub fn take_outcomes(&mut self, shared: &Shared, outcomes: &[PacketOutcome]) {
+        outcomes.iter().for_each(|outcome| self.snapshots.on_outcome(&shared.world, outcome));
     }
 
     /// Runs the timers, sends this tick's snapshot if `committed`, and then whatever else is due.
     /// Returns when to call again.
     #[inline(always)]
     pub fn service(&mut self, now: Micros, shared: &Shared, committed: bool, worker: &mut Worker) -> Micros {
-        self.link.update(now, &mut worker.fates);
-        self.take_fates(shared, &worker.fates);
         let timeout = match &mut self.stage {
             Stage::Playing => shared.config.timeout,
-            Stage::Asking | Stage::Loading => shared.config.loading_timeout,
-            Stage::Joining { since, .. } => *since + JOIN_TIMEOUT - self.link.heard_at,
+            Stage::Redialling | Stage::Asking | Stage::Loading => shared.config.loading_timeout,
+            Stage::Joining { waited, .. } => {
+                waited.check(now, JOIN_TIMEOUT);
+                if now - waited.since() >= JOIN_TIMEOUT {
+                    return self.finish(worker);
+                }
+                JOIN_TIMEOUT
+            }
             Stage::Closing(closing) => {
                 let next = closing.update(now, &mut self.link, &mut worker.outbound);
                 return next.unwrap_or_else(|| self.finish(worker));
             }
             Stage::Closed => return Micros::MAX,
         };
-        if let Some(farewell) = self.link.failure(now, timeout) {
-            if farewell.reason == Reason::Protocol || self.slot.is_some() {
-                self.link.send_close(now, &farewell, &mut worker.outbound);
+        self.link.update(now, timeout);
+        if let Some(close_reason) = self.link.failure(now, timeout) {
+            if close_reason.reason == Reason::Protocol || self.slot.is_some() {
+                self.link.send_close(now, &close_reason, &mut worker.outbound);
             }
-            self.end(farewell);
+            self.end(close_reason);
             return self.finish(worker);
         }
-        if self.link.traffic.datagrams_received == 0 {
+        if !self.link.has_heard() {
             // The peer may not have the keys yet.
-            return (self.link.heard_at + timeout).min(now + SECOND);
+            return now + SECOND;
         }
-        if self.has_orders(shared) {
-            self.send_orders(shared);
+        if self.has_control_to_send(shared) {
+            self.send_control(shared);
         }
+        if committed && self.is_playing() {
+            self.send_snapshot(now, shared, worker);
+        }
+        let deadline = self.link.flush(now, &mut worker.outbound);
+        if (committed && self.inbox.has_due(shared)) || self.link.channels().has_transfers() {
+            worker.noticed.push(self.id.index());
+        }
+        if self.has_control_to_send(shared) { now } else { deadline.min(self.link.silent_since() + timeout) }
+    }
+
+    #[inline(always)]
+    fn send_snapshot(&mut self, now: Micros, shared: &Shared, worker: &mut Worker) {
         let at = shared.world.at;
-        if committed && matches!(self.stage, Stage::Playing) && at.tick >= self.snapshots.tick + self.stride {
+        if at.tick >= self.snapshots.tick + self.stride {
             let context = Context {
                 at,
                 command: self.inbox.polled,
@@ -229,6 +262,7 @@ impl Connection {
                 now,
                 shared,
                 link: &mut self.link,
+                level_tag: self.feed.level_tag(),
                 viewer: &mut self.viewer,
                 controlled: &self.controlled,
                 header,
@@ -237,18 +271,14 @@ impl Connection {
                 self.inbox.slack = None;
             }
         }
-        self.link.flush(now, &mut worker.outbound);
-        if (committed && self.inbox.has_due(shared)) || self.link.has_transfers() {
-            worker.noticed.push(self.id.index());
-        }
-        self.link.deadline(now, false).min(self.link.heard_at + timeout)
+        let interval = shared.protocol.rules.tick_interval;
+        let ticks_left = (self.snapshots.tick + self.stride).saturating_sub(at.tick).max(1);
+        self.link.expect_snapshot(now + ticks_left as Micros * interval, self.stride as Micros * interval);
     }
 
     #[inline]
-    pub fn has_orders(&self, shared: &Shared) -> bool {
-        ((self.table_change, self.epoch) != (shared.table.last_change, shared.epoch)
-            || self.lacks_model(shared))
-            && self.is_admitted()
+    pub fn has_control_to_send(&self, shared: &Shared) -> bool {
+        (self.feed.is_due(&shared.table, &self.link) || self.lacks_model(shared)) && self.is_admitted()
     }
 
     /// One model at a time is under way, so that a client need keep only two.
@@ -262,28 +292,15 @@ impl Connection {
         matches!(self.stage, Stage::Playing)
     }
 
-    /// Feeds the control lane as it drains, so that a slow client is sent only the latest of everything.
-    fn send_orders(&mut self, shared: &Shared) {
+    fn send_control(&mut self, shared: &Shared) {
         if self.lacks_model(shared) {
             let (offer, id) = (&shared.offer, shared.offer.edition.id);
             let whole = self.edition.id + 1 != id;
-            Order::Model { id, whole, patch: if whole { &offer.whole } else { &offer.patch } }
+            ServerControl::Model { id, whole, patch: if whole { &offer.whole } else { &offer.patch } }
                 .send(&mut self.link);
             self.offered = Some(offer.edition.clone());
         }
-        while self.link.queued_bytes(Lane::Control) < CONTROL_BACKLOG
-            && self.link.queued_chunks(Lane::Control) < CONTROL_BACKLOG_CHUNKS
-        {
-            let Some((change, update)) = shared.table.after(self.table_change) else {
-                if std::mem::replace(&mut self.epoch, shared.epoch) != shared.epoch {
-                    Order::Level { epoch: shared.epoch, level: Cow::Borrowed(&shared.level) }
-                        .send(&mut self.link);
-                }
-                return;
-            };
-            self.table_change = change;
-            Order::Table(update).send(&mut self.link);
-        }
+        self.feed.feed(&shared.table, &mut self.link);
     }
 
     fn finish(&mut self, worker: &mut Worker) -> Micros {

@@ -52,7 +52,7 @@ impl Effects {
             "{MAX_EFFECTS} messages for viewers are waiting already"
         );
         ensure!(
-            delivery != Delivery::Reliable,
+            !delivery.is_reliable(),
             Argument,
             "a message for viewers or for those near cannot be reliable"
         );

@@ -2,8 +2,8 @@
 
 use super::connection::Connection;
 use super::{ClientId, ServerCore, Shared};
-use crate::link::{Address, Lane, Reason, Transfer};
-use crate::protocol::message::Envelope;
+use crate::link::{Address, Reason, Transfer};
+use crate::protocol::message::{Envelope, MessageInfo};
 use crate::time::Micros;
 
 /// Who an event is from.
@@ -52,19 +52,26 @@ pub enum ServerEvent {
     Disconnected(Peer, Reason),
     /// The data is the engine's command struct.
     Command(Peer, Command),
-    /// The data is the message.
+    /// The data is the message. [`ServerCore::message_info`] tells more.
     Message {
         /// The sender.
         from: Peer,
         /// Whether it came by the reliable queue.
         reliable: bool,
     },
+    /// So many messages that were to skip full queues have skipped this client since its last such event.
+    MessagesSkipped(Peer, u64),
 }
 
 impl ServerCore {
     /// The bytes of the event polled last, aligned for any struct.
     pub fn event_data(&self) -> &[u8] {
         self.lent.get()
+    }
+
+    /// How the message that was polled last came.
+    pub fn message_info(&self) -> MessageInfo {
+        self.message_info
     }
 
     /// The next event of those that have arrived. Clients take turns.
@@ -112,26 +119,36 @@ impl ServerCore {
             self.command_binding.scatter(words, self.lent.zeroed(self.command_binding.size));
             return Some(ServerEvent::Command(peer, command));
         }
-        let link = &mut connection.link;
-        while let Some((bytes, reliable)) = link
-            .take(Lane::Messages)
-            .map(|bytes| (bytes, true))
-            .or_else(|| link.take_notice(|_| true).map(|bytes| (bytes, false)))
-        {
-            let parsed = Envelope::parse(&bytes).map(|envelope| self.lent.set(envelope.data));
-            link.recycle(bytes);
-            if parsed.is_ok() && peer.slot.is_some() {
-                return Some(ServerEvent::Message { from: peer, reliable });
+        if connection.news.skipped_messages > 0 {
+            return Some(ServerEvent::MessagesSkipped(
+                peer,
+                std::mem::take(&mut connection.news.skipped_messages),
+            ));
+        }
+        let (channels, present_level) = (connection.link.channels_mut(), connection.feed.level_tag());
+        while let Some(parsed) = channels.take_message(|route, bytes| {
+            Some(Envelope::parse_tagged(bytes).map(|(level, envelope)| {
+                self.lent.set(envelope.data);
+                MessageInfo { from_earlier_level: level != present_level, ..MessageInfo::of(route) }
+            }))
+        }) {
+            if channels.owes_credit() {
+                self.deadline = self.now;
+            }
+            if let (Ok(info), Some(_)) = (parsed, peer.slot) {
+                self.message_info = info;
+                return Some(ServerEvent::Message { from: peer, reliable: info.delivery.is_reliable() });
             }
         }
-        if let Some((transfer, content)) = link.transfer_event().filter(|_| peer.slot.is_some()) {
+        if let Some((transfer, content)) = channels.transfer_event().filter(|_| peer.slot.is_some()) {
+            self.deadline = self.now;
             self.lent.set(&content);
             return Some(ServerEvent::Transfer(peer, transfer));
         }
-        let farewell = connection.news.farewell.take()?;
-        self.lent.set(farewell.text.as_bytes());
+        let close_reason = connection.news.close_reason.take()?;
+        self.lent.set(close_reason.text.as_bytes());
         self.forget(id);
-        Some(ServerEvent::Disconnected(peer, farewell.reason))
+        Some(ServerEvent::Disconnected(peer, close_reason.reason))
     }
 
     /// Frees all that a client held in the world, once the engine knows that it is gone.
@@ -151,9 +168,10 @@ impl Connection {
         let news = &self.news;
         news.connected
             || news.ready
-            || news.farewell.is_some()
+            || news.close_reason.is_some()
             || self.inbox.has_due(shared)
-            || self.link.has_messages()
-            || self.link.has_transfers()
+            || news.skipped_messages > 0
+            || self.link.channels().has_messages()
+            || self.link.channels().has_transfers()
     }
 }

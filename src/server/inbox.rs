@@ -25,7 +25,7 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn new(first: u64) -> Self {
-        let arriving = Reorder::new(first, MAX_PENDING_COMMANDS);
+        let arriving = Reorder::new(first);
         Self {
             pool: StatePool::default(),
             arriving,

@@ -1,13 +1,14 @@
 //! The engine's calls on joins, levels, the keyed table, transfers and shutting down.
 
+use std::sync::Arc;
+
 use super::connection::Stage;
-use super::inbox::Inbox;
 use super::{ClientId, ServerCore};
 use crate::error::{Result, ensure, error};
-use crate::link::{Address, Farewell, Foreign, KEY_BYTES, Link, Reason};
+use crate::link::{Address, Channels, CloseReason, Foreign, KEY_BYTES, Reason};
 use crate::protocol::control::TableUpdate;
 use crate::protocol::level::Level;
-use crate::visibility::{Map, Viewer};
+use crate::visibility::Map;
 
 impl ServerCore {
     /// The key that clients may pin; `None` in plaintext.
@@ -54,15 +55,16 @@ impl ServerCore {
             Argument,
             "a join cannot be refused as {reason:?}"
         );
-        self.dismiss(client, Farewell::new(reason, text))
+        self.dismiss(client, CloseReason::new(reason, text))
     }
 
     /// Ends every session in order, and turns later joins away. Returns how many are still ending: poll until none is.
     pub fn shutdown(&mut self, text: &str) -> usize {
-        let farewell = self.shutdown.get_or_insert_with(|| Farewell::new(Reason::Shutdown, text)).clone();
+        let close_reason =
+            self.shutdown.get_or_insert_with(|| CloseReason::new(Reason::Shutdown, text)).clone();
         for index in 0..self.roster.connections.len() {
             if let Some(connection) = self.roster.at(index).filter(|connection| connection.is_open()) {
-                connection.close(self.now, farewell.clone());
+                connection.close(self.now, close_reason.clone());
                 self.roster.notice(index);
                 self.deadline = self.now;
             }
@@ -71,20 +73,20 @@ impl ServerCore {
     }
 
     /// Starts a level: every entity, the map and all viewpoints go, and each client loads and is ready again.
-    /// The table stays, and game time may start anywhere.
+    /// The table stays, and game time may start anywhere. Clients then wait up to `loading_timeout` for a silent server.
     pub fn set_level(&mut self, level: &Level) -> Result<()> {
         level.check()?;
         self.shared.scene.set_map(&Map::default())?;
         (0..self.shared.settings.len() as u32).for_each(|slot| _ = self.remove(slot));
         (self.shared.level, self.shared.epoch, self.starts_level) =
-            (level.clone(), self.shared.epoch + 1, true);
+            (Arc::new(level.clone()), self.shared.epoch + 1, true);
         self.recorder.iter_mut().for_each(|recorder| recorder.begin_level(&self.shared));
         self.shared.effects.forget_through(u64::MAX);
-        for connection in self.roster.iter_mut().filter(|connection| connection.is_admitted()) {
-            (connection.stage, connection.news.ready, connection.viewer) =
-                (Stage::Loading, false, Viewer::default());
-            connection.inbox = Inbox::new(connection.inbox.expected());
-            connection.snapshots.restart();
+        for index in 0..self.roster.connections.len() {
+            if let Some(connection) = self.roster.at(index).filter(|connection| connection.is_admitted()) {
+                connection.change_level(self.now, &self.shared, &mut self.workers[0].outbound);
+                self.roster.notice(index);
+            }
         }
         self.deadline = self.now;
         Ok(())
@@ -95,10 +97,10 @@ impl ServerCore {
         self.deadline = self.now;
         let (update, before) = (
             TableUpdate { key, tick: self.shared.world.at.tick + 1, timed, value },
-            self.shared.table.last_change,
+            self.shared.table.last_change(),
         );
         self.shared.table.set(update)?;
-        if let Some(recorder) = self.recorder.as_mut().filter(|_| self.shared.table.last_change != before) {
+        if let Some(recorder) = self.recorder.as_mut().filter(|_| self.shared.table.last_change() != before) {
             recorder.set_table(update);
         }
         Ok(())
@@ -109,21 +111,21 @@ impl ServerCore {
         self.shared.table.get(key)
     }
 
-    fn seated_link(&mut self, client: ClientId) -> Result<&mut Link> {
+    fn seated_channels(&mut self, client: ClientId) -> Result<&mut Channels> {
         ensure!(self.roster.get(client)?.slot.is_some(), State, "client {} has not been accepted", client.0);
         self.deadline = self.now;
         self.roster.notice(client.index());
-        Ok(&mut self.roster.get_mut(client)?.link)
+        Ok(self.roster.get_mut(client)?.link.channels_mut())
     }
 
     /// Queues a large transfer to a client; `tag` names it in events.
     pub fn transfer(&mut self, client: ClientId, tag: u32, data: &[u8]) -> Result<()> {
-        self.seated_link(client)?.start_transfer(tag, data)
+        self.seated_channels(client)?.start_transfer(tag, data)
     }
 
     /// Cancels a transfer to a client, or one from it.
     pub fn cancel_transfer(&mut self, client: ClientId, tag: u32, outgoing: bool) -> Result<()> {
-        self.seated_link(client)?.cancel_transfer(tag, outgoing)
+        self.seated_channels(client)?.cancel_transfer(tag, outgoing)
     }
 
     /// Sends a datagram of the engine's own, which starts with a byte outside 0x90 to 0x9f.

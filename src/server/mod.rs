@@ -6,6 +6,7 @@
 mod bodies;
 mod config;
 mod connection;
+mod control_feed;
 mod effects;
 mod entities;
 mod events;
@@ -16,6 +17,7 @@ mod lobby;
 mod packer;
 mod plan;
 mod recorder;
+mod redial;
 mod referee;
 mod rewind;
 mod roster;
@@ -41,10 +43,11 @@ use crate::delta::{Model, StateRef};
 use crate::endpoint::{Endpoint, Health};
 use crate::error::{Result, ensure, error};
 use crate::link::{
-    Address, Farewell, Fate, Foreign, Inbound, Outbound, Outbox, Plain, Reason, Responder, ServerKey,
+    Address, CloseReason, Foreign, Inbound, Outbound, Outbox, Plain, Reason, Responder, ServerKey,
 };
 use crate::protocol::commands::Received;
 use crate::protocol::level::Level;
+use crate::protocol::message::MessageInfo;
 use crate::protocol::profile::{Cost, Profile};
 use crate::protocol::tape::Tape;
 use crate::protocol::timeline::TickTime;
@@ -73,7 +76,7 @@ struct Shared {
     settings: Vec<Settings>,
     has_send_intervals: bool,
     epoch: u32,
-    level: Level,
+    level: Arc<Level>,
     table: table::Table,
     effects: effects::Effects,
     /// The link's clock at the last commit.
@@ -119,7 +122,6 @@ struct Worker {
     plan: plan::Plan,
     picks: learner::Picks,
     profile: Option<Box<Profile>>,
-    fates: Vec<Fate>,
     /// Connections that it found to have ended, or to have a command due.
     noticed: Vec<usize>,
     deadline: Micros,
@@ -160,8 +162,11 @@ pub struct ServerCore {
     responder: Responder,
     handshakes: gate::Throttle,
     queries: gate::Throttle,
+    /// `None` in the child of a fork, whose parent still has the sessions that it does not know.
+    resets: Option<gate::Throttle>,
+    redials: Vec<redial::Redial>,
     foreign: Foreign,
-    shutdown: Option<Farewell>,
+    shutdown: Option<CloseReason>,
     /// Whether the next commit is a level's first.
     starts_level: bool,
     workers: Vec<Worker>,
@@ -177,6 +182,7 @@ pub struct ServerCore {
     commands: Received,
     converted: Vec<(u32, StateRef)>,
     lent: AlignedBytes,
+    message_info: MessageInfo,
 }
 
 impl ServerCore {
@@ -214,6 +220,8 @@ impl ServerCore {
             responder: Responder::new(entropy()?, key),
             handshakes: gate::Throttle::default(),
             queries: gate::Throttle::default(),
+            resets: Some(gate::Throttle::default()),
+            redials: Vec::new(),
             foreign: Foreign::default(),
             shutdown: None,
             starts_level: true,
@@ -228,6 +236,7 @@ impl ServerCore {
             commands: Received::default(),
             converted: Vec::new(),
             lent: AlignedBytes::default(),
+            message_info: MessageInfo::default(),
             shared: Shared {
                 config: config.clone(),
                 builtin,
@@ -238,7 +247,7 @@ impl ServerCore {
                 settings: Vec::new(),
                 has_send_intervals: config.types.iter().any(|declared| declared.send_interval > 1),
                 epoch: 1,
-                level: Level::default(),
+                level: Arc::default(),
                 table: table::Table::default(),
                 effects: effects::Effects::default(),
                 committed_at: 0,
@@ -313,6 +322,7 @@ impl ServerCore {
 
     /// Each worker takes a run of connections, and their datagrams are joined in order, so threads change no byte.
     fn service(&mut self, committed: bool) {
+        let redials_due = self.settle_redials();
         let (now, shared, connections) = (self.now, &self.shared, &mut self.roster.connections);
         let mut used = 1;
         match self.crew.as_ref().filter(|_| committed && connections.len() > 1) {
@@ -334,7 +344,7 @@ impl ServerCore {
             first.noticed.append(&mut other.noticed);
             first.deadline = first.deadline.min(other.deadline);
         }
-        self.deadline = first.deadline;
+        self.deadline = first.deadline.min(redials_due);
         first.noticed.drain(..).for_each(|index| self.roster.notice(index));
     }
 }
@@ -377,8 +387,9 @@ impl Endpoint for ServerCore {
         self.workers[0].outbound.outbox.clear();
         for index in 0..self.roster.connections.len() {
             if let Some(connection) = self.roster.at(index) {
+                self.resets = None;
                 connection
-                    .end(Farewell::new(Reason::Shutdown, "the session stayed with the parent of a fork"));
+                    .end(CloseReason::new(Reason::Shutdown, "the session stayed with the parent of a fork"));
                 self.roster.notice(index);
             }
         }
@@ -406,14 +417,14 @@ impl Endpoint for ServerCore {
     }
 
     fn abandon(&mut self) {
-        let shutdown = Farewell::new(Reason::Shutdown, "the server has stopped");
+        let shutdown = CloseReason::new(Reason::Shutdown, "the server has stopped");
         for connection in self.roster.iter_mut() {
-            let farewell = match &connection.stage {
+            let close_reason = match &connection.stage {
                 Stage::Closed => continue,
-                Stage::Closing(closing) => &closing.farewell,
+                Stage::Closing(closing) => &closing.close_reason,
                 _ => &shutdown,
             };
-            connection.link.send_last_words(self.now, farewell, &mut self.workers[0].outbound);
+            connection.link.send_last_words(self.now, close_reason, &mut self.workers[0].outbound);
         }
     }
 }

@@ -4,6 +4,7 @@ use super::Shared;
 use super::packer::Packer;
 use super::views::{Agenda, Presence, Progress, View};
 use crate::protocol::header::Controlled;
+use crate::protocol::record::MAX_FRAMING_BITS;
 use crate::sort::sort_by_key;
 use crate::visibility::Viewer;
 
@@ -128,23 +129,26 @@ impl Plan {
     }
 
     /// Keeps the most urgent records that fit `budget` bits, in writing order. Controlled entities
-    /// and one more unit are always kept, so that any entity gets through any rate.
-    pub fn select(&mut self, views: &[View], packer: &mut Packer<'_>, budget: usize) {
+    /// and one more unit are always kept, so that any entity gets through any rate. If those alone exceed the budget,
+    /// it returns the most bits that they can take.
+    pub fn select(&mut self, views: &[View], packer: &mut Packer<'_>, budget: usize) -> Option<usize> {
         sort_by_key(&mut self.records, Planned::rank);
         let (mut spent, mut kept, mut others) = (0, 0, 0);
         for unit in self.records.chunk_by(|a, b| a.unit == b.unit) {
             let bits = |record: &Planned| {
                 usize::from(packer.record(&views[record.view as usize]).1.bits) + FRAMING_BITS
             };
-            spent += unit.iter().map(bits).sum::<usize>();
-            if spent > budget && others > 0 {
+            let unit_bits = unit.iter().map(bits).sum::<usize>();
+            if spent + unit_bits > budget && others > 0 {
                 break;
             }
+            spent += unit_bits;
             kept += unit.len();
             others += usize::from(unit[0].class != Class::Controlled);
         }
         self.records.truncate(kept);
         // Rising slots cost the fewest bits.
         sort_by_key(&mut self.records, |record| (record.class.min(Class::Overdue), record.unit, record.slot));
+        (spent > budget).then_some(spent + kept * (MAX_FRAMING_BITS - FRAMING_BITS))
     }
 }

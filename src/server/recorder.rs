@@ -7,7 +7,7 @@ use super::Shared;
 use super::world::{NO_VERSION, Track};
 use crate::bits::{BitWriter, SLACK, SPLICE_PADDING};
 use crate::delta::{Elapsed, Origin};
-use crate::protocol::control::{Order, TableUpdate};
+use crate::protocol::control::{ServerControl, TableUpdate};
 use crate::protocol::header::{Context, Header, max_bits};
 use crate::protocol::keyframe::{Held, Holding, Outline};
 use crate::protocol::record::{self, Baseline, Content, End, Framing, MAX_FRAMING_BITS, Stamp};
@@ -84,13 +84,13 @@ impl Recorder {
             self.timed.insert(update.key, update.value.into());
         } else {
             self.timed.remove(&update.key);
-            self.tape.order(&Order::Table(update));
+            self.tape.order(&ServerControl::Table(update));
         }
     }
 
     fn write_timed(&mut self, tick: u64) {
         while let Some((key, value)) = self.timed.pop_first() {
-            self.tape.order(&Order::Table(TableUpdate { key, tick, timed: false, value: &value }));
+            self.tape.order(&ServerControl::Table(TableUpdate { key, tick, timed: false, value: &value }));
         }
     }
 
@@ -98,7 +98,7 @@ impl Recorder {
         self.reference = None;
         self.tape.advance(Moment::of_tick(shared.world.at.tick));
         self.write_timed(shared.world.at.tick + 1);
-        self.tape.order(&Order::Level { epoch: shared.epoch, level: Cow::Borrowed(&shared.level) });
+        self.tape.order(&ServerControl::Level { epoch: shared.epoch, level: Cow::Borrowed(&*shared.level) });
     }
 
     pub fn before_commit(&mut self, Shared { world, .. }: &Shared) {
@@ -114,7 +114,7 @@ impl Recorder {
             self.reference.map_or(Moment::of_tick(tick).0 - 1, |_| Moment::of_tick(tick - 1).0),
         ));
         if std::mem::replace(&mut self.model, offer.edition.id) != offer.edition.id {
-            self.tape.order(&Order::Model { id: self.model, whole: true, patch: &offer.whole });
+            self.tape.order(&ServerControl::Model { id: self.model, whole: true, patch: &offer.whole });
         }
         let length = self.write_snapshot(shared);
         let snapshot = &self.snapshot[..length];

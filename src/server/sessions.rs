@@ -3,9 +3,9 @@
 use super::effects::Reach;
 use super::{ClientId, ServerCore};
 use crate::error::{Result, ensure};
-use crate::link::{Address, Farewell, Link, Reason};
-use crate::protocol::control::Wishes;
-use crate::protocol::message::{Delivery, Envelope};
+use crate::link::{Address, CloseReason, Reason};
+use crate::protocol::control::RateRequest;
+use crate::protocol::message::{Delivery, Envelope, SendOptions};
 use crate::settings::check_rate;
 use crate::stats::Stats;
 use crate::visibility::{check_distance, check_position};
@@ -28,36 +28,27 @@ pub enum Recipients {
 impl ServerCore {
     /// Queues a message. If any recipient's queue is full, nobody gets it.
     pub fn send(&mut self, to: Recipients, delivery: Delivery, data: &[u8]) -> Result<()> {
-        self.send_with(to, delivery, false, data)
+        self.send_with(to, delivery.into(), data).map(drop)
     }
 
-    /// The same, but a client gets the message when its view time reaches the next commit.
+    /// Queues a message that a client gets when its view time reaches the next commit.
     pub fn send_timed(&mut self, to: Recipients, delivery: Delivery, data: &[u8]) -> Result<()> {
-        self.send_with(to, delivery, true, data)
+        self.send_with(to, SendOptions { timed: true, ..delivery.into() }, data).map(drop)
     }
 
-    pub(crate) fn send_with(
-        &mut self,
-        to: Recipients,
-        delivery: Delivery,
-        timed: bool,
-        data: &[u8],
-    ) -> Result<()> {
-        let envelope = Envelope { tick: self.shared.world.at.tick + 1, timed, data };
-        self.queue(to, delivery, &envelope)?;
+    /// Queues a message with any options. Returns how many clients were skipped.
+    pub fn send_with(&mut self, to: Recipients, options: SendOptions, data: &[u8]) -> Result<usize> {
+        let envelope = Envelope { tick: self.shared.world.at.tick + 1, timed: options.timed, data };
+        let skipped = self.queue(to, options, &envelope)?;
         if let Some(recorder) = self.recorder.as_mut().filter(|_| !matches!(to, Recipients::Client(_))) {
-            recorder.tape.message(delivery == Delivery::Reliable, &envelope);
+            recorder.tape.message(options.info(), &envelope);
         }
-        Ok(())
+        Ok(skipped)
     }
 
-    fn queue(&mut self, to: Recipients, delivery: Delivery, envelope: &Envelope<'_>) -> Result<()> {
-        let config = &self.shared.config;
-        envelope.check_size(
-            delivery,
-            config.max_message,
-            Link::chunk_size_for(config.datagram_size as usize),
-        )?;
+    fn queue(&mut self, to: Recipients, options: SendOptions, envelope: &Envelope<'_>) -> Result<usize> {
+        let (config, length) = (&self.shared.config, envelope.data.len());
+        options.check(length, config.max_message, config.datagram_size as usize)?;
         let indices = match to {
             Recipients::Client(client) => {
                 let connection = self.roster.get(client)?;
@@ -67,25 +58,44 @@ impl ServerCore {
             Recipients::All => 0..self.roster.connections.len(),
             Recipients::ViewersOf(slot) => {
                 self.type_of(slot)?;
-                return self.shared.effects.push(Reach::Viewers(slot), delivery, envelope);
+                return self
+                    .shared
+                    .effects
+                    .push(Reach::Viewers(slot), options.delivery, envelope)
+                    .map(|()| 0);
             }
             Recipients::Near(position, range) => {
                 check_position(position).and_then(|()| check_distance("range", range))?;
-                return self.shared.effects.push(Reach::Near(position, range), delivery, envelope);
+                return self
+                    .shared
+                    .effects
+                    .push(Reach::Near(position, range), options.delivery, envelope)
+                    .map(|()| 0);
             }
         };
-        let connections = &mut self.roster.connections[indices];
-        for connection in connections.iter().flatten().filter(|connection| connection.is_admitted()) {
-            envelope.check_room(delivery, &connection.link).map_err(|error| match to {
+        let recipients = self.roster.connections[indices.clone()].iter().flatten();
+        for connection in recipients.filter(|connection| connection.is_admitted() && !options.skips_full) {
+            options.check_room(length, &connection.link).map_err(|error| match to {
                 Recipients::Client(_) => error,
                 _ => error.within(format_args!("client {}", connection.id.0)),
             })?;
         }
-        for connection in connections.iter_mut().flatten().filter(|connection| connection.is_admitted()) {
-            envelope.send(self.now, delivery, &mut connection.link);
+        let mut skipped = 0;
+        for index in indices {
+            let Some(connection) = self.roster.at(index).filter(|connection| connection.is_admitted()) else {
+                continue;
+            };
+            if options.check_room(length, &connection.link).is_ok() {
+                connection.feed.on_message(options.delivery);
+                envelope.send(self.now, options, connection.feed.level_tag(), &mut connection.link);
+            } else {
+                skipped += 1;
+                connection.news.skipped_messages += 1;
+                self.roster.notice(index);
+            }
         }
         self.deadline = self.now;
-        Ok(())
+        Ok(skipped)
     }
 
     /// Sets one client's caps on bytes and snapshots a second; 0 is the config's rate, and every tick.
@@ -93,18 +103,18 @@ impl ServerCore {
     pub fn set_rate(&mut self, client: ClientId, rate: u32, snapshot_rate: u32) -> Result<()> {
         check_rate(rate)?;
         let connection = self.roster.get_mut(client)?;
-        connection.limits = Wishes { rate, snapshot_rate };
+        connection.limits = RateRequest { rate, snapshot_rate };
         connection.apply_rates(&self.shared);
         Ok(())
     }
 
     /// Removes a client, after delivering its queued messages for up to a second.
     pub fn kick(&mut self, client: ClientId, text: &str) -> Result<()> {
-        self.dismiss(client, Farewell::new(Reason::Kicked, text))
+        self.dismiss(client, CloseReason::new(Reason::Kicked, text))
     }
 
-    pub(super) fn dismiss(&mut self, client: ClientId, farewell: Farewell) -> Result<()> {
-        self.roster.get_mut(client)?.close(self.now, farewell);
+    pub(super) fn dismiss(&mut self, client: ClientId, close_reason: CloseReason) -> Result<()> {
+        self.roster.get_mut(client)?.close(self.now, close_reason);
         self.roster.notice(client.index());
         self.deadline = self.now;
         Ok(())
@@ -117,7 +127,7 @@ impl ServerCore {
 
     /// Where a client's datagrams go.
     pub fn client_address(&self, client: ClientId) -> Result<Address> {
-        Ok(self.roster.get(client)?.link.peer)
+        Ok(self.roster.get(client)?.link.peer())
     }
 
     /// The figures of one client's connection.
@@ -131,7 +141,7 @@ impl ServerCore {
             command_bytes: connection.command_bits / 8,
             datagrams_dropped: self.dropped,
             send_failures: self.send_failures,
-            ..Stats::of(&connection.link)
+            ..connection.link.stats()
         })
     }
 }

@@ -10,15 +10,15 @@ use super::world::World;
 use super::{ClientId, Shared, Worker};
 use crate::bits::BitWriter;
 use crate::delta::Model;
-use crate::link::{Fate, Link, Outbound, kind};
+use crate::link::{Link, Outbound, PacketOutcome};
 use crate::protocol::header::{Context, Controlled, Header, MAX_PARTS, MAX_REFERENCE_DISTANCE};
-use crate::protocol::message::Envelope;
-use crate::protocol::record::{End, Framing, MAX_END_BITS};
-use crate::time::Micros;
+use crate::protocol::message::{Envelope, LevelTag};
+use crate::protocol::record::{End, Framing, MAX_END_BITS, MAX_FRAMING_BITS};
+use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
 
-/// With less allowance than this beside the headers, a tick is not worth a datagram.
-const LEAST_BODY_BYTES: usize = 24;
+/// For this long after a snapshot was cut short or left out, the client counts as short of rate.
+const SHORTAGE: Micros = SECOND;
 
 struct SentDatagram {
     sequence: u64,
@@ -48,8 +48,8 @@ pub struct Snapshots {
     reference: Option<(u64, Context)>,
     complete_acked: u64,
     effects_through: u64,
-    /// When the last snapshot was sent, if it left records out.
-    deferred_at: Option<Micros>,
+    /// Until when far effects are left out, to save rate.
+    short_until: Micros,
     /// The list of controlled entities as last sent, and the tick of its change until that is acked.
     controlled: Controlled,
     controlled_since: Option<u64>,
@@ -65,6 +65,7 @@ pub struct Job<'a> {
     pub shared: &'a Shared,
     pub model: &'a Model,
     pub link: &'a mut Link,
+    pub level_tag: LevelTag,
     pub viewer: &'a mut Viewer,
     pub controlled: &'a Controlled,
     /// All but the controlled list and the joined flag, which are filled in here.
@@ -81,16 +82,10 @@ impl Snapshots {
     #[inline(always)]
     pub fn send(&mut self, mut job: Job<'_>, worker: &mut Worker) -> bool {
         let (shared, tick) = (job.shared, job.header.context.at.tick);
-        job.link.meter.advance(job.now);
-        let allowance = job.link.snapshot_allowance(job.now);
-        if job.link.is_stalled()
-            || job.link.body_bits_within(allowance) < 8 * LEAST_BODY_BYTES
-            || self.deferred_at.is_some_and(|at| job.link.should_save_up(job.now - at))
-        {
-            job.link.contend(job.now);
+        let Some(allowance) = job.link.payload_allowance(job.now) else {
+            self.short_until = job.now + SHORTAGE;
             return false;
-        }
-        self.deferred_at = None;
+        };
         let Worker { outbound, bodies, survey, agenda, plan, picks, profile, .. } = worker;
         shared.scene.survey(job.viewer, job.client.0, survey);
         shared.scene.remember(job.viewer, survey);
@@ -124,11 +119,11 @@ impl Snapshots {
                 picks,
             );
         }
-        let (bits, datagrams) = (self.counts.bits, job.link.flight.next_sequence());
+        let (bits, datagrams) = (self.counts.bits, job.link.next_sequence());
         let whole = self.send_whole(&mut job, allowance, agenda, &mut packer, outbound);
         let sent = whole || self.send_in_parts(&mut job, allowance, agenda, plan, &mut packer, outbound);
         if let Some(profile) = profile.as_mut().filter(|_| sent) {
-            profile.add_datagrams(job.link.flight.next_sequence() - datagrams, self.counts.bits - bits);
+            profile.add_datagrams(job.link.next_sequence() - datagrams, self.counts.bits - bits);
             let mut planned =
                 plan.records.iter().map(|record| Due { view: record.view, slot: 0, ordinal: 0 });
             let mut due = agenda.due.iter().copied();
@@ -149,15 +144,12 @@ impl Snapshots {
             let reaches = match effect.reach {
                 Reach::Viewers(slot) => self.views.was_seen_since(slot, effect.tick),
                 Reach::Near(position, range) => job.viewer.distance_to(position).is_some_and(|distance| {
-                    effect.carries(distance / range, job.client, job.link.is_contended(job.now))
+                    effect.carries(distance / range, job.client, job.now < self.short_until)
                 }),
             };
-            if reaches && job.link.check_notice_room().is_ok() {
-                Envelope { tick: effect.tick, timed: effect.timed, data: &effect.data }.send(
-                    job.now,
-                    effect.delivery,
-                    job.link,
-                );
+            if reaches && job.link.channels().check_unreliable_room().is_ok() {
+                let envelope = Envelope { tick: effect.tick, timed: effect.timed, data: &effect.data };
+                envelope.send(job.now, effect.delivery.into(), job.level_tag, job.link);
             }
         }
     }
@@ -165,8 +157,7 @@ impl Snapshots {
     /// How many datagrams back the next header's reference lies, and its context.
     #[inline(always)]
     fn reference(&self, link: &Link) -> (u64, Context) {
-        let reference =
-            self.reference.map(|(sequence, context)| (link.flight.next_sequence() - sequence, context));
+        let reference = self.reference.map(|(sequence, context)| (link.next_sequence() - sequence, context));
         reference.filter(|(distance, _)| *distance <= MAX_REFERENCE_DISTANCE).unwrap_or_default()
     }
 
@@ -182,7 +173,7 @@ impl Snapshots {
     fn send_whole(
         &mut self,
         job: &mut Job<'_>,
-        allowance: i64,
+        allowance: usize,
         agenda: &Agenda,
         packer: &mut Packer<'_>,
         outbound: &mut Outbound,
@@ -199,9 +190,7 @@ impl Snapshots {
             return false;
         }
         self.log_records(job.shared, agenda.due.iter().filter_map(Due::logged));
-        let flags = self.finish(job, End::Complete, limit, &mut writer, &mut outbound.numbers);
-        let length = writer.byte_len();
-        job.link.seal(job.now, job.link.peer, flags, &outbound.body[..length], &mut outbound.outbox);
+        self.finish(job, End::Complete, writer.len(), outbound);
         true
     }
 
@@ -209,16 +198,15 @@ impl Snapshots {
     fn send_in_parts(
         &mut self,
         job: &mut Job<'_>,
-        allowance: i64,
+        allowance: usize,
         agenda: &mut Agenda,
         plan: &mut Plan,
         packer: &mut Packer<'_>,
         outbound: &mut Outbound,
     ) -> bool {
-        let (full, overhead) = (job.link.body_bits_within(i64::MAX), 8 * job.link.overhead());
-        let parts = (8 * allowance as usize).div_ceil(full + overhead).min(MAX_PARTS as usize);
-        let budget =
-            (8 * allowance as usize).saturating_sub(parts * (overhead + 32)).min(parts * full * 7 / 8);
+        let (full, overhead) = (job.link.body_bits_within(usize::MAX), 8 * job.link.overhead());
+        let parts = (8 * allowance).div_ceil(full + overhead).min(MAX_PARTS as usize);
+        let budget = (8 * allowance).saturating_sub(parts * (overhead + 32)).min(parts * full * 7 / 8);
         self.views.land_all(&job.shared.world, agenda, self.tick);
         plan.gather(
             job.shared,
@@ -229,20 +217,43 @@ impl Snapshots {
             self.counts.snapshots,
         );
         let wanted = plan.records.len();
-        plan.select(&self.views.all, packer, budget);
+        let header_bits = {
+            let mut writer = BitWriter::new(&mut outbound.body[..]);
+            self.begin(job, &mut writer);
+            writer.len() + MAX_END_BITS
+        };
+        // What must go whatever the allowance, in up to two datagrams, waits for room under the cap and then takes it.
+        let overdraft = plan.select(&self.views.all, packer, budget);
+        if let Some(bits) = overdraft {
+            let head_cost = job.link.cost_of(header_bits.div_ceil(8));
+            if !job.link.claim_payload_room(job.link.cost_of(bits.div_ceil(8)) + 2 * head_cost) {
+                self.short_until = job.now + SHORTAGE;
+                return false;
+            }
+        }
 
         let (mut units, mut written) = (plan.records.chunk_by(|a, b| a.unit == b.unit).peekable(), 0);
         loop {
-            let ceiling = job.link.meter.ceiling();
-            let limit = job.link.body_bits_within(ceiling);
+            let room = if overdraft.is_some() { usize::MAX / 8 } else { job.link.payload_room() };
+            let mut limit = job.link.body_bits_within(room);
             let mut writer = BitWriter::new(&mut outbound.body[..]);
             let mut framing = self.begin(job, &mut writer);
+            let (start, mut next_bits) = (writer.len(), 0);
             while let Some(unit) = units.peek() {
-                let mark = writer.mark();
-                unit.iter().for_each(|record| {
-                    _ = packer.write(&self.views.all[record.view as usize], &mut framing, &mut writer)
-                });
-                if writer.len() + MAX_END_BITS > limit {
+                let (mark, before) = (writer.mark(), writer.len());
+                for record in *unit {
+                    packer.write(&self.views.all[record.view as usize], &mut framing, &mut writer);
+                }
+                let bits = writer.len() + MAX_END_BITS;
+                // A unit cannot be cut, so on a narrow path one that stands alone may go in fragments.
+                if before == start
+                    && bits <= job.link.largest_body_bits()
+                    && job.link.cost_of(bits.div_ceil(8)) <= room
+                {
+                    limit = limit.max(bits);
+                }
+                if bits > limit {
+                    next_bits = writer.len() - before;
                     writer.rewind(mark);
                     break;
                 }
@@ -250,25 +261,23 @@ impl Snapshots {
                 written += unit.len();
                 units.next();
             }
-            if written == 0 && (units.peek().is_some() || writer.len() + MAX_END_BITS > limit) {
-                // The cap has no room even for the first unit; an empty datagram would only delay it.
-                job.link.contend(job.now);
+            let cost = job.link.cost_of((writer.len() + MAX_END_BITS).div_ceil(8));
+            let next_cost = job.link.cost_of((header_bits + next_bits + 2 * MAX_FRAMING_BITS).div_ceil(8));
+            if written == 0 && units.peek().is_some() {
+                // An empty datagram would only delay the first unit.
+                job.link.claim_payload_room(next_cost);
+                self.short_until = job.now + SHORTAGE;
                 return false;
             }
-            let may_go_on = job.header.part + 1 < MAX_PARTS
-                && 8 * ceiling as usize >= writer.len() + MAX_END_BITS + full + 2 * overhead + 8
-                && job.link.has_room_for(2);
+            let may_go_on =
+                job.header.part + 1 < MAX_PARTS && cost + next_cost <= room && job.link.has_room_for(2);
             let end = match units.peek() {
                 Some(_) if may_go_on => End::MoreParts,
                 None if written == wanted => End::Complete,
                 _ => End::Deferred,
             };
             packer.end(end, &mut writer);
-            let frames_limit =
-                if end == End::MoreParts { 0 } else { job.link.body_bits_within(job.link.meter.allowance()) };
-            let flags = self.finish(job, end, frames_limit, &mut writer, &mut outbound.numbers);
-            let length = writer.byte_len();
-            job.link.seal(job.now, job.link.peer, flags, &outbound.body[..length], &mut outbound.outbox);
+            self.finish(job, end, writer.len(), outbound);
             match end {
                 End::MoreParts => {
                     job.header =
@@ -277,8 +286,8 @@ impl Snapshots {
                 End::Complete => return true,
                 End::Deferred => {
                     self.counts.deferred += (wanted - written) as u64;
-                    self.deferred_at = Some(job.now);
-                    job.link.contend(job.now);
+                    self.short_until = job.now + SHORTAGE;
+                    job.link.on_payload_cut_short();
                     plan.records.truncate(written);
                     return true;
                 }
@@ -301,32 +310,25 @@ impl Snapshots {
         }
     }
 
-    /// Logs the datagram and lets the link fill what is left. Returns the header's flags.
+    /// Logs the datagram whose snapshot has these bits, and sends it.
     #[inline(always)]
-    fn finish(
-        &mut self,
-        job: &mut Job<'_>,
-        end: End,
-        limit: usize,
-        writer: &mut BitWriter<'_>,
-        numbers: &mut Vec<u64>,
-    ) -> u8 {
+    fn finish(&mut self, job: &mut Job<'_>, end: End, bits: usize, outbound: &mut Outbound) {
         let first = self.in_flight.back().map_or(self.records_dropped, |previous| previous.records.end);
         self.in_flight.push_back(SentDatagram {
-            sequence: job.link.flight.next_sequence(),
+            sequence: job.link.next_sequence(),
             context: job.header.context,
             records: first..self.records_dropped.wrapping_add(self.records.len()),
             complete: end == End::Complete && job.header.part == 0,
             lists_controlled: job.header.controlled.is_some(),
             settled: false,
         });
-        self.counts.bits += writer.len() as u64;
-        kind::PAYLOAD | job.link.add_frames(job.now, writer, limit, numbers)
+        self.counts.bits += bits as u64;
+        job.link.send_payload(job.now, bits, end != End::MoreParts, outbound);
     }
 
     #[inline]
-    pub fn on_fate(&mut self, world: &World, fate: &Fate) {
-        let Ok(index) = self.in_flight.binary_search_by_key(&fate.sequence, |sent| sent.sequence) else {
+    pub fn on_outcome(&mut self, world: &World, outcome: &PacketOutcome) {
+        let Ok(index) = self.in_flight.binary_search_by_key(&outcome.sequence, |sent| sent.sequence) else {
             return;
         };
         let sent = &mut self.in_flight[index];
@@ -336,9 +338,9 @@ impl Snapshots {
             [sent.records.start, sent.records.end].map(|count| count.wrapping_sub(self.records_dropped));
         let is_recent = at.tick + ACK_HORIZON > world.at.tick;
         if is_recent {
-            self.views.settle_landings(world, at, fate.acked);
+            self.views.settle_landings(world, at, outcome.acked);
         }
-        if is_recent && !fate.acked {
+        if is_recent && !outcome.acked {
             self.records.range(start..end).for_each(|&record| self.views.lose(record, at.tick));
         } else if is_recent {
             self.records.range(start..end).for_each(|&record| self.views.acknowledge(world, record, at));

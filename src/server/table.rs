@@ -18,7 +18,7 @@ pub struct Table {
     /// By the number of each one's last change.
     rows: BTreeMap<u64, Row>,
     changes: IntegerMap<u32, u64>,
-    pub last_change: u64,
+    last_change: u64,
     bytes: usize,
 }
 
@@ -39,13 +39,31 @@ impl Table {
         Ok(())
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = TableUpdate<'_>> {
-        std::iter::successors(self.after(0), |(change, _)| self.after(*change)).map(|(_, update)| update)
+    /// Counts the changes.
+    #[inline]
+    pub fn last_change(&self) -> u64 {
+        self.last_change
     }
 
-    /// The oldest row that changed after `change`, and its change.
-    pub fn after(&self, change: u64) -> Option<(u64, TableUpdate<'_>)> {
-        let (&change, Row { key, tick, timed, value }) = self.rows.range(change + 1..).next()?;
-        Some((change, TableUpdate { key: *key, tick: *tick, timed: *timed, value }))
+    /// In the order of their last changes.
+    pub fn rows(&self) -> impl Iterator<Item = TableUpdate<'_>> {
+        self.rows.values().map(Row::to_update)
+    }
+
+    /// A key's last change and its value, if it has ever had one.
+    pub fn row(&self, key: u16) -> Option<(u64, TableUpdate<'_>)> {
+        let change = *self.changes.get(&key.into())?;
+        Some((change, self.rows[&change].to_update()))
+    }
+
+    /// The last change of each key that has changed after `change`, oldest first, with the key.
+    pub fn changes_after(&self, change: u64) -> impl Iterator<Item = (u64, u16)> {
+        self.rows.range(change + 1..).map(|(&change, row)| (change, row.key))
+    }
+}
+
+impl Row {
+    fn to_update(&self) -> TableUpdate<'_> {
+        TableUpdate { key: self.key, tick: self.tick, timed: self.timed, value: &self.value }
     }
 }

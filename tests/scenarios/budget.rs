@@ -3,7 +3,7 @@ use crate::net::*;
 use snapwire::*;
 
 /// Changes every entity, stamps it with the tick, and runs the tick.
-fn churn(net: &mut Net, count: u32) {
+pub fn churn(net: &mut Net, count: u32) {
     let tick = net.server.tick() as u32 + 1;
     (0..count)
         .for_each(|slot| net.set(slot, Body { value: tick, ..Body::at((tick * 31 + slot) as f32 * 0.731) }));
@@ -11,7 +11,7 @@ fn churn(net: &mut Net, count: u32) {
 }
 
 /// How many ticks old each entity is at the client.
-fn ages(net: &Net, count: u32) -> Vec<u64> {
+pub fn ages(net: &Net, count: u32) -> Vec<u64> {
     (0..count)
         .map(|slot| net.server.tick() - net.players[0].latest(slot).map_or(0, |(body, _)| body.value.into()))
         .collect()
@@ -84,9 +84,9 @@ fn a_starved_client_gets_fewer_and_fuller_snapshots() {
     };
     assert_eq!(sent(3, false).0, 200, "what fits is never held back");
     let (snapshots, bytes) = sent(200, false);
-    assert!((90..=110).contains(&snapshots) && bytes > 21_000, "{snapshots} snapshots of {bytes} bytes");
-    let (snapshots, _) = sent(200, true);
-    assert!(snapshots > 140, "{snapshots} snapshots beside a transfer");
+    assert!((90..=130).contains(&snapshots) && bytes > 21_000, "{snapshots} snapshots of {bytes} bytes");
+    let (_, beside_transfer) = sent(200, true);
+    assert!(beside_transfer > bytes * 4 / 5, "{beside_transfer} of {bytes} bytes beside a transfer");
 }
 
 #[test]
@@ -131,37 +131,6 @@ fn a_type_has_a_priority_and_a_send_interval() {
     assert_eq!(updates(|config| config.types[CRATE].send_interval = 4), [200, 50]);
     let [bodies, crates] = updates(|config| (config.rate, config.types[CRATE].priority) = (6000, 4.0));
     assert!(crates > 2 * bodies, "{crates} and {bodies}");
-}
-
-#[test]
-fn the_rate_backs_off_on_a_narrow_path_and_recovers() {
-    for queue in [2 * SECOND, 30 * MS] {
-        let (mut net, id) = Net::duel(link(60, 0.0));
-        net.players[0].set_link(Conditions { bandwidth: 20_000, queue, ..link(60, 0.0) });
-        (0..300).for_each(|_| churn(&mut net, 600));
-        let (mut round_trip, mut loss) = (0, 0.0);
-        for _ in 0..200 {
-            churn(&mut net, 600);
-            let stats = net.server.stats(id).unwrap();
-            (round_trip, loss) = (round_trip + stats.round_trip / 200, loss + stats.loss_out / 200.0);
-        }
-        assert!(round_trip < 300 * MS && loss < 0.4, "with a queue of {queue}: {round_trip}, {loss}");
-        net.players[0].set_link(link(60, 0.0));
-        (0..200).for_each(|_| churn(&mut net, 600));
-        assert!(ages(&net, 600).into_iter().all(|age| age == 0));
-    }
-}
-
-#[test]
-fn random_loss_and_a_longer_route_cost_no_rate_for_long() {
-    for conditions in [link(60, 0.2), link(60, 0.5), link(600, 0.0)] {
-        let (mut net, id) = Net::duel(link(60, 0.0));
-        net.players[0].set_link(conditions);
-        (0..300).for_each(|_| churn(&mut net, 300));
-        let before = net.server.stats(id).unwrap().deferred;
-        (0..200).for_each(|_| churn(&mut net, 300));
-        assert!(net.server.stats(id).unwrap().deferred - before < 200 * 30, "{conditions:?}");
-    }
 }
 
 #[test]

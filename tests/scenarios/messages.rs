@@ -60,13 +60,16 @@ fn a_lost_small_message_is_repeated_without_waiting_for_a_time_out() {
 }
 
 #[test]
-fn a_message_waits_for_news_after_six_copies() {
-    let (mut net, id) = Net::duel(link(600, 0.0));
-    net.run(3 * SECOND);
-    net.wire = Some(Vec::new());
-    net.server.send(Recipients::Client(id), Delivery::Reliable, &[7; 100]).unwrap();
-    net.run(3 * SECOND);
-    assert_eq!(net.wire.unwrap().iter().filter(|sent| sent.bytes.len() > 100).count(), 6);
+fn copies_of_a_small_message_follow_the_measured_loss() {
+    for (loss, expected) in [(0.0, 1..=1), (0.05, 2..=4), (0.4, 6..=6)] {
+        let (mut net, id) = Net::duel(link(800, loss));
+        net.ticks(600);
+        net.wire = Some(Vec::new());
+        net.server.send(Recipients::Client(id), Delivery::Reliable, &[7; 100]).unwrap();
+        net.ticks(14);
+        let copies = net.wire.unwrap().iter().filter(|sent| sent.bytes.len() > 100).count();
+        assert!(expected.contains(&copies), "{copies} copies at a loss of {loss}");
+    }
 }
 
 #[test]

@@ -31,6 +31,10 @@ pub struct Player {
     pub frozen: bool,
     /// While set, what it sends is lost.
     pub mute: bool,
+    /// Larger datagrams are lost, in both directions.
+    pub largest_datagram: usize,
+    /// Until then nothing is delivered in either direction, and nothing lost.
+    pub stalled_until: Micros,
 }
 
 impl Player {
@@ -145,6 +149,8 @@ impl Net {
             events: Vec::new(),
             frozen: false,
             mute: false,
+            largest_datagram: usize::MAX,
+            stalled_until: 0,
         };
         player.set_link(Conditions { seed: conditions.seed * 1000 + index as u64, ..conditions });
         self.players.push(player);
@@ -173,7 +179,7 @@ impl Net {
         self.now += duration;
         let now = self.now;
         self.server.set_clock(self.origin + now).unwrap();
-        for player in &mut self.players {
+        for player in self.players.iter_mut().filter(|player| now >= player.stalled_until) {
             while let Some((_, from, datagram)) = player.up.pop(now) {
                 self.server.receive(from, datagram).unwrap();
             }
@@ -188,7 +194,9 @@ impl Net {
                 continue;
             }
             player.client.set_clock(self.origin + now).unwrap();
-            while let Some((_, _, datagram)) = player.down.pop(now) {
+            while now >= player.stalled_until
+                && let Some((_, _, datagram)) = player.down.pop(now)
+            {
                 player.client.receive(Address::default(), datagram).unwrap();
             }
             while let Some(event) = player.client.poll().unwrap() {
@@ -202,7 +210,7 @@ impl Net {
                     bytes: datagram.to_vec(),
                 };
                 self.wire.iter_mut().for_each(|wire| wire.push(sent()));
-                if !player.mute {
+                if !player.mute && datagram.len() <= player.largest_datagram {
                     player.up.push(now, player.address, datagram);
                 }
             }
@@ -214,7 +222,9 @@ impl Net {
             self.wire.iter_mut().for_each(|wire| {
                 wire.push(Sent { at: self.now, from_server: true, address: to, bytes: datagram.to_vec() })
             });
-            if let Some(player) = self.players.iter_mut().find(|player| player.address == to) {
+            if let Some(player) = self.players.iter_mut().find(|player| player.address == to)
+                && datagram.len() <= player.largest_datagram
+            {
                 player.down.push(self.now, to, datagram);
             }
         }

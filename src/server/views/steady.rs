@@ -118,7 +118,7 @@ impl Views {
         }
     }
 
-    /// Takes the fate of a datagram for the slots that were steady in it.
+    /// Takes the outcome of a datagram for the slots that were steady in it.
     #[inline(always)]
     pub fn settle_landings(&mut self, world: &World, at: TickTime, acked: bool) {
         if acked && at.tick > self.newest_acked.tick {

@@ -9,7 +9,7 @@ use snapwire::*;
 use std::sync::OnceLock;
 
 /// An edit can name so many datagrams each way.
-pub const REACH: usize = 128;
+pub const REACH: usize = 192;
 const TICKS: u32 = 32;
 const TOKEN_BYTES: usize = 4;
 
@@ -33,7 +33,7 @@ struct Way<'a> {
 impl Way<'_> {
     /// What arrives when `datagram` is sent.
     fn carry(&mut self, datagram: &[u8]) -> Vec<Vec<u8>> {
-        let of_session = datagram[0] & !3 == 0x98;
+        let of_session = datagram[0] & !7 == 0x98;
         let (start, trailer) = if of_session { (self.header_bytes, TOKEN_BYTES) } else { (1, 0) };
         let split = |datagram: &[u8]| {
             datagram.get(start..datagram.len().saturating_sub(trailer)).unwrap_or_default().to_vec()

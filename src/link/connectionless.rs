@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::farewell::printable;
+use super::close_reason::printable;
 use super::handshake::MAGIC;
 use super::header::kind;
 use super::{Address, MAX_DATAGRAM, Outbox};

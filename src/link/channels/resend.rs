@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::flight::Fate;
+use crate::link::acks::PacketOutcome;
 use crate::sort::sort_by_key;
 
-/// Copies of a small item that go out before it waits for an ack or a loss.
-pub const MAX_COPIES: u8 = 6;
 /// New items offered to one datagram. With the replay window it bounds how far a number can lag.
 const MAX_NEW_PER_DATAGRAM: u64 = 256;
 const SETTLED: u64 = u64::MAX;
@@ -17,6 +15,8 @@ struct Item<T> {
     copies: u8,
     most_copies: u8,
     in_flight: u8,
+    /// The datagram with its latest copy.
+    sequence: u64,
 }
 
 impl<T> Item<T> {
@@ -63,7 +63,7 @@ impl<T> Resend<T> {
     }
 
     pub fn push(&mut self, value: T, most_copies: u8) {
-        self.items.push_back(Item { value: Some(value), copies: 0, most_copies, in_flight: 0 });
+        self.items.push_back(Item { value: Some(value), copies: 0, most_copies, in_flight: 0, sequence: 0 });
     }
 
     fn item(&mut self, number: u64) -> Option<&mut Item<T>> {
@@ -88,8 +88,10 @@ impl<T> Resend<T> {
         self.unsent..self.next_number().min(self.first + self.window).min(self.unsent + MAX_NEW_PER_DATAGRAM)
     }
 
-    pub fn is_all_sent(&self) -> bool {
-        self.unsent == self.next_number()
+    /// The lost items, and then the new ones.
+    pub fn urgent(&self) -> impl Iterator<Item = &T> {
+        let lost = self.sent().filter(|(_, item)| item.is_lost()).map(|(number, _)| number);
+        lost.chain(self.fresh()).filter_map(|number| self.get(number))
     }
 
     /// Whether a new or lost item waits.
@@ -98,10 +100,24 @@ impl<T> Resend<T> {
         !self.is_empty() && (!self.fresh().is_empty() || self.sent().any(|(_, item)| item.is_lost()))
     }
 
-    /// Whether an item waits, if only for another copy.
+    /// Whether an item in flight has copies left.
     #[inline]
-    pub fn has_any(&self) -> bool {
-        !self.is_empty() && (self.sent().rev().any(|(_, item)| item.may_repeat()) || self.has_urgent())
+    pub fn has_repeats(&self) -> bool {
+        !self.is_empty() && self.sent().rev().any(|(_, item)| item.may_repeat())
+    }
+
+    /// Lists the items with copies left, but for those that the datagram `sequence` has already.
+    pub fn repeats(&self, sequence: u64, numbers: &mut Vec<u64>) {
+        numbers.clear();
+        let repeats = self.sent().filter(|(_, item)| item.may_repeat() && item.sequence != sequence);
+        numbers.extend(repeats.map(|(number, _)| number));
+    }
+
+    /// Counts a copy that found no room as sent: a copy is not waited for.
+    pub fn forgo_copy(&mut self, number: u64) {
+        if let Some(item) = self.item(number) {
+            item.copies += 1;
+        }
     }
 
     /// Lists what to send: lost, then new, then (if `repeats`) least sent. Send a prefix of the list.
@@ -118,12 +134,14 @@ impl<T> Resend<T> {
         }
     }
 
-    pub fn mark_sent(&mut self, number: u64, sequence: u64) {
+    /// Without a sequence, the datagram's outcome is of no interest.
+    pub fn mark_sent(&mut self, number: u64, sequence: Option<u64>) {
         if let Some(item) = self.item(number) {
             item.copies = if item.in_flight == 0 { 1 } else { item.copies + 1 };
             item.in_flight += 1;
+            item.sequence = sequence.unwrap_or(0);
             self.unsent = self.unsent.max(number + 1);
-            self.carried.push_back((sequence, number));
+            self.carried.extend(sequence.map(|sequence| (sequence, number)));
         }
     }
 
@@ -140,17 +158,19 @@ impl<T> Resend<T> {
 
     /// Passes the items that an acked datagram delivered to `delivered`.
     #[inline]
-    pub fn on_fate(&mut self, fate: &Fate, mut delivered: impl FnMut(T)) {
+    pub fn on_outcome(&mut self, outcome: &PacketOutcome, mut delivered: impl FnMut(T)) {
         if self.carried.is_empty() {
             return;
         }
-        let mut index = self.carried.partition_point(|&(sequence, _)| sequence < fate.sequence);
-        while let Some(entry) = self.carried.get_mut(index).filter(|entry| entry.0 == fate.sequence) {
+        let mut index = self.carried.partition_point(|&(sequence, _)| sequence < outcome.sequence);
+        while let Some(entry) = self.carried.get_mut(index).filter(|entry| entry.0 == outcome.sequence) {
             let number = std::mem::replace(&mut entry.1, SETTLED);
-            if fate.acked {
-                self.retire(number).into_iter().for_each(&mut delivered);
-            } else if let Some(item) = self.item(number) {
-                item.in_flight -= 1;
+            if !outcome.acked {
+                if let Some(item) = self.item(number) {
+                    item.in_flight -= 1;
+                }
+            } else if let Some(value) = self.retire(number) {
+                delivered(value);
             }
             index += 1;
         }
@@ -163,13 +183,12 @@ impl<T> Resend<T> {
 /// The receiving end: items come out once and in order.
 pub struct Reorder<T> {
     next: u64,
-    window: u64,
     ahead: VecDeque<Option<T>>,
 }
 
 impl<T> Reorder<T> {
-    pub fn new(first: u64, window: usize) -> Self {
-        Self { next: first, window: window as u64, ahead: VecDeque::new() }
+    pub fn new(first: u64) -> Self {
+        Self { next: first, ahead: VecDeque::new() }
     }
 
     /// The number that comes out next.
@@ -177,17 +196,12 @@ impl<T> Reorder<T> {
         self.next
     }
 
-    /// Whether `number` is not beyond the window.
-    pub fn admits(&self, number: u64) -> bool {
-        number < self.next + self.window
-    }
-
-    /// Whether an admitted number has not arrived before.
+    /// Whether a number has not arrived before.
     pub fn is_new(&self, number: u64) -> bool {
         number >= self.next && self.ahead.get((number - self.next) as usize).is_none_or(Option::is_none)
     }
 
-    /// Stores an item whose number is admitted and new.
+    /// Stores an item whose number is new. The caller bounds how far ahead it lies.
     pub fn insert(&mut self, number: u64, value: T) {
         let index = (number - self.next) as usize;
         if self.ahead.len() <= index {

@@ -4,7 +4,7 @@ use crate::bits::{BitReader, BitWriter};
 use crate::error::Parsed;
 
 /// Bytes of text that travel with a reason.
-pub const MAX_FAREWELL_TEXT: usize = 255;
+pub const MAX_CLOSE_TEXT: usize = 255;
 
 /// Why a session ended. The numbers are those of the C header and the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,34 +32,41 @@ pub enum Reason {
     Shutdown = 10,
     /// The peer broke the protocol or one of its limits.
     Protocol = 11,
+    /// The peer answers, but the path keeps losing something. The text says what.
+    Stuck = 12,
+    /// The server does not know the session: it has restarted, or has given the client up.
+    Reset = 13,
 }
 
 impl Reason {
     /// The reason with this number; `Protocol` if there is none.
     pub(crate) fn from_number(number: u32) -> Self {
         use Reason::*;
-        let known = [Refused, Full, Version, Schema, Content, WrongKey, TimedOut, Kicked, Left, Shutdown];
+        let known =
+            [Refused, Full, Version, Schema, Content, WrongKey, TimedOut, Kicked, Left, Shutdown, Stuck];
         known.into_iter().find(|&reason| reason as u32 == number).unwrap_or(Protocol)
     }
 }
 
 /// A reason with its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Farewell {
+pub struct CloseReason {
     pub reason: Reason,
     pub text: String,
 }
 
-impl Farewell {
+impl CloseReason {
     /// Cuts the text to its limit and blanks control characters, so that it is safe to print.
     pub fn new(reason: Reason, text: &str) -> Self {
-        Self { reason, text: printable(text, MAX_FAREWELL_TEXT) }
+        Self { reason, text: printable(text, MAX_CLOSE_TEXT) }
     }
 
     /// A client cannot claim a reason that only the server can give.
     pub fn told_by_client(self) -> Self {
-        let own =
-            matches!(self.reason, Reason::Schema | Reason::Content | Reason::TimedOut | Reason::Protocol);
+        let own = matches!(
+            self.reason,
+            Reason::Schema | Reason::Content | Reason::TimedOut | Reason::Protocol | Reason::Stuck
+        );
         Self { reason: if own { self.reason } else { Reason::Left }, ..self }
     }
 

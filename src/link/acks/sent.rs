@@ -1,0 +1,322 @@
+//! The datagrams in flight. One is lost only when the ack of a later one proves it (RFC 9002), never by time alone.
+
+use std::collections::VecDeque;
+
+use super::window::WINDOW;
+use super::{Acks, HEADER_ACK_BITS, RoundTrip};
+use crate::time::{MILLISECOND, Micros, SECOND};
+
+/// A datagram given up for lost is remembered this long, in case it was only late.
+const LATE_ACK_PATIENCE: Micros = 3 * SECOND;
+/// How much later than a missing datagram an acked one must have left, to prove the loss: at least, and at most.
+const LEAST_REORDERING: Micros = 5 * MILLISECOND;
+const MOST_REORDERING: Micros = 200 * MILLISECOND;
+/// A peer may sit on an ack until its next snapshot, which is at most about a second away.
+const MOST_ACK_DELAY: Micros = 1500 * MILLISECOND;
+/// What a new session assumes, so that its first messages go in several copies.
+const ASSUMED_LOSS: f32 = 0.05;
+
+/// What a datagram carries.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Contents {
+    /// A snapshot or commands.
+    pub payload: bool,
+    /// Something that is sent again if it is lost.
+    pub resendable: bool,
+    /// A piece of a transfer.
+    pub transfer: bool,
+    /// Padding, to try a larger size on the path.
+    pub probe: bool,
+}
+
+impl Contents {
+    fn awaits_ack(self) -> bool {
+        self.payload || self.resendable || self.probe
+    }
+}
+
+#[derive(Clone, Copy)]
+struct SentPacket {
+    at: Micros,
+    cost: u16,
+    size: u16,
+    contents: Contents,
+    acked: bool,
+}
+
+/// What became of one datagram.
+#[derive(Clone, Copy, Debug)]
+pub struct PacketOutcome {
+    pub sequence: u64,
+    pub acked: bool,
+    /// Whether this ack undoes an earlier outcome, which said that it was lost.
+    pub reverses: bool,
+    pub sent_at: Micros,
+    /// The bytes that rates count, and the length of its largest part on the wire.
+    pub cost: u16,
+    pub size: u16,
+    pub contents: Contents,
+}
+
+pub struct SentPackets {
+    packets: VecDeque<SentPacket>,
+    /// The sequence of `packets[0]`.
+    first: u64,
+    /// Every datagram before this has had an outcome.
+    undecided: u64,
+    newest_acked: u64,
+    newest_acked_sent_at: Micros,
+    /// The newest datagram with something resendable, until its outcome.
+    last_resendable: Option<u64>,
+    round_trip: RoundTrip,
+    /// The longest that acks have lately taken, the peer's wait included.
+    ack_time: Micros,
+    /// By how much datagrams have lately been overtaken.
+    reordering: Micros,
+    loss: f32,
+    /// What is left of the assumed loss.
+    doubt: f32,
+}
+
+impl SentPackets {
+    pub fn new(first: u64) -> Self {
+        Self {
+            packets: VecDeque::new(),
+            first,
+            undecided: first,
+            newest_acked: first - 1,
+            newest_acked_sent_at: Micros::MIN,
+            last_resendable: None,
+            round_trip: RoundTrip::default(),
+            ack_time: 0,
+            reordering: 0,
+            loss: 0.0,
+            doubt: ASSUMED_LOSS,
+        }
+    }
+
+    #[inline]
+    pub fn next_sequence(&self) -> u64 {
+        self.first + self.packets.len() as u64
+    }
+
+    /// Datagrams sent since the newest that was acked.
+    #[inline]
+    pub fn unanswered(&self) -> u64 {
+        self.next_sequence() - 1 - self.newest_acked
+    }
+
+    #[inline]
+    pub fn round_trip(&self) -> &RoundTrip {
+        &self.round_trip
+    }
+
+    /// The smoothed share of datagrams lost.
+    pub fn loss(&self) -> f32 {
+        self.loss
+    }
+
+    /// The loss to guard against: what was measured, and more while little has been.
+    #[inline]
+    pub fn expected_loss(&self) -> f32 {
+        self.loss + self.doubt
+    }
+
+    #[inline]
+    pub fn on_sent(&mut self, now: Micros, cost: usize, size: usize, contents: Contents) {
+        if contents.resendable || contents.probe {
+            self.last_resendable = Some(self.next_sequence());
+        }
+        self.packets.push_back(SentPacket {
+            at: now,
+            cost: cost as u16,
+            size: size as u16,
+            contents,
+            acked: false,
+        });
+    }
+
+    /// Takes a datagram's acks, and adds to `outcomes` what they deliver and then what they prove lost.
+    /// Returns a sample of the round trip if they give one.
+    #[inline]
+    pub fn on_acks(
+        &mut self,
+        now: Micros,
+        acks: Acks<'_>,
+        outcomes: &mut Vec<PacketOutcome>,
+    ) -> Option<Micros> {
+        let sample = self.measure(now, acks);
+        for (index, &word) in acks.older.iter().enumerate().rev() {
+            self.acknowledge(
+                acks.newest - 1 - u64::from(HEADER_ACK_BITS) - 32 * index as u64,
+                word,
+                outcomes,
+            );
+        }
+        self.acknowledge(acks.newest, u32::from(acks.bits) << 1 | 1, outcomes);
+        if let Some(oldest) =
+            outcomes.iter().find(|outcome| outcome.contents.awaits_ack() && !outcome.reverses)
+        {
+            let taken = now - oldest.sent_at;
+            self.ack_time = taken.max(self.ack_time + (taken - self.ack_time) / 32);
+        }
+        self.detect_losses(outcomes);
+        self.forget_settled(now);
+        sample
+    }
+
+    #[inline]
+    fn get(&self, sequence: u64) -> Option<&SentPacket> {
+        self.packets.get(usize::try_from(sequence.checked_sub(self.first)?).ok()?)
+    }
+
+    #[inline]
+    fn measure(&mut self, now: Micros, acks: Acks<'_>) -> Option<Micros> {
+        let packet = self.get(acks.newest).filter(|_| acks.newest > self.newest_acked)?;
+        let sample = (now - packet.at - acks.delay?).max(0);
+        self.round_trip.add(sample);
+        Some(sample)
+    }
+
+    /// Acks `from - k` for each set bit `k`, oldest first.
+    #[inline]
+    fn acknowledge(&mut self, from: u64, bits: u32, outcomes: &mut Vec<PacketOutcome>) {
+        let Some(span) = from.checked_sub(self.first) else { return };
+        let mut bits = bits & (u32::MAX >> (31 - span.min(31)));
+        while bits != 0 {
+            let back = 31 - bits.leading_zeros();
+            bits ^= 1 << back;
+            let sequence = from - u64::from(back);
+            let packet = &mut self.packets[(sequence - self.first) as usize];
+            if std::mem::replace(&mut packet.acked, true) {
+                continue;
+            }
+            let outcome = PacketOutcome { reverses: sequence < self.undecided, ..packet.outcome(sequence) };
+            if sequence > self.newest_acked {
+                self.newest_acked = sequence;
+                self.newest_acked_sent_at = outcome.sent_at;
+            } else {
+                let overtaken_by = self.newest_acked_sent_at - outcome.sent_at;
+                self.reordering = self.reordering.max(overtaken_by + LEAST_REORDERING).min(MOST_REORDERING);
+            }
+            if outcome.reverses && !outcome.contents.probe {
+                self.loss = (self.loss - 1.0 / 64.0).max(0.0);
+            }
+            outcomes.push(outcome);
+        }
+    }
+
+    #[inline]
+    fn detect_losses(&mut self, outcomes: &mut Vec<PacketOutcome>) {
+        let proved_until = self.newest_acked_sent_at.saturating_sub(self.reordering.max(LEAST_REORDERING));
+        while let Some(&packet) = self.get(self.undecided) {
+            if !packet.acked {
+                if packet.at > proved_until {
+                    break;
+                }
+                outcomes.push(packet.outcome(self.undecided));
+            }
+            if !packet.contents.probe {
+                self.loss += (f32::from(u8::from(!packet.acked)) - self.loss) / 64.0;
+                self.doubt -= self.doubt / 32.0;
+            }
+            self.reordering -= self.reordering / 256;
+            self.undecided += 1;
+        }
+        // Left to decay, they would become subnormal numbers, which are slow.
+        if self.loss < 1e-6 {
+            self.loss = 0.0;
+        }
+        if self.doubt < 1e-6 {
+            self.doubt = 0.0;
+        }
+        self.last_resendable.take_if(|sequence| *sequence < self.undecided);
+    }
+
+    #[inline]
+    fn forget_settled(&mut self, now: Micros) {
+        while self.first < self.undecided {
+            let oldest = &self.packets[0];
+            let may_be_late = now - oldest.at <= LATE_ACK_PATIENCE && self.packets.len() as u64 <= 2 * WINDOW;
+            if !oldest.acked && may_be_late {
+                break;
+            }
+            self.packets.pop_front();
+            self.first += 1;
+        }
+    }
+
+    /// How long an ack may take before the peer is asked for one.
+    #[inline]
+    pub fn ack_timeout(&self) -> Micros {
+        let usual = self.round_trip.smoothed() + 4 * self.round_trip.variation();
+        let observed = (self.ack_time + self.ack_time / 4).min(usual + MOST_ACK_DELAY);
+        usual.max(observed) + 20 * MILLISECOND
+    }
+
+    /// When an ack is overdue. Snapshots and commands get `payload_grace` more, since the next one's ack
+    /// will tell what became of them.
+    #[inline]
+    pub fn overdue_at(&self, payload_grace: Micros) -> Micros {
+        let mut undecided = self.packets.range((self.undecided - self.first) as usize..);
+        // Bare datagrams go four times a second, so the search is short unless the peer is silent.
+        let Some(oldest) = undecided.find(|packet| !packet.acked && packet.contents.awaits_ack()) else {
+            return Micros::MAX;
+        };
+        let tail = self.last_resendable.and_then(|sequence| self.get(sequence));
+        let since = tail.map_or(Micros::MAX, |packet| packet.at).min(oldest.at + payload_grace);
+        since + self.ack_timeout()
+    }
+}
+
+impl SentPacket {
+    #[inline]
+    fn outcome(&self, sequence: u64) -> PacketOutcome {
+        let Self { at, cost, size, contents, acked } = *self;
+        PacketOutcome { sequence, acked, reverses: false, sent_at: at, cost, size, contents }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: u64 = 1000;
+
+    fn sent_every_10_ms(count: i64) -> SentPackets {
+        let mut sent = SentPackets::new(FIRST);
+        for index in 0..count {
+            sent.on_sent(
+                index * 10 * MILLISECOND,
+                100,
+                72,
+                Contents { payload: true, ..Contents::default() },
+            );
+        }
+        sent
+    }
+
+    fn ack(sent: &mut SentPackets, now: Micros, newest: u64, bits: u16) -> Vec<(u64, bool, bool)> {
+        let mut outcomes = Vec::new();
+        sent.on_acks(now, Acks { newest: FIRST + newest, bits, older: &[], delay: Some(0) }, &mut outcomes);
+        outcomes.iter().map(|outcome| (outcome.sequence - FIRST, outcome.acked, outcome.reverses)).collect()
+    }
+
+    #[test]
+    fn a_late_ack_is_no_loss() {
+        let mut sent = sent_every_10_ms(3);
+        assert_eq!(ack(&mut sent, 60 * SECOND, 0, 0), [(0, true, false)]);
+        assert_eq!(ack(&mut sent, 120 * SECOND, 2, 0b11), [(1, true, false), (2, true, false)]);
+        assert_eq!(sent.loss(), 0.0);
+    }
+
+    #[test]
+    fn a_wrong_verdict_is_undone_and_not_repeated() {
+        let mut sent = sent_every_10_ms(4);
+        assert_eq!(ack(&mut sent, 100 * MILLISECOND, 1, 0), [(1, true, false), (0, false, false)]);
+        assert!(sent.loss() > 0.0);
+        assert_eq!(ack(&mut sent, 110 * MILLISECOND, 1, 0b1), [(0, true, true)]);
+        assert_eq!(sent.loss(), 0.0);
+        assert_eq!(ack(&mut sent, 120 * MILLISECOND, 3, 0b110), [(3, true, false)]);
+    }
+}

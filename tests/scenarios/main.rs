@@ -33,4 +33,5 @@ mod transfers;
 #[cfg(feature = "classic")]
 #[path = "../fuzz/logic/two_rooms.rs"]
 mod two_rooms;
+mod versions;
 mod visibility;

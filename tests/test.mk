@@ -9,7 +9,8 @@ C_CHECKS := $(foreach linkage,static shared,$(C_PROGRAMS:%=$(BUILD)/$(linkage)/%
 test: test-setup
 	$(MAKE) -j2 $(DYNAMIC) lint $(STATIC) $(TOOL)
 	$(MAKE) test-rust test-threads
-	$(MAKE) -j2 test-install test-traces test-c test-arena test-classic test-cpp test-python test-abi test-docs
+	$(MAKE) -j2 test-install test-traces test-c test-arena test-classic test-cpp test-python test-abi test-docs \
+	    test-releases
 	@echo "All tests passed."
 
 test-setup:
@@ -63,3 +64,23 @@ test-traces: $(BUILD)/replay
 .PHONY: test-docs
 test-docs: $(STATIC)
 	tests/docs.sh '$(C_COMPILE) $(SANITIZERS)' '$(STATIC) $(SYSTEM_LIBS)'
+
+# The promise in docs/limits.md. A release adds its commit here; this one is 1.0.0.
+RELEASES := 0f2c2cc22c498fea54ac4bb5015be1ecb57bbf76
+
+.PHONY: test-releases test-release-programs test-release-files
+test-releases: test-release-programs test-release-files
+
+# Not C_COMPILE, which names the present header, and whose warnings a later compiler may find in code that cannot change.
+test-release-programs: $(DYNAMIC)
+	@tools/require libsodium-dev
+	for commit in $(RELEASES); do \
+	    tests/releases/programs.sh $$commit $(BUILD)/releases/$$commit $(<D) $(CC) -std=c99 $(POSIX) $(SANITIZERS) || exit; \
+	done
+
+$(BUILD)/shared/tests/releases/read: tests/releases/every.h
+
+test-release-files: $(BUILD)/shared/tests/releases/read
+	cd tests/fixtures && sha256sum --quiet --check SHA256SUMS
+	cd tests/fixtures && $(abspath $<) >$(abspath $<).txt
+	diff -U6 tests/fixtures/contents-1.txt $<.txt

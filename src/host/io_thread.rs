@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
-use super::socket::Socket;
+use super::batch::Ends;
+use super::socket::Reader;
 use crate::error::{Error, Result};
-use crate::link::Address;
 use crate::time::{MILLISECOND, Micros};
 
 /// Datagrams that wait for the engine's poll; more are dropped.
@@ -17,7 +17,7 @@ const MAX_WAITING: usize = 8192;
 /// How often the thread offers a keep-alive, and looks whether it should end.
 const PATIENCE: Micros = 50 * MILLISECOND;
 
-type Arrival = (Micros, Address, Vec<u8>);
+type Arrival = (Micros, Ends, Vec<u8>);
 
 pub struct IoThread {
     arrivals: Receiver<Arrival>,
@@ -30,7 +30,7 @@ pub struct IoThread {
 
 impl IoThread {
     pub fn start(
-        mut socket: Socket,
+        mut socket: Reader,
         started: Instant,
         mut keep_alive: impl FnMut() + Send + 'static,
     ) -> Result<Self> {
@@ -41,11 +41,11 @@ impl IoThread {
             while !stopped.load(Ordering::Relaxed) {
                 socket.wait(PATIENCE);
                 let now = started.elapsed().as_micros() as Micros;
-                socket.drain(|from, datagram| {
+                socket.drain(|ends, datagram| {
                     if !arrived.is_full() {
                         let mut buffer = buffers.try_recv().unwrap_or_default();
                         datagram.clone_into(&mut buffer);
-                        _ = arrived.try_send((now, from, buffer));
+                        _ = arrived.try_send((now, ends, buffer));
                     }
                 });
                 if now - offered >= PATIENCE {
@@ -65,11 +65,11 @@ impl IoThread {
     }
 
     /// Passes each waiting datagram to `each`, with the time at which it came.
-    pub fn drain(&mut self, mut each: impl FnMut(Micros, Address, &[u8])) {
-        for (at, from, buffer) in
+    pub fn drain(&mut self, mut each: impl FnMut(Micros, Ends, &[u8])) {
+        for (at, ends, buffer) in
             self.first.take().into_iter().chain(self.arrivals.try_iter().take(MAX_WAITING))
         {
-            each(at, from, &buffer);
+            each(at, ends, &buffer);
             _ = self.spare.try_send(buffer);
         }
     }

@@ -1,5 +1,6 @@
 //! The library's diagnostics, for the engine's own log.
 
+use super::refusals::Refusals;
 use crate::endpoint::Health;
 use crate::link::Reason;
 use crate::time::{Micros, SECOND};
@@ -52,13 +53,13 @@ impl Log {
     }
 
     /// Runs the hook, at the end of a run of polls: there, what it throws can cost the engine no event.
-    pub fn deliver(&mut self, now: Micros, health: impl FnOnce() -> Health) {
-        self.watch(now, health);
+    pub fn deliver(&mut self, now: Micros, refusals: Option<&mut Refusals>, health: impl FnOnce() -> Health) {
+        self.watch(now, refusals, health);
         self.waiting.drain(..).for_each(|(level, line)| (self.hook)(level, &line));
     }
 
     /// Says what the counts have gained, at most once a second, so that no flood fills a log.
-    fn watch(&mut self, now: Micros, health: impl FnOnce() -> Health) {
+    fn watch(&mut self, now: Micros, refusals: Option<&mut Refusals>, health: impl FnOnce() -> Health) {
         if now < self.next_look {
             return;
         }
@@ -81,6 +82,9 @@ impl Log {
             if count != 0 {
                 self.say(level, format_args!("{what}: {count}"));
             }
+        }
+        if let Some(refusals) = refusals {
+            refusals.report(|line| self.say(LogLevel::Warning, line));
         }
         if health.model != seen.model {
             self.say(LogLevel::Info, format_args!("now using learnt model {}", health.model));

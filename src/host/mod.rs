@@ -6,13 +6,16 @@ mod crew;
 mod io_thread;
 mod keys;
 mod log;
+mod outlet;
 mod playback;
 mod query;
 mod readiness;
 mod recording;
+mod refusals;
 mod server;
 mod simulator;
 pub(crate) mod socket;
+mod sources;
 
 pub use client::Client;
 pub use log::{LogHook, LogLevel};
@@ -43,6 +46,16 @@ enum Transport {
     Playing {
         started: Instant,
     },
+}
+
+impl Transport {
+    #[inline]
+    fn socket(&mut self) -> Option<&mut Socket> {
+        match self {
+            Self::Own { socket, .. } => Some(socket),
+            _ => None,
+        }
+    }
 }
 
 struct Simulation {
@@ -162,9 +175,15 @@ impl<E: Endpoint> Host<E> {
 
     #[inline]
     fn outbox(&mut self) -> &mut Outbox {
-        match &mut self.simulation {
+        Self::due(&mut self.core, &mut self.simulation)
+    }
+
+    /// The datagrams that are ready for the transport.
+    #[inline]
+    fn due<'a>(core: &'a mut E, simulation: &'a mut Option<Box<Simulation>>) -> &'a mut Outbox {
+        match simulation {
             Some(simulation) => &mut simulation.outbox,
-            None => self.core.outbox(),
+            None => core.outbox(),
         }
     }
 
@@ -187,14 +206,18 @@ impl<E: Endpoint> Host<E> {
     #[inline]
     fn take_in(&mut self) {
         self.read_clock();
-        if let Some(thread) = &mut self.io_thread {
-            thread.drain(|at, from, datagram| {
-                Self::arrive(&mut self.core, &mut self.simulation, at.min(self.now), from, datagram)
-            });
-        } else if let Transport::Own { socket, .. } = &mut self.transport {
-            socket.drain(|from, datagram| {
-                Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram)
-            });
+        if let Transport::Own { socket, .. } = &mut self.transport {
+            match &mut self.io_thread {
+                Some(thread) => thread.drain(|at, ends, datagram| {
+                    let from =
+                        socket.outlet().note(ends, datagram, Self::due(&mut self.core, &mut self.simulation));
+                    Self::arrive(&mut self.core, &mut self.simulation, at.min(self.now), from, datagram)
+                }),
+                None => socket.drain_to_answer(|outlet, ends, datagram| {
+                    let from = outlet.note(ends, datagram, Self::due(&mut self.core, &mut self.simulation));
+                    Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram)
+                }),
+            }
         }
         if let Some(simulation) = &mut self.simulation {
             while let Some((at, from, datagram)) = simulation.inward.pop(self.now) {
@@ -215,6 +238,10 @@ impl<E: Endpoint> Host<E> {
     /// Sets the hook that gets the library's diagnostics, or none.
     pub fn set_log(&mut self, hook: Option<LogHook>) {
         self.log = hook.map(|hook| Box::new(log::Log::new(hook, self.core.health())));
+        // A new log starts from now, as with its other counts.
+        if let Some(socket) = self.transport.socket() {
+            socket.refusals().report(|_| {});
+        }
     }
 
     fn say(&mut self, level: LogLevel, line: std::fmt::Arguments<'_>) {
@@ -233,8 +260,11 @@ impl<E: Endpoint> Host<E> {
                 outbox.push(to, &[datagram]);
             }
         }
-        if let (Transport::Own { socket, .. }, false) = (&mut self.transport, outbox.is_empty()) {
-            socket.send(outbox);
+        if let Some(socket) = self.transport.socket() {
+            if !outbox.is_empty() {
+                socket.send(outbox);
+            }
+            self.core.count_send_failures(socket.refusals().take_count());
         }
     }
 
@@ -250,7 +280,7 @@ impl<E: Endpoint> Host<E> {
         self.send_out();
         let event = next(&mut self.core).inspect(|_| self.draining = true);
         if let (None, Some(log)) = (&event, &mut self.log) {
-            log.deliver(self.now, || self.core.health());
+            log.deliver(self.now, self.transport.socket().map(Socket::refusals), || self.core.health());
         }
         event
     }
@@ -294,7 +324,7 @@ impl<E: Endpoint> Host<E> {
         let Transport::Own { socket, started } = &self.transport else {
             return Err(error!(State, "the I/O thread needs an address"));
         };
-        self.io_thread = Some(IoThread::start(socket.duplicate()?, *started, keep_alive)?);
+        self.io_thread = Some(IoThread::start(socket.reader()?, *started, keep_alive)?);
         Ok(())
     }
 

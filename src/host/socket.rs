@@ -2,10 +2,13 @@
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::sync::Arc;
 
 use socket2::{Domain, Protocol, Type};
 
-use super::batch::Batch;
+use super::batch::{Batch, Ends, report_local_addresses};
+use super::outlet::Outlet;
+use super::refusals::Refusals;
 use crate::error::{Error, Result, ensure, error};
 use crate::link::{Address, Outbox};
 use crate::time::Micros;
@@ -20,9 +23,14 @@ const MAX_PER_DRAIN: usize = 16384;
 const MAX_CANDIDATES: usize = 4;
 
 pub struct Socket {
+    socket: Arc<UdpSocket>,
+    batch: Batch,
+    outlet: Outlet,
+}
+
+/// Takes a socket's datagrams on another thread.
+pub struct Reader {
     socket: UdpSocket,
-    /// An IPv6 socket names IPv4 peers by mapped addresses.
-    is_ipv6: bool,
     batch: Batch,
 }
 
@@ -56,8 +64,10 @@ impl Socket {
             Some(port) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
             None => resolve(text)?,
         };
-        Self::bind_first(&candidates, Self::bind)
-            .map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
+        Self::bind_first(&candidates, |address| {
+            Self::bind(address, address.ip().to_canonical().is_unspecified())
+        })
+        .map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
     }
 
     /// A socket from which `servers` can be reached; it stays on loopback if they do.
@@ -76,7 +86,8 @@ impl Socket {
             _ => vec![v6, v4],
         };
         let candidates: Vec<_> = candidates.into_iter().map(|ip| SocketAddr::new(ip, 0)).collect();
-        Self::bind_first(&candidates, Self::bind).map_err(|cause| Error::system("open a UDP socket", cause))
+        Self::bind_first(&candidates, |address| Self::bind(address, false))
+            .map_err(|cause| Error::system("open a UDP socket", cause))
     }
 
     /// Passes over addresses that the host lacks, but not over a port that is taken.
@@ -94,7 +105,8 @@ impl Socket {
         result
     }
 
-    fn bind(address: SocketAddr) -> std::io::Result<Self> {
+    /// With `picks_sources`, it answers each peer from the address that the peer asked, where the system can.
+    fn bind(address: SocketAddr, picks_sources: bool) -> std::io::Result<Self> {
         let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
         if address.is_ipv6() {
             // Windows and some BSDs default to IPv6 only.
@@ -103,17 +115,19 @@ impl Socket {
         grow_buffer(|bytes| socket.set_recv_buffer_size(bytes));
         grow_buffer(|bytes| socket.set_send_buffer_size(bytes));
         socket.set_nonblocking(true)?;
+        let picks_sources = picks_sources && report_local_addresses(&socket, address.is_ipv6());
         socket.bind(&address.into())?;
-        Ok(Self { socket: socket.into(), is_ipv6: address.is_ipv6(), batch: Batch::default() })
+        let socket = Arc::new(UdpSocket::from(socket));
+        let outlet = Outlet::new(Arc::clone(&socket), address.is_ipv6(), picks_sources);
+        Ok(Self { socket, batch: Batch::new(picks_sources), outlet })
     }
 
-    /// The same socket, for another thread.
-    pub fn duplicate(&self) -> Result<Self> {
+    /// The same socket, for another thread to read. What that takes must be given to [`Outlet::note`].
+    pub fn reader(&self) -> Result<Reader> {
         let socket = self.socket.try_clone().and_then(|socket| socket.set_nonblocking(true).map(|()| socket));
-        Ok(Self {
+        Ok(Reader {
             socket: socket.map_err(|cause| Error::system("share the socket", cause))?,
-            is_ipv6: self.is_ipv6,
-            batch: Batch::default(),
+            batch: Batch::new(self.outlet.picks_sources()),
         })
     }
 
@@ -123,35 +137,56 @@ impl Socket {
 
     /// Passes each waiting datagram to `each`.
     pub fn drain(&mut self, mut each: impl FnMut(Address, &[u8])) {
-        let mut taken = 0;
-        while taken < MAX_PER_DRAIN {
-            match self.batch.receive(&self.socket, |from, datagram| each(from.into(), datagram)) {
-                Ok((_, true)) => return,
-                Ok((count, false)) => taken += count,
-                Err(cause) if cause.kind() == ErrorKind::WouldBlock => return,
-                // An ICMP error for an earlier send, or an oversized datagram on Windows: more may wait behind it.
-                Err(_) => taken += 1,
-            }
-        }
+        drain(&self.socket, &mut self.batch, |ends, datagram| each(ends.peer.into(), datagram));
     }
 
-    /// Sends and clears the outbox. What the system refuses is lost, as on any link.
+    /// Passes each waiting datagram to `each`, which must give it to [`Outlet::note`].
+    pub(super) fn drain_to_answer(&mut self, mut each: impl FnMut(&mut Outlet, Ends, &[u8])) {
+        drain(&self.socket, &mut self.batch, |ends, datagram| each(&mut self.outlet, ends, datagram));
+    }
+
+    pub(super) fn outlet(&mut self) -> &mut Outlet {
+        &mut self.outlet
+    }
+
+    /// Sends and clears the outbox. What the system refuses is lost, as on any link, and goes into `refusals`.
     pub fn send(&mut self, outbox: &mut Outbox) {
-        let native = |to: Address| match (to.to_socket()?, self.is_ipv6) {
-            (SocketAddr::V4(v4), true) => Some(SocketAddr::new(v4.ip().to_ipv6_mapped().into(), v4.port())),
-            (SocketAddr::V6(_), false) => None,
-            (address, _) => Some(address),
-        };
-        Batch::send(
-            &self.socket,
-            outbox.waiting().filter_map(|(to, datagram)| Some((native(to)?, datagram))),
-        );
-        outbox.clear();
+        self.outlet.send(outbox);
+    }
+
+    #[inline]
+    pub(super) fn refusals(&mut self) -> &mut Refusals {
+        &mut self.outlet.refusals
     }
 
     /// Sleeps until a datagram waits, or for `timeout`.
     pub fn wait(&self, timeout: Micros) {
         super::readiness::wait(&self.socket, timeout);
+    }
+}
+
+impl Reader {
+    /// Passes each waiting datagram to `each`.
+    pub fn drain(&mut self, each: impl FnMut(Ends, &[u8])) {
+        drain(&self.socket, &mut self.batch, each);
+    }
+
+    /// Sleeps until a datagram waits, or for `timeout`.
+    pub fn wait(&self, timeout: Micros) {
+        super::readiness::wait(&self.socket, timeout);
+    }
+}
+
+fn drain(socket: &UdpSocket, batch: &mut Batch, mut each: impl FnMut(Ends, &[u8])) {
+    let mut taken = 0;
+    while taken < MAX_PER_DRAIN {
+        match batch.receive(socket, &mut each) {
+            Ok((_, true)) => return,
+            Ok((count, false)) => taken += count,
+            Err(cause) if cause.kind() == ErrorKind::WouldBlock => return,
+            // An ICMP error for an earlier send, or an oversized datagram on Windows: more may wait behind it.
+            Err(_) => taken += 1,
+        }
     }
 }
 

@@ -3,10 +3,12 @@
 #![allow(unsafe_code)]
 
 use std::io::{Error, ErrorKind, Result};
+use std::mem::MaybeUninit;
 use std::net::{SocketAddr, SocketAddrV6, UdpSocket};
 use std::os::fd::AsRawFd;
 
-use super::RECEIVE_BYTES;
+use super::control::{Control, local_address};
+use super::{Ends, RECEIVE_BYTES};
 
 const BATCH: usize = 32;
 
@@ -78,58 +80,87 @@ impl RawAddress {
     }
 }
 
-pub struct Batch(Vec<u8>);
-
-impl Default for Batch {
-    fn default() -> Self {
-        Self(vec![0; BATCH * RECEIVE_BYTES])
-    }
+pub struct Batch {
+    buffers: Vec<u8>,
+    /// One for each buffer, or none if the socket does not report local addresses.
+    controls: Vec<Control>,
 }
 
 impl Batch {
+    pub fn new(has_local_addresses: bool) -> Self {
+        let controls = vec![Control::EMPTY; if has_local_addresses { BATCH } else { 0 }];
+        Self { buffers: vec![0; BATCH * RECEIVE_BYTES], controls }
+    }
+
     /// Returns how many datagrams it took, and whether that is known to be all.
     pub fn receive(
         &mut self,
         socket: &UdpSocket,
-        mut each: impl FnMut(SocketAddr, &[u8]),
+        mut each: impl FnMut(Ends, &[u8]),
     ) -> Result<(usize, bool)> {
         let mut headers = Headers::new();
-        for (vector, buffer) in headers.vectors.iter_mut().zip(self.0.chunks_exact_mut(RECEIVE_BYTES)) {
+        for (vector, buffer) in headers.vectors.iter_mut().zip(self.buffers.chunks_exact_mut(RECEIVE_BYTES)) {
             *vector = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: RECEIVE_BYTES };
         }
-        // SAFETY: each of the BATCH messages points at a live address and buffer of the stated sizes.
+        for (message, control) in headers.messages.iter_mut().zip(&mut self.controls) {
+            message.msg_hdr.msg_control = std::ptr::from_mut(control).cast();
+            message.msg_hdr.msg_controllen = size_of::<Control>() as _;
+        }
+        // SAFETY: each of the BATCH messages points at a live address, buffer and any control of the stated sizes.
         let count = unsafe {
             libc::recvmmsg(socket.as_raw_fd(), headers.link(BATCH), BATCH as _, 0, std::ptr::null_mut())
         };
         let count = usize::try_from(count).map_err(|_| Error::last_os_error())?;
-        for (index, buffer) in self.0.chunks_exact(RECEIVE_BYTES).take(count).enumerate() {
-            let length = headers.messages[index].msg_len as usize;
+        for (index, buffer) in self.buffers.chunks_exact(RECEIVE_BYTES).take(count).enumerate() {
+            let message = &headers.messages[index];
+            let length = message.msg_len as usize;
             if length < RECEIVE_BYTES {
-                each(headers.addresses[index].get(), &buffer[..length]);
+                // SAFETY: the kernel has just filled this message, whose control is null or one of `self.controls`.
+                let local = unsafe { local_address(&message.msg_hdr) };
+                each(Ends { peer: headers.addresses[index].get(), local }, &buffer[..length]);
             }
         }
         Ok((count, count < BATCH))
     }
 
-    pub fn send<'a>(socket: &UdpSocket, mut datagrams: impl Iterator<Item = (SocketAddr, &'a [u8])>) {
+    pub fn send<'a>(
+        socket: &UdpSocket,
+        mut datagrams: impl Iterator<Item = (Ends, &'a [u8])>,
+        mut refused: impl FnMut(SocketAddr, Error),
+    ) {
         let mut headers = Headers::new();
+        let mut controls = [MaybeUninit::<Control>::uninit(); BATCH];
         loop {
             let mut count = 0;
-            for (to, datagram) in datagrams.by_ref().take(BATCH) {
-                headers.addresses[count].set(to);
+            for (control, (ends, datagram)) in controls.iter_mut().zip(datagrams.by_ref()) {
+                headers.addresses[count].set(ends.peer);
                 headers.vectors[count] =
                     libc::iovec { iov_base: datagram.as_ptr().cast_mut().cast(), iov_len: datagram.len() };
+                let message = &mut headers.messages[count].msg_hdr;
+                message.msg_controllen = 0;
+                if let Some(local) = ends.local {
+                    let control = control.write(Control::EMPTY);
+                    message.msg_controllen = control.set(local) as _;
+                    message.msg_control = std::ptr::from_mut(control).cast();
+                }
                 count += 1;
             }
             let (messages, mut sent) = (headers.link(count), 0);
             while sent < count {
-                // SAFETY: the messages from `sent` to `count` point at live addresses and at datagrams that
-                // outlive this call; the kernel only reads those.
+                // SAFETY: the messages from `sent` to `count` point at live addresses and controls, and at datagrams
+                // that outlive this call; the kernel only reads those.
                 let result =
                     unsafe { libc::sendmmsg(socket.as_raw_fd(), messages.add(sent), (count - sent) as _, 0) };
+                if result > 0 {
+                    sent += result as usize;
+                    continue;
+                }
                 // An error concerns the first message only: skip it, so that one bad peer costs the others nothing.
-                let interrupted = result < 0 && Error::last_os_error().kind() == ErrorKind::Interrupted;
-                sent += if interrupted { 0 } else { result.max(1) as usize };
+                let cause = Error::last_os_error();
+                if cause.kind() != ErrorKind::Interrupted {
+                    refused(headers.addresses[sent].get(), cause);
+                    sent += 1;
+                }
             }
             if count < BATCH {
                 return;

@@ -1,33 +1,45 @@
 //! `recvfrom` and `sendto`.
 
-use std::io::Result;
+use std::io::{Error, Result};
 use std::net::{SocketAddr, UdpSocket};
 
-use super::RECEIVE_BYTES;
+use super::{Ends, RECEIVE_BYTES};
+
+/// These calls can neither learn a datagram's local address nor set it.
+pub fn report_local_addresses(_: &socket2::Socket, _is_ipv6: bool) -> bool {
+    false
+}
 
 pub struct Batch(Vec<u8>);
 
-impl Default for Batch {
-    fn default() -> Self {
+impl Batch {
+    pub fn new(_has_local_addresses: bool) -> Self {
         Self(vec![0; RECEIVE_BYTES])
     }
-}
 
-impl Batch {
     /// Returns how many datagrams it took, and whether that is known to be all.
     pub fn receive(
         &mut self,
         socket: &UdpSocket,
-        mut each: impl FnMut(SocketAddr, &[u8]),
+        mut each: impl FnMut(Ends, &[u8]),
     ) -> Result<(usize, bool)> {
-        let (length, from) = socket.recv_from(&mut self.0)?;
+        let (length, peer) = socket.recv_from(&mut self.0)?;
         if length < RECEIVE_BYTES {
-            each(from, &self.0[..length]);
+            each(Ends { peer, local: None }, &self.0[..length]);
         }
         Ok((1, false))
     }
 
-    pub fn send<'a>(socket: &UdpSocket, datagrams: impl Iterator<Item = (SocketAddr, &'a [u8])>) {
-        datagrams.for_each(|(to, datagram)| _ = socket.send_to(datagram, to));
+    pub fn send<'a>(
+        socket: &UdpSocket,
+        datagrams: impl Iterator<Item = (Ends, &'a [u8])>,
+        mut refused: impl FnMut(SocketAddr, Error),
+    ) {
+        for (Ends { peer, local }, datagram) in datagrams {
+            debug_assert!(local.is_none());
+            if let Err(cause) = socket.send_to(datagram, peer) {
+                refused(peer, cause);
+            }
+        }
     }
 }

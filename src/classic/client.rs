@@ -377,7 +377,9 @@ impl Endpoint for Core {
     fn keep_alive(&mut self) {}
 
     fn disown_sessions(&mut self) {
-        self.close(Reason::Left, "the session stayed with the parent of a fork".into());
+        if self.status.state != State::Closed {
+            self.close(Reason::Left, "the session stayed with the parent of a fork".into());
+        }
         self.outbox.clear();
     }
 

@@ -10,6 +10,7 @@ use super::message::{MAX_LONG_STRING, MAX_STRING, MessageWriter};
 use super::stream::{CONFIG_STRINGS, Gamestate, MAX_AREA_BYTES, Snapshot, operation};
 use super::tables::Tables;
 use crate::error::{Error, Result, ensure, error};
+use crate::host::unshared_file::UnsharedFile;
 
 /// The original's client holds this many bytes of config strings.
 const MAX_CONFIG_BYTES: usize = 16000;
@@ -34,7 +35,7 @@ impl DemoWriter {
         check_suffix(path, tables).and_then(|()| Codec::new(tables))?;
         let file = File::create_new(path)
             .map_err(|cause| Error::system(format_args!("create {}", path.display()), cause))?;
-        Self::new(Box::new(file), tables)
+        Self::new(Box::new(UnsharedFile::new(file)), tables)
     }
 
     /// Starts a demo in any target.

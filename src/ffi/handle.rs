@@ -3,10 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use parking_lot::ReentrantMutex;
-
 use super::basics::snw_error;
 use super::boundary::{copy_text, place};
+use super::lock::Lock;
 use crate::Host;
 use crate::endpoint::Endpoint;
 use crate::error::{Error, ErrorKind, Result, error};
@@ -41,7 +40,12 @@ struct Guarded<T> {
     last_error: Cell<Option<Error>>,
 }
 
-pub struct Handle<T>(ReentrantMutex<Guarded<T>>);
+pub struct Handle<T>(Lock<Guarded<T>>);
+
+/// What every call gives on a handle that another thread was using at a fork.
+fn lost() -> Error {
+    error!(const State, "a call on this handle was under way at a fork, so the child cannot use it")
+}
 
 #[inline]
 fn catch<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
@@ -120,7 +124,7 @@ pub unsafe fn create<H: Opaque>(
                 poisoned: Cell::new(false),
                 last_error: Cell::new(None),
             };
-            *out = Box::into_raw(Box::new(H::wrap(Handle(ReentrantMutex::new(guarded)))));
+            *out = Box::into_raw(Box::new(H::wrap(Handle(Lock::new(guarded)))));
             Ok(())
         })
     }
@@ -169,7 +173,7 @@ pub unsafe fn create_host<E: Endpoint, H: Opaque<Value = Host<E>> + 'static>(
 pub unsafe fn destroy_host<E: Endpoint, H: Opaque<Value = Host<E>>>(handle: *mut H) -> i32 {
     // SAFETY: the caller's contract.
     unsafe {
-        if let Some(guarded) = handle.as_ref().map(|shared| shared.handle().0.lock())
+        if let Some(guarded) = handle.as_ref().and_then(|shared| shared.handle().0.lock())
             && let Ok(mut host) = guarded.value.try_borrow_mut()
         {
             host.stop_io_thread();
@@ -196,7 +200,7 @@ pub unsafe fn call<H: Opaque, R: Success>(
 #[inline(never)]
 fn run<H: Opaque>(handle: Option<&H>, work: &mut dyn FnMut(&mut H::Value) -> Result<i32>) -> i32 {
     let Some(handle) = handle else { return ErrorKind::Argument as i32 };
-    let guarded = handle.handle().0.lock();
+    let Some(guarded) = handle.handle().0.lock() else { return lost().kind() as i32 };
     if guarded.poisoned.get() {
         return ErrorKind::Internal as i32;
     }
@@ -224,7 +228,10 @@ pub unsafe fn last_error<H: Opaque>(handle: *mut H, error: *mut snw_error) -> i3
     let (Some(handle), Some(error)) = (unsafe { (handle.as_ref(), error.as_mut()) }) else {
         return ErrorKind::Argument as i32;
     };
-    let guarded = handle.handle().0.lock();
+    let Some(guarded) = handle.handle().0.lock() else {
+        describe(Some(&lost()), error);
+        return 0;
+    };
     let failure = guarded.last_error.take();
     describe(failure.as_ref(), error);
     guarded.last_error.set(failure);
@@ -237,7 +244,8 @@ pub unsafe fn destroy<H: Opaque>(handle: *mut H) -> i32 {
     // SAFETY: the caller's contract.
     let Some(shared) = (unsafe { handle.as_ref() }) else { return 0 };
     {
-        let guarded = shared.handle().0.lock();
+        // What a fork caught half changed cannot be dropped, so it is leaked.
+        let Some(guarded) = shared.handle().0.lock() else { return 0 };
         if guarded.value.try_borrow_mut().is_err() {
             return guarded.fail(error!(Reentered, "a hook tried to destroy the handle that is running it"));
         }

@@ -10,6 +10,8 @@ pub(crate) mod boundary;
 /// cbindgen:ignore
 pub(crate) mod handle;
 /// cbindgen:ignore
+mod lock;
+/// cbindgen:ignore
 mod numbers;
 
 mod basics;

@@ -34,6 +34,11 @@
 // Text.      UTF-8 that ends with a zero. So are paths, on Windows too.
 // Threads.   Any thread may use a handle; others wait meanwhile. Handles share nothing. Destroy a
 //            handle only when no other thread can still use it.
+// Fork.      Sessions and recordings that exist at a fork stay with the parent. In the child they end, with
+//            the usual events but with no datagram and no write, so destroying a handle there is safe. A
+//            server can go on in the child, with new clients and threads of its own; the two processes share
+//            its socket, so only one may poll it. A handle on which another of the engine's threads was in a
+//            call is lost to the child: calls give STATE, and destroying it frees nothing.
 // Hooks.     A hook runs on the caller's thread and must not throw or longjmp. If it calls into the
 //            handle that runs it, that call gives SNW_ERROR_REENTERED.
 // Playback.  A client that plays a recording has no socket, and takes no commands, messages or prediction.

@@ -3,6 +3,8 @@
 mod batch;
 mod client;
 mod crew;
+pub(crate) mod fork;
+mod inheritance;
 mod io_thread;
 mod keys;
 mod log;
@@ -16,6 +18,9 @@ mod server;
 mod simulator;
 pub(crate) mod socket;
 mod sources;
+mod thread;
+#[cfg(feature = "classic")]
+pub(crate) mod unshared_file;
 
 pub use client::Client;
 pub use log::{LogHook, LogLevel};
@@ -23,6 +28,7 @@ pub use server::Server;
 pub use simulator::{Conditions, Simulator};
 
 use std::net::UdpSocket;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use crate::endpoint::Endpoint;
@@ -30,6 +36,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::link::{Address, Outbox};
 use crate::random::Random;
 use crate::time::{MILLISECOND, Micros, SECOND, check_time};
+use fork::Process;
 use io_thread::IoThread;
 use socket::Socket;
 
@@ -66,6 +73,9 @@ struct Simulation {
 }
 
 /// A [`Server`] or [`Client`]: the protocol core with its transport and clock.
+///
+/// Sessions and recordings stay with the parent of a `fork`. In the child they end, without a datagram or a write, at
+/// the first call that takes `&mut self`; a server then takes new clients, with threads of its own.
 pub struct Host<E: Endpoint> {
     core: E,
     transport: Transport,
@@ -77,6 +87,8 @@ pub struct Host<E: Endpoint> {
     now: Micros,
     /// Whether the events being polled came from a read of the socket. A drain reads it once, so it ends.
     draining: bool,
+    /// The one whose sessions these are.
+    process: Process,
 }
 
 /// Gives 32 bytes a call: from the system, or from `seed`.
@@ -108,11 +120,13 @@ impl<E: Endpoint> Host<E> {
             log: None,
             now: 0,
             draining: false,
+            process: Process::current(),
         }
     }
 
     #[inline]
     fn read_clock(&mut self) {
+        self.notice_fork();
         if let Transport::Own { started, .. } | Transport::Playing { started } = &self.transport {
             self.now = started.elapsed().as_micros() as Micros;
             self.core.advance(self.now);
@@ -121,6 +135,7 @@ impl<E: Endpoint> Host<E> {
 
     #[inline]
     fn engine_origin(&mut self) -> Result<&mut Option<Micros>> {
+        self.notice_fork();
         match &mut self.transport {
             Transport::Engine { origin } => Ok(origin),
             Transport::Playing { .. } => {
@@ -206,6 +221,7 @@ impl<E: Endpoint> Host<E> {
     #[inline]
     fn take_in(&mut self) {
         self.read_clock();
+        self.revive_io_thread();
         if let Transport::Own { socket, .. } = &mut self.transport {
             match &mut self.io_thread {
                 Some(thread) => thread.drain(|at, ends, datagram| {
@@ -228,6 +244,8 @@ impl<E: Endpoint> Host<E> {
 
     #[inline]
     fn send_out(&mut self) {
+        // Again here, since a hook may have forked during the call.
+        self.notice_fork();
         self.core.flush();
         self.pass_on();
         if self.recording.is_some() {
@@ -271,6 +289,7 @@ impl<E: Endpoint> Host<E> {
     /// Polls with `next`, reading the socket once for each run of events.
     #[inline]
     pub(crate) fn poll_with<T>(&mut self, next: impl Fn(&mut E) -> Option<T>) -> Option<T> {
+        self.notice_fork();
         if let Some(event) = next(&mut self.core) {
             return Some(event);
         }
@@ -308,6 +327,7 @@ impl<E: Endpoint> Host<E> {
         }
         self.own_socket()?;
         self.flush();
+        self.revive_io_thread();
         let timeout = self.timeout().min(most);
         match &mut self.io_thread {
             Some(thread) => thread.wait(timeout),
@@ -319,12 +339,13 @@ impl<E: Endpoint> Host<E> {
     /// Starts a thread that takes and timestamps datagrams as they come, until this is dropped.
     ///
     /// It calls `keep_alive` twenty times a second. That should try the lock that guards this, without
-    /// waiting, and call [`Host::keep_alive`].
+    /// waiting, and call [`Host::keep_alive`]. A `fork` waits for it to return.
     pub fn start_io_thread(&mut self, keep_alive: impl FnMut() + Send + 'static) -> Result<()> {
+        self.notice_fork();
         let Transport::Own { socket, started } = &self.transport else {
             return Err(error!(State, "the I/O thread needs an address"));
         };
-        self.io_thread = Some(IoThread::start(socket.reader()?, *started, keep_alive)?);
+        self.io_thread = Some(IoThread::start(socket, *started, Arc::new(Mutex::new(keep_alive)))?);
         Ok(())
     }
 
@@ -385,6 +406,7 @@ impl<E: Endpoint> Host<E> {
 
 impl<E: Endpoint> Drop for Host<E> {
     fn drop(&mut self) {
+        self.notice_fork();
         _ = self.stop_recording();
         if let Transport::Own { socket, .. } = &mut self.transport {
             self.core.abandon();
@@ -405,6 +427,7 @@ impl<E: Endpoint> std::ops::Deref for Host<E> {
 impl<E: Endpoint> std::ops::DerefMut for Host<E> {
     #[inline]
     fn deref_mut(&mut self) -> &mut E {
+        self.notice_fork();
         &mut self.core
     }
 }

@@ -19,6 +19,7 @@ impl<E: Endpoint> Host<E> {
     ///
     /// If a later write fails, the recording stops and an event says why.
     pub fn start_recording(&mut self, path: &Path) -> Result<()> {
+        self.notice_fork();
         ensure!(self.recording.is_none(), State, "it is recording already");
         ensure!(self.player.is_none(), State, "a recording that is being played cannot be recorded");
         let random = entropy(None)()?;
@@ -34,13 +35,14 @@ impl<E: Endpoint> Host<E> {
 
     /// Finishes the file. It does nothing if there is none.
     pub fn stop_recording(&mut self) -> Result<()> {
+        self.notice_fork();
         self.core.tape().into_iter().for_each(Tape::end);
         let written = self.write_pending();
         self.close_recording(None);
         written
     }
 
-    fn close_recording(&mut self, failure: Option<String>) {
+    pub(super) fn close_recording(&mut self, failure: Option<String>) {
         self.recording = None;
         self.core.end_recording(failure);
     }

@@ -133,6 +133,11 @@ impl Simulator {
         }
     }
 
+    /// Loses all that is under way.
+    pub(super) fn clear(&mut self) {
+        self.free.extend(self.in_transit.drain().map(|Reverse((.., index))| index));
+    }
+
     /// When the next datagram arrives.
     pub fn next_arrival(&self) -> Option<Micros> {
         self.in_transit.peek().map(|&Reverse((at, ..))| at)

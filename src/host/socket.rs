@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
+use std::time::Duration;
 
 use socket2::{Domain, Protocol, Type};
 
@@ -26,12 +27,15 @@ pub struct Socket {
     socket: Arc<UdpSocket>,
     batch: Batch,
     outlet: Outlet,
+    role: Role,
 }
 
-/// Takes a socket's datagrams on another thread.
-pub struct Reader {
-    socket: UdpSocket,
-    batch: Batch,
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Listening,
+    Asking,
+    /// A client's, in the child of a fork.
+    Unread,
 }
 
 /// The addresses of `host:port`. This may block while a name is looked up.
@@ -64,10 +68,8 @@ impl Socket {
             Some(port) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
             None => resolve(text)?,
         };
-        Self::bind_first(&candidates, |address| {
-            Self::bind(address, address.ip().to_canonical().is_unspecified())
-        })
-        .map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
+        Self::bind_first(&candidates, |address| Self::bind(address, Role::Listening))
+            .map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
     }
 
     /// A socket from which `servers` can be reached; it stays on loopback if they do.
@@ -86,7 +88,7 @@ impl Socket {
             _ => vec![v6, v4],
         };
         let candidates: Vec<_> = candidates.into_iter().map(|ip| SocketAddr::new(ip, 0)).collect();
-        Self::bind_first(&candidates, |address| Self::bind(address, false))
+        Self::bind_first(&candidates, |address| Self::bind(address, Role::Asking))
             .map_err(|cause| Error::system("open a UDP socket", cause))
     }
 
@@ -105,8 +107,7 @@ impl Socket {
         result
     }
 
-    /// With `picks_sources`, it answers each peer from the address that the peer asked, where the system can.
-    fn bind(address: SocketAddr, picks_sources: bool) -> std::io::Result<Self> {
+    fn bind(address: SocketAddr, role: Role) -> std::io::Result<Self> {
         let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
         if address.is_ipv6() {
             // Windows and some BSDs default to IPv6 only.
@@ -115,20 +116,28 @@ impl Socket {
         grow_buffer(|bytes| socket.set_recv_buffer_size(bytes));
         grow_buffer(|bytes| socket.set_send_buffer_size(bytes));
         socket.set_nonblocking(true)?;
-        let picks_sources = picks_sources && report_local_addresses(&socket, address.is_ipv6());
+        let has_many_addresses = role == Role::Listening && address.ip().to_canonical().is_unspecified();
+        let picks_sources = has_many_addresses && report_local_addresses(&socket, address.is_ipv6());
         socket.bind(&address.into())?;
         let socket = Arc::new(UdpSocket::from(socket));
         let outlet = Outlet::new(Arc::clone(&socket), address.is_ipv6(), picks_sources);
-        Ok(Self { socket, batch: Batch::new(picks_sources), outlet })
+        Ok(Self { socket, batch: Batch::new(picks_sources), outlet, role })
     }
 
-    /// The same socket, for another thread to read. What that takes must be given to [`Outlet::note`].
-    pub fn reader(&self) -> Result<Reader> {
+    /// The same socket and buffers of its own, for another thread. What that takes must be given to [`Outlet::note`].
+    pub(super) fn duplicate(&self) -> Result<(UdpSocket, Batch)> {
         let socket = self.socket.try_clone().and_then(|socket| socket.set_nonblocking(true).map(|()| socket));
-        Ok(Reader {
-            socket: socket.map_err(|cause| Error::system("share the socket", cause))?,
-            batch: Batch::new(self.outlet.picks_sources()),
-        })
+        let socket = socket.map_err(|cause| Error::system("share the socket", cause))?;
+        Ok((socket, Batch::new(self.outlet.picks_sources())))
+    }
+
+    pub(super) fn is_listening(&self) -> bool {
+        self.role == Role::Listening
+    }
+
+    /// Leaves what arrives to another process that shares the socket.
+    pub(super) fn stop_reading(&mut self) {
+        self.role = Role::Unread;
     }
 
     pub fn udp(&self) -> &UdpSocket {
@@ -137,12 +146,14 @@ impl Socket {
 
     /// Passes each waiting datagram to `each`.
     pub fn drain(&mut self, mut each: impl FnMut(Address, &[u8])) {
-        drain(&self.socket, &mut self.batch, |ends, datagram| each(ends.peer.into(), datagram));
+        self.drain_to_answer(|_, ends, datagram| each(ends.peer.into(), datagram));
     }
 
     /// Passes each waiting datagram to `each`, which must give it to [`Outlet::note`].
     pub(super) fn drain_to_answer(&mut self, mut each: impl FnMut(&mut Outlet, Ends, &[u8])) {
-        drain(&self.socket, &mut self.batch, |ends, datagram| each(&mut self.outlet, ends, datagram));
+        if self.role != Role::Unread {
+            drain(&self.socket, &mut self.batch, |ends, datagram| each(&mut self.outlet, ends, datagram));
+        }
     }
 
     pub(super) fn outlet(&mut self) -> &mut Outlet {
@@ -161,23 +172,15 @@ impl Socket {
 
     /// Sleeps until a datagram waits, or for `timeout`.
     pub fn wait(&self, timeout: Micros) {
-        super::readiness::wait(&self.socket, timeout);
+        match self.role {
+            Role::Unread => std::thread::sleep(Duration::from_micros(timeout.max(0) as u64)),
+            _ => super::readiness::wait(&self.socket, timeout),
+        }
     }
 }
 
-impl Reader {
-    /// Passes each waiting datagram to `each`.
-    pub fn drain(&mut self, each: impl FnMut(Ends, &[u8])) {
-        drain(&self.socket, &mut self.batch, each);
-    }
-
-    /// Sleeps until a datagram waits, or for `timeout`.
-    pub fn wait(&self, timeout: Micros) {
-        super::readiness::wait(&self.socket, timeout);
-    }
-}
-
-fn drain(socket: &UdpSocket, batch: &mut Batch, mut each: impl FnMut(Ends, &[u8])) {
+/// Passes each waiting datagram to `each`.
+pub(super) fn drain(socket: &UdpSocket, batch: &mut Batch, mut each: impl FnMut(Ends, &[u8])) {
     let mut taken = 0;
     while taken < MAX_PER_DRAIN {
         match batch.receive(socket, &mut each) {

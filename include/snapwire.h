@@ -34,6 +34,11 @@
 // Text.      UTF-8 that ends with a zero. So are paths, on Windows too.
 // Threads.   Any thread may use a handle; others wait meanwhile. Handles share nothing. Destroy a
 //            handle only when no other thread can still use it.
+// Fork.      Sessions and recordings that exist at a fork stay with the parent. In the child they end, with
+//            the usual events but with no datagram and no write, so destroying a handle there is safe. A
+//            server can go on in the child, with new clients and threads of its own; the two processes share
+//            its socket, so only one may poll it. A handle on which another of the engine's threads was in a
+//            call is lost to the child: calls give STATE, and destroying it frees nothing.
 // Hooks.     A hook runs on the caller's thread and must not throw or longjmp. If it calls into the
 //            handle that runs it, that call gives SNW_ERROR_REENTERED.
 // Playback.  A client that plays a recording has no socket, and takes no commands, messages or prediction.
@@ -917,6 +922,8 @@ typedef struct snw_server_info {
   // Neither has control characters.
   char name[64];
   char level[64];
+  // Where the answer came from. snw_address_format gives the text for a client's config.
+  struct snw_address address;
 } snw_server_info;
 
 // Where playback stands. Tick t lies at the position (t - first_tick) * tick_interval.
@@ -1412,7 +1419,7 @@ int32_t snw_server_table(struct snw_server *server, uint32_t key, void *data, si
 // The same, as of the events polled so far.
 int32_t snw_client_table(struct snw_client *client, uint32_t key, void *data, size_t capacity);
 
-// ---- Large transfers, foreign datagrams and the status query
+// ---- Large transfers and foreign datagrams
 
 // Copies up to 1 GiB and sends it in the rate that snapshots and messages leave. Up to 16 wait for each
 // client and go one by one; `tag` names one in events. Errors: NOT_FOUND, STATE (the tag is in use), LIMIT,
@@ -1445,12 +1452,25 @@ int32_t snw_client_send_foreign(struct snw_client *client,
                                 const void *data,
                                 size_t length);
 
+// ---- Status queries, and finding servers on a LAN
+
 // Asks the server at "host:port" for its status, and blocks for up to `timeout`, at most 60 s. `error` may be
 // NULL. Errors: NOT_FOUND (no answer), SYSTEM.
 int32_t snw_query(const char *address,
                   int64_t timeout,
                   struct snw_server_info *info,
                   struct snw_error *error);
+
+// Finds servers: sends a status query four times a second to a broadcast or multicast "host:port", such as
+// "255.255.255.255:27960", and blocks for `timeout`, at most 60 s. Only a server that listens on all
+// addresses hears it. Fills `servers` in the order of first answers, each server once, with its latest status
+// and shortest round trip. Set `size` in the first element only. Returns how many answered: 0 to 1,024, which
+// may exceed `capacity`. `error` may be NULL. Errors: SYSTEM (also if no query could be sent).
+int32_t snw_discover(const char *address,
+                     int64_t timeout,
+                     struct snw_server_info *servers,
+                     size_t capacity,
+                     struct snw_error *error);
 
 // ---- Making and playing recordings
 

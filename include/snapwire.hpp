@@ -28,6 +28,10 @@ inline int32_t address_format(const snw_address *address, char *string, size_t c
 inline int32_t query(const char *address, int64_t timeout, snw_server_info *info, snw_error *error = nullptr) {
     return snw_query(address, timeout, info, error);
 }
+inline int32_t discover(const char *address, int64_t timeout, snw_server_info *servers, size_t capacity,
+                        snw_error *error = nullptr) {
+    return snw_discover(address, timeout, servers, capacity, error);
+}
 inline int32_t key_generate(uint8_t *secret_key) { return snw_key_generate(secret_key); }
 inline int32_t key_public(const uint8_t *secret_key, uint8_t *public_key) {
     return snw_key_public(secret_key, public_key);

@@ -28,13 +28,14 @@ mod trajectory;
 mod transport;
 mod lobby;
 mod transfers;
+mod query;
 mod recording;
 mod diagnostics;
 mod keys;
 mod codec;
 
 pub use {
-    basics::*, catalog::*, client::*, codec::*, diagnostics::*, events::*, keys::*, lobby::*, reads::*,
-    recording::*, schema::*, server::*, sight::*, timing::*, trajectory::*, transfers::*, transport::*,
-    world::*,
+    basics::*, catalog::*, client::*, codec::*, diagnostics::*, events::*, keys::*, lobby::*, query::*,
+    reads::*, recording::*, schema::*, server::*, sight::*, timing::*, trajectory::*, transfers::*,
+    transport::*, world::*,
 };

@@ -24,6 +24,7 @@ pub(crate) mod unshared_file;
 
 pub use client::Client;
 pub use log::{LogHook, LogLevel};
+pub use query::Answer;
 pub use server::Server;
 pub use simulator::{Conditions, Simulator};
 

@@ -72,6 +72,10 @@ impl Refusals {
         std::mem::take(&mut self.uncounted)
     }
 
+    pub fn first_cause(&self) -> Option<Cause> {
+        self.tallies.first().map(|tally| tally.cause)
+    }
+
     /// Gives a line for each cause since the last call.
     pub fn report(&mut self, mut say: impl FnMut(fmt::Arguments<'_>)) {
         for Tally { cause, count, last_to } in self.tallies.drain(..) {

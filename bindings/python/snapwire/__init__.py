@@ -49,7 +49,7 @@ from ._keys import digest, generate_key, load_key, public_key, save_key
 from ._library import library_version
 from ._native import constants as _k
 from ._prediction import Step, World
-from ._query import query
+from ._query import discover, query
 from ._schema import Type
 from ._server import Server
 from ._trajectory import Trajectory
@@ -155,6 +155,7 @@ __all__ = [
     "Viewpoint",
     "World",
     "digest",
+    "discover",
     "generate_key",
     "library_version",
     "load_key",

@@ -243,6 +243,7 @@ class ServerInfo:
     round_trip: int
     name: str
     level: str
+    address: Address = Address(b"")
 
 
 class Sample(NamedTuple):

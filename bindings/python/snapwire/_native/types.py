@@ -346,6 +346,7 @@ class snw_server_info(c.Structure):
         ("round_trip", c.c_int64),
         ("name", c.c_char * 64),
         ("level", c.c_char * 64),
+        ("address", snw_address),
     ]
 
 

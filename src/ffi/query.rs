@@ -1,0 +1,92 @@
+//! Status queries, and finding servers on a LAN.
+
+use std::ffi::c_char;
+
+use super::basics::snw_error;
+use super::boundary::{Growable, Output, copy_text, growable, text};
+use super::handle::guard;
+use super::transport::snw_address;
+use crate::{Answer, ServerStatus};
+
+/// What a server tells anyone who asks. Nothing in it is authenticated.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_server_info {
+    pub size: u32,
+    pub players: u32,
+    pub max_clients: u32,
+    pub reserved: u32,
+    /// Of the query that was answered.
+    pub round_trip: i64,
+    /// Neither has control characters.
+    pub name: [c_char; 64],
+    pub level: [c_char; 64],
+    /// Where the answer came from. snw_address_format gives the text for a client's config.
+    pub address: snw_address,
+}
+
+growable!(snw_server_info = 184);
+
+fn describe(answer: &Answer) -> snw_server_info {
+    let mut info = snw_server_info {
+        players: answer.status.players.into(),
+        max_clients: answer.status.max_clients.into(),
+        round_trip: answer.round_trip,
+        address: answer.address.into(),
+        ..snw_server_info::zeroed()
+    };
+    copy_text(&answer.status.name, &mut info.name);
+    copy_text(&answer.status.level, &mut info.level);
+    info
+}
+
+/// Asks the server at "host:port" for its status, and blocks for up to `timeout`, at most 60 s. `error` may
+/// be NULL. Errors: NOT_FOUND (no answer), SYSTEM.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_query(
+    address: *const c_char,
+    timeout: i64,
+    info: *mut snw_server_info,
+    error: *mut snw_error,
+) -> i32 {
+    // SAFETY: `address` is null or a string, and `info` and `error` are null or writable, as the header requires.
+    unsafe {
+        guard(error, || {
+            let out = Output::new(info)?;
+            Ok(out.write(describe(&Answer::of(text("address", address)?, timeout)?)))
+        })
+    }
+}
+
+/// Finds servers: sends a status query four times a second to a broadcast or multicast "host:port", such as
+/// "255.255.255.255:27960", and blocks for `timeout`, at most 60 s. Only a server that listens on all addresses
+/// hears it. Fills `servers` in the order of first answers, each server once, with its latest status and shortest
+/// round trip. Set `size` in the first element only. Returns how many answered: 0 to 1,024, which may exceed
+/// `capacity`. `error` may be NULL. Errors: SYSTEM (also if no query could be sent).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_discover(
+    address: *const c_char,
+    timeout: i64,
+    servers: *mut snw_server_info,
+    capacity: usize,
+    error: *mut snw_error,
+) -> i32 {
+    // SAFETY: `servers` has `capacity` elements of the first one's size, which `Output::new` has checked before it is
+    // used as the stride. The other pointers are as in `snw_query`.
+    unsafe {
+        guard(error, || {
+            let mut stride = 0;
+            if capacity != 0 {
+                Output::new(servers)?;
+                stride = servers.cast::<u32>().read_unaligned();
+            }
+            let found = ServerStatus::discover(text("address", address)?, timeout)?;
+            for (index, answer) in found.iter().take(capacity).enumerate() {
+                let element = servers.byte_add(index * stride as usize);
+                element.cast::<u32>().write_unaligned(stride);
+                Output::new(element)?.write(describe(answer));
+            }
+            Ok(found.len())
+        })
+    }
+}

@@ -99,6 +99,7 @@ static int32_t query(void *info) {
     SERVER(server, snw_server_send_foreign(server, &itself, "x", 1));
     REQUIRE(!pthread_join(thread, NULL));
     blank(info, offsetof(snw_server_info, round_trip));
+    blank(info, offsetof(snw_server_info, address) + 4);  // the port
     snw_server_destroy(server);
     return result;
 }

@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -101,7 +102,7 @@ def test_queries_and_foreign_datagrams() -> None:
             while not answer.done():
                 server.poll()
                 server.wait(10 * sw.MILLISECOND)
-        assert answer.result().name == "mine"
+        assert (answer.result().name, answer.result().address) == ("mine", address)
         server.send_foreign(address, b"ping")
         while not (event := server.poll()) and server.clock() < 10 * sw.SECOND:
             server.wait(10 * sw.MILLISECOND)
@@ -139,3 +140,14 @@ def test_bsp() -> None:
         assert sorted(bsp.touch((-1, 0, 0), (1, 1, 1)).clusters or ()) == [0, 1]
     with pytest.raises(sw.FormatError):
         Bsp(b"IBSP")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a broadcast address on loopback")
+def test_a_broadcast_finds_a_server_once() -> None:
+    with sw.Server(":0", name="near") as server, ThreadPoolExecutor() as pool:
+        port = str(server.address()).rpartition(":")[2]
+        found = pool.submit(sw.discover, f"127.255.255.255:{port}", sw.SECOND)
+        while not found.done():
+            server.poll()
+            server.wait(10 * sw.MILLISECOND)
+        assert [(info.name, str(info.address)) for info in found.result()] == [("near", f"127.0.0.1:{port}")]

@@ -17,6 +17,11 @@ pub fn live_bytes() -> i64 {
     LIVE.get()
 }
 
+/// The allocations that this thread has made.
+pub fn calls() -> u64 {
+    CALLS.get()
+}
+
 struct Counting;
 
 // SAFETY: it only counts, and passes every call on to the system's allocator.

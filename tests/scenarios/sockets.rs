@@ -162,3 +162,67 @@ fn asking_gives_a_servers_status_or_gives_up() {
     let error = ServerStatus::ask(&silent.local_addr().unwrap().to_string(), 300 * MS).unwrap_err();
     assert!(error.kind() == ErrorKind::NotFound && started.elapsed() >= Duration::from_millis(300));
 }
+
+/// Serves until `asker` has an answer, and gives its source.
+#[cfg(target_os = "linux")]
+fn source_of_answer(server: &mut Server, asker: &UdpSocket) -> std::net::IpAddr {
+    loop {
+        assert!(server.clock() < 20 * SECOND, "no answer");
+        while server.poll().is_some() {}
+        if let Ok((_, from)) = asker.recv_from(&mut [0; 1500]) {
+            return from.ip();
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn queries_from_one_port_are_each_answered_from_their_address_without_allocating() {
+    let mut game = Match::new(":0", 10 * SECOND);
+    let asker = UdpSocket::bind("127.0.0.1:0").unwrap();
+    asker.set_nonblocking(true).unwrap();
+    let query = ServerStatus::query(1);
+    let asked = [2, 3].map(|last| std::net::IpAddr::from([127, 0, 0, last]));
+    let mut ask_both = || {
+        for ip in asked {
+            asker.send_to(&query, (ip, game.port)).unwrap();
+        }
+        let mut sources = asked.map(|_| source_of_answer(&mut game.server, &asker));
+        sources.sort();
+        assert_eq!(sources, asked);
+    };
+    ask_both();
+    let calls = crate::allocation::calls();
+    // Fewer than the server's burst of answers.
+    for _ in 0..10 {
+        ask_both();
+    }
+    assert_eq!(crate::allocation::calls(), calls);
+}
+
+#[test]
+#[allow(unsafe_code)]
+#[cfg(unix)]
+fn a_fork_waits_for_the_io_threads_keep_alive() {
+    let game = Match::new("127.0.0.1:0", 10 * SECOND);
+    let mut client = game.client("127.0.0.1");
+    let lock = Arc::new(Mutex::new(()));
+    let (held, holds) = std::sync::mpsc::channel();
+    let shared = Arc::clone(&lock);
+    let keep_alive = move || {
+        let _guard = shared.lock();
+        _ = held.send(());
+        std::thread::sleep(Duration::from_millis(100));
+    };
+    client.start_io_thread(keep_alive).unwrap();
+    holds.recv().unwrap();
+    let mut status = -1;
+    // SAFETY: the child only reads an atomic and exits; `status` is a live int.
+    unsafe {
+        match libc::fork() {
+            0 => libc::_exit(lock.is_locked().into()),
+            child => assert_eq!(libc::waitpid(child, &mut status, 0), child),
+        }
+    }
+    assert_eq!(status, 0);
+}

@@ -239,7 +239,8 @@ static void a_handle_in_use_at_the_fork_is_lost_to_the_child(void) {
     // A bad datagram gives the log one line.
     SERVER(r->server, snw_server_set_log(r->server, hold_the_handle, NULL));
     SERVER(r->server, snw_server_receive(r->server, &(snw_address){1, {0}}, "x", 1));
-    REQUIRE(!pthread_barrier_init(&meeting, NULL, 2) && !pthread_create(&thread, NULL, poll_server, r));
+    REQUIRE(!pthread_barrier_init(&meeting, NULL, 2));
+    REQUIRE(!pthread_create(&thread, NULL, poll_server, r));
     pthread_barrier_wait(&meeting);
     if (in_child()) {
         FAILS(snw_server_flush(r->server), STATE);

@@ -203,7 +203,7 @@ fn queries_from_one_port_are_each_answered_from_their_address_without_allocating
 #[test]
 #[allow(unsafe_code)]
 #[cfg(unix)]
-fn a_fork_waits_for_the_io_threads_keep_alive() {
+fn a_fork_waits_for_a_keep_alive_under_way() {
     let game = Match::new("127.0.0.1:0", 10 * SECOND);
     let mut client = game.client("127.0.0.1");
     let lock = Arc::new(Mutex::new(()));

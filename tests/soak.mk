@@ -1,10 +1,14 @@
 # The long soak, and the threads under a sanitizer.
 
-.PHONY: soak test-threads
+.PHONY: soak test-progress test-threads
 
 # 24 simulated hours of 64 clients.
 soak:
 	SNAPWIRE_SOAK_MINUTES=1440 cargo test --release --all-features --test scenarios -- soak:: --nocapture
+
+# 20,000 games at random legal settings; `make test` plays the first few hundred.
+test-progress:
+	SNAPWIRE_PROGRESS_DRAWS=20000 cargo test --release --all-features --test scenarios -- progress:: --nocapture
 
 # The worker threads and the I/O thread under ThreadSanitizer. Naming the target keeps the flags off build scripts.
 test-threads:

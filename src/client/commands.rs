@@ -16,6 +16,8 @@ pub struct Commands {
     pub applied: u64,
     unacked: Resend<()>,
     numbers: Vec<u64>,
+    /// The mean of the last datagram, which tells how many of a backlog are worth coding for the next.
+    bits_each: usize,
 }
 
 impl Commands {
@@ -26,6 +28,7 @@ impl Commands {
             applied: first - 1,
             unacked: Resend::new(first, MAX_PENDING_COMMANDS),
             numbers: Vec::new(),
+            bits_each: 1,
         }
     }
 
@@ -105,7 +108,8 @@ impl CommandSource for OutgoingCommands<'_> {
 
     fn write(&mut self, sequence: u64, limit: usize, writer: &mut BitWriter<'_>) {
         let mut numbers = std::mem::take(&mut self.commands.numbers);
-        let (mark, mut count) = (writer.mark(), usize::MAX);
+        let mark = writer.mark();
+        let mut count = limit / self.commands.bits_each + 1;
         loop {
             self.commands.unacked.candidates(true, &mut numbers);
             numbers.truncate(count);
@@ -122,6 +126,7 @@ impl CommandSource for OutgoingCommands<'_> {
         for &number in &numbers {
             self.commands.unacked.mark_sent(number, Some(sequence));
         }
+        self.commands.bits_each = (writer.len() / numbers.len().max(1)).max(1);
         self.commands.numbers = numbers;
         self.bits += writer.len() as u64;
     }

@@ -4,6 +4,7 @@ use super::crew::Threads;
 use super::socket::Socket;
 use super::{Host, LogLevel, entropy};
 use crate::error::Result;
+use crate::protocol::level::Level;
 use crate::server::{Peer, ServerConfig, ServerCore, ServerEvent};
 use crate::time::Micros;
 
@@ -44,6 +45,14 @@ impl Server {
             _ => return,
         };
         self.say(level, format_args!("{line}"));
+    }
+
+    /// [`ServerCore::set_level`], and sends its warning at once, so that the engine may block while it loads.
+    pub fn set_level(&mut self, level: &Level) -> Result<()> {
+        self.read_clock();
+        self.core.set_level(level)?;
+        self.send_out();
+        Ok(())
     }
 
     /// Ends a tick at `time` on the game's clock, which may pause or run at any speed, and sends the snapshots.

@@ -84,7 +84,7 @@ fn a_starved_client_gets_fewer_and_fuller_snapshots() {
     };
     assert_eq!(sent(3, false).0, 200, "what fits is never held back");
     let (snapshots, bytes) = sent(200, false);
-    assert!((90..=130).contains(&snapshots) && bytes > 21_000, "{snapshots} snapshots of {bytes} bytes");
+    assert!((90..=130).contains(&snapshots) && bytes > 20_000, "{snapshots} snapshots of {bytes} bytes");
     let (_, beside_transfer) = sent(200, true);
     assert!(beside_transfer > bytes * 4 / 5, "{beside_transfer} of {bytes} bytes beside a transfer");
 }

@@ -52,7 +52,10 @@ fn a_wrong_channel_is_refused() {
     let mut unreliable = on_channel(1);
     unreliable.delivery = Delivery::Unreliable;
     for options in [on_channel(8), unreliable] {
-        assert_eq!(net.server.send_with(Recipients::Client(id), options, b"x").unwrap_err().kind(), ErrorKind::Argument);
+        assert_eq!(
+            net.server.send_with(Recipients::Client(id), options, b"x").unwrap_err().kind(),
+            ErrorKind::Argument
+        );
         assert_eq!(net.players[0].client.send_with(options, b"x").unwrap_err().kind(), ErrorKind::Argument);
     }
 }
@@ -132,7 +135,10 @@ fn every_message_is_polled_in_the_level_that_it_was_sent_in() {
                 _ => {}
             }
         }
-        assert_eq!((reliable, polled_in, net.players[0].client.status().state), (0, current, ClientState::Playing));
+        assert_eq!(
+            (reliable, polled_in, net.players[0].client.status().state),
+            (0, current, ClientState::Playing)
+        );
     }
 }
 
@@ -157,7 +163,10 @@ fn a_client_that_falls_many_levels_behind_is_told_so() {
         net.server.send(Recipients::Client(id), Delivery::Reliable, b"welcome").unwrap();
     }
     net.ticks(40);
-    assert_eq!(net.players[0].farewell(), Some((Reason::Stuck, "the client is more than 16 levels behind".into())));
+    assert_eq!(
+        net.players[0].farewell(),
+        Some((Reason::Stuck, "the client is more than 16 levels behind".into()))
+    );
 }
 
 #[test]

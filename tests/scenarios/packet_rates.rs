@@ -24,7 +24,9 @@ fn frame(net: &mut Net, duration: Micros) -> bool {
 
 #[test]
 fn a_client_keeps_its_packet_rate_at_any_frame_rate_and_its_commands_leave_fresh() {
-    for (packet_rate, frame_rate) in [(5, 30), (20, 60), (30, 61), (60, 60), (60, 61), (60, 144), (125, 333), (1000, 1000)] {
+    for (packet_rate, frame_rate) in
+        [(5, 30), (20, 60), (30, 61), (60, 60), (60, 61), (60, 144), (125, 333), (1000, 1000)]
+    {
         let mut net = Net::new(|config| config.tick_rate = 60.0);
         net.join_with(link(40, 0.0), |config| config.packet_rate = packet_rate);
         let (mut dice, period) = (Dice(1), SECOND / frame_rate);
@@ -60,7 +62,9 @@ fn a_message_in_every_frame_adds_at_most_a_quarter_to_the_packet_rate() {
 
 #[test]
 fn timed_effects_and_acks_ride_with_snapshots_at_every_rate() {
-    for (tick_rate, snapshot_rate) in [(1, 1), (5, 5), (25, 25), (60, 1), (60, 2), (60, 20), (128, 128), (500, 500)] {
+    for (tick_rate, snapshot_rate) in
+        [(1, 1), (5, 5), (25, 25), (60, 1), (60, 2), (60, 20), (128, 128), (500, 500)]
+    {
         let mut net = Net::new(|config| (config.tick_rate, config.learns) = (tick_rate.into(), false));
         let id = net.join_with(link(80, 0.0), |config| config.snapshot_rate = snapshot_rate);
         let mut effects = 0;
@@ -97,7 +101,8 @@ fn a_message_does_not_wait_for_a_distant_snapshot() {
 #[test]
 fn a_large_message_takes_the_rate_that_snapshots_leave() {
     for rate in [2000, 32_000, 1_000_000] {
-        let mut net = Net::new(|config| (config.rate, config.max_message, config.tick_rate) = (rate, 1 << 20, 5.0));
+        let mut net =
+            Net::new(|config| (config.rate, config.max_message, config.tick_rate) = (rate, 1 << 20, 5.0));
         let id = net.join(link(100, 0.0));
         net.ticks(10);
         let (length, began) = ((4 * rate).min(1 << 20), net.now);

@@ -51,7 +51,11 @@ fn what_cannot_be_cut_crosses_a_narrow_path_in_fragments() {
     let mut arrived = vec![0; 1000];
     net.players[0].client.entities().unwrap().latest(3, Some(&mut arrived)).unwrap();
     assert!(arrived == state && net.players[0].messages().last() == Some(&&state[..]));
-    assert!(net.events.last().is_some_and(|(event, data)| matches!(event, ServerEvent::Command(..)) && *data == state));
+    assert!(
+        net.events
+            .last()
+            .is_some_and(|(event, data)| matches!(event, ServerEvent::Command(..)) && *data == state)
+    );
 }
 
 #[test]
@@ -68,7 +72,12 @@ fn heavy_random_loss_seldom_shrinks_datagrams() {
 #[test]
 fn a_path_too_narrow_for_anything_ends_the_session_and_names_what_was_stuck() {
     let sends: [(fn(&mut Net, ClientId), &str); 4] = [
-        (|net, id| _ = net.server.send_with(Recipients::Client(id), crate::channels::on_channel(2), &[1; 900]), "channel 2"),
+        (
+            |net, id| {
+                _ = net.server.send_with(Recipients::Client(id), crate::channels::on_channel(2), &[1; 900])
+            },
+            "channel 2",
+        ),
         (|net, _| _ = net.players[0].client.send(Delivery::Unordered, &[1; 900]), "an unordered message"),
         (|net, _| _ = net.server.set_table(1, &[1; 900], false), "the table"),
         (|net, _| (0..100).for_each(|slot| net.set(slot, Body::valued(!slot))), "every snapshot"),

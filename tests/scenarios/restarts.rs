@@ -68,13 +68,16 @@ fn a_restarted_server_is_noticed_at_once_if_it_has_the_same_key_or_none() {
     for (before, after, expected) in changes {
         let mut net = Net::new(before);
         net.join(link(60, 0.1));
+        net.wire = Some(Vec::new());
         net.ticks(20);
         restart(&mut net, after);
-        net.wire = Some(Vec::new());
+        // What the client has in flight reaches the new server too.
+        net.wire.as_mut().unwrap().retain(|sent| !sent.from_server && sent.at >= net.now - 30 * MS);
         let limit = if expected == Reason::Reset { SECOND } else { 11 * SECOND };
         net.run_until(limit, |net| net.players[0].farewell().is_some());
         assert_eq!(net.players[0].farewell().unwrap().0, expected);
-        let (resets, asked): (Vec<_>, Vec<_>) = net.wire.unwrap().into_iter().partition(|sent| sent.from_server);
+        let (resets, asked): (Vec<_>, Vec<_>) =
+            net.wire.unwrap().into_iter().partition(|sent| sent.from_server);
         let shortest = asked.iter().map(|sent| sent.bytes.len()).min().unwrap();
         assert!(resets.len() <= asked.len() && resets.iter().all(|sent| sent.bytes.len() < shortest));
     }

@@ -29,6 +29,8 @@ const LOSS_SAMPLES: u32 = 32;
 const LOSS_TIME: Micros = 4 * ROUND;
 /// Losing every datagram for this long is an outage, which says nothing of the rate.
 const OUTAGE: Micros = 150 * MILLISECOND;
+/// But not if it follows the last one this closely: a path that is far too slow looks like that.
+const OUTAGE_SPACING: Micros = 300 * MILLISECOND;
 
 /// What became of the datagrams of some stretch of time.
 #[derive(Clone, Copy, Default)]
@@ -73,8 +75,42 @@ impl Deliveries {
         self.per_second(self.acked_bytes + self.lost_bytes, now)
     }
 
+    /// By count or by bytes, whichever is more: a full queue may drop the small end of each burst, or most of it.
     fn loss(&self) -> f32 {
-        self.lost as f32 / (self.acked + self.lost).max(1) as f32
+        let by_count = self.lost as f32 / (self.acked + self.lost).max(1) as f32;
+        by_count.max(self.lost_bytes as f32 / (self.acked_bytes + self.lost_bytes).max(1) as f32)
+    }
+
+    /// How far chance can move a loss rate over this many datagrams: three standard deviations.
+    fn margin(&self, rate: f32) -> f32 {
+        let rate = rate.clamp(0.02, 0.98);
+        3.0 * (rate * (1.0 - rate) / (self.acked + self.lost).max(1) as f32).sqrt()
+    }
+}
+
+/// The newest datagrams that were lost in a row.
+#[derive(Clone, Copy, Default)]
+struct LostRun {
+    began: Micros,
+    next_sequence: u64,
+    /// When the last datagram of an outage left, and whether this run began right after that.
+    outage_at: Option<Micros>,
+    follows_outage: bool,
+}
+
+impl LostRun {
+    /// Returns whether the loss is part of an outage.
+    fn add(&mut self, lost: &PacketOutcome) -> bool {
+        if lost.sequence != self.next_sequence {
+            self.began = lost.sent_at;
+            self.follows_outage = self.outage_at.is_some_and(|at| lost.sent_at - at < OUTAGE_SPACING);
+        }
+        self.next_sequence = lost.sequence + 1;
+        let is_long = lost.sent_at - self.began >= OUTAGE;
+        if is_long {
+            self.outage_at = Some(lost.sent_at);
+        }
+        is_long && !self.follows_outage
     }
 }
 
@@ -97,6 +133,8 @@ struct Trial {
     /// The rate that arrived before the last cut.
     delivered: f64,
     earlier_pace: u32,
+    /// The queue at the last cut.
+    queue: Micros,
 }
 
 pub struct CongestionController {
@@ -123,8 +161,7 @@ pub struct CongestionController {
     /// The shortest queue while `losses` were counted.
     losses_queue: Micros,
     usual_loss: f32,
-    /// When the present run of lost datagrams began, and the sequence that would continue it.
-    lost_run: (Micros, u64),
+    lost_run: LostRun,
 }
 
 impl CongestionController {
@@ -146,7 +183,7 @@ impl CongestionController {
             losses: Deliveries::starting(now),
             losses_queue: Micros::MAX,
             usual_loss: 0.0,
-            lost_run: (now, 0),
+            lost_run: LostRun::default(),
         }
     }
 
@@ -207,13 +244,8 @@ impl CongestionController {
 
     #[inline]
     fn count_loss(&mut self, now: Micros, outcome: &PacketOutcome) {
-        if !outcome.acked {
-            let (began, next) = self.lost_run;
-            let began = if outcome.sequence == next { began } else { outcome.sent_at };
-            self.lost_run = (began, outcome.sequence + 1);
-            if outcome.sent_at - began >= OUTAGE && self.queue < QUEUE_LIMIT && self.trial.is_none() {
-                return self.excuse_losses(now);
-            }
+        if !outcome.acked && self.lost_run.add(outcome) && self.queue < QUEUE_LIMIT && self.trial.is_none() {
+            return self.excuse_losses(now);
         }
         let cut_at = self.trial.map_or(Micros::MIN, |trial| trial.cut_at);
         if outcome.sent_at >= cut_at {
@@ -258,23 +290,31 @@ impl CongestionController {
         self.delivered.iter().sum::<f64>() / self.delivered.len() as f64
     }
 
-    /// Creeps past a known bottleneck, so that overshooting it builds little queue. Elsewhere it doubles in a second.
+    /// Creeps past a known bottleneck, so that overshooting it builds little queue, and gathers speed beyond it.
+    /// Elsewhere it doubles in a second.
     fn raise(&mut self, uses_pace: bool) {
         let pace = f64::from(self.pace);
-        self.bottleneck.take_if(|bottleneck| pace > 1.25 * *bottleneck);
+        self.bottleneck.take_if(|bottleneck| pace > 2.0 * *bottleneck);
         let gain = match self.bottleneck {
-            Some(_) => 1.02,
+            Some(_) if self.overflows(self.losses) => 1.0,
+            Some(bottleneck) => (1.02 + (pace / bottleneck - 1.0) / 6.0).clamp(1.02, 1.15),
             None if uses_pace => 1.15,
             None => 1.5,
         };
         self.set_pace(pace * gain);
     }
 
+    /// Whether these losses suggest that a known bottleneck is full again. That takes less proof than finding one.
+    fn overflows(&self, losses: Deliveries) -> bool {
+        losses.loss() > self.usual_loss + losses.margin(self.usual_loss) / 2.0
+    }
+
     fn cut(&mut self, now: Micros, symptom: Symptom, delivered: f64) {
         let delivered = delivered.min(self.pace.into());
         let (cuts, earlier_pace) =
             self.trial.map_or((0, self.pace), |trial| (trial.cuts, trial.earlier_pace));
-        self.trial = Some(Trial { symptom, cut_at: now, cuts: cuts + 1, delivered, earlier_pace });
+        let queue = self.queue;
+        self.trial = Some(Trial { symptom, cut_at: now, cuts: cuts + 1, delivered, earlier_pace, queue });
         // A long queue is drained faster, since every snapshot waits in it.
         let share = match symptom {
             Symptom::Loss(_) => 0.85,
@@ -291,7 +331,10 @@ impl CongestionController {
             return self.confirm(now, trial);
         }
         let symptom = match shortest {
-            None => Symptom::Queue { shortest: Some(self.queue), stalled_rounds, has_fallen },
+            None => {
+                let has_fallen = self.queue < trial.queue - NOTICEABLE;
+                Symptom::Queue { shortest: Some(self.queue), stalled_rounds, has_fallen }
+            }
             Some(shortest) if self.queue < shortest - NOTICEABLE => {
                 Symptom::Queue { shortest: Some(self.queue), stalled_rounds: 0, has_fallen: true }
             }
@@ -311,23 +354,11 @@ impl CongestionController {
 
     fn judge_losses(&mut self, now: Micros) {
         let (losses, queue) = (self.losses, self.losses_queue);
-        let loss = losses.loss();
         self.excuse_losses(now);
         if let Some(trial) = self.trial {
-            match trial.symptom {
-                Symptom::Loss(before) if loss - self.usual_loss < 0.5 * (before - self.usual_loss) => {
-                    self.confirm(now, trial);
-                }
-                Symptom::Loss(before) => {
-                    self.usual_loss = loss.max(before);
-                    self.undo(now, trial);
-                }
-                Symptom::Queue { .. } => self.usual_loss += (loss - self.usual_loss) / 4.0,
-            }
-            return;
+            return self.judge_cure(now, trial, losses);
         }
-        let chance = 3.0 * (self.usual_loss.max(0.02) / (losses.acked + losses.lost) as f32).sqrt();
-        let excess = loss - self.usual_loss - chance;
+        let loss = losses.loss();
         let has_queue = queue != Micros::MAX && queue >= STANDING_QUEUE;
         let share_of_pace = losses.offered(now) / f64::from(self.pace);
         // The less of its pace a sender uses, the more it takes to suspect it. One that uses 1% is never the cause.
@@ -337,11 +368,38 @@ impl CongestionController {
             0.02.. => 0.2,
             _ => 1.0,
         };
-        if excess > tolerated {
+        let is_at_bottleneck =
+            self.bottleneck.is_some_and(|bottleneck| losses.offered(now) > 0.9 * bottleneck);
+        let excess = loss - self.usual_loss - losses.margin(self.usual_loss);
+        if excess > tolerated || (is_at_bottleneck && self.overflows(losses)) {
             let symptom = if self.queue > QUEUE_LIMIT { Symptom::NEW_QUEUE } else { Symptom::Loss(loss) };
-            self.cut(now, symptom, losses.delivered(now) / f64::from(1.0 - self.usual_loss.min(0.5)));
-        } else if !has_queue || loss < self.usual_loss {
+            self.cut(now, symptom, self.carried(now, losses));
+        } else if !(has_queue || is_at_bottleneck) || loss < self.usual_loss {
             self.usual_loss += (loss - self.usual_loss) / 4.0;
+        }
+    }
+
+    /// The rate that got past the bottleneck, if there is one. Some of it was then lost as usual.
+    fn carried(&self, now: Micros, losses: Deliveries) -> f64 {
+        losses.delivered(now) / f64::from(1.0 - self.usual_loss.min(0.5))
+    }
+
+    fn judge_cure(&mut self, now: Micros, trial: Trial, losses: Deliveries) {
+        let loss = losses.loss();
+        let Symptom::Loss(before) = trial.symptom else {
+            self.usual_loss += (loss - self.usual_loss).min(0.0) / 4.0;
+            return;
+        };
+        if loss - self.usual_loss < 0.5 * (before - self.usual_loss) {
+            self.confirm(now, trial);
+        } else if (loss - before).abs() > losses.margin(before) && trial.cuts < MAX_CUTS {
+            // Less: a queue too short for one tick's burst drops its end even below the path's rate.
+            // More: the trouble began late in the count that started the trial, which so overrated the path.
+            self.cut(now, Symptom::Loss(loss), self.carried(now, losses));
+        } else {
+            self.usual_loss = loss.max(before);
+            self.bottleneck = None;
+            self.undo(now, trial);
         }
     }
 
@@ -352,7 +410,6 @@ impl CongestionController {
     }
 
     fn undo(&mut self, now: Micros, trial: Trial) {
-        self.bottleneck = None;
         self.set_pace(trial.earlier_pace.into());
         self.end_trial(now);
     }

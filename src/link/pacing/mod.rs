@@ -68,6 +68,13 @@ struct Account {
     claim: Option<Claim>,
 }
 
+impl Account {
+    #[inline]
+    fn claims(&self, now: Micros) -> bool {
+        self.claim.is_some_and(|claim| now - claim.renewed_at < CLAIM_LIFE)
+    }
+}
+
 pub struct Pacer {
     accounts: [Account; 3],
     cap: SecondCap,
@@ -126,8 +133,9 @@ impl Pacer {
     /// Bytes a second into the balances. A little under the cap, so that a burst does not hit it a second later.
     #[inline]
     fn flow(&self) -> i64 {
-        let usable = self.usable();
-        i64::from(self.pace()).min(usable - usable / 32)
+        // One second can hold one more payload than its length divided by their interval.
+        let margin = self.payload_interval.clamp(SECOND / 32, SECOND / 16);
+        i64::from(self.pace()).min(self.usable() * (SECOND - margin) / SECOND)
     }
 
     #[inline]
@@ -151,13 +159,17 @@ impl Pacer {
         }
         // Each pass fills a class, or shares out all that is left.
         for _ in 0..WEIGHTS.len() {
-            let has_room = |index: &usize| self.accounts[*index].balance < depths[*index];
-            let total_weight: i64 = (0..WEIGHTS.len()).filter(has_room).map(|index| WEIGHTS[index]).sum();
-            let share = gained / total_weight.max(1);
+            // A full class that only waits for the cap passes nothing on, or the others would keep the cap full.
+            let weights: [i64; 3] = std::array::from_fn(|index| {
+                let account = &self.accounts[index];
+                if account.balance < depths[index] || account.claims(now) { WEIGHTS[index] } else { 0 }
+            });
+            let share = gained / weights.iter().sum::<i64>().max(1);
             for (index, account) in self.accounts.iter_mut().enumerate() {
-                let taken = (share * WEIGHTS[index]).min(depths[index] - account.balance);
+                let offered = share * weights[index];
+                let taken = offered.min(depths[index] - account.balance);
                 account.balance += taken;
-                gained -= taken.max(0);
+                gained -= if account.claims(now) { offered } else { taken.max(0) };
             }
         }
     }
@@ -170,7 +182,7 @@ impl Pacer {
         let mut room = self.usable() - self.cap.recent_bytes();
         for (index, account) in self.accounts.iter().enumerate() {
             if let Some(claim) = account.claim
-                && self.now - claim.renewed_at < CLAIM_LIFE
+                && account.claims(self.now)
                 && place(index) < place(class as usize)
             {
                 room -= claim.bytes;

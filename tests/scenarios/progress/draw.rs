@@ -6,7 +6,8 @@ use snapwire::*;
 impl Dice {
     /// Either end in a sixth of draws each, and otherwise even on a logarithmic scale.
     pub fn edgy(&mut self, least: u64, most: u64) -> u64 {
-        let span = ((most + 1) as f64 / (least + 1) as f64).powf(f64::from(self.below(1 << 20)) / f64::from(1 << 20));
+        let span = ((most + 1) as f64 / (least + 1) as f64)
+            .powf(f64::from(self.below(1 << 20)) / f64::from(1 << 20));
         match self.below(6) {
             0 => least,
             1 => most,
@@ -151,8 +152,15 @@ impl Draw {
         let held = if reorder > 0.0 { 100 * MS } else { 0 };
         let queued = if bandwidth > 0 { queue } else { 0 };
         let timers = self.packet_rates.map(|rate| SECOND / Micros::from(rate));
-        let snapshots = self.tick_interval().max(SECOND / Micros::from(if self.snapshot_rate == 0 { 1000 } else { self.snapshot_rate }));
-        2 * (delay + jitter + held + queued) + timers[0] + timers[1] + 2 * snapshots + self.frame_interval + 250 * MS
+        let snapshots = self
+            .tick_interval()
+            .max(SECOND / Micros::from(if self.snapshot_rate == 0 { 1000 } else { self.snapshot_rate }));
+        2 * (delay + jitter + held + queued)
+            + timers[0]
+            + timers[1]
+            + 2 * snapshots
+            + self.frame_interval
+            + 250 * MS
     }
 
     /// How long so many bytes may take, in so many exchanges. A class may get as little as a tenth of the rate, and a
@@ -168,7 +176,11 @@ impl Draw {
     /// Whether this link and these engines can really be silent for as long as one of the timeouts.
     pub fn may_time_out(&self) -> bool {
         let shortest = self.timeouts.into_iter().chain([self.loading_timeout]).min().unwrap();
-        let lost_in_a_row = if self.link.loss > 0.0 || self.link.bandwidth > 0 { 40.0 * self.link.burst.max(1.0) } else { 0.0 };
+        let lost_in_a_row = if self.link.loss > 0.0 || self.link.bandwidth > 0 {
+            40.0 * self.link.burst.max(1.0)
+        } else {
+            0.0
+        };
         shortest < 3 * self.exchange() + (lost_in_a_row * 250_000.0) as Micros
     }
 }

@@ -32,13 +32,17 @@ impl Stream {
     fn draw(dice: &mut Dice, draw: &Draw, is_down: bool) -> Self {
         let most = u64::from(draw.usable_rate(is_down)).min(60_000);
         let message = |dice: &mut Dice| {
-            let mut options = if dice.one_in(3) { Delivery::Unordered.into() } else { on_channel(dice.edgy(0, 7) as u8) };
+            let mut options =
+                if dice.one_in(3) { Delivery::Unordered.into() } else { on_channel(dice.edgy(0, 7) as u8) };
             options.timed = is_down && dice.one_in(4);
             let length = dice.edgy(0, most.min(draw.max_message.into()));
             (options, dice.bytes(length as usize))
         };
         let length = dice.edgy(0, most);
-        Self { messages: (0..MESSAGES).map(|_| message(dice)).collect(), transfer: Some(dice.bytes(length as usize)) }
+        Self {
+            messages: (0..MESSAGES).map(|_| message(dice)).collect(),
+            transfer: Some(dice.bytes(length as usize)),
+        }
     }
 
     fn bytes(&self) -> usize {
@@ -130,7 +134,9 @@ impl Game {
                 ServerEvent::Message { .. } => self.upward.take_message(self.server.message_info(), data),
                 ServerEvent::Transfer(_, news) => self.upward.take_transfer(news, data),
                 ServerEvent::Command(_, command) => self.commands_polled = command.number,
-                ServerEvent::Disconnected(_, reason) => self.ending = Some((reason, String::from_utf8_lossy(data).into())),
+                ServerEvent::Disconnected(_, reason) => {
+                    self.ending = Some((reason, String::from_utf8_lossy(data).into()))
+                }
                 _ => {}
             }
         }
@@ -173,7 +179,9 @@ impl Game {
             match event {
                 ClientEvent::Message { .. } => self.downward.take_message(self.client.message_info(), data),
                 ClientEvent::Transfer(news) => self.downward.take_transfer(news, data),
-                ClientEvent::Disconnected(reason) => self.ending = Some((reason, String::from_utf8_lossy(data).into())),
+                ClientEvent::Disconnected(reason) => {
+                    self.ending = Some((reason, String::from_utf8_lossy(data).into()))
+                }
                 _ => {}
             }
         }
@@ -206,7 +214,9 @@ impl Game {
     fn step(&mut self) {
         let (mut server_at, mut client_at) = (self.next_tick, self.next_frame);
         if self.draw.is_prompt {
-            let wake = |timer: Micros, link: &Simulator| timer.min(link.next_arrival().unwrap_or(Micros::MAX)).max(self.now + MS);
+            let wake = |timer: Micros, link: &Simulator| {
+                timer.min(link.next_arrival().unwrap_or(Micros::MAX)).max(self.now + MS)
+            };
             server_at = server_at.min(wake(self.server.clock() + self.server.timeout(), &self.up));
             client_at = client_at.min(wake(self.client.clock() + self.client.timeout(), &self.down));
         }
@@ -227,7 +237,9 @@ impl Game {
                 Some((Reason::TimedOut | Reason::Reset, _)) if self.draw.may_time_out() => return Ok(false),
                 Some(ending) => return Err(format!("{ending:?} while waiting for {}", wait.what)),
                 None if self.now > wait.until => return Err(format!("still waiting for {}", wait.what)),
-                None if self.now > self.snapshot.1 + longest_gap => return Err("snapshots have stopped".into()),
+                None if self.now > self.snapshot.1 + longest_gap => {
+                    return Err("snapshots have stopped".into());
+                }
                 None => self.step(),
             }
         }
@@ -244,7 +256,8 @@ impl Game {
 
     fn has_blob(&self) -> bool {
         let mut blob = vec![0; self.blob.len()];
-        self.client.entities().is_ok_and(|entities| entities.latest(BLOB_SLOT, Some(&mut blob)).is_ok()) && blob == self.blob
+        self.client.entities().is_ok_and(|entities| entities.latest(BLOB_SLOT, Some(&mut blob)).is_ok())
+            && blob == self.blob
     }
 
     fn start_traffic(&mut self) {
@@ -264,7 +277,10 @@ impl Game {
 
     /// Returns whether the session lasted to the end.
     fn run(&mut self) -> Result<bool, String> {
-        if !self.await_that(self.wait("the join", 2000 + self.draw.join_bytes, true, 8.0), Self::is_playing)? || self.ending.is_some() {
+        if !self
+            .await_that(self.wait("the join", 2000 + self.draw.join_bytes, true, 8.0), Self::is_playing)?
+            || self.ending.is_some()
+        {
             return Ok(false);
         }
         self.start_traffic();
@@ -273,11 +289,17 @@ impl Game {
             return Ok(false);
         }
         // Each command goes up to six times.
-        let commands = 6 * (self.commands_made - self.commands_polled) as usize * (self.draw.command_bytes + 16);
+        let commands =
+            6 * (self.commands_made - self.commands_polled) as usize * (self.draw.command_bytes + 16);
         let applied = self.wait("the commands", commands / 4, false, 6.0);
         let up = self.wait("messages and a transfer up", self.upward.bytes() + commands / 4, false, 16.0);
         let down = self.wait("messages and a transfer down", self.downward.bytes(), true, 16.0);
-        let world = self.wait("the large entity", 2 * self.draw.blob_bytes + 80 * self.draw.movers as usize, true, 6.0);
+        let world = self.wait(
+            "the large entity",
+            2 * self.draw.blob_bytes + 80 * self.draw.movers as usize,
+            true,
+            6.0,
+        );
         let mut lasts = self.await_all(vec![
             (applied, |game| game.commands_polled == game.commands_made),
             (up, |game| game.upward.is_done()),

@@ -165,7 +165,9 @@
 // Both: the session's last event. `reason`; `data` is the text, with no control characters.
 #define SNW_EVENT_DISCONNECTED 3
 
-// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable); on a client `tick`.
+// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable, SNW_UNORDERED, SNW_EARLIER_LEVEL);
+// `number` is its channel, or 0 if it has none. On a client `tick`. A client polls it within the level that
+// it was sent in, so before the next SNW_EVENT_LEVEL; an unreliable one that comes too late is dropped.
 #define SNW_EVENT_MESSAGE 4
 
 // Server: `data` is the engine's command struct. `number`, `duration`, `tick`, `time`, `flags`
@@ -215,6 +217,10 @@
 // is cut or damaged.
 #define SNW_EVENT_PLAYBACK_ENDED 19
 
+// Server: `number` messages sent with SNW_SKIP_FULL have skipped this client since its last such event. The
+// engine may send it the missing state later, or kick it.
+#define SNW_EVENT_MESSAGES_SKIPPED 20
+
 // Why a session ended, in `snw_event.reason`. REFUSED: by the server's engine.
 #define SNW_REASON_REFUSED 1
 
@@ -240,7 +246,16 @@
 // The peer broke the protocol or one of its limits.
 #define SNW_REASON_PROTOCOL 11
 
-// Flags for sending. With none, a message arrives once and in order.
+// The peer answers, but something cannot get through, or a client is too many levels behind. The text says
+// what is stuck.
+#define SNW_REASON_STUCK 12
+
+// Client: the server does not know the session. It has given the client up, or has restarted with the same
+// `secret_key` or in plaintext. Connecting again may work.
+#define SNW_REASON_RESET 13
+
+// Flags for sending. With none, a message arrives once, and in order on channel 0. SNW_CHANNEL(n) picks
+// another channel; no channel waits for another.
 //
 // UNRELIABLE: it goes in one datagram, which may be lost. It has at most datagram_size - 50 bytes.
 #define SNW_UNRELIABLE 1
@@ -249,17 +264,33 @@
 #define SNW_REPEATED 2
 
 // From a server: the client gets it when its view time reaches the next commit. A reliable one holds back
-// those sent after it.
+// those sent after it on its channel.
 #define SNW_TIMED 4
 
 // An effect, such as an explosion: SNW_REPEATED and SNW_TIMED.
 #define SNW_ONE_SHOT 6
+
+// Reliable, but without order: it arrives once, as soon as it is whole. It takes no channel.
+#define SNW_UNORDERED 32
+
+// For snw_server_send and snw_server_broadcast: a client whose queue is full is skipped, where otherwise the
+// call would fail for all. The call returns how many were, and SNW_EVENT_MESSAGES_SKIPPED names each.
+#define SNW_SKIP_FULL 64
+
+// The number of ordered channels in each direction.
+#define SNW_CHANNELS 8
+
+// Where SNW_CHANNEL(n) puts the channel within the flags.
+#define SNW_CHANNEL_SHIFT 8
 
 // In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
 #define SNW_COMMAND_CUT 8
 
 // In a transfer's `flags`: this side sends it.
 #define SNW_OUTGOING 16
+
+// In a message's `flags`, on a server: the client sent it before it knew of the present level.
+#define SNW_EARLIER_LEVEL 128
 
 // A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
 #define SNW_PLAINTEXT 1
@@ -506,9 +537,12 @@ typedef struct snw_server_config {
   // How long replaced states are kept, as baselines and for rewinding: up to 600 s, and held to 4 to 512
   // ticks. It should exceed the round trip plus the longest deferral. Default 2 s.
   int64_t history;
-  // The silence after which a playing client is dropped, 0.5 s to 30 minutes. Default 10 s.
+  // The silence after which a playing client is dropped, 0.5 s to 30 minutes. A stall of the server's own
+  // counts as at most a quarter of it, or 250 ms if that is more. Default 10 s.
   int64_t timeout;
-  // The same for a client that is loading. Default 120 s.
+  // The silence after which a client that is loading, or whose join awaits an answer, is dropped; 0.5 s to 30
+  // minutes. Clients also wait this long, if their own `timeout` is shorter, for a server that blocks after
+  // snw_server_set_level. Default 120 s.
   int64_t loading_timeout;
   // How far a client's commands may run ahead of the clock, up to 60 s and at least two ticks. Beyond it
   // their durations are cut. Default 500 ms.
@@ -522,11 +556,14 @@ typedef struct snw_server_config {
   uint32_t max_clients;
   // Entities are numbered below this, 1 to 4,194,304. Default 16,384.
   uint32_t max_entities;
-  // The largest datagram, 512 to 1,472 bytes. Default 1,200.
+  // The largest datagram either way, 512 to 1,472 bytes. On a path that drops large ones a session falls back
+  // to 512 and probes upwards; `snw_stats.datagram_size` gives its present size. Default 1,200.
   uint32_t datagram_size;
-  // The most bytes a second to one client, IP and UDP headers counted; 2,000 to 1e9. Default 1,000,000.
+  // The most bytes a second to one client, IP and UDP headers counted; 2,000 to 1e9. Snapshots, messages and
+  // transfers share it 6:3:1, and each may use what the others leave. Default 1,000,000.
   uint32_t rate;
-  // How often unacked messages are repeated between snapshots, 5 to 1,000. Default 60.
+  // The most datagrams a second to one client that carry messages or acks alone, 5 to 1,000. It does not
+  // limit snapshots, or a backlog that fills whole datagrams. Default 60.
   uint32_t packet_rate;
   // The largest reliable message either way, up to 1 MiB. Default 64 KiB.
   uint32_t max_message;
@@ -564,7 +601,8 @@ typedef struct snw_event {
   // An SNW_EVENT_ constant.
   uint32_t kind;
   snw_client_id client;
-  // A command's number, counting from 1.
+  // A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; or the count
+  // of skipped messages.
   uint64_t number;
   // The tick that it is for. A held command that came late names one that is past.
   uint64_t tick;
@@ -621,7 +659,7 @@ typedef struct snw_stats {
   uint64_t command_bytes;
   // Ticks sent by the server, or received at least in part by the client.
   uint64_t snapshots;
-  // Server: records put off for want of rate, once for each tick.
+  // Server: records deferred by the bandwidth limit, once for each tick.
   uint64_t deferred;
   // Client: times that the server's state differed from what was predicted.
   uint64_t mispredictions;
@@ -629,6 +667,9 @@ typedef struct snw_stats {
   uint64_t prediction_steps;
   // Datagrams that the system refused to send, for the whole server or client. The log names the causes.
   uint64_t send_failures;
+  // The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
+  uint32_t datagram_size;
+  uint32_t reserved;
 } snw_stats;
 
 // What is known of the state that a read gave.
@@ -736,7 +777,9 @@ typedef struct snw_client_config {
   size_t join_length;
   // What the client has, to compare with each level's list; snw_client_ready replaces it.
   const struct snw_content *contents;
-  // The silence after which the server is given up, 0.5 s to 30 minutes. Default 10 s.
+  // The silence after which the server is given up, 0.5 s to 30 minutes; while the server starts a level, its
+  // `loading_timeout` if that is longer. Once connected, a stall of the client's own counts as at most a
+  // quarter of it, or 250 ms if that is more. Default 10 s.
   int64_t timeout;
   // The most bytes of entity history that a server can make this client hold, 1 MiB to 64 GiB. Default 256
   // MiB.
@@ -748,7 +791,8 @@ typedef struct snw_client_config {
   uint32_t rate;
   // The most snapshots a second. Default: one every tick.
   uint32_t snapshot_rate;
-  // Datagrams a second that carry commands and acks, 5 to 1,000. Default 60.
+  // Datagrams a second that carry commands and acks, 5 to 1,000. New messages may add a quarter as many, and
+  // a backlog that fills whole datagrams is not limited by it. Default 60.
   uint32_t packet_rate;
   uint32_t content_count;
   // The largest transfer that the server may send, up to 1 GiB. Default 256 MiB.
@@ -986,28 +1030,33 @@ int32_t snw_server_last_error(struct snw_server *server, struct snw_error *error
 // once a tick.
 int32_t snw_server_poll(struct snw_server *server, struct snw_event *event);
 
-// Queues a message for one client. `flags`: SNW_UNRELIABLE or SNW_REPEATED, and SNW_TIMED. Up to 4,096
-// reliable messages (a large one counts once for each datagram) and 1,024 others wait for each. Errors:
-// NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
+// Queues a message for one client. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
+// SNW_REPEATED; SNW_TIMED; SNW_SKIP_FULL. Each client has a queue for each channel and one for unordered
+// messages, of 4,096 unacked messages or 6 MiB each, and one of 1,024 unreliable messages. Returns 0, or 1 if
+// SNW_SKIP_FULL skipped the client. Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 int32_t snw_server_send(struct snw_server *server,
                         snw_client_id client,
                         const void *data,
                         size_t length,
                         uint32_t flags);
 
-// The same for every client that has a slot. If one's queue is full, nobody gets it. Errors: LIMIT, FULL.
+// Queues a message for every client that has a slot, with the flags and limits of snw_server_send. If one's
+// queue is full, nobody gets it; with SNW_SKIP_FULL the others do, and it returns how many were skipped.
+// Errors: LIMIT, FULL.
 int32_t snw_server_broadcast(struct snw_server *server, const void *data, size_t length, uint32_t flags);
 
-// The same for whoever sees an entity at their next snapshot, or saw it until it was destroyed in this tick.
-// It cannot be reliable. Up to 16,384 such messages are sent a second. Errors: NOT_FOUND, LIMIT, FULL.
+// Queues a message for whoever sees an entity at their next snapshot, or saw it until it was destroyed in
+// this tick. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
+// second. SNW_SKIP_FULL has no effect. Errors: NOT_FOUND, LIMIT, FULL.
 int32_t snw_server_send_to_viewers(struct snw_server *server,
                                    uint32_t entity,
                                    const void *data,
                                    size_t length,
                                    uint32_t flags);
 
-// The same for clients with a viewpoint within `range` of `position`, three floats. Beyond half the range
-// ever fewer get it, and none whose rate is short. Errors: LIMIT, FULL.
+// Queues a message for clients with a viewpoint within `range` of `position`, three floats, with the flags
+// and limits of snw_server_send_to_viewers. Beyond half the range ever fewer get it, and none whose rate is
+// short. Errors: LIMIT, FULL.
 int32_t snw_server_send_near(struct snw_server *server,
                              const float *position,
                              float range,
@@ -1199,7 +1248,9 @@ int32_t snw_client_set_predict(struct snw_client *client,
                                snw_predict_fn predict,
                                void *user);
 
-// Queues a message for the server, with the flags and limits of snw_server_send. Errors: STATE, LIMIT, FULL.
+// Queues a message for the server. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
+// SNW_REPEATED. There is a queue for each channel and one for unordered messages, of 4,096 unacked messages
+// or 6 MiB each, and one of 1,024 unreliable messages. Errors: STATE, LIMIT (too large), FULL.
 int32_t snw_client_send(struct snw_client *client, const void *data, size_t length, uint32_t flags);
 
 // Changes the config's `rate` and `snapshot_rate`. Errors: FULL.
@@ -1392,7 +1443,8 @@ int32_t snw_server_refuse(struct snw_server *server, snw_client_id client, uint3
 int32_t snw_server_shutdown(struct snw_server *server, const char *text);
 
 // Starts a level. Every entity, the map and all viewpoints go; each client gets SNW_EVENT_LEVEL and is READY
-// again. The table stays, and game time may start anywhere. Errors: LIMIT.
+// again. The table stays, and game time may start anywhere. Call it before a load that blocks: clients then
+// wait up to `loading_timeout` for the server. Errors: LIMIT.
 int32_t snw_server_set_level(struct snw_server *server, const struct snw_level *level);
 
 // Copies one entry of the level's content list, from index 0 on: 1 if there is one, else 0. Errors: STATE.
@@ -1582,6 +1634,9 @@ int32_t snw_codec_decode(struct snw_codec *codec,
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
+
+// In the flags for sending a reliable message: its channel, 0 to SNW_CHANNELS - 1.
+#define SNW_CHANNEL(n) ((uint32_t)(n) << SNW_CHANNEL_SHIFT)
 
 #ifdef __cplusplus
 

@@ -67,7 +67,9 @@ pub struct snw_client_config {
     pub join_length: usize,
     /// What the client has, to compare with each level's list; snw_client_ready replaces it.
     pub contents: *const snw_content,
-    /// The silence after which the server is given up, 0.5 s to 30 minutes. Default 10 s.
+    /// The silence after which the server is given up, 0.5 s to 30 minutes; while the server starts a level,
+    /// its `loading_timeout` if that is longer. Once connected, a stall of the client's own counts as at most
+    /// a quarter of it, or 250 ms if that is more. Default 10 s.
     pub timeout: i64,
     /// The most bytes of entity history that a server can make this client hold, 1 MiB to 64 GiB. Default 256 MiB.
     pub max_memory: u64,
@@ -78,7 +80,8 @@ pub struct snw_client_config {
     pub rate: u32,
     /// The most snapshots a second. Default: one every tick.
     pub snapshot_rate: u32,
-    /// Datagrams a second that carry commands and acks, 5 to 1,000. Default 60.
+    /// Datagrams a second that carry commands and acks, 5 to 1,000. New messages may add a quarter as many,
+    /// and a backlog that fills whole datagrams is not limited by it. Default 60.
     pub packet_rate: u32,
     pub content_count: u32,
     /// The largest transfer that the server may send, up to 1 GiB. Default 256 MiB.
@@ -344,8 +347,9 @@ pub unsafe extern "C" fn snw_client_set_predict(
     }
 }
 
-/// Queues a message for the server, with the limits of snw_server_send. `flags`: one of SNW_CHANNEL(n),
-/// SNW_UNORDERED, SNW_UNRELIABLE and SNW_REPEATED. Errors: STATE, LIMIT, FULL.
+/// Queues a message for the server. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
+/// SNW_REPEATED. There is a queue for each channel and one for unordered messages, of 4,096 unacked messages
+/// or 6 MiB each, and one of 1,024 unreliable messages. Errors: STATE, LIMIT (too large), FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_send(
     client: *mut snw_client,

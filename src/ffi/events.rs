@@ -25,9 +25,9 @@ pub const SNW_EVENT_CONNECTED: u32 = 1;
 pub const SNW_EVENT_READY: u32 = 2;
 /// Both: the session's last event. `reason`; `data` is the text, with no control characters.
 pub const SNW_EVENT_DISCONNECTED: u32 = 3;
-/// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable, SNW_UNORDERED, SNW_EARLIER_LEVEL), and
-/// `number` is its channel. On a client `tick`; a client polls it within the level that it was sent in, so before
-/// the next SNW_EVENT_LEVEL, and an unreliable one that comes too late for that is dropped.
+/// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable, SNW_UNORDERED, SNW_EARLIER_LEVEL);
+/// `number` is its channel, or 0 if it has none. On a client `tick`. A client polls it within the level that
+/// it was sent in, so before the next SNW_EVENT_LEVEL; an unreliable one that comes too late is dropped.
 pub const SNW_EVENT_MESSAGE: u32 = 4;
 /// Server: `data` is the engine's command struct. `number`, `duration`, `tick`, `time`, `flags` (SNW_COMMAND_CUT).
 pub const SNW_EVENT_COMMAND: u32 = 5;
@@ -82,10 +82,11 @@ pub const SNW_REASON_LEFT: u32 = 9;
 pub const SNW_REASON_SHUTDOWN: u32 = 10;
 /// The peer broke the protocol or one of its limits.
 pub const SNW_REASON_PROTOCOL: u32 = 11;
-/// The peer answers, but something cannot get through. The text says what.
+/// The peer answers, but something cannot get through, or a client is too many levels behind. The text says
+/// what is stuck.
 pub const SNW_REASON_STUCK: u32 = 12;
-/// The server does not know the session: it has restarted with the same secret_key, or has given the client up.
-/// Connecting again may work.
+/// Client: the server does not know the session. It has given the client up, or has restarted with the same
+/// `secret_key` or in plaintext. Connecting again may work.
 pub const SNW_REASON_RESET: u32 = 13;
 
 /// Flags for sending. With none, a message arrives once, and in order on channel 0. SNW_CHANNEL(n) picks another
@@ -102,8 +103,8 @@ pub const SNW_TIMED: u32 = 4;
 pub const SNW_ONE_SHOT: u32 = 6;
 /// Reliable, but without order: it arrives once, as soon as it is whole. It takes no channel.
 pub const SNW_UNORDERED: u32 = 32;
-/// From a server: a client whose queue is full is skipped, where otherwise the call would fail for all. The call
-/// returns how many were, and SNW_EVENT_MESSAGES_SKIPPED names each.
+/// For snw_server_send and snw_server_broadcast: a client whose queue is full is skipped, where otherwise the
+/// call would fail for all. The call returns how many were, and SNW_EVENT_MESSAGES_SKIPPED names each.
 pub const SNW_SKIP_FULL: u32 = 64;
 /// The number of ordered channels in each direction.
 pub const SNW_CHANNELS: u32 = 8;
@@ -125,7 +126,8 @@ pub struct snw_event {
     /// An SNW_EVENT_ constant.
     pub kind: u32,
     pub client: snw_client_id,
-    /// A command's number, counting from 1.
+    /// A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; or the count
+    /// of skipped messages.
     pub number: u64,
     /// The tick that it is for. A held command that came late names one that is past.
     pub tick: u64,
@@ -184,7 +186,7 @@ pub struct snw_stats {
     pub command_bytes: u64,
     /// Ticks sent by the server, or received at least in part by the client.
     pub snapshots: u64,
-    /// Server: records put off for want of rate, once for each tick.
+    /// Server: records deferred by the bandwidth limit, once for each tick.
     pub deferred: u64,
     /// Client: times that the server's state differed from what was predicted.
     pub mispredictions: u64,

@@ -111,7 +111,8 @@ pub unsafe extern "C" fn snw_server_shutdown(server: *mut snw_server, text: *con
 }
 
 /// Starts a level. Every entity, the map and all viewpoints go; each client gets SNW_EVENT_LEVEL and is
-/// READY again. The table stays, and game time may start anywhere. Errors: LIMIT.
+/// READY again. The table stays, and game time may start anywhere. Call it before a load that blocks: clients
+/// then wait up to `loading_timeout` for the server. Errors: LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_level(server: *mut snw_server, level: *const snw_level) -> i32 {
     // SAFETY: the pointers are as the header requires.

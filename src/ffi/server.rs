@@ -67,9 +67,12 @@ pub struct snw_server_config {
     /// How long replaced states are kept, as baselines and for rewinding: up to 600 s, and held to 4 to 512
     /// ticks. It should exceed the round trip plus the longest deferral. Default 2 s.
     pub history: i64,
-    /// The silence after which a playing client is dropped, 0.5 s to 30 minutes. Default 10 s.
+    /// The silence after which a playing client is dropped, 0.5 s to 30 minutes. A stall of the server's own
+    /// counts as at most a quarter of it, or 250 ms if that is more. Default 10 s.
     pub timeout: i64,
-    /// The same for a client that is loading. Default 120 s.
+    /// The silence after which a client that is loading, or whose join awaits an answer, is dropped; 0.5 s to
+    /// 30 minutes. Clients also wait this long, if their own `timeout` is shorter, for a server that blocks
+    /// after snw_server_set_level. Default 120 s.
     pub loading_timeout: i64,
     /// How far a client's commands may run ahead of the clock, up to 60 s and at least two ticks. Beyond
     /// it their durations are cut. Default 500 ms.
@@ -83,11 +86,14 @@ pub struct snw_server_config {
     pub max_clients: u32,
     /// Entities are numbered below this, 1 to 4,194,304. Default 16,384.
     pub max_entities: u32,
-    /// The largest datagram, 512 to 1,472 bytes. Default 1,200.
+    /// The largest datagram either way, 512 to 1,472 bytes. On a path that drops large ones a session falls
+    /// back to 512 and probes upwards; `snw_stats.datagram_size` gives its present size. Default 1,200.
     pub datagram_size: u32,
-    /// The most bytes a second to one client, IP and UDP headers counted; 2,000 to 1e9. Default 1,000,000.
+    /// The most bytes a second to one client, IP and UDP headers counted; 2,000 to 1e9. Snapshots, messages
+    /// and transfers share it 6:3:1, and each may use what the others leave. Default 1,000,000.
     pub rate: u32,
-    /// How often unacked messages are repeated between snapshots, 5 to 1,000. Default 60.
+    /// The most datagrams a second to one client that carry messages or acks alone, 5 to 1,000. It does not
+    /// limit snapshots, or a backlog that fills whole datagrams. Default 60.
     pub packet_rate: u32,
     /// The largest reliable message either way, up to 1 MiB. Default 64 KiB.
     pub max_message: u32,
@@ -211,10 +217,10 @@ pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut sn
     }
 }
 
-/// Queues a message for one client. `flags`: one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and SNW_REPEATED;
-/// SNW_TIMED; SNW_SKIP_FULL. For each client, up to 4,096 reliable messages or 6 MiB wait on each channel, as many
-/// unordered ones, and 1,024 others.
-/// Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
+/// Queues a message for one client. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
+/// SNW_REPEATED; SNW_TIMED; SNW_SKIP_FULL. Each client has a queue for each channel and one for unordered
+/// messages, of 4,096 unacked messages or 6 MiB each, and one of 1,024 unreliable messages. Returns 0, or 1 if
+/// SNW_SKIP_FULL skipped the client. Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_send(
     server: *mut snw_server,
@@ -227,8 +233,9 @@ pub unsafe extern "C" fn snw_server_send(
     unsafe { send(server, || Ok(Recipients::Client(ClientId(client))), data, length, flags) }
 }
 
-/// Queues a message for every client that has a slot, with the flags of snw_server_send. If one's queue is full, nobody
-/// gets it; with SNW_SKIP_FULL the others do, and it returns how many were skipped. Errors: LIMIT, FULL.
+/// Queues a message for every client that has a slot, with the flags and limits of snw_server_send. If one's
+/// queue is full, nobody gets it; with SNW_SKIP_FULL the others do, and it returns how many were skipped.
+/// Errors: LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_broadcast(
     server: *mut snw_server,
@@ -240,8 +247,9 @@ pub unsafe extern "C" fn snw_server_broadcast(
     unsafe { send(server, || Ok(Recipients::All), data, length, flags) }
 }
 
-/// The same for whoever sees an entity at their next snapshot, or saw it until it was destroyed in this
-/// tick. It cannot be reliable. Up to 16,384 such messages are sent a second. Errors: NOT_FOUND, LIMIT, FULL.
+/// Queues a message for whoever sees an entity at their next snapshot, or saw it until it was destroyed in
+/// this tick. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
+/// second. SNW_SKIP_FULL has no effect. Errors: NOT_FOUND, LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_send_to_viewers(
     server: *mut snw_server,
@@ -254,8 +262,9 @@ pub unsafe extern "C" fn snw_server_send_to_viewers(
     unsafe { send(server, || Ok(Recipients::ViewersOf(entity)), data, length, flags) }
 }
 
-/// The same for clients with a viewpoint within `range` of `position`, three floats. Beyond half the range
-/// ever fewer get it, and none whose rate is short. Errors: LIMIT, FULL.
+/// Queues a message for clients with a viewpoint within `range` of `position`, three floats, with the flags
+/// and limits of snw_server_send_to_viewers. Beyond half the range ever fewer get it, and none whose rate is
+/// short. Errors: LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_send_near(
     server: *mut snw_server,

@@ -129,6 +129,8 @@ class snw_stats(c.Structure):
         ("mispredictions", c.c_uint64),
         ("prediction_steps", c.c_uint64),
         ("send_failures", c.c_uint64),
+        ("datagram_size", c.c_uint32),
+        ("reserved", c.c_uint32),
     ]
 
 

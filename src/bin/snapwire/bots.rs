@@ -148,6 +148,8 @@ fn reason_name(reason: Reason) -> &'static str {
         Reason::Kicked => "kicked",
         Reason::Left => "left",
         Reason::Shutdown => "shutdown",
+        Reason::Stuck => "stuck",
+        Reason::Reset => "reset",
         _ => "protocol",
     }
 }

@@ -15,6 +15,9 @@
 
 namespace snw {
 
+// In the flags for sending a reliable message: its channel, 0 to SNW_CHANNELS - 1.
+constexpr uint32_t channel(uint32_t number) { return SNW_CHANNEL(number); }
+
 inline uint32_t version() { return snw_version(); }
 inline const char *result_name(int32_t result) { return snw_result_name(result); }
 inline int32_t trajectory_evaluate(const snw_trajectory *trajectory, int64_t time, float *position, float *velocity) {
@@ -31,6 +34,15 @@ inline int32_t query(const char *address, int64_t timeout, snw_server_info *info
 inline int32_t discover(const char *address, int64_t timeout, snw_server_info *servers, size_t capacity,
                         snw_error *error = nullptr) {
     return snw_discover(address, timeout, servers, capacity, error);
+}
+inline std::vector<snw_server_info> discover(const char *address, int64_t timeout, int32_t *result = nullptr) {
+    // Room for the most that can answer, since a second call would ask again.
+    std::vector<snw_server_info> servers(1024, SNW_INIT(snw_server_info));
+    const int32_t count = discover(address, timeout, servers.data(), servers.size());
+    if (result) *result = count;
+    servers.resize(count > 0 ? static_cast<size_t>(count) : 0);
+    servers.shrink_to_fit();
+    return servers;
 }
 inline int32_t key_generate(uint8_t *secret_key) { return snw_key_generate(secret_key); }
 inline int32_t key_public(const uint8_t *secret_key, uint8_t *public_key) {

@@ -158,6 +158,11 @@ struct Event : snw_event {
 
     const char *text() const { return data ? static_cast<const char *>(data) : ""; }
 
+    // The channel that a message came on. It is 0 for one that has none, and for other events.
+    uint32_t channel() const { return kind == SNW_EVENT_MESSAGE ? static_cast<uint32_t>(number) : 0; }
+    // Whether the client sent a message before it knew of the server's present level.
+    bool from_earlier_level() const { return (flags & SNW_EARLIER_LEVEL) != 0; }
+
     // `data` as a T, or NULL if its length is not that of a T.
     template <class T> const T *as() const {
         return data && length == sizeof(T) ? std::addressof(detail::lent<const T>(data)) : nullptr;

@@ -1,6 +1,7 @@
 // Owners, ranges and hooks, on the virtual clock.
 #include <unistd.h>
 
+#include <future>
 #include <string>
 
 #include "common.hpp"
@@ -90,6 +91,70 @@ static void a_break_loses_no_event() {
     for (const snw::Event &event : r.client.events(&result)) REQUIRE(*event.as<int32_t>() == ++count);
     REQUIRE(count == 3 && result == 0);
 }
+
+static void a_message_tells_how_it_came() {
+    Rig r;
+    static_assert(snw::channel(3) == SNW_CHANNEL(3), "the same flags as in C");
+    REQUIRE(r.server.send(r.id, "a", 1, snw::channel(3)) == SNW_OK);
+    REQUIRE(r.server.broadcast("b", 1, SNW_UNORDERED) == SNW_OK);
+    REQUIRE(r.server.broadcast("c", 1, snw::channel(SNW_CHANNELS)) == SNW_ERROR_ARGUMENT);
+    exchange(r.server, r.client, r.now += 2 * TICK);
+    int messages = 0;
+    for (const snw::Event &event : r.client.events()) {
+        const bool is_ordered = *event.text() == 'a';
+        REQUIRE(event.channel() == (is_ordered ? 3u : 0u) && event.flags == (is_ordered ? 0u : SNW_UNORDERED));
+        REQUIRE(!event.from_earlier_level());
+        messages++;
+    }
+    REQUIRE(messages == 2);
+
+    const snw_level level = SNW_INIT(snw_level);
+    REQUIRE(r.client.send("d", 1, snw::channel(7)) == SNW_OK && r.server.set_level(&level) == SNW_OK);
+    exchange(r.server, r.client, r.now += 2 * TICK);
+    for (const snw::Event &event : r.server.events()) {
+        REQUIRE(event.channel() == 7 && event.from_earlier_level());
+        messages++;
+    }
+    REQUIRE(messages == 3);
+    snw_stats stats = SNW_INIT(snw_stats);
+    REQUIRE(r.client.stats(&stats) == SNW_OK && stats.datagram_size == 1200 && stats.send_failures == 0);
+}
+
+static void a_full_queue_is_skipped() {
+    Rig r;
+    for (int i = 0; i < 4096; i++) REQUIRE(r.server.send(r.id, "x", 1) == SNW_OK);
+    REQUIRE(r.server.broadcast("x", 1) == SNW_ERROR_FULL && r.server.broadcast("x", 1, SNW_SKIP_FULL) == 1);
+    snw::Event event;
+    REQUIRE(r.server.poll(&event) == 1 && event.kind == SNW_EVENT_MESSAGES_SKIPPED && event.client == r.id);
+    REQUIRE(event.number == 1 && event.channel() == 0);
+}
+
+// Only Linux has a broadcast address on loopback.
+#ifdef __linux__
+static void a_broadcast_lists_the_servers() {
+    snw::Server server;
+    snw_server_config config = SNW_INIT(snw_server_config);
+    config.address = ":0";
+    config.name = "near";
+    snw_address address;
+    char text[SNW_ADDRESS_TEXT];
+    REQUIRE(server.create(&config) == SNW_OK && server.address(0, &address) == SNW_OK);
+    REQUIRE(snw::address_format(&address, text, sizeof text) > 0);
+    const std::string own = text, port = own.substr(own.rfind(':')), everyone = "127.255.255.255" + port;
+
+    // The search blocks, so it runs on a thread while this one polls the server.
+    int32_t result = -1;
+    auto search = std::async(std::launch::async, [&] { return snw::discover(everyone.c_str(), 1000000, &result); });
+    snw::Event event;
+    while (search.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready)
+        REQUIRE(server.poll(&event) == 0);
+    const std::vector<snw_server_info> found = search.get();
+    REQUIRE(result == 1 && found.size() == 1 && found[0].name == std::string("near"));
+    REQUIRE(snw::address_format(&found[0].address, text, sizeof text) > 0 && text == "127.0.0.1" + port);
+    REQUIRE(snw::discover(everyone.c_str(), 1000, nullptr, 0) == 0);  // nobody polls the server now
+    REQUIRE(snw::discover(everyone.c_str(), 0, &result).empty() && result == SNW_ERROR_ARGUMENT);
+}
+#endif
 
 static void empty_owners_refuse() {
     snw::Server server;
@@ -219,6 +284,11 @@ static void a_classic_demo_reads_back() {
 int main() {
     reads_and_lists();
     a_break_loses_no_event();
+    a_message_tells_how_it_came();
+    a_full_queue_is_skipped();
+#ifdef __linux__
+    a_broadcast_lists_the_servers();
+#endif
     empty_owners_refuse();
     a_classic_demo_reads_back();
     a_recording_plays_and_the_log_is_told();

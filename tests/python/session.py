@@ -29,9 +29,13 @@ class Input(sw.Struct):
 
 class Session:
     def __init__(
-        self, types: Sequence[Any] = (Player, Rocket), server_flags: int = 0, **options: Any
+        self,
+        types: Sequence[Any] = (Player, Rocket),
+        server_flags: int = 0,
+        secret_key: bytes | None = None,
+        **options: Any,
     ) -> None:
-        self.server = sw.Server(None, [Player, Rocket], Input, flags=server_flags)
+        self.server = sw.Server(None, [Player, Rocket], Input, flags=server_flags, secret_key=secret_key)
         self.client = sw.Client(None, types, Input if types else None, **options)
         self.now = 0
         self.at_server: list[sw.Event] = []

@@ -73,6 +73,7 @@ from ._visibility import Map, Place, Viewpoint
 MILLISECOND = 1_000
 SECOND = 1_000_000
 NONE = _k.SNW_NONE
+CHANNELS = _k.SNW_CHANNELS
 LAG_LOST = _k.SNW_LAG_LOST
 LAG_DEFERRED = _k.SNW_LAG_DEFERRED
 
@@ -90,6 +91,7 @@ __all__ = [
     "Address",
     "ArgumentError",
     "Audience",
+    "CHANNELS",
     "Client",
     "ClientFlag",
     "ClientState",

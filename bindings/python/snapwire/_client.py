@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ._endpoint import Endpoint
+from ._endpoint import Endpoint, send_flags
 from ._enums import ClientFlag, LagGraph, SendFlag
 from ._errors import ArgumentError, StateError
 from ._memory import Buffer, exactly, is_flat, make, readable, rows, text, writable
@@ -239,8 +239,11 @@ class Client(Endpoint):
         """A graph's samples, newest first. Those of SNAPSHOTS may be LAG_LOST or LAG_DEFERRED."""
         return self._list("lagometer", c.c_int32, graph)
 
-    def send(self, data: Buffer, flags: SendFlag | int = 0) -> None:
-        self._call("send", *readable(data), flags)
+    def send(
+        self, data: Buffer, flags: SendFlag | int = 0, *, channel: int = 0, unordered: bool = False
+    ) -> None:
+        """Sends a message: by default reliably, and in order on a `channel` below CHANNELS."""
+        self._call("send", *readable(data), send_flags(flags, channel, unordered))
 
     def transfer(self, tag: int, data: Buffer) -> None:
         """Sends a large block in the rate that commands and messages leave."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._enums import EventFlag, EventKind, LogLevel, Reason
+from ._errors import ArgumentError
 from ._handle import Caller
 from ._host import Host
 from ._memory import Buffer, make, readable
@@ -14,6 +15,14 @@ from ._schema import Schema, Type
 from ._values import Address, Cost, EntityInfo, Event, Sample, copied, native_address, optional
 
 _KINDS = {kind.value: kind for kind in EventKind}
+
+
+def send_flags(flags: int, channel: int, unordered: bool, skip_full: bool = False) -> int:
+    """The C flags for a send call's arguments. The library refuses those that do not go together."""
+    if not 0 <= channel < k.SNW_CHANNELS:
+        raise ArgumentError(f"channel is {channel}; it must be 0 to {k.SNW_CHANNELS - 1}")
+    options = (k.SNW_UNORDERED if unordered else 0) | (k.SNW_SKIP_FULL if skip_full else 0)
+    return int(flags) | options | channel << k.SNW_CHANNEL_SHIFT
 
 
 class Reader(Caller):

@@ -40,6 +40,7 @@ class EventKind(IntEnum):
     FOREIGN = k.SNW_EVENT_FOREIGN
     RECORDING_FAILED = k.SNW_EVENT_RECORDING_FAILED
     PLAYBACK_ENDED = k.SNW_EVENT_PLAYBACK_ENDED
+    MESSAGES_SKIPPED = k.SNW_EVENT_MESSAGES_SKIPPED
 
 
 class CostPart(_OpenEnum):
@@ -78,6 +79,8 @@ class Reason(_OpenEnum):
     LEFT = k.SNW_REASON_LEFT
     SHUTDOWN = k.SNW_REASON_SHUTDOWN
     PROTOCOL = k.SNW_REASON_PROTOCOL
+    STUCK = k.SNW_REASON_STUCK
+    RESET = k.SNW_REASON_RESET
 
 
 class ClientState(_OpenEnum):
@@ -163,12 +166,14 @@ class FieldFlag(IntFlag):
 
 
 class SendFlag(IntFlag):
-    """How a message travels. With none, it arrives once and in order."""
+    """How a message travels. With none, it arrives once, and in order on its channel."""
 
     UNRELIABLE = k.SNW_UNRELIABLE
     REPEATED = k.SNW_REPEATED
     TIMED = k.SNW_TIMED
     ONE_SHOT = k.SNW_ONE_SHOT
+    UNORDERED = k.SNW_UNORDERED
+    SKIP_FULL = k.SNW_SKIP_FULL
 
 
 class EventFlag(IntFlag):
@@ -177,6 +182,8 @@ class EventFlag(IntFlag):
     UNRELIABLE = k.SNW_UNRELIABLE
     COMMAND_CUT = k.SNW_COMMAND_CUT
     OUTGOING = k.SNW_OUTGOING
+    UNORDERED = k.SNW_UNORDERED
+    EARLIER_LEVEL = k.SNW_EARLIER_LEVEL
 
 
 class ServerFlag(IntFlag):

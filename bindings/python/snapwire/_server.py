@@ -4,7 +4,7 @@ import ctypes as c
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ._endpoint import Endpoint
+from ._endpoint import Endpoint, send_flags
 from ._enums import Audience, Reason, SendFlag, ServerFlag, View
 from ._errors import ArgumentError
 from ._memory import (
@@ -213,12 +213,38 @@ class Server(Endpoint):
         """The entities that a client would see if the tick ended now."""
         return self._list("visible", c.c_uint32, client)
 
-    def send(self, client: int, data: Buffer, flags: SendFlag | int = 0) -> None:
-        self._call("send", client, *readable(data), flags)
+    def send(
+        self,
+        client: int,
+        data: Buffer,
+        flags: SendFlag | int = 0,
+        *,
+        channel: int = 0,
+        unordered: bool = False,
+        skip_full: bool = False,
+    ) -> int:
+        """Sends a message: by default reliably, and in order on a `channel` below CHANNELS.
 
-    def broadcast(self, data: Buffer, flags: SendFlag | int = 0) -> None:
-        """Sends to every client that has a slot. If one's queue is full, nobody gets it."""
-        self._call("broadcast", *readable(data), flags)
+        A full queue raises FullError. With `skip_full` it returns 1 instead of 0, and a MESSAGES_SKIPPED
+        event follows.
+        """
+        return self._call("send", client, *readable(data), send_flags(flags, channel, unordered, skip_full))
+
+    def broadcast(
+        self,
+        data: Buffer,
+        flags: SendFlag | int = 0,
+        *,
+        channel: int = 0,
+        unordered: bool = False,
+        skip_full: bool = False,
+    ) -> int:
+        """Sends to every client that has a slot. If one's queue is full, nobody gets it.
+
+        With `skip_full` the others do. It returns how many were skipped, and a MESSAGES_SKIPPED event
+        names each.
+        """
+        return self._call("broadcast", *readable(data), send_flags(flags, channel, unordered, skip_full))
 
     def send_to_viewers(self, entity: int, data: Buffer, flags: SendFlag = SendFlag.ONE_SHOT) -> None:
         """Sends to whoever sees an entity. It cannot be reliable."""

@@ -112,6 +112,16 @@ class Event:
     def text(self) -> str:
         return self.data.decode(errors="replace")
 
+    @property
+    def channel(self) -> int:
+        """The channel that a message came on. It is 0 for one that has none, and for other events."""
+        return self.number if self.kind is EventKind.MESSAGE else 0
+
+    @property
+    def from_earlier_level(self) -> bool:
+        """Whether the client sent a message before it knew of the server's present level."""
+        return EventFlag.EARLIER_LEVEL in self.flags
+
 
 @dataclass(frozen=True)
 class Content:
@@ -167,6 +177,7 @@ class Stats:
     mispredictions: int
     prediction_steps: int
     send_failures: int = 0
+    datagram_size: int = 0
 
 
 @dataclass(slots=True)

@@ -1078,7 +1078,8 @@ int32_t snw_server_kick(struct snw_server *server, snw_client_id client, const c
 // Lists the clients that have a slot, in slot order.
 int32_t snw_server_clients(struct snw_server *server, snw_client_id *clients, size_t capacity);
 
-// The figures of one client's connection. With client 0, only `datagrams_dropped`. Errors: NOT_FOUND.
+// The figures of one client's connection. With client 0, only `datagrams_dropped` and `send_failures`.
+// Errors: NOT_FOUND.
 int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct snw_stats *stats);
 
 // Copies the newest learnt model, for `snw_server_config.model`, and returns its length; with NULL and 0,

@@ -345,7 +345,8 @@ pub unsafe extern "C" fn snw_server_clients(
     }
 }
 
-/// The figures of one client's connection. With client 0, only `datagrams_dropped`. Errors: NOT_FOUND.
+/// The figures of one client's connection. With client 0, only `datagrams_dropped` and `send_failures`.
+/// Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_stats(
     server: *mut snw_server,
@@ -355,7 +356,11 @@ pub unsafe extern "C" fn snw_server_stats(
     // SAFETY: the pointers are as the header requires.
     unsafe {
         call(server, |server| {
-            let whole = crate::Stats { datagrams_dropped: server.datagrams_dropped(), ..Default::default() };
+            let whole = crate::Stats {
+                datagrams_dropped: server.datagrams_dropped(),
+                send_failures: server.send_failures(),
+                ..Default::default()
+            };
             Output::new(stats)?
                 .write(if client == 0 { whole } else { server.stats(ClientId(client))? }.into());
             Ok(())

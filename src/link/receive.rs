@@ -139,9 +139,9 @@ impl Link {
         if outcomes.is_empty() {
             return;
         }
-        let mut has_shrunk = false;
+        let mut narrowing = None;
         for outcome in outcomes.iter() {
-            has_shrunk |= self.path_size.on_outcome(now, outcome);
+            narrowing = narrowing.max(self.path_size.on_outcome(now, outcome));
             match (outcome.contents.payload, outcome.acked) {
                 (true, true) => self.payload_watchdog.on_progress(),
                 (true, false) => self.payload_watchdog.on_loss(now),
@@ -151,8 +151,8 @@ impl Link {
         self.channels.on_outcomes(now, outcomes);
         let path = PathState { round_trip: self.sent.round_trip(), loss: self.sent.loss() };
         self.pacer.on_acks(now, outcomes, sample, path);
-        if has_shrunk {
-            self.pacer.excuse_losses(now);
+        if let Some(narrowing) = narrowing {
+            self.pacer.on_narrowing(now, narrowing);
         }
     }
 }

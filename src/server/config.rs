@@ -31,7 +31,7 @@ pub struct ServerConfig {
     pub datagram_size: u32,
     /// The most bytes a second to one client, headers counted; at least 2,000.
     pub rate: u32,
-    /// How often unacked messages are repeated between snapshots, 5 to 1,000 a second.
+    /// The most datagrams a second that carry small messages without a snapshot, 5 to 1,000.
     pub packet_rate: u32,
     /// The largest reliable message either way, up to 1 MiB.
     pub max_message: u32,

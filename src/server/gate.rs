@@ -151,6 +151,8 @@ impl ServerCore {
     #[cold]
     fn reset(&mut self, from: Address, wire_id: u32, datagram: &[u8]) -> Parsed<()> {
         require(self.resets.as_mut().is_some_and(|resets| resets.allows(self.now, RESET_RATE)))?;
+        // Noise from a live client's address is not a lost session.
+        require(!self.roster.has_live_peer(from, self.now))?;
         self.responder.reset(from, wire_id, datagram, &mut self.workers[0].outbound.outbox)?;
         Err(Malformed)
     }

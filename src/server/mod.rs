@@ -266,6 +266,11 @@ impl ServerCore {
         self.dropped
     }
 
+    /// The datagrams that the system refused to send.
+    pub fn send_failures(&self) -> u64 {
+        self.send_failures
+    }
+
     /// Starts counting, from zero, where the bits of all clients' snapshots go; or stops.
     pub fn set_profiling(&mut self, on: bool) {
         self.workers

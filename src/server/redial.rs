@@ -9,7 +9,7 @@ use crate::link::{CloseReason, Reason};
 use crate::time::{MILLISECOND, Micros};
 
 /// A client that runs speaks every 250 ms, so this is two keep-alives missed.
-const DEAD_SILENCE: Micros = 600 * MILLISECOND;
+pub const DEAD_SILENCE: Micros = 600 * MILLISECOND;
 /// How often a waiting join is looked at.
 const LOOK_INTERVAL: Micros = 10 * MILLISECOND;
 

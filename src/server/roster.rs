@@ -3,7 +3,10 @@
 use std::collections::VecDeque;
 
 use super::connection::{Connection, Stage};
+use super::redial::DEAD_SILENCE;
 use crate::error::{Result, error};
+use crate::link::Address;
+use crate::time::Micros;
 
 /// Names one session. It never names another, even after the client has gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,6 +46,12 @@ impl Roster {
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Connection> {
         self.connections.iter_mut().flatten().map(|connection| &mut **connection)
+    }
+
+    /// Whether a session at this address has spoken within two keep-alives.
+    pub fn has_live_peer(&self, address: Address, now: Micros) -> bool {
+        let mut links = self.iter().map(|connection| &connection.link);
+        links.any(|link| link.peer() == address && now - link.silent_since() < DEAD_SILENCE)
     }
 
     /// The id that the next connection will have.

@@ -157,12 +157,13 @@ fn a_server_is_told_that_a_message_comes_from_an_earlier_level() {
 
 #[test]
 fn a_client_that_falls_many_levels_behind_is_told_so() {
-    let (mut net, id) = Net::duel(link(20, 0.0));
-    for _ in 0..17 {
-        net.server.set_level(&level("again")).unwrap();
+    let mut net = Net::new(|config| config.rate = 2000);
+    let id = net.join(link(20, 0.0));
+    for _ in 0..200 {
         net.server.send(Recipients::Client(id), Delivery::Reliable, b"welcome").unwrap();
+        net.server.set_level(&level("again")).unwrap();
     }
-    net.ticks(40);
+    net.ticks(200);
     assert_eq!(
         net.players[0].farewell(),
         Some((Reason::Stuck, "the client is more than 16 levels behind".into()))

@@ -10,6 +10,8 @@ const SHORT_WAIT: Micros = 5 * MILLISECOND;
 const LATENESS: Micros = 20 * MILLISECOND;
 /// A client's first copies may add one datagram to so many of its packet rate. More frequent ones ride with commands.
 const EARLY_SHARE: Micros = 4;
+/// Commands that are made this close together belong to one frame.
+const BATCH: Micros = MILLISECOND / 2;
 
 /// The most pressing thing that waits to be sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,7 +101,8 @@ impl Cadence {
     /// When a datagram with an unsent command may go.
     #[inline]
     pub fn command_due(&self, now: Micros) -> Micros {
-        if self.commanded_at == Some(now) {
+        // The rest of a batch, of which the first took the turn, has no next frame to wait for.
+        if self.commanded_at.is_some_and(|at| at == now || (0..BATCH).contains(&(at - self.sent_at))) {
             self.regular.next
         } else {
             self.regular.next.max(self.command_overdue_at())

@@ -16,7 +16,7 @@ mod second_cap;
 mod transfer_window;
 
 pub use cadence::{Cadence, Need};
-pub use path_size::{BASE_SIZE, PathSize};
+pub use path_size::{BASE_SIZE, Narrowing, PathSize};
 
 use super::acks::{PacketOutcome, RoundTrip};
 use crate::time::{MILLISECOND, Micros, SECOND};
@@ -66,9 +66,17 @@ struct Account {
     /// Whether it has something that could not go yet.
     waits: bool,
     claim: Option<Claim>,
+    /// Whether its last turn left it wanting more.
+    was_cut_short: bool,
 }
 
 impl Account {
+    /// Whether it could use its whole share, and only waits for room under the cap.
+    #[inline]
+    fn is_capped(&self, now: Micros) -> bool {
+        self.was_cut_short && self.claims(now)
+    }
+
     #[inline]
     fn claims(&self, now: Micros) -> bool {
         self.claim.is_some_and(|claim| now - claim.renewed_at < CLAIM_LIFE)
@@ -159,17 +167,17 @@ impl Pacer {
         }
         // Each pass fills a class, or shares out all that is left.
         for _ in 0..WEIGHTS.len() {
-            // A full class that only waits for the cap passes nothing on, or the others would keep the cap full.
+            // A capped class passes nothing on, or the others would keep the cap full.
             let weights: [i64; 3] = std::array::from_fn(|index| {
                 let account = &self.accounts[index];
-                if account.balance < depths[index] || account.claims(now) { WEIGHTS[index] } else { 0 }
+                if account.balance < depths[index] || account.is_capped(now) { WEIGHTS[index] } else { 0 }
             });
             let share = gained / weights.iter().sum::<i64>().max(1);
             for (index, account) in self.accounts.iter_mut().enumerate() {
                 let offered = share * weights[index];
                 let taken = offered.min(depths[index] - account.balance);
                 account.balance += taken;
-                gained -= if account.claims(now) { offered } else { taken.max(0) };
+                gained -= if account.is_capped(now) { offered } else { taken.max(0) };
             }
         }
     }
@@ -253,6 +261,7 @@ impl Pacer {
         let room = self.room(class) as i64 * SECOND;
         let account = &mut self.accounts[class as usize];
         account.balance = account.balance.min(room);
+        account.was_cut_short = true;
     }
 
     /// When a class should next ask for an allowance.
@@ -276,9 +285,11 @@ impl Pacer {
 
     #[inline]
     pub fn spend(&mut self, class: Class, bytes: usize) {
-        self.accounts[class as usize].balance -= bytes as i64 * SECOND;
+        let account = &mut self.accounts[class as usize];
+        account.balance -= bytes as i64 * SECOND;
+        account.claim = None;
+        account.was_cut_short = false;
         self.cap.add(self.now, bytes);
-        self.accounts[class as usize].claim = None;
     }
 
     /// The largest piece of a transfer that holds a slow path for only a small part of a round trip.
@@ -314,9 +325,12 @@ impl Pacer {
         self.congestion.on_acks(now, outcomes, sample, path.round_trip.jitter());
     }
 
-    /// Says that recent losses had another cause than congestion.
-    pub fn excuse_losses(&mut self, now: Micros) {
-        self.congestion.excuse_losses(now);
+    /// Losses to a narrow path tell nothing of congestion.
+    pub fn on_narrowing(&mut self, now: Micros, narrowing: Narrowing) {
+        match narrowing {
+            Narrowing::Suspected => self.congestion.excuse_losses(now),
+            Narrowing::Proved => self.congestion.restart(now),
+        }
     }
 }
 

@@ -21,6 +21,15 @@ const PRECISION: usize = 32;
 const FIRST_PAUSE: Micros = 5 * SECOND;
 const LONGEST_PAUSE: Micros = 600 * SECOND;
 
+/// What an outcome has shown of the path.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Narrowing {
+    /// Large datagrams keep vanishing, and the size has fallen.
+    Suspected,
+    /// Probes of the earlier size have vanished too.
+    Proved,
+}
+
 struct Search {
     /// The size being tried, and the smallest that has failed.
     candidate: usize,
@@ -42,6 +51,8 @@ pub struct PathSize {
     large_acked: (u64, u16),
     small_loss: f32,
     search: Option<Search>,
+    /// Whether the size has fallen, and no probes have shown yet that it had to.
+    is_unproved: bool,
 }
 
 impl PathSize {
@@ -55,6 +66,7 @@ impl PathSize {
             large_acked: (0, 0),
             small_loss: 0.0,
             search: None,
+            is_unproved: false,
         }
     }
 
@@ -76,11 +88,12 @@ impl PathSize {
         }
     }
 
-    /// Returns whether the size has just fallen.
     #[inline]
-    pub fn on_outcome(&mut self, now: Micros, outcome: &PacketOutcome) -> bool {
+    pub fn on_outcome(&mut self, now: Micros, outcome: &PacketOutcome) -> Option<Narrowing> {
         if outcome.contents.probe {
             self.on_probe_outcome(now, outcome);
+            let has_failed = self.search.as_ref().is_some_and(|search| search.candidate < self.configured);
+            return (has_failed && std::mem::take(&mut self.is_unproved)).then_some(Narrowing::Proved);
         } else if usize::from(outcome.size) <= BASE_SIZE {
             // Never quite zero, where floats are slow.
             let lost = if outcome.acked { 1e-6 } else { 1.0 };
@@ -89,9 +102,9 @@ impl PathSize {
             self.large_acked = (outcome.sequence, outcome.size);
             self.excuse(outcome.size);
         } else if usize::from(outcome.size) <= self.current {
-            return self.on_large_loss(now, outcome);
+            return self.on_large_loss(now, outcome).then_some(Narrowing::Suspected);
         }
-        false
+        None
     }
 
     #[inline]
@@ -105,6 +118,7 @@ impl PathSize {
         }
     }
 
+    /// Returns whether the size has fallen.
     fn on_large_loss(&mut self, now: Micros, outcome: &PacketOutcome) -> bool {
         let continues_run = std::mem::replace(&mut self.last_lost, outcome.sequence) + 1 == outcome.sequence;
         let (acked_sequence, acked_size) = self.large_acked;
@@ -123,6 +137,7 @@ impl PathSize {
         }
         self.strike_count = 0;
         self.current = BASE_SIZE;
+        self.is_unproved = true;
         let pause = self.search.as_ref().map_or(FIRST_PAUSE, |search| search.pause);
         self.search = Some(self.new_search(now, pause));
         true

@@ -91,6 +91,7 @@ struct Game {
     commands_polled: u64,
     /// The newest snapshot, and when it came or the level began.
     snapshot: (u64, Micros),
+    is_changing_level: bool,
     ending: Option<(Reason, String)>,
 }
 
@@ -116,6 +117,7 @@ impl Game {
             commands_made: 0,
             commands_polled: 0,
             snapshot: (0, 0),
+            is_changing_level: false,
             ending: None,
             draw,
             dice,
@@ -237,7 +239,7 @@ impl Game {
                 Some((Reason::TimedOut | Reason::Reset, _)) if self.draw.may_time_out() => return Ok(false),
                 Some(ending) => return Err(format!("{ending:?} while waiting for {}", wait.what)),
                 None if self.now > wait.until => return Err(format!("still waiting for {}", wait.what)),
-                None if self.now > self.snapshot.1 + longest_gap => {
+                None if !self.is_changing_level && self.now > self.snapshot.1 + longest_gap => {
                     return Err("snapshots have stopped".into());
                 }
                 None => self.step(),
@@ -308,7 +310,7 @@ impl Game {
         ])?;
         if lasts && self.draw.changes_level {
             self.server.set_level(&Level { name: "next".into(), ..Level::default() }).unwrap();
-            self.snapshot.1 = Micros::MAX / 2;
+            self.is_changing_level = true;
             let is_in = |game: &Self| game.is_playing() && game.client.level().unwrap().name == "next";
             lasts = self.await_that(self.wait("the next level", 4000, true, 6.0), is_in)?;
         }

@@ -12,7 +12,7 @@ pub const CONNECTION_AT: usize = 4;
 const PART_BYTES: usize = BASE_SIZE - HEAD_BYTES;
 const MAX_PARTS: usize = MAX_DATAGRAM.div_ceil(PART_BYTES);
 /// Datagrams that may be incomplete at once; the oldest gives way.
-const MAX_INCOMPLETE: usize = 8;
+const MAX_INCOMPLETE: usize = 64;
 
 pub fn part_count(length: usize) -> usize {
     length.div_ceil(PART_BYTES)

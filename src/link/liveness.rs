@@ -5,6 +5,8 @@ use crate::time::{Micros, SECOND};
 
 /// Even at 70% loss, so many tries in a row fail only once in 90,000 times.
 const STUCK_LOSSES: u32 = 32;
+/// More than chance explains on a playable link.
+const SUSPECT_LOSSES: u32 = 6;
 /// Long enough for datagrams to have shrunk to a size that the path may carry.
 const STUCK_TIME: Micros = 10 * SECOND;
 
@@ -65,6 +67,11 @@ impl Watchdog {
         }
         self.losses += 1;
         self.last_loss = now;
+    }
+
+    #[inline]
+    pub fn is_suspicious(&self) -> bool {
+        self.losses >= SUSPECT_LOSSES
     }
 
     #[inline]

@@ -59,7 +59,7 @@ const FIRST_SEQUENCE: u64 = (1 << 16) - 24;
 const MAX_UNANSWERED: u64 = 1 << 14;
 /// How long an unreliable message is worth sending, from its first chance to go.
 const UNRELIABLE_LIFE: Micros = 500 * MILLISECOND;
-/// A client's round trips also show queues on the way down, which it cannot drain. So congestion always leaves it this
+/// A client's round trips also show queues on the way down, which it cannot drain. So delay always leaves it this
 /// many bytes for each datagram of its packet rate.
 const COMMAND_DATAGRAM_BYTES: Micros = 160;
 
@@ -119,6 +119,8 @@ pub(crate) struct Link {
     /// When this side last asked for acks, and whether the peer has asked since the last datagram.
     pinged_at: Micros,
     is_pinged: bool,
+    /// Whether the last payload let other datagrams go first.
+    has_yielded: bool,
     /// A challenge to echo.
     response: Option<u64>,
     /// The sequences of the peer's newest payload, and of its newest warning that it may fall silent.
@@ -151,6 +153,7 @@ impl Link {
             payload_watchdog: Watchdog::default(),
             pinged_at: now,
             is_pinged: false,
+            has_yielded: false,
             response: None,
             newest_payload: 0,
             newest_pause: 0,

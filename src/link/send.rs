@@ -1,7 +1,7 @@
 //! A datagram's way out: with the caller's payload, or the link's own when `pacing` says that one is due.
 
 use super::acks::{Contents, WINDOW};
-use super::channels::Departure;
+use super::channels::{Channel, Departure};
 use super::frames::{FrameWriter, UNRELIABLE_OVERHEAD};
 use super::header::{Header, UNKNOWN_DELAY, kind};
 use super::pacing::{Class, KEEP_ALIVE_INTERVAL, Need};
@@ -13,7 +13,7 @@ use crate::time::{MILLISECOND, Micros};
 const MOST_OWED: u32 = WINDOW as u32 / 4;
 /// So many unacked reliable bytes are a stream whose window waits for the ack, rather than a message or two.
 const MOST_OWED_BYTES: usize = 1024;
-/// Transfers leave this many of the window's datagrams to snapshots and messages.
+/// Transfers leave this many of the window's datagrams to snapshots and messages, and are left as many.
 const TRANSFER_HEADROOM: u64 = 64;
 /// A link on which small messages need no more copies than this can do with few keep-alives.
 const CLEAN_COPIES: u8 = 3;
@@ -105,7 +105,27 @@ impl Link {
     #[inline]
     pub fn payload_allowance(&mut self, now: Micros) -> Option<usize> {
         self.pacer.advance(now);
-        self.pacer.allowance(Class::Payload).filter(|_| self.has_room_for(1))
+        let allowance = self.pacer.allowance(Class::Payload).filter(|_| self.has_room_for(1))?;
+        self.has_yielded = self.yields(now);
+        (!self.has_yielded).then_some(allowance)
+    }
+
+    /// Whether a payload must let other datagrams go first, which would otherwise never get through.
+    #[inline]
+    fn yields(&self, now: Micros) -> bool {
+        if !self.has_room_for(2 * TRANSFER_HEADROOM) {
+            let share = TRANSFER_HEADROOM as usize * self.path_size.current();
+            if self.channels.has_transfer_to_send() && self.pacer.transfer_bytes_in_flight() < share {
+                return true;
+            }
+        }
+        // A short queue drops the end of each burst.
+        match self.channels.struggling() {
+            None => false,
+            Some(_) if self.has_yielded => false,
+            Some(Channel::TRANSFERS) => now >= self.transfers_due(),
+            Some(_) => now >= self.messages_due(now),
+        }
     }
 
     /// The bytes that a payload can take beyond its allowance without breaking the rate's cap.
@@ -284,6 +304,9 @@ impl Link {
 
     fn flush_due(&mut self, now: Micros, since_last: Micros, outbound: &mut Outbound) -> Micros {
         self.pacer.advance(now);
+        if self.channels.struggling() == Some(Channel::TRANSFERS) {
+            self.flush_transfers(now, since_last, outbound);
+        }
         let mut is_backlog = false;
         // The end of a backlog goes with the rest of it.
         while (now >= self.messages_due(now)
@@ -300,6 +323,14 @@ impl Link {
                 break;
             }
         }
+        self.flush_transfers(now, since_last, outbound);
+        self.pacer.set_waiting(Class::Messages, self.need() > Need::Ride);
+        self.pacer.set_waiting(Class::Transfers, self.transfers_due() != Micros::MAX);
+        self.keep_alive(now, outbound);
+        self.deadline(now).max(now + 1)
+    }
+
+    fn flush_transfers(&mut self, now: Micros, since_last: Micros, outbound: &mut Outbound) {
         while now >= self.transfers_due()
             && let Some(allowance) = self.pacer.allowance(Class::Transfers)
         {
@@ -311,10 +342,6 @@ impl Link {
                 None => self.send_transfer(now, allowance, since_last, outbound),
             }
         }
-        self.pacer.set_waiting(Class::Messages, self.need() > Need::Ride);
-        self.pacer.set_waiting(Class::Transfers, self.transfers_due() != Micros::MAX);
-        self.keep_alive(now, outbound);
-        self.deadline(now).max(now + 1)
     }
 
     #[inline]

@@ -17,8 +17,9 @@ use crate::protocol::header::{Context, Controlled, Header};
 use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
 
-/// How long a peer that was welcomed has to send its join data.
-const JOIN_TIMEOUT: Micros = 10 * SECOND;
+/// How long a peer that was welcomed may be silent, and how long it has in all to send its join data.
+const JOIN_SILENCE: Micros = 10 * SECOND;
+const JOIN_TIMEOUT: Micros = 60 * SECOND;
 
 pub enum Stage {
     /// Welcomed; the welcome is kept in case it was lost.
@@ -211,7 +212,7 @@ impl Connection {
                 if now - waited.since() >= JOIN_TIMEOUT {
                     return self.finish(worker);
                 }
-                JOIN_TIMEOUT
+                JOIN_SILENCE
             }
             Stage::Closing(closing) => {
                 let next = closing.update(now, &mut self.link, &mut worker.outbound);

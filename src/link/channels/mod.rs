@@ -50,7 +50,7 @@ impl Channel {
     /// The library's own messages.
     pub const CONTROL: Self = Self(0);
     pub const UNORDERED: Self = Self(1 + ORDERED_CHANNELS);
-    const TRANSFERS: Self = Self(2 + ORDERED_CHANNELS);
+    pub(super) const TRANSFERS: Self = Self(2 + ORDERED_CHANNELS);
     const COUNT: usize = 3 + ORDERED_CHANNELS as usize;
 
     /// The engine's ordered channel with this number, which is below [`ORDERED_CHANNELS`].
@@ -313,6 +313,12 @@ impl Channels {
     #[inline]
     pub(super) fn is_overrun(&self) -> bool {
         self.is_overrun
+    }
+
+    /// A channel whose oldest bytes keep getting lost, and wait for another try.
+    #[inline]
+    pub(super) fn struggling(&self) -> Option<Channel> {
+        self.sending.iter().find(|channel| self.senders[channel.index()].is_struggling())
     }
 
     /// What it is that the path keeps losing, if anything.

@@ -132,6 +132,11 @@ impl Sender {
         self.watchdog.has_tripped()
     }
 
+    /// Whether its oldest bytes keep getting lost, and wait for another try.
+    pub fn is_struggling(&self) -> bool {
+        self.watchdog.is_suspicious() && self.segments.front().is_some_and(|first| first.state == State::Lost)
+    }
+
     pub fn credit(&self) -> u64 {
         self.credit
     }

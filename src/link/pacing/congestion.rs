@@ -135,10 +135,12 @@ struct Trial {
     earlier_pace: u32,
     /// The queue at the last cut.
     queue: Micros,
+    least_pace: f64,
 }
 
 pub struct CongestionController {
     rate: u32,
+    /// Delay alone never takes the pace below this. Loss can, since it is surely on this side's way out.
     least_pace: u32,
     pace: u32,
     /// The bytes a second that a trial showed the path to carry, until the pace has gone well past that.
@@ -208,7 +210,7 @@ impl CongestionController {
     }
 
     fn set_pace(&mut self, pace: f64) {
-        self.pace = (pace as u32).max(self.least_pace).min(self.rate);
+        self.pace = (pace as u32).max(*super::RATES.start()).min(self.rate);
     }
 
     /// Judges loss afresh from now on.
@@ -259,8 +261,9 @@ impl CongestionController {
     fn end_round(&mut self, now: Micros, sent_at: Micros, jitter: Micros) {
         let round = std::mem::replace(&mut self.round, Deliveries::starting(now));
         let least = std::mem::replace(&mut self.round_least, Micros::MAX);
-        self.round_samples = 0;
-        self.queue = (least - self.base[0].min(self.base[1])).max(0);
+        // The least of a few samples lies above the least of many by jitter alone.
+        let chance = 3 * jitter / Micros::from(std::mem::take(&mut self.round_samples).isqrt());
+        self.queue = (least - chance - self.base[0].min(self.base[1])).max(0);
         self.losses_queue = self.losses_queue.min(self.queue);
         self.delivered.rotate_left(1);
         self.delivered[2] = round.delivered(now);
@@ -280,7 +283,8 @@ impl CongestionController {
         let is_at_bottleneck =
             uses_pace && self.bottleneck.is_some_and(|bottleneck| pace > 0.95 * bottleneck);
         if (is_rising && self.queue > QUEUE_LIMIT) || (is_at_bottleneck && self.queue > KNOWN_QUEUE_LIMIT) {
-            self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered());
+            let least_pace = self.least_pace.min(self.pace).into();
+            self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), least_pace);
         } else if self.queue < QUEUE_LIMIT || !is_rising {
             self.raise(uses_pace);
         }
@@ -309,19 +313,20 @@ impl CongestionController {
         losses.loss() > self.usual_loss + losses.margin(self.usual_loss) / 2.0
     }
 
-    fn cut(&mut self, now: Micros, symptom: Symptom, delivered: f64) {
+    fn cut(&mut self, now: Micros, symptom: Symptom, delivered: f64, least_pace: f64) {
         let delivered = delivered.min(self.pace.into());
         let (cuts, earlier_pace) =
             self.trial.map_or((0, self.pace), |trial| (trial.cuts, trial.earlier_pace));
         let queue = self.queue;
-        self.trial = Some(Trial { symptom, cut_at: now, cuts: cuts + 1, delivered, earlier_pace, queue });
+        self.trial =
+            Some(Trial { symptom, cut_at: now, cuts: cuts + 1, delivered, earlier_pace, queue, least_pace });
         // A long queue is drained faster, since every snapshot waits in it.
         let share = match symptom {
             Symptom::Loss(_) => 0.85,
             Symptom::Queue { .. } if self.queue > 4 * QUEUE_LIMIT => 0.5,
             Symptom::Queue { .. } => 0.75,
         };
-        self.set_pace(share * delivered);
+        self.set_pace(least_pace.max(share * delivered));
         self.excuse_losses(now);
     }
 
@@ -340,7 +345,7 @@ impl CongestionController {
             }
             Some(_) if stalled_rounds == 0 => Symptom::Queue { shortest, stalled_rounds: 1, has_fallen },
             Some(shortest) if self.queue > shortest + NOTICEABLE && trial.cuts < MAX_CUTS => {
-                return self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered());
+                return self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), trial.least_pace);
             }
             Some(_) => {
                 // What delay is left is the path's own.
@@ -373,7 +378,7 @@ impl CongestionController {
         let excess = loss - self.usual_loss - losses.margin(self.usual_loss);
         if excess > tolerated || (is_at_bottleneck && self.overflows(losses)) {
             let symptom = if self.queue > QUEUE_LIMIT { Symptom::NEW_QUEUE } else { Symptom::Loss(loss) };
-            self.cut(now, symptom, self.carried(now, losses));
+            self.cut(now, symptom, self.carried(now, losses), 0.0);
         } else if !(has_queue || is_at_bottleneck) || loss < self.usual_loss {
             self.usual_loss += (loss - self.usual_loss) / 4.0;
         }
@@ -395,7 +400,7 @@ impl CongestionController {
         } else if (loss - before).abs() > losses.margin(before) && trial.cuts < MAX_CUTS {
             // Less: a queue too short for one tick's burst drops its end even below the path's rate.
             // More: the trouble began late in the count that started the trial, which so overrated the path.
-            self.cut(now, Symptom::Loss(loss), self.carried(now, losses));
+            self.cut(now, Symptom::Loss(loss), self.carried(now, losses), 0.0);
         } else {
             self.usual_loss = loss.max(before);
             self.bottleneck = None;
@@ -405,7 +410,7 @@ impl CongestionController {
 
     fn confirm(&mut self, now: Micros, trial: Trial) {
         self.bottleneck = Some(trial.delivered);
-        self.set_pace(0.9 * trial.delivered);
+        self.set_pace(trial.least_pace.max(0.9 * trial.delivered));
         self.end_trial(now);
     }
 

@@ -95,7 +95,7 @@ pub struct Pacer {
 }
 
 impl Pacer {
-    /// Congestion never takes the pace below `least_pace`.
+    /// Delay alone never takes the pace below `least_pace`.
     pub fn new(now: Micros, rate: u32, least_pace: u32, overhead: usize) -> Self {
         let account = Account { balance: i64::from(rate) * IDLE_SAVINGS, ..Account::default() };
         Self {
@@ -295,6 +295,11 @@ impl Pacer {
     /// The largest piece of a transfer that holds a slow path for only a small part of a round trip.
     pub fn largest_transfer_piece(&self) -> usize {
         self.transfer_window.largest_piece()
+    }
+
+    #[inline]
+    pub fn transfer_bytes_in_flight(&self) -> usize {
+        self.transfer_window.in_flight()
     }
 
     pub fn on_transfer_begun(&mut self) {

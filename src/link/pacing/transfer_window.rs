@@ -7,6 +7,8 @@ use crate::time::{MILLISECOND, Micros, SECOND};
 /// The queue that a transfer may add to the path, unless jitter would hide so little.
 const TARGET: Micros = 30 * MILLISECOND;
 const LEAST_WINDOW: f64 = 1500.0;
+/// Bytes a second that a long path gets even if its round trips are too noisy to let the window grow.
+const LEAST_RATE: f64 = 6000.0;
 /// About what the acks of one datagram can name.
 const MOST_WINDOW: f64 = 1e6;
 /// The fewest pieces to a window.
@@ -63,6 +65,11 @@ impl TransferWindow {
         now >= self.opens_at()
     }
 
+    #[inline]
+    pub fn in_flight(&self) -> usize {
+        self.in_flight
+    }
+
     pub fn largest_piece(&self) -> usize {
         self.window as usize / PIECES
     }
@@ -93,7 +100,7 @@ impl TransferWindow {
         self.in_flight = self.in_flight.saturating_sub(outcome.cost.into());
         let recent = self.latest.into_iter().min().unwrap_or(0);
         let queue = recent.saturating_sub(self.base).max(0);
-        let target = TARGET.max(2 * round_trip.jitter());
+        let target = TARGET.max(round_trip.jitter() * 3 / 2);
         if queue > target {
             self.crowded = self.crowded.max(self.window);
         }
@@ -105,8 +112,9 @@ impl TransferWindow {
             gain if self.window <= self.crowded => gain / CAUTION,
             gain => gain,
         };
-        self.window = (self.window + gain * f64::from(outcome.cost)).clamp(LEAST_WINDOW, MOST_WINDOW);
-        if self.window > LEAST_WINDOW || queue <= target {
+        let least = LEAST_WINDOW.max(LEAST_RATE * self.base.min(recent) as f64 / SECOND as f64);
+        self.window = (self.window + gain * f64::from(outcome.cost)).max(least).min(MOST_WINDOW);
+        if self.window > least || queue <= target {
             self.floored_since = None;
         } else if now - *self.floored_since.get_or_insert(now) >= REBASE_AFTER {
             self.base = recent;

@@ -63,6 +63,9 @@ impl Draw {
     pub fn new(dice: &mut Dice) -> Self {
         let datagram_size = dice.edgy(512, 1472);
         let delay = dice.edgy(0, 500) as Micros * MS;
+        let bandwidth = if dice.one_in(4) { dice.edgy(8000, 1_000_000) } else { 0 };
+        // Any router holds the fragments of one datagram.
+        let least_queue = (1_600_000 / bandwidth.max(8000)).max(20);
         Self {
             tick_rate: dice.edgy(1, 1000) as u32,
             rate: dice.edgy(2000, 1_000_000_000) as u32,
@@ -94,8 +97,8 @@ impl Draw {
                 burst: dice.sometimes(1, 5) as f64,
                 duplicate: dice.sometimes(1, 20) as f64 / 100.0,
                 reorder: dice.sometimes(1, 20) as f64 / 100.0,
-                bandwidth: if dice.one_in(4) { dice.edgy(8000, 1_000_000) as u32 } else { 0 },
-                queue: dice.edgy(20, 2000) as Micros * MS,
+                bandwidth: bandwidth as u32,
+                queue: dice.edgy(least_queue, 2000) as Micros * MS,
                 seed: dice.below(u32::MAX).into(),
             },
             largest_datagram: if dice.one_in(4) { dice.edgy(512, 1471) as usize } else { usize::MAX },

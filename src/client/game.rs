@@ -69,7 +69,7 @@ impl Game {
             epoch: 0,
             level: Level::default(),
             awaits_ready: false,
-            replica: Replica::new(rules.history, config.max_memory),
+            replica: Replica::new(&rules, config.max_memory),
             commands: Commands::new(1),
             predictor: Predictor::default(),
             view: ViewClock::default(),
@@ -90,7 +90,7 @@ impl Game {
 
     /// Returns the old one. The profile goes on.
     pub fn renew_replica(&mut self, config: &ClientConfig) -> Replica {
-        let mut fresh = Replica::new(self.catalog.protocol.rules.history, config.max_memory);
+        let mut fresh = Replica::new(&self.catalog.protocol.rules, config.max_memory);
         fresh.profile = self.replica.profile.take();
         std::mem::replace(&mut self.replica, fresh)
     }

@@ -6,14 +6,17 @@ use super::ticks::Completeness;
 use crate::bits::BitReader;
 use crate::delta::{Elapsed, Model};
 use crate::error::{Malformed, Parsed, require};
-use crate::protocol::Protocol;
 use crate::protocol::header::{Context, Controlled, Header, MAX_REFERENCE_DISTANCE};
 use crate::protocol::profile::{Coded, Profile};
 use crate::protocol::record::{self, Baseline, Content, End, Framing, Stamp};
 use crate::protocol::timeline::{TickTime, Timeline};
+use crate::protocol::{Protocol, SessionSettings};
 use crate::schema::entity_lane;
+use crate::time::{MILLISECOND, Micros};
 
 pub const CONTEXTS: usize = MAX_REFERENCE_DISTANCE as usize + 1;
+/// However short the history, a datagram that jitter has held this long is still read.
+const LEAST_LATENESS: Micros = 200 * MILLISECOND;
 
 /// The newest word on what this client controls.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -43,6 +46,7 @@ pub struct Replica {
     /// The first tick of this level that arrived.
     pub first_tick: u64,
     pub history: u64,
+    lateness: u64,
     max_memory: usize,
     /// The sequence and context of recent datagrams.
     pub contexts: Box<[(u64, Context); CONTEXTS]>,
@@ -51,7 +55,7 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub fn new(history: u32, max_memory: u64) -> Self {
+    pub fn new(rules: &SessionSettings, max_memory: u64) -> Self {
         Self {
             store: Store::default(),
             timeline: Timeline::default(),
@@ -60,7 +64,8 @@ impl Replica {
             authority: Authority::default(),
             joined: false,
             first_tick: 0,
-            history: history.into(),
+            history: rules.history.into(),
+            lateness: u64::from(rules.history / 2).max((LEAST_LATENESS / rules.tick_interval) as u64),
             max_memory: max_memory.min(usize::MAX as u64 / 4) as usize,
             contexts: Box::new([(0, Context::default()); CONTEXTS]),
             decoded: Vec::new(),
@@ -75,7 +80,7 @@ impl Replica {
 
     /// A datagram more than this many ticks behind the newest is dropped: its baselines may be gone.
     pub fn lateness(&self) -> u64 {
-        self.history / 2
+        self.lateness
     }
 
     /// Every record that stood at this tick or later is still held.

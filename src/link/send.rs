@@ -294,15 +294,19 @@ impl Link {
     /// Sends what is due of the link's own, and returns when to call again.
     #[inline]
     pub fn flush(&mut self, now: Micros, outbound: &mut Outbound) -> Micros {
-        let since_last = now - std::mem::replace(&mut self.flushed_at, now);
         let deadline = self.deadline(now);
         if now < deadline && self.channels.is_idle() && !self.channels.has_transfers() {
+            self.flushed_at = now;
             return deadline;
         }
-        self.flush_due(now, since_last, outbound)
+        self.flush_due(now, outbound)
     }
 
-    fn flush_due(&mut self, now: Micros, since_last: Micros, outbound: &mut Outbound) -> Micros {
+    fn flush_due(&mut self, now: Micros, outbound: &mut Outbound) -> Micros {
+        if let Some(later) = self.cadence.behind_snapshot(now) {
+            return later;
+        }
+        let since_last = now - std::mem::replace(&mut self.flushed_at, now);
         self.pacer.advance(now);
         if self.channels.struggling() == Some(Channel::TRANSFERS) {
             self.flush_transfers(now, since_last, outbound);
@@ -495,7 +499,10 @@ impl Link {
             sequence: self.next_sequence() as u16,
             ack: self.received.newest() as u16,
             ack_bits: self.received.header_bits(),
-            ack_delay: u8::try_from((now - self.received.newest_at()) / MILLISECOND).unwrap_or(UNKNOWN_DELAY),
+            ack_delay: match u8::try_from((now - self.received.newest_at()) / MILLISECOND) {
+                Ok(delay) if !self.received.omits_news(draft.older_ack_words) => delay,
+                _ => UNKNOWN_DELAY,
+            },
         }
     }
 

@@ -101,6 +101,13 @@ impl ReceivedPackets {
         beyond_header.div_ceil(32).min(MAX_OLDER_WORDS) as usize
     }
 
+    /// Whether a datagram with so many older words leaves out an arrival that has never been acked.
+    #[inline]
+    pub fn omits_news(&self, older_words: usize) -> bool {
+        let unreported = (self.newest() - self.reported[ACK_COPIES - 1]).min(WINDOW - 32);
+        unreported > 1 + u64::from(HEADER_ACK_BITS) + 32 * older_words as u64
+    }
+
     pub fn older_word(&self, index: usize) -> u32 {
         self.seen.bits_back_from(self.newest() - 1 - u64::from(HEADER_ACK_BITS) - 32 * index as u64)
     }

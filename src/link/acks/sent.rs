@@ -160,7 +160,9 @@ impl SentPackets {
             let taken = now - oldest.sent_at;
             self.ack_time = taken.max(self.ack_time + (taken - self.ack_time) / 32);
         }
-        self.detect_losses(outcomes);
+        // Acks without a delay may have had no room for older news.
+        let oldest_named = acks.newest - u64::from(HEADER_ACK_BITS) - 32 * acks.older.len() as u64;
+        self.detect_losses(if acks.delay.is_some() { 0 } else { oldest_named }, outcomes);
         self.forget_settled(now);
         sample
     }
@@ -207,11 +209,11 @@ impl SentPackets {
     }
 
     #[inline]
-    fn detect_losses(&mut self, outcomes: &mut Vec<PacketOutcome>) {
+    fn detect_losses(&mut self, oldest_judged: u64, outcomes: &mut Vec<PacketOutcome>) {
         let proved_until = self.newest_acked_sent_at.saturating_sub(self.reordering.max(LEAST_REORDERING));
         while let Some(&packet) = self.get(self.undecided) {
             if !packet.acked {
-                if packet.at > proved_until {
+                if packet.at > proved_until || self.undecided < oldest_judged {
                     break;
                 }
                 outcomes.push(packet.outcome(self.undecided));

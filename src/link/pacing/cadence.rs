@@ -88,6 +88,13 @@ impl Cadence {
         self.snapshot.map_or(Micros::MIN, |next| next.at + LATENESS.max(next.interval / 2))
     }
 
+    /// If a snapshot is about to go, until when other datagrams wait for it. A short queue drops the end of a burst.
+    #[inline]
+    pub fn behind_snapshot(&self, now: Micros) -> Option<Micros> {
+        let next = self.snapshot.filter(|next| next.interval > 4 * SHORT_WAIT)?;
+        (next.at - SHORT_WAIT..next.at + SHORT_WAIT).contains(&now).then_some(next.at + SHORT_WAIT)
+    }
+
     /// About how far apart payloads are.
     #[inline]
     pub fn payload_interval(&self) -> Micros {

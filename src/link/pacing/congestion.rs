@@ -27,6 +27,8 @@ const BASE_WINDOW: Micros = 30 * SECOND;
 /// Loss is judged over at least this many datagrams and this long.
 const LOSS_SAMPLES: u32 = 32;
 const LOSS_TIME: Micros = 4 * ROUND;
+/// A rate above this stands for no limit, so a small share of it can still be much.
+const AMPLE_PACE: u32 = 1_000_000;
 /// Losing every datagram for this long is an outage, which says nothing of the rate.
 const OUTAGE: Micros = 150 * MILLISECOND;
 /// But not if it follows the last one this closely: a path that is far too slow looks like that.
@@ -286,7 +288,7 @@ impl CongestionController {
             let least_pace = self.least_pace.min(self.pace).into();
             self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), least_pace);
         } else if self.queue < QUEUE_LIMIT || !is_rising {
-            self.raise(uses_pace);
+            self.raise(uses_pace, now - round.since);
         }
     }
 
@@ -296,7 +298,7 @@ impl CongestionController {
 
     /// Creeps past a known bottleneck, so that overshooting it builds little queue, and gathers speed beyond it.
     /// Elsewhere it doubles in a second.
-    fn raise(&mut self, uses_pace: bool) {
+    fn raise(&mut self, uses_pace: bool, round_length: Micros) {
         let pace = f64::from(self.pace);
         self.bottleneck.take_if(|bottleneck| pace > 2.0 * *bottleneck);
         let gain = match self.bottleneck {
@@ -305,7 +307,9 @@ impl CongestionController {
             None if uses_pace => 1.15,
             None => 1.5,
         };
-        self.set_pace(pace * gain);
+        // Rounds are long where acks are rare.
+        let rounds = (round_length / ROUND).clamp(1, 5);
+        self.set_pace(pace * (1.0 + (gain - 1.0) * rounds as f64));
     }
 
     /// Whether these losses suggest that a known bottleneck is full again. That takes less proof than finding one.
@@ -365,13 +369,13 @@ impl CongestionController {
         }
         let loss = losses.loss();
         let has_queue = queue != Micros::MAX && queue >= STANDING_QUEUE;
-        let share_of_pace = losses.offered(now) / f64::from(self.pace);
-        // The less of its pace a sender uses, the more it takes to suspect it. One that uses 1% is never the cause.
+        let share_of_pace = losses.offered(now) / f64::from(self.pace.min(AMPLE_PACE));
+        // The less of its pace a sender uses, the more it takes to suspect it.
         let tolerated = match share_of_pace {
             _ if has_queue => 0.03,
             0.25.. => 0.1,
             0.02.. => 0.2,
-            _ => 1.0,
+            _ => 0.6,
         };
         let is_at_bottleneck =
             self.bottleneck.is_some_and(|bottleneck| losses.offered(now) > 0.9 * bottleneck);

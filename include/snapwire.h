@@ -428,6 +428,21 @@
 // Room for any address as text, with its zero.
 #define SNW_ADDRESS_TEXT 64
 
+// Typical links, for snw_conditions_preset. The figures are for each direction.
+//
+// LAN: 0.5 ms of delay and 0.2 ms of jitter.
+#define SNW_PRESET_LAN 1
+
+// DSL: 15 ms of delay and 2 ms of jitter; 0.1% lost; 125,000 bytes a second with a queue of 200 ms.
+#define SNW_PRESET_DSL 2
+
+// Wi-Fi: 15 ms of delay and 8 ms of jitter; 1% lost, in bursts of 2; a stall of 150 ms about every 10 s.
+#define SNW_PRESET_WIFI 3
+
+// Mobile: 40 ms of delay and 15 ms of jitter; 1% lost, in bursts of 3; 250,000 bytes a second with a queue of
+// 500 ms; a stall of 300 ms about every 20 s.
+#define SNW_PRESET_MOBILE 4
+
 // A bit of `snw_level.flags`: a client whose content differs stays, loading, so that the engine can send it
 // what it lacks. Otherwise it is disconnected.
 #define SNW_ALLOW_DOWNLOADS 1
@@ -941,6 +956,12 @@ typedef struct snw_conditions {
   double reorder;
   // Equal seeds give equal faults.
   uint64_t seed;
+  // In a stall, neither direction delivers anything for this long; then all that was held arrives, in the
+  // order of sending. Up to 60 s, and less than the spacing. A server's clients stall together. Default:
+  // none.
+  int64_t stall_length;
+  // The mean time from one stall's start to the next, up to an hour. Default 10 s.
+  int64_t stall_spacing;
 } snw_conditions;
 
 // What a server says of its level.
@@ -1397,6 +1418,11 @@ int32_t snw_server_receive(struct snw_server *server,
 // Own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until it gives 0 after
 // each commit, and whenever the timeout has passed. Errors: STATE.
 int32_t snw_server_transmit(struct snw_server *server, struct snw_datagram *datagram);
+
+// Fills `conditions` with an SNW_PRESET_ link and a seed of 0. Change what you like, and pass it to a
+// simulate call.
+int32_t snw_conditions_preset(uint32_t preset,
+                              struct snw_conditions *conditions);
 
 // Puts a simulated link on both directions, with either kind of transport; NULL makes it perfect again. Up to
 // 65,536 datagrams are under way in each direction.

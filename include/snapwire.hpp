@@ -28,6 +28,9 @@ inline int32_t address_parse(const char *string, snw_address *address) { return 
 inline int32_t address_format(const snw_address *address, char *string, size_t capacity) {
     return snw_address_format(address, string, capacity);
 }
+inline int32_t conditions_preset(uint32_t preset, snw_conditions *conditions) {
+    return snw_conditions_preset(preset, conditions);
+}
 inline int32_t query(const char *address, int64_t timeout, snw_server_info *info, snw_error *error = nullptr) {
     return snw_query(address, timeout, info, error);
 }

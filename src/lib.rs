@@ -64,7 +64,7 @@ pub use client::{
 pub use delta::Codec;
 pub use demo::Playback;
 pub use error::{Error, ErrorKind, Result};
-pub use host::{Answer, Client, Conditions, Host, LogHook, LogLevel, Server, Simulator};
+pub use host::{Answer, Client, Conditions, Host, LogHook, LogLevel, Preset, Server, Simulator, Stalls};
 pub use link::{Address, Reason, ServerKey, ServerStatus, Transfer, TransferState};
 pub use protocol::level::{Content, Level};
 pub use protocol::message::{Delivery, MessageInfo, SendOptions};

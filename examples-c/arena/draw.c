@@ -139,11 +139,11 @@ static void draw_lagometer(SDL_Renderer *renderer, snw_client *net) {
     }
 }
 
-void draw_panel(SDL_Renderer *renderer, const arena_client *client, const char *const lines[3]) {
+void draw_panel(SDL_Renderer *renderer, const arena_client *client, const char *const lines[PANEL_LINES]) {
     colour(renderer, PANEL, 1);
     box(renderer, 0, HEIGHT, WIDTH, WINDOW_HEIGHT - HEIGHT);
-    for (int i = 0; i < 3; i++) {
-        colour(renderer, i < 2 ? TEXT : DIM, 1);
+    for (int i = 0; i < PANEL_LINES; i++) {
+        colour(renderer, i < PANEL_LINES - 1 ? TEXT : DIM, 1);
         draw_text(renderer, 12, HEIGHT + 11 + 20 * i, lines[i]);
     }
     draw_lagometer(renderer, client->net);

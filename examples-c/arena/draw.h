@@ -8,11 +8,11 @@
 
 #define SDL_CHECK(succeeded) ((succeeded) ? (void)0 : fail(__FILE__, __LINE__, SDL_GetError()))
 
-enum { WINDOW_HEIGHT = HEIGHT + 72 };
+enum { PANEL_LINES = 4, WINDOW_HEIGHT = HEIGHT + 12 + 20 * PANEL_LINES };
 
 // The map and all in it. `ghost` is where the server has the player now, or NULL.
 void draw_scene(SDL_Renderer *renderer, const arena_client *client, const float *ghost);
-// Three lines of text and the lagometer, below the map.
-void draw_panel(SDL_Renderer *renderer, const arena_client *client, const char *const lines[3]);
+// Lines of text and the lagometer, below the map.
+void draw_panel(SDL_Renderer *renderer, const arena_client *client, const char *const lines[PANEL_LINES]);
 
 #endif

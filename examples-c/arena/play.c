@@ -11,16 +11,15 @@ typedef struct {
     arena_server server;
     arena_client client;
     arena_bot bots[BOTS];
-    int round_trip_ms, loss_percent;
+    snw_conditions link;
     bool no_interpolation, typing, quit;
     char draft[MAX_CHAT + 1];
 } game_t;
 
 static void apply_settings(game_t *game) {
     snw_client *net = game->client.net;
-    snw_conditions link = {.size = sizeof link, .delay = game->round_trip_ms * 500, .loss = game->loss_percent / 100.0};
     snw_smoothing smoothing = {.size = sizeof smoothing, .flags = game->no_interpolation ? SNW_NO_INTERPOLATION : 0};
-    CLIENT(net, snw_client_simulate(net, &link));
+    CLIENT(net, snw_client_simulate(net, &game->link));
     CLIENT(net, snw_client_set_smoothing(net, &smoothing));
 }
 
@@ -31,12 +30,37 @@ static void press_while_typing(game_t *game, SDL_Keycode key) {
     if (key == SDLK_RETURN || key == SDLK_ESCAPE) game->typing = false;
 }
 
+// Each of these steps to its next setting, and from the last to none.
+static void cycle_stalls(snw_conditions *link) {
+    int64_t length = link->stall_length;
+    link->stall_length = length < 100000 ? 100000 : length < 300000 ? 300000 : length < SECOND ? SECOND : 0;
+    link->stall_spacing = 3 * SECOND;
+}
+
+static void cycle_bursts(snw_conditions *link) { link->burst = link->burst < 3 ? 3 : link->burst < 10 ? 10 : 0; }
+
+static void cycle_bottleneck(snw_conditions *link) {
+    uint32_t bandwidth = link->bandwidth;
+    link->bandwidth = !bandwidth || bandwidth > 16000 ? 16000 : bandwidth > 4000 ? bandwidth / 2 : 0;
+    link->queue = SECOND / 2;
+}
+
+static void choose_preset(snw_conditions *link, uint32_t preset) { REQUIRE(snw_conditions_preset(preset, link) == SNW_OK); }
+
 static void press(game_t *game, SDL_Keycode key) {
+    snw_conditions *link = &game->link;
     switch (key) {
-    case SDLK_1: game->round_trip_ms = SDL_max(game->round_trip_ms - 50, 0); break;
-    case SDLK_2: game->round_trip_ms = SDL_min(game->round_trip_ms + 50, 800); break;
-    case SDLK_3: game->loss_percent = SDL_max(game->loss_percent - 5, 0); break;
-    case SDLK_4: game->loss_percent = SDL_min(game->loss_percent + 5, 50); break;
+    case SDLK_1: link->delay = SDL_max(link->delay - 25000, 0); break;
+    case SDLK_2: link->delay = SDL_min(link->delay + 25000, 400000); break;
+    case SDLK_3: link->loss = SDL_max(link->loss - 0.05, 0); break;
+    case SDLK_4: link->loss = SDL_min(link->loss + 0.05, 0.5); break;
+    case SDLK_5: cycle_stalls(link); break;
+    case SDLK_6: cycle_bursts(link); break;
+    case SDLK_7: cycle_bottleneck(link); break;
+    case SDLK_F1: choose_preset(link, SNW_PRESET_LAN); break;
+    case SDLK_F2: choose_preset(link, SNW_PRESET_DSL); break;
+    case SDLK_F3: choose_preset(link, SNW_PRESET_WIFI); break;
+    case SDLK_F4: choose_preset(link, SNW_PRESET_MOBILE); break;
     case SDLK_i: game->no_interpolation = !game->no_interpolation; break;
     case SDLK_p: client_set_prediction(&game->client, !game->client.predicting); return;
     case SDLK_r: game->server.options.no_rewind = !game->server.options.no_rewind; return;
@@ -73,23 +97,31 @@ static input_t read_input(const game_t *game) {
 
 static const char *on_off(bool on) { return on ? "on" : "off"; }
 
+static void describe_link(const snw_conditions *link, char *text, size_t capacity) {
+    char bottleneck[24] = "off";
+    if (link->bandwidth) snprintf(bottleneck, sizeof bottleneck, "%u kB/s", (unsigned)(link->bandwidth / 1000));
+    snprintf(text, capacity, "[1/2] lag %d ms   [3/4] loss %.1f%%   [5] stalls %d ms   [6] bursts %.0f   [7] bottleneck %s",
+             (int)(link->delay / 500), link->loss * 100, (int)(link->stall_length / 1000), SDL_max(link->burst, 1),
+             bottleneck);
+}
+
 static void draw(SDL_Renderer *renderer, const game_t *game, bool playing) {
     const arena_client *client = &game->client;
     const seat_t *seat = playing ? &game->server.seats[client->slot] : NULL;
     snw_stats stats = SNW_INIT(snw_stats);
-    char settings[160], figures[160], prompt[MAX_CHAT + 8];
+    char link[160], settings[160], figures[160], prompt[MAX_CHAT + 8];
     CLIENT(client->net, snw_client_stats(client->net, &stats));
+    describe_link(&game->link, link, sizeof link);
     snprintf(settings, sizeof settings,
-             "[1/2] lag %d ms   [3/4] loss %d%%   [P] prediction %s   [I] interpolation %s   [R] rewind %s",
-             game->round_trip_ms, game->loss_percent, on_off(client->predicting), on_off(!game->no_interpolation),
-             on_off(!game->server.options.no_rewind));
+             "[F1-F4] LAN, DSL, Wi-Fi, mobile   [P] prediction %s   [I] interpolation %s   [R] rewind %s",
+             on_off(client->predicting), on_off(!game->no_interpolation), on_off(!game->server.options.no_rewind));
     snprintf(figures, sizeof figures, "ping %d ms   view delay %d ms   mispredictions %u   rail hits %u of %u",
              (int)(stats.round_trip / 1000), (int)(stats.delay / 1000), (unsigned)stats.mispredictions,
              seat ? (unsigned)seat->hits : 0, seat ? (unsigned)seat->shots : 0);
     snprintf(prompt, sizeof prompt, "say: %s_", game->draft);
     const char *help = "WASD move   left click rail   right click rocket   enter chat   ring: where the server has you";
     draw_scene(renderer, client, seat ? seat->body.position : NULL);
-    draw_panel(renderer, client, (const char *[3]){settings, figures, game->typing ? prompt : help});
+    draw_panel(renderer, client, (const char *[PANEL_LINES]){link, settings, figures, game->typing ? prompt : help});
     SDL_RenderPresent(renderer);
 }
 
@@ -109,7 +141,7 @@ int main(int argc, char **argv) {
     server_address(net, address);
     client_open(&game.client, &(client_options){.address = address});
     for (uint32_t i = 0; i < BOTS; i++) bot_open(&game.bots[i], &(client_options){.address = address, .seed = i + 1});
-    game.round_trip_ms = 100, game.loss_percent = 5;
+    game.link = (snw_conditions){.size = sizeof game.link, .delay = 50000, .loss = 0.05};
     apply_settings(&game);
 
     for (int64_t now = 0, next_frame = 0; now < end && !game.quit && !game.client.closed;) {

@@ -9,7 +9,7 @@ use super::demo_writer::DemoWriter;
 use super::stream::Stream;
 use crate::error::{Result, ensure};
 use crate::host::socket::{Socket, resolve};
-use crate::host::{Conditions, Host, entropy};
+use crate::host::{Conditions, Host, Stalls, entropy};
 use crate::link::Address;
 use crate::time::Micros;
 
@@ -107,5 +107,10 @@ impl Client {
     /// As [`Host::simulate`].
     pub fn simulate(&mut self, conditions: Conditions) -> Result<()> {
         self.0.simulate(conditions)
+    }
+
+    /// As [`Host::simulate_with_stalls`].
+    pub fn simulate_with_stalls(&mut self, conditions: Conditions, stalls: Stalls) -> Result<()> {
+        self.0.simulate_with_stalls(conditions, stalls)
     }
 }

@@ -9,10 +9,22 @@ use super::handle::{call, guard};
 use super::server::snw_server;
 use crate::endpoint::Endpoint;
 use crate::error::{Result, ensure, error};
-use crate::{Address, ClientId, Conditions, Host};
+use crate::{Address, ClientId, Conditions, Host, Preset, Stalls};
 
 /// Room for any address as text, with its zero.
 pub const SNW_ADDRESS_TEXT: usize = 64;
+
+/// Typical links, for snw_conditions_preset. The figures are for each direction.
+///
+/// LAN: 0.5 ms of delay and 0.2 ms of jitter.
+pub const SNW_PRESET_LAN: u32 = 1;
+/// DSL: 15 ms of delay and 2 ms of jitter; 0.1% lost; 125,000 bytes a second with a queue of 200 ms.
+pub const SNW_PRESET_DSL: u32 = 2;
+/// Wi-Fi: 15 ms of delay and 8 ms of jitter; 1% lost, in bursts of 2; a stall of 150 ms about every 10 s.
+pub const SNW_PRESET_WIFI: u32 = 3;
+/// Mobile: 40 ms of delay and 15 ms of jitter; 1% lost, in bursts of 3; 250,000 bytes a second with a queue of
+/// 500 ms; a stall of 300 ms about every 20 s.
+pub const SNW_PRESET_MOBILE: u32 = 4;
 
 /// Names a peer: the first `length` bytes count. An engine's own transport puts any bytes there, such as
 /// a platform's user id. This struct never grows.
@@ -58,9 +70,14 @@ pub struct snw_conditions {
     pub reorder: f64,
     /// Equal seeds give equal faults.
     pub seed: u64,
+    /// In a stall, neither direction delivers anything for this long; then all that was held arrives, in the
+    /// order of sending. Up to 60 s, and less than the spacing. A server's clients stall together. Default: none.
+    pub stall_length: i64,
+    /// The mean time from one stall's start to the next, up to an hour. Default 10 s.
+    pub stall_spacing: i64,
 }
 
-growable!(snw_datagram = 48, snw_conditions = 72);
+growable!(snw_datagram = 48, snw_conditions = 88);
 
 impl From<Address> for snw_address {
     fn from(address: Address) -> Self {
@@ -110,9 +127,39 @@ pub(crate) unsafe fn simulate<E: Endpoint>(
         return host.simulate(Conditions::default());
     }
     // SAFETY: the caller's contract.
-    let snw_conditions { bandwidth, delay, jitter, queue, loss, burst, duplicate, reorder, seed, .. } =
-        unsafe { input(conditions) }?;
-    host.simulate(Conditions { delay, jitter, loss, burst, duplicate, reorder, bandwidth, queue, seed })
+    let link = unsafe { input(conditions) }?;
+    let snw_conditions { bandwidth, delay, jitter, queue, loss, burst, duplicate, reorder, seed, .. } = link;
+    host.simulate_with_stalls(
+        Conditions { delay, jitter, loss, burst, duplicate, reorder, bandwidth, queue, seed },
+        Stalls::new(link.stall_length, link.stall_spacing),
+    )
+}
+
+fn preset_conditions(preset: u32) -> Result<snw_conditions> {
+    let preset = match preset {
+        SNW_PRESET_LAN => Preset::Lan,
+        SNW_PRESET_DSL => Preset::Dsl,
+        SNW_PRESET_WIFI => Preset::Wifi,
+        SNW_PRESET_MOBILE => Preset::Mobile,
+        _ => return Err(error!(Argument, "{preset} is not an SNW_PRESET_ constant")),
+    };
+    let Conditions { delay, jitter, loss, burst, duplicate, reorder, bandwidth, queue, seed } =
+        preset.conditions();
+    let Stalls { length: stall_length, spacing: stall_spacing } = preset.stalls();
+    Ok(snw_conditions {
+        size: 0,
+        bandwidth,
+        delay,
+        jitter,
+        queue,
+        loss,
+        burst,
+        duplicate,
+        reorder,
+        seed,
+        stall_length,
+        stall_spacing,
+    })
 }
 
 pub(crate) fn native_socket<E: Endpoint>(host: &Host<E>) -> Result<i64> {
@@ -234,6 +281,13 @@ pub unsafe extern "C" fn snw_server_receive(
 pub unsafe extern "C" fn snw_server_transmit(server: *mut snw_server, datagram: *mut snw_datagram) -> i32 {
     // SAFETY: the pointers are as the header requires.
     unsafe { call(server, |server| transmit(server, datagram)) }
+}
+
+/// Fills `conditions` with an SNW_PRESET_ link and a seed of 0. Change what you like, and pass it to a simulate call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_conditions_preset(preset: u32, conditions: *mut snw_conditions) -> i32 {
+    // SAFETY: the pointer is as the header requires.
+    unsafe { guard(std::ptr::null_mut(), || Ok(Output::new(conditions)?.write(preset_conditions(preset)?))) }
 }
 
 /// Puts a simulated link on both directions, with either kind of transport; NULL makes it perfect again.

@@ -10,6 +10,7 @@ mod keys;
 mod log;
 mod outlet;
 mod playback;
+mod presets;
 mod query;
 mod readiness;
 mod recording;
@@ -18,15 +19,18 @@ mod server;
 mod simulator;
 pub(crate) mod socket;
 mod sources;
+mod stalls;
 mod thread;
 #[cfg(feature = "classic")]
 pub(crate) mod unshared_file;
 
 pub use client::Client;
 pub use log::{LogHook, LogLevel};
+pub use presets::Preset;
 pub use query::Answer;
 pub use server::Server;
 pub use simulator::{Conditions, Simulator};
+pub use stalls::Stalls;
 
 use std::net::UdpSocket;
 use std::sync::{Arc, Mutex};
@@ -390,7 +394,13 @@ impl<E: Endpoint> Host<E> {
 
     /// Puts `conditions` on each direction. With the default ones, what is under way still arrives.
     pub fn simulate(&mut self, conditions: Conditions) -> Result<()> {
+        self.simulate_with_stalls(conditions, Stalls::default())
+    }
+
+    /// As [`Host::simulate`], on a link whose two directions stall together.
+    pub fn simulate_with_stalls(&mut self, conditions: Conditions, stalls: Stalls) -> Result<()> {
         conditions.check()?;
+        stalls.check()?;
         let inward = Conditions { seed: !conditions.seed, ..conditions };
         let simulation = self.simulation.get_or_insert_with(|| {
             Box::new(Simulation {
@@ -401,6 +411,8 @@ impl<E: Endpoint> Host<E> {
         });
         simulation.inward.set_conditions(inward);
         simulation.outward.set_conditions(conditions);
+        simulation.inward.set_stalls(stalls, conditions.seed);
+        simulation.outward.set_stalls(stalls, conditions.seed);
         Ok(())
     }
 }

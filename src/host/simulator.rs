@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::Stalls;
 use crate::error::Result;
 use crate::link::Address;
 use crate::random::Random;
@@ -49,9 +50,11 @@ impl Conditions {
     }
 }
 
-/// Holds datagrams until their time, and loses, repeats and reorders them.
+/// Holds datagrams until their time, and loses, repeats, reorders and stalls them.
 pub struct Simulator {
     conditions: Conditions,
+    stalls: Stalls,
+    stall_seed: u64,
     random: Random,
     losing: bool,
     /// When the bottleneck is next free.
@@ -68,6 +71,8 @@ impl Simulator {
     pub fn new(conditions: Conditions) -> Self {
         Self {
             conditions,
+            stalls: Stalls::default(),
+            stall_seed: 0,
             random: Random::new(conditions.seed),
             losing: false,
             busy_until: Micros::MIN,
@@ -84,6 +89,11 @@ impl Simulator {
             self.random = Random::new(conditions.seed);
         }
         self.conditions = conditions;
+    }
+
+    /// Makes the link stall for later datagrams. Links with equal stalls, seeds and clocks stall together.
+    pub fn set_stalls(&mut self, stalls: Stalls, seed: u64) {
+        (self.stalls, self.stall_seed) = (stalls, seed);
     }
 
     /// Two states, good and losing, whose long-run share of losses is `loss`.
@@ -125,11 +135,8 @@ impl Simulator {
             *address = peer;
             datagram.clone_into(bytes);
             self.sent += 1;
-            self.in_transit.push(Reverse((
-                leaves + (delay + (varied + held) as i64).max(0),
-                self.sent,
-                index,
-            )));
+            let due = leaves + (delay + (varied + held) as i64).max(0);
+            self.in_transit.push(Reverse((self.stalls.release(self.stall_seed, due), self.sent, index)));
         }
     }
 

@@ -45,6 +45,8 @@ static void vary_output(const char *name, size_t size, call_fn call) {
 #define OUTPUT(T, call) vary_output(#T, sizeof(T), call)
 #define CALL(name, expression) static int32_t name(void *given) { return expression; }
 
+CALL(preset, snw_conditions_preset(SNW_PRESET_MOBILE, given))
+
 static int32_t make_server(void *config) {
     snw_server *made;
     int32_t result = snw_server_create(config, &made, NULL);
@@ -191,6 +193,7 @@ int main(void) {
 
     OUTPUT(snw_stats, stats);
     OUTPUT(snw_status, status);
+    OUTPUT(snw_conditions, preset);
     OUTPUT(snw_entity_info, latest);
     OUTPUT(snw_misprediction, misprediction);
     OUTPUT(snw_type, type);

@@ -81,6 +81,16 @@ fn it_loses_its_share_and_refuses_one_client_too_many() {
 }
 
 #[test]
+fn a_flag_replaces_only_its_own_figure_of_a_preset() {
+    let (server, client) = (socket(), socket());
+    let (_relay, address) = Relay::start(&server, &["--preset", "mobile", "--loss", "0", "--jitter", "0"]);
+    let started = Instant::now();
+    client.send_to(b"x", address).unwrap();
+    assert_eq!(receive(&server).0, b"x");
+    assert!(started.elapsed() >= Duration::from_millis(40));
+}
+
+#[test]
 fn a_silent_client_makes_room() {
     let (server, first, second) = (socket(), socket(), socket());
     let (_relay, address) = Relay::start(&server, &["--max-clients", "1", "--timeout", "0.05"]);

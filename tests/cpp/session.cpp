@@ -281,6 +281,18 @@ static void a_classic_demo_reads_back() {
     std::remove(path.c_str());
 }
 
+static void a_preset_can_be_changed() {
+    Rig r;
+    snw_conditions link = SNW_INIT(snw_conditions);
+    REQUIRE(snw::conditions_preset(SNW_PRESET_MOBILE, &link) == SNW_OK);
+    REQUIRE(link.stall_length > 0 && link.burst > 1 && link.bandwidth > 0 && link.queue > 0);
+    link.delay = 100000;
+    REQUIRE(r.client.simulate(&link) == SNW_OK);
+    r.run(200);
+    snw_stats stats = SNW_INIT(snw_stats);
+    REQUIRE(r.server.stats(r.id, &stats) == SNW_OK && stats.round_trip > 150000);
+}
+
 int main() {
     reads_and_lists();
     a_break_loses_no_event();
@@ -289,6 +301,7 @@ int main() {
 #ifdef __linux__
     a_broadcast_lists_the_servers();
 #endif
+    a_preset_can_be_changed();
     empty_owners_refuse();
     a_classic_demo_reads_back();
     a_recording_plays_and_the_log_is_told();

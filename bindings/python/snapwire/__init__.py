@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ._client import Client
 from ._codec import Codec
+from ._conditions import Conditions
 from ._enums import (
     Audience,
     ClientFlag,
@@ -20,6 +21,7 @@ from ._enums import (
     Lerp,
     LogLevel,
     PlaybackFlag,
+    Preset,
     Reason,
     SendFlag,
     ServerFlag,
@@ -97,6 +99,7 @@ __all__ = [
     "ClientState",
     "ClosedError",
     "Codec",
+    "Conditions",
     "Content",
     "Cost",
     "CostPart",
@@ -134,6 +137,7 @@ __all__ = [
     "Place",
     "Playback",
     "PlaybackFlag",
+    "Preset",
     "Reason",
     "Record",
     "ReenteredError",

@@ -146,6 +146,15 @@ class LagGraph(IntEnum):
     SNAPSHOTS = k.SNW_LAG_SNAPSHOTS
 
 
+class Preset(IntEnum):
+    """Typical links, for `simulate`."""
+
+    LAN = k.SNW_PRESET_LAN
+    DSL = k.SNW_PRESET_DSL
+    WIFI = k.SNW_PRESET_WIFI
+    MOBILE = k.SNW_PRESET_MOBILE
+
+
 class TrajectoryKind(IntEnum):
     """The shape of a `Trajectory`."""
 

@@ -3,7 +3,10 @@
 import ctypes as c
 import os
 from collections.abc import Iterator
+from dataclasses import asdict
 
+from ._conditions import Conditions
+from ._enums import Preset
 from ._handle import Handle
 from ._memory import make, text
 from ._native import types as t
@@ -43,30 +46,40 @@ class Host(Handle):
 
     def simulate(
         self,
+        link: Preset | Conditions | None = None,
         *,
-        delay: int = 0,
-        jitter: int = 0,
-        loss: float = 0,
-        burst: float = 0,
-        duplicate: float = 0,
-        reorder: float = 0,
-        bandwidth: int = 0,
-        queue: int = 0,
-        seed: int = 0,
+        delay: int | None = None,
+        jitter: int | None = None,
+        loss: float | None = None,
+        burst: float | None = None,
+        duplicate: float | None = None,
+        reorder: float | None = None,
+        bandwidth: int | None = None,
+        queue: int | None = None,
+        seed: int | None = None,
+        stall_length: int | None = None,
+        stall_spacing: int | None = None,
     ) -> None:
-        """Puts a simulated link on both directions. With no arguments it is perfect again."""
-        conditions = make(
-            t.snw_conditions,
-            delay=delay,
-            jitter=jitter,
-            loss=loss,
-            burst=burst,
-            duplicate=duplicate,
-            reorder=reorder,
-            bandwidth=bandwidth,
-            queue=queue,
-            seed=seed,
-        )
+        """Puts a simulated link on both directions. With no arguments it is perfect again.
+
+        The keywords replace single figures of `link`.
+        """
+        changes = {
+            "delay": delay,
+            "jitter": jitter,
+            "loss": loss,
+            "burst": burst,
+            "duplicate": duplicate,
+            "reorder": reorder,
+            "bandwidth": bandwidth,
+            "queue": queue,
+            "seed": seed,
+            "stall_length": stall_length,
+            "stall_spacing": stall_spacing,
+        }
+        base = Conditions.preset(link) if isinstance(link, int) else link or Conditions()
+        figures = asdict(base) | {name: value for name, value in changes.items() if value is not None}
+        conditions = make(t.snw_conditions, **figures)
         self._call("simulate", conditions if any(conditions.referents.values()) else None)
 
     def record(self, path: str | os.PathLike[str] | None) -> None:

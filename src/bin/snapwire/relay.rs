@@ -8,7 +8,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use snapwire::{Conditions, Micros, Simulator};
+use snapwire::{Conditions, Micros, Preset, Simulator, Stalls};
 
 use crate::Outcome;
 use crate::arguments::{address, seconds, within};
@@ -33,30 +33,39 @@ pub struct Options {
     /// Where to listen: a PORT on loopback, or HOST:PORT; port 0 is any free one
     #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = listen_address)]
     listen: String,
+    /// A typical link, whose figures the other flags replace
+    #[arg(long, value_parser = preset, value_name = "lan|dsl|wifi|mobile")]
+    preset: Option<Preset>,
     /// The delay, one way
-    #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = within(0.0..=1e4))]
-    delay: f64,
+    #[arg(long, value_name = "MS", value_parser = within(0.0..=1e4))]
+    delay: Option<f64>,
     /// How far each datagram's delay varies, either way
-    #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = within(0.0..=1e4))]
-    jitter: f64,
+    #[arg(long, value_name = "MS", value_parser = within(0.0..=1e4))]
+    jitter: Option<f64>,
     /// The datagrams lost
-    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = within(0.0..=100.0))]
-    loss: f64,
+    #[arg(long, value_name = "PERCENT", value_parser = within(0.0..=100.0))]
+    loss: Option<f64>,
     /// The mean number lost in a row
-    #[arg(long, value_name = "COUNT", default_value_t = 1.0, value_parser = within(1.0..=1e6))]
-    burst: f64,
+    #[arg(long, value_name = "COUNT", value_parser = within(1.0..=1e6))]
+    burst: Option<f64>,
     /// The datagrams that arrive twice
-    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = within(0.0..=100.0))]
-    duplicate: f64,
+    #[arg(long, value_name = "PERCENT", value_parser = within(0.0..=100.0))]
+    duplicate: Option<f64>,
     /// The datagrams held back by up to 100 ms more
-    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = within(0.0..=100.0))]
-    reorder: f64,
+    #[arg(long, value_name = "PERCENT", value_parser = within(0.0..=100.0))]
+    reorder: Option<f64>,
     /// Bytes a second, IP and UDP headers counted; 0 is unlimited
-    #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    bandwidth: u32,
-    /// The longest wait for that bandwidth before a datagram is dropped
-    #[arg(long, value_name = "MS", default_value_t = 1000.0, value_parser = within(1.0..=6e4))]
-    queue: f64,
+    #[arg(long, value_name = "BYTES")]
+    bandwidth: Option<u32>,
+    /// The longest wait for that bandwidth before a datagram is dropped [default: 1000]
+    #[arg(long, value_name = "MS", value_parser = within(1.0..=6e4))]
+    queue: Option<f64>,
+    /// How long both directions hold everything in a stall
+    #[arg(long, value_name = "MS", value_parser = within(0.0..=6e4))]
+    stall_length: Option<f64>,
+    /// The mean time from one stall's start to the next [default: 10000]
+    #[arg(long, value_name = "MS", value_parser = within(1.0..=3.6e6))]
+    stall_spacing: Option<f64>,
     /// Equal seeds give equal faults
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -78,20 +87,44 @@ fn listen_address(text: &str) -> Result<String, String> {
     text.parse::<u16>().map(|port| format!("127.0.0.1:{port}")).or_else(|_| address(text))
 }
 
+fn preset(text: &str) -> Result<Preset, &'static str> {
+    match text {
+        "lan" => Ok(Preset::Lan),
+        "dsl" => Ok(Preset::Dsl),
+        "wifi" => Ok(Preset::Wifi),
+        "mobile" => Ok(Preset::Mobile),
+        _ => Err("expected lan, dsl, wifi or mobile"),
+    }
+}
+
+fn micros(milliseconds: f64) -> Micros {
+    (milliseconds * 1e3) as Micros
+}
+
 impl Options {
     fn conditions(&self) -> Conditions {
-        let micros = |milliseconds: f64| (milliseconds * 1e3) as Micros;
+        let base = self.preset.map(Preset::conditions).unwrap_or_default();
+        let share = |percent: f64| percent / 100.0;
         Conditions {
-            delay: micros(self.delay),
-            jitter: micros(self.jitter),
-            loss: self.loss / 100.0,
-            burst: self.burst,
-            duplicate: self.duplicate / 100.0,
-            reorder: self.reorder / 100.0,
-            bandwidth: self.bandwidth,
-            queue: micros(self.queue),
+            delay: self.delay.map_or(base.delay, micros),
+            jitter: self.jitter.map_or(base.jitter, micros),
+            loss: self.loss.map_or(base.loss, share),
+            burst: self.burst.unwrap_or(base.burst),
+            duplicate: self.duplicate.map_or(base.duplicate, share),
+            reorder: self.reorder.map_or(base.reorder, share),
+            bandwidth: self.bandwidth.unwrap_or(base.bandwidth),
+            // The budget needs the default spelled out.
+            queue: self.queue.map_or(if base.queue == 0 { 1_000_000 } else { base.queue }, micros),
             seed: self.seed,
         }
+    }
+
+    fn stalls(&self) -> Stalls {
+        let base = self.preset.map(Preset::stalls).unwrap_or_default();
+        Stalls::new(
+            self.stall_length.map_or(base.length, micros),
+            self.stall_spacing.map_or(base.spacing, micros),
+        )
     }
 }
 
@@ -146,10 +179,11 @@ struct Budget {
 }
 
 impl Budget {
-    fn new(conditions: &Conditions) -> Self {
+    fn new(conditions: &Conditions, stalls: Stalls) -> Self {
         let reordering = if conditions.reorder > 0.0 { 100_000 } else { 0 };
         let queueing = if conditions.bandwidth > 0 { conditions.queue } else { 0 };
-        Self { longest: conditions.delay + conditions.jitter + reordering + queueing, ..Self::default() }
+        let longest = conditions.delay + conditions.jitter + reordering + queueing + stalls.length;
+        Self { longest, ..Self::default() }
     }
 
     fn admits(&mut self, now: Micros, length: usize) -> bool {
@@ -195,9 +229,12 @@ impl Relay<'_> {
         }?);
         socket.connect(self.server)?;
         start_reader(&socket, Some(client), self.inbox.clone())?;
+        let seed = self.options.seed.wrapping_add(2 * self.counts.clients);
         let ways = [0, 1].map(|way| {
-            let seed = self.options.seed.wrapping_add(2 * self.counts.clients + way);
-            Simulator::new(Conditions { seed, ..self.options.conditions() })
+            let mut simulator =
+                Simulator::new(Conditions { seed: seed.wrapping_add(way), ..self.options.conditions() });
+            simulator.set_stalls(self.options.stalls(), seed);
+            simulator
         });
         self.links.insert(client, Link { socket, ways, heard_at: 0 });
         self.counts.clients += 1;
@@ -243,6 +280,7 @@ impl Relay<'_> {
 
 pub fn run(options: &Options) -> Outcome {
     let Options { address, listen, .. } = options;
+    options.stalls().check()?;
     let found = address.to_socket_addrs().map_err(|cause| format!("cannot look up {address}: {cause}"))?;
     // Of a name with both kinds, IPv4 is the one that most servers listen on.
     let server = found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| format!("{address} has no address"))?;
@@ -263,7 +301,8 @@ pub fn run(options: &Options) -> Outcome {
         }
     }?;
 
-    let (links, budget, counts) = (HashMap::new(), Budget::new(&options.conditions()), Counts::default());
+    let budget = Budget::new(&options.conditions(), options.stalls());
+    let (links, counts) = (HashMap::new(), Counts::default());
     let mut relay = Relay { options, server, listener, inbox, links, budget, counts };
     let started = Instant::now();
     let now = || started.elapsed().as_micros() as Micros;
@@ -296,7 +335,7 @@ fn print(Counts { clients, refused, received, sent }: &Counts, json: bool) -> io
 
 #[test]
 fn the_budget_fills_and_frees() {
-    let mut budget = Budget::new(&Conditions { delay: 1000, ..Conditions::default() });
+    let mut budget = Budget::new(&Conditions { delay: 1000, ..Conditions::default() }, Stalls::default());
     assert!(budget.admits(0, MAX_HELD_BYTES - BOOKKEEPING_BYTES));
     assert!(!budget.admits(1000, 0));
     assert!(budget.admits(1001, 0));

@@ -182,6 +182,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "snw_server_set_clock": [c.c_int32, c.c_void_p, c.c_int64],
     "snw_server_receive": [c.c_int32, c.c_void_p, c.POINTER(t.snw_address), c.c_void_p, c.c_size_t],
     "snw_server_transmit": [c.c_int32, c.c_void_p, c.POINTER(t.snw_datagram)],
+    "snw_conditions_preset": [c.c_int32, c.c_uint32, c.POINTER(t.snw_conditions)],
     "snw_server_simulate": [c.c_int32, c.c_void_p, c.POINTER(t.snw_conditions)],
     "snw_client_clock": [c.c_int32, c.c_void_p, c.POINTER(c.c_int64)],
     "snw_client_flush": [c.c_int32, c.c_void_p],

@@ -326,6 +326,8 @@ class snw_conditions(c.Structure):
         ("duplicate", c.c_double),
         ("reorder", c.c_double),
         ("seed", c.c_uint64),
+        ("stall_length", c.c_int64),
+        ("stall_spacing", c.c_int64),
     ]
 
 

@@ -124,10 +124,11 @@ impl Caller<'_> {
 
     pub(super) fn conditions(&mut self) -> *mut snw_conditions {
         let tape = &mut self.tape;
-        let [delay, jitter, queue] = [(); 3].map(|()| tape.i64());
+        let [delay, jitter, queue, stall_length, stall_spacing] = [(); 5].map(|()| tape.i64());
         let [loss, burst, duplicate, reorder] = [(); 4].map(|()| tape.f64());
         let bandwidth = tape.u32();
-        self.sized(init!(snw_conditions { bandwidth, delay, jitter, queue, loss, burst, duplicate, reorder }))
+        let link = init!(snw_conditions { bandwidth, delay, jitter, queue, loss, burst, duplicate, reorder });
+        self.sized(snw_conditions { stall_length, stall_spacing, ..link })
     }
 
     /// The C form of a type; if `odd`, with a few members changed.

@@ -44,7 +44,7 @@ bench-scale: $(BUILD)/scale
 	@$<
 
 bench-feel: $(BUILD)/feel
-	@$< MINUTES=$(MINUTES)
+	@$< MINUTES=$(MINUTES) SWEEP=$(SWEEP) KIND=$(KIND)
 
 $(BUILD)/seek: benches/seek.c $(HEADERS) $(STATIC)
 	$(C_COMPILE) $(POSIX) $< $(STATIC) $(SYSTEM_LIBS) -o $@

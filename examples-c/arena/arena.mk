@@ -27,7 +27,7 @@ $(BUILD)/arena/demo $(BUILD)/arena/dedicated: $(BUILD)/arena/%: $(ARENA)/%.c $(A
 $(BUILD)/arena/play: $(ARENA_WINDOW) $(ARENA_GAME) $(HEADERS) $(STATIC) | sdl
 	mkdir -p $(@D) && $(C_COMPILE) $(SDL_FLAGS) $(filter %.c,$^) $(STATIC) $(SDL_LIBS) $(SYSTEM_LIBS) -o $@
 
-$(BUILD)/feel: benches/feel.c $(ARENA_GAME) $(HEADERS) $(STATIC)
+$(BUILD)/feel: $(wildcard benches/feel/*.c) $(ARENA_GAME) $(HEADERS) $(STATIC)
 	$(C_COMPILE) $(POSIX) $(filter %.c,$^) $(STATIC) $(SYSTEM_LIBS) -o $@
 
 # The sanitized builds come from the rules in tests/test.mk.
@@ -36,4 +36,4 @@ $(ARENA_DEMOS): $(ARENA_GAME)
 
 test-arena: $(ARENA_DEMOS:=.run) $(BUILD)/arena/play $(BUILD)/arena/dedicated $(BUILD)/feel
 	$(BUILD)/arena/dedicated 127.0.0.1:0 0.2
-	$(BUILD)/feel MINUTES=1
+	$(BUILD)/feel MINUTES=1 SWEEP=quick

@@ -1,12 +1,14 @@
-// How well latency is hidden: a duel in the arena on the virtual clock, over a poor link.  feel [MINUTES=10]
-// It fails on any misprediction or rewind mismatch; the other figures are only reported.
-#include "../examples-c/arena/client.h"
-#include "../examples-c/arena/server.h"
-#include "../examples-c/loopback.h"
-#include "measure.h"
+// Prediction and rewind: a duel in the arena, over a poor link.
+#include "../../examples-c/arena/client.h"
+#include "../../examples-c/arena/server.h"
+#include "../../examples-c/loopback.h"
+#include "../measure.h"
+#include "feel.h"
 
 enum { SHOOTER, TARGET, CLIENTS };
 enum { FRAME_RATE = 144, ONE_WAY = 75000, JITTER = 20000, RING = 2048 };
+// A controlled entity is drawn from states up to this much older than the view time.
+enum { LOOK_BACK = 120000 };
 #define LOSS 0.05
 #define EXTRAPOLATION_GOAL 0.01
 #define WARM_UP (5 * SECOND)
@@ -63,6 +65,13 @@ static input_t strafe(duel_t *duel, int who) {
     return (input_t){.move = {duel->heading[who], 0}};
 }
 
+// Whether the shooter has every state that the server's rewind to this tick may use.
+static bool holds_all_around(const duel_t *duel, uint64_t tick) {
+    for (uint64_t needed = tick - (LOOK_BACK + TICK - 1) / TICK - 1; needed <= tick + 1; needed++)
+        if (duel->held[needed % RING] != needed) return false;
+    return true;
+}
+
 static void shooter_frame(duel_t *duel) {
     arena_client *client = &duel->clients[SHOOTER];
     snw_status status = SNW_INIT(snw_status);
@@ -74,8 +83,7 @@ static void shooter_frame(duel_t *duel) {
     if (duel->now >= WARM_UP) {
         REQUIRE(target < MAX_PLAYERS && client->players[target].present);
         const player_t *drawn = &client->players[target].body;
-        uint64_t tick = client->frame.tick;
-        if (duel->held[tick % RING] == tick && duel->held[(tick + 1) % RING] == tick + 1) {
+        if (holds_all_around(duel, client->frame.tick)) {
             duel->drawn[status.next_command % RING].command = status.next_command;
             duel->drawn[status.next_command % RING].body = *drawn;
         }
@@ -180,13 +188,7 @@ static int best_fixed_delay_ms(int64_t length) {
     return passes;
 }
 
-int main(int argc, char **argv) {
-    char *end;
-    double minutes = strtod(option(argv, "MINUTES", "10"), &end);
-    if (argc > 2 || *end || !(minutes >= 0.1 && minutes <= 1440)) {
-        fprintf(stderr, "usage: feel [MINUTES=n], with n from 0.1 to 1440\n");
-        return 2;
-    }
+bool measure_duel(double minutes, char *json, size_t capacity) {
     int64_t length = (int64_t)(minutes * 60e6);
     result_t quantized = run((setup_t){.length = length, .improve = true});
     result_t lossless = run((setup_t){.length = length, .lossless = true});
@@ -194,18 +196,19 @@ int main(int argc, char **argv) {
     int best = best_fixed_delay_ms(length);
     double mispredictions = quantized.mispredictions + lossless.mispredictions;
     double mismatches = quantized.rewind_mismatches + lossless.rewind_mismatches;
-    printf("{\"minutes\": %g, \"mispredictions\": %.0f, \"mispredictions_lossless\": %.0f, "
-           "\"mispredictions_quantized\": %.0f, \"steps_per_command\": %.4f, ",
-           minutes, mispredictions, lossless.mispredictions, quantized.mispredictions,
-           (quantized.steps + lossless.steps) / (quantized.commands + lossless.commands));
-    printf("\"rewind_mismatches\": %.0f, \"rewind_checks\": %.0f, \"hit_rate_rewind\": %.4f, "
-           "\"hit_rate_no_rewind\": %.4f, \"shots\": %.0f, ",
-           mismatches, quantized.rewind_checks + lossless.rewind_checks, quantized.hits / quantized.shots,
-           no_rewind.hits / no_rewind.shots, quantized.shots);
-    printf("\"extrapolated_share\": %.4f, \"delay_ms\": %.1f, \"best_fixed_delay_ms\": %d, "
-           "\"delay_ms_after_improving\": %.1f}\n",
-           quantized.extrapolated / quantized.frames, quantized.delay_sum / quantized.frames / 1000, best,
-           quantized.improved_delay / 1000);
+    snprintf(json, capacity,
+             "\"minutes\": %g, \"mispredictions\": %.0f, \"mispredictions_lossless\": %.0f, "
+             "\"mispredictions_quantized\": %.0f, \"steps_per_command\": %.4f, "
+             "\"rewind_mismatches\": %.0f, \"rewind_checks\": %.0f, \"hit_rate_rewind\": %.4f, "
+             "\"hit_rate_no_rewind\": %.4f, \"shots\": %.0f, "
+             "\"extrapolated_share\": %.4f, \"delay_ms\": %.1f, \"best_fixed_delay_ms\": %d, "
+             "\"delay_ms_after_improving\": %.1f",
+             minutes, mispredictions, lossless.mispredictions, quantized.mispredictions,
+             (quantized.steps + lossless.steps) / (quantized.commands + lossless.commands),
+             mismatches, quantized.rewind_checks + lossless.rewind_checks, quantized.hits / quantized.shots,
+             no_rewind.hits / no_rewind.shots, quantized.shots,
+             quantized.extrapolated / quantized.frames, quantized.delay_sum / quantized.frames / 1000, best,
+             quantized.improved_delay / 1000);
     REQUIRE(quantized.rewind_checks > 0 && lossless.rewind_checks > 0);
-    return mispredictions > 0 || mismatches > 0;
+    return mispredictions == 0 && mismatches == 0;
 }

@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 
+use super::clock::CommandTiming;
 use crate::bits::BitWriter;
 use crate::delta::{Coder, StatePool, StateRef, copy_state};
 use crate::link::{CommandSource, MAX_COPIES, PacketOutcome, Resend};
 use crate::protocol::commands::{self, MAX_PENDING_COMMANDS};
 use crate::sort::sort_by_key;
-use crate::time::Micros;
 
 pub struct Commands {
     pool: StatePool,
-    /// Those after `applied`, each with the lead of the command clock when it was made.
-    pending: VecDeque<(StateRef, Micros)>,
+    /// Those after `applied`, each with when it was made.
+    pending: VecDeque<(StateRef, CommandTiming)>,
     pub applied: u64,
     unacked: Resend<()>,
     numbers: Vec<u64>,
@@ -40,7 +40,7 @@ impl Commands {
         self.pending.len() == MAX_PENDING_COMMANDS
     }
 
-    fn entry(&self, number: u64) -> Option<(StateRef, Micros)> {
+    fn entry(&self, number: u64) -> Option<(StateRef, CommandTiming)> {
         self.pending.get(usize::try_from(number.checked_sub(self.applied + 1)?).ok()?).copied()
     }
 
@@ -48,14 +48,14 @@ impl Commands {
         self.entry(number).map(|(state, _)| self.pool.get(state))
     }
 
-    pub fn lead_of(&self, number: u64) -> Option<Micros> {
-        self.entry(number).map(|(_, lead)| lead)
+    pub fn timing_of(&self, number: u64) -> Option<CommandTiming> {
+        self.entry(number).map(|(_, timing)| timing)
     }
 
-    pub fn push(&mut self, words: &[u32], lead: Micros) {
+    pub fn push(&mut self, words: &[u32], timing: CommandTiming) {
         let state = self.pool.allocate(words.len());
         copy_state(words, self.pool.get_mut(state));
-        self.pending.push_back((state, lead));
+        self.pending.push_back((state, timing));
         self.unacked.push((), MAX_COPIES);
     }
 

@@ -2,10 +2,11 @@
 
 use super::game::Game;
 use super::reads::{Entities, EntityInfo};
+use super::smoothing::Smoothing;
 use super::store::Entry;
-use super::view::Smoothing;
 use crate::error::Result;
-use crate::protocol::timeline::{MOMENTS_PER_TICK, Moment};
+use crate::protocol::sampling::Sampling;
+use crate::protocol::timeline::Moment;
 use crate::schema::{Binding, Span, is_continuous};
 
 /// Two records and a place along them, as for a [`Span`].
@@ -22,34 +23,60 @@ impl<'a> Entities<'a> {
         from.is_same_entity(to) && is_continuous(self.replica.store.words(from), self.replica.store.words(to))
     }
 
-    /// How to draw at `moment` an entity whose record then was `entry`, which stood through tick `known`.
+    #[inline(always)]
+    fn sampling(&self, entry: &Entry) -> Sampling {
+        let protocol = &self.catalog.protocol;
+        Sampling::of(protocol, entry.shape, self.replica.store.words(entry), entry.tick)
+    }
+
+    /// The record that is shown at `moment`, given the one that stood then.
+    #[inline(always)]
+    fn shown(&self, mut entry: &'a Entry, moment: Moment) -> &'a Entry {
+        while self.sampling(entry).shown_at() > moment
+            && let Some(older) = self.replica.store.older(entry).filter(|older| self.continues(older, entry))
+        {
+            entry = older;
+        }
+        entry
+    }
+
+    /// How to draw at `moment` the record `entry`, which stood through tick `known`.
     #[inline(always)]
     fn stretch(&self, entry: &'a Entry, known: u64, moment: Moment, smoothing: &Smoothing) -> Stretch<'a> {
         let (store, interval) = (&self.replica.store, self.catalog.protocol.rules.tick_interval);
         let held = Stretch { from: entry, to: entry, fraction: 0.0, seconds: 0.0, extrapolated: false };
-        let between = |from, left: u64, to: &'a Entry, moment: Moment| Stretch {
-            from,
-            to,
-            fraction: moment.fraction_between(left, to.tick),
-            seconds: self.replica.timeline.seconds_between(left, to.tick, interval),
-            extrapolated: false,
+        let between = |from, known: u64, to: &'a Entry, moment: Moment| {
+            let leg = self.sampling(from).leg_to(known, self.sampling(to));
+            let seconds = leg.seconds(&self.replica.timeline, interval);
+            Stretch { from, to, fraction: leg.fraction(moment), seconds, extrapolated: false }
         };
         match store.newer(entry) {
-            _ if moment <= Moment::of_tick(known) || !smoothing.interpolate => held,
-            Some(next) if self.continues(entry, next) => between(entry, known, next, moment),
+            _ if !smoothing.interpolate => held,
+            Some(next) if self.continues(entry, next) => {
+                let stretch = between(entry, known, next, moment);
+                if stretch.fraction > 0.0 { stretch } else { held }
+            }
             Some(_) => held,
             // It was last heard of at rest.
             None if known > entry.tick => {
                 Stretch { extrapolated: moment > Moment::of_tick(self.replica.newest().tick), ..held }
             }
             None => {
-                let reach = (smoothing.max_extrapolation as u64 * MOMENTS_PER_TICK / interval as u64)
-                    .min(moment.0 - Moment::of_tick(known).0);
+                let shown_at = self.sampling(entry).shown_at();
+                let furthest = Moment(shown_at.0 + Moment::of_pace(smoothing.max_extrapolation, interval).0);
                 let before = store.older(entry).filter(|before| self.continues(before, entry));
-                let left = before.map_or(entry.tick - 1, |before| self.known_through(before));
-                let stretch =
-                    between(before.unwrap_or(entry), left, entry, Moment(Moment::of_tick(known).0 + reach));
-                Stretch { extrapolated: true, ..if reach == 0 { held } else { stretch } }
+                let stretch = match before {
+                    _ if moment.min(furthest) <= shown_at => held,
+                    Some(before) => between(before, self.known_through(before), entry, moment.min(furthest)),
+                    None => {
+                        let fraction =
+                            1.0 + (moment.min(furthest).0 - shown_at.0) as f64 / Moment::of_tick(1).0 as f64;
+                        let seconds =
+                            self.replica.timeline.seconds_between(entry.tick - 1, entry.tick, interval);
+                        Stretch { fraction, seconds, ..held }
+                    }
+                };
+                Stretch { extrapolated: moment > shown_at, ..stretch }
             }
         }
     }
@@ -57,9 +84,8 @@ impl<'a> Entities<'a> {
     #[inline(always)]
     fn scatter(&self, stretch: &Stretch<'_>, binding: &Binding, state: &mut [u8]) {
         let Stretch { fraction, seconds, .. } = *stretch;
-        let mut between = |from: &[u32], to: &[u32]| {
-            binding.scatter_between(&Span { from, to, fraction, seconds, skewed: true }, state)
-        };
+        let mut between =
+            |from: &[u32], to: &[u32]| binding.scatter_between(&Span { from, to, fraction, seconds }, state);
         if std::ptr::eq(stretch.from, stretch.to) {
             self.with_words(stretch.from, |words| between(words, words));
         } else {
@@ -72,7 +98,7 @@ impl Game {
     /// The tick that reads and timed events have reached.
     #[inline]
     pub fn view_tick(&self) -> u64 {
-        self.view.fixed.map_or(self.replica.newest().tick, |(frame, ..)| frame.tick)
+        self.view.fixed.map_or(self.replica.newest().tick, |view| view.frame.tick)
     }
 
     pub fn for_each_drawn(&self, mut each: impl FnMut(u32)) {
@@ -95,19 +121,16 @@ impl Game {
             let (entry, known) = entities.expect(slot, self.predictor.tick())?;
             known.binding.check_room(state.as_deref())?;
             if let Some(state) = state {
-                self.predictor.draw(
-                    position,
-                    &known.binding,
-                    self.view.fixed.map(|(frame, _, now)| (frame, now)),
-                    smoothing,
-                    state,
-                );
+                self.predictor.draw(position, &known.binding, self.view.fixed, smoothing, state);
             }
             return Ok(EntityInfo { predicted: true, ..entities.info(slot, entry, known) });
         }
-        let Some((_, moment, _)) = self.view.fixed else { return entities.latest(slot, state) };
+        let Some(moment) = self.view.fixed.map(|view| view.moment) else {
+            return entities.latest(slot, state);
+        };
         let (entry, known) = entities.expect(slot, moment.tick())?;
         known.binding.check_room(state.as_deref())?;
+        let entry = if smoothing.interpolate { entities.shown(entry, moment) } else { entry };
         let known_tick = entities.known_through(entry);
         let stretch = entities.stretch(entry, known_tick, moment, smoothing);
         if let Some(state) = state {

@@ -1,12 +1,9 @@
 //! What the engine polls from a client.
 
 use super::game::Game;
-use super::level_gate::Verdict;
-use super::store::Presence;
 use super::{ClientCore, Phase};
 use crate::link::{Address, CloseReason, Reason, Transfer};
-use crate::protocol::control::{ServerControl, TableUpdate};
-use crate::protocol::message::{Envelope, MessageInfo};
+use crate::protocol::message::MessageInfo;
 
 /// The entity that an event is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,19 +122,11 @@ impl ClientCore {
         let has_view = matches!(self.phase, Phase::Open) && !self.level_gate.is_fenced();
         let game = self.game.as_ref().filter(|game| game.has_entered() && has_view);
         let reached = game.map_or(u64::MAX, Game::view_tick);
-        if let Some((key, tick)) = self.table.apply_next(if self.news.level { u64::MAX } else { reached }) {
-            self.lent.set(self.table.get(key));
-            if self.tape_for_event().is_some()
-                && let Some(tape) = &mut self.tape
-            {
-                tape.order(&ServerControl::Table(TableUpdate {
-                    key,
-                    tick,
-                    timed: false,
-                    value: self.table.get(key),
-                }));
-            }
-            return Some(ClientEvent::Table { key, tick });
+        // What was set before a level or its first snapshot comes before their events.
+        if (self.news.level || self.news.entered || !self.news.differing.is_empty())
+            && let Some(event) = self.table_event(if self.news.level { u64::MAX } else { 0 })
+        {
+            return Some(event);
         }
         if std::mem::take(&mut self.news.level) {
             self.lent.set(self.game.as_ref()?.level.name.as_bytes());
@@ -151,7 +140,7 @@ impl ClientCore {
             return Some(ClientEvent::Ready);
         }
         let entity_limit = if self.config.events_on_arrival { u64::MAX } else { reached };
-        self.message_event(reached).or_else(|| self.entity_event(entity_limit)).or_else(|| {
+        self.sequenced_event(reached, entity_limit).or_else(|| {
             self.news.complete.take_if(|tick| *tick <= entity_limit).map(|_| ClientEvent::WorldComplete)
         })
     }
@@ -175,78 +164,5 @@ impl ClientCore {
         let (from, datagram) = self.foreign.pop()?;
         self.lent.set(datagram);
         Some(ClientEvent::Foreign(from))
-    }
-
-    #[inline]
-    fn message_event(&mut self, reached: u64) -> Option<ClientEvent> {
-        let (info, tick) =
-            if self.link.is_some() { self.take_message(reached)? } else { self.take_recorded(reached)? };
-        self.message_info = info;
-        if self.tape_for_event().is_some()
-            && let Some(tape) = &mut self.tape
-        {
-            tape.message(info, &Envelope { tick, timed: false, data: self.lent.get() });
-        }
-        Some(ClientEvent::Message { tick, reliable: info.delivery.is_reliable() })
-    }
-
-    /// Lends the data of the next message that is due, and returns how it came and its tick.
-    #[inline]
-    fn take_message(&mut self, reached: u64) -> Option<(MessageInfo, u64)> {
-        let channels = self.link.as_mut()?.channels_mut();
-        // A session that is over has no level to wait for.
-        let is_open = matches!(self.phase, Phase::Open);
-        loop {
-            let (route, tick) = channels.take_message(|route, bytes| {
-                let Ok((level, envelope)) = Envelope::parse_tagged(bytes) else { return Some((route, None)) };
-                match self.level_gate.judge(level, route.is_some()) {
-                    Verdict::Drop => return Some((route, None)),
-                    Verdict::Hold if is_open => return None,
-                    _ if envelope.timed && envelope.tick > reached => return None,
-                    _ => self.lent.set(envelope.data),
-                }
-                Some((route, Some(envelope.tick)))
-            })?;
-            self.level_gate.on_taken(route.is_some());
-            if channels.owes_credit() {
-                self.deadline = self.now;
-            }
-            if let Some(tick) = tick {
-                return Some((MessageInfo::of(route), tick));
-            }
-        }
-    }
-
-    fn take_recorded(&mut self, reached: u64) -> Option<(MessageInfo, u64)> {
-        // Messages wait for the first level, whose table they may refer to.
-        if self.game.as_ref()?.epoch == 0 && matches!(self.phase, Phase::Open) {
-            return None;
-        }
-        let is_due = |bytes: &[u8]| !Envelope::parse(bytes).is_ok_and(|it| it.timed && it.tick > reached);
-        let (info, bytes) = self.backlog.as_mut()?.take_message(is_due)?;
-        let envelope = Envelope::parse(&bytes).ok()?;
-        self.lent.set(envelope.data);
-        Some((info, envelope.tick))
-    }
-
-    #[inline]
-    fn entity_event(&mut self, limit: u64) -> Option<ClientEvent> {
-        let game = self.game.as_mut()?;
-        let horizon = game.replica.horizon();
-        loop {
-            let announcement = game.replica.announcer.next(&game.replica.store, horizon, limit)?;
-            if let Some(known) = &game.catalog.known[usize::from(announcement.identity.type_index)] {
-                let change = EntityChange {
-                    slot: announcement.slot,
-                    type_index: known.index,
-                    tick: announcement.tick,
-                };
-                return Some(match announcement.presence {
-                    Presence::InView => ClientEvent::Spawn(change),
-                    Presence::OutOfView => ClientEvent::OutOfView(change),
-                    Presence::Destroyed => ClientEvent::Destroyed(change),
-                });
-            }
-        }
     }
 }

@@ -2,13 +2,14 @@
 
 use super::ClientConfig;
 use super::catalog::Catalog;
+use super::clock::{CommandClock, Frame, ServerClock, ViewClock};
 use super::commands::Commands;
 use super::events::News;
-use super::lead::Lead;
+use super::lagometer::{Graph, LAG_DEFERRED};
 use super::predictor::{PredictHook, Predictor};
 use super::reads::Entities;
 use super::replica::Replica;
-use super::view::{Frame, Graph, LAG_DEFERRED, Smoothing, ViewClock};
+use super::smoothing::Smoothing;
 use crate::bits::BitReader;
 use crate::delta::Model;
 use crate::error::{Malformed, Parsed, Result, require};
@@ -49,7 +50,8 @@ pub struct Game {
     pub commands: Commands,
     pub predictor: Predictor,
     pub view: ViewClock,
-    pub lead: Lead,
+    pub server_clock: ServerClock,
+    pub command_clock: CommandClock,
     /// The lagometer's frames and snapshots.
     pub graphs: [Graph; 2],
     /// When the last command was made.
@@ -73,7 +75,8 @@ impl Game {
             commands: Commands::new(1),
             predictor: Predictor::default(),
             view: ViewClock::default(),
-            lead: Lead::default(),
+            server_clock: ServerClock::default(),
+            command_clock: CommandClock::new(rules.tick_interval),
             graphs: Default::default(),
             commanded_at: None,
             counts: GameCounts::default(),
@@ -85,7 +88,10 @@ impl Game {
         self.renew_replica(config);
         self.commands = Commands::new(self.commands.next_number());
         self.predictor.reset();
-        (self.view, self.lead, self.commanded_at) = Default::default();
+        self.server_clock = ServerClock::default();
+        self.view = ViewClock::default();
+        self.command_clock = CommandClock::new(self.catalog.protocol.rules.tick_interval);
+        self.commanded_at = None;
     }
 
     /// Returns the old one. The profile goes on.
@@ -150,12 +156,13 @@ impl Game {
     ) {
         let tick = snapshot.header.context.at.tick;
         if tick > self.replica.newest().tick {
-            self.view.arrivals.add(at, tick as Micros * self.catalog.protocol.rules.tick_interval);
+            self.server_clock.on_tick(at, tick as Micros * self.catalog.protocol.rules.tick_interval);
         }
-        if let Some((slack, lead)) =
-            snapshot.header.slack.and_then(|slack| Some((slack, self.commands.lead_of(slack.command)?)))
+        if let Some(slack) = snapshot.header.slack
+            && let Some(timing) = self.commands.timing_of(slack.command)
         {
-            self.lead.add(lead, Micros::from(slack.milliseconds) * MILLISECOND);
+            let slack = Micros::from(slack.milliseconds) * MILLISECOND;
+            self.command_clock.on_slack(at, timing, slack, &self.server_clock);
         }
         self.graphs[1].push(if snapshot.end == End::Deferred { LAG_DEFERRED.into() } else { round_trip });
         self.store_snapshot(sequence, snapshot, news);
@@ -188,19 +195,24 @@ impl Game {
 
     /// Moves the clock that held commands are made by, and returns its pace.
     pub fn steer(&mut self, now: Micros, round_trip: Micros) -> Micros {
-        let interval = self.catalog.protocol.rules.tick_interval;
-        self.lead.update(now, round_trip + interval + 20 * MILLISECOND - self.view.arrivals.offset, interval)
+        self.server_clock.update();
+        self.command_clock.update(now, &self.server_clock, round_trip)
     }
 
     pub fn frame(&mut self, now: Micros, smoothing: &Smoothing, round_trip: Micros) -> Frame {
         let SessionSettings { tick_interval, hold_commands, .. } = self.catalog.protocol.rules;
-        let (mut frame, in_hand) = self.view.advance(now, &self.replica, tick_interval, smoothing);
+        self.server_clock.update();
+        let (mut frame, in_hand) =
+            self.view.advance(now, &self.server_clock, &self.replica, tick_interval, smoothing);
         self.graphs[0].push(in_hand);
         if hold_commands {
             let clock = Moment::of_pace(self.steer(now, round_trip), tick_interval);
-            frame.commands_due = clock.tick().saturating_sub(self.lead.last_target) as u32;
-            (frame.command_tick, frame.command_fraction) = (self.lead.last_target + 1, clock.fraction());
-            self.view.fixed.iter_mut().for_each(|fixed| fixed.0 = frame);
+            frame.command_tick = self.command_clock.next_target();
+            frame.commands_due = (clock.tick() + 1).saturating_sub(frame.command_tick) as u32;
+            frame.command_fraction = clock.fraction();
+            if let Some(view) = &mut self.view.fixed {
+                view.frame = frame;
+            }
         }
         frame
     }

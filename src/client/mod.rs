@@ -11,7 +11,7 @@ mod drawing;
 mod events;
 mod game;
 mod keyframe;
-mod lead;
+mod lagometer;
 mod level_gate;
 mod loading;
 mod misprediction;
@@ -22,19 +22,22 @@ mod profile;
 mod reads;
 mod recorder;
 mod replica;
+mod sequencer;
 mod session;
+mod smoothing;
 mod store;
 mod table;
 mod ticks;
-mod view;
 
+pub use clock::Frame;
 pub use config::ClientConfig;
 pub use events::{ClientEvent, EntityChange};
+pub use lagometer::{LAG_DEFERRED, LAG_LOST, LAG_SAMPLES};
 pub use misprediction::Misprediction;
 pub use playback::Arrival;
 pub use predictor::{PredictHook, Step, Subject};
 pub use reads::{Entities, EntityInfo};
-pub use view::{Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Smoothing};
+pub use smoothing::Smoothing;
 
 use crate::aligned::AlignedBytes;
 use crate::error::{Result, ensure, error};
@@ -118,6 +121,8 @@ pub struct ClientCore {
     loading_timeout: Micros,
     level_gate: level_gate::LevelGate,
     news: events::News,
+    /// The tick of the message polled last, while others of that tick may wait.
+    message_tick: Option<u64>,
     /// Whether the last event has been polled.
     finished: bool,
     tape: Option<Box<crate::protocol::tape::Tape>>,
@@ -160,6 +165,7 @@ impl ClientCore {
             loading_timeout: 0,
             level_gate: level_gate::LevelGate::default(),
             news: events::News::default(),
+            message_tick: None,
             finished: false,
             tape: None,
             recording_failure: None,
@@ -219,7 +225,7 @@ impl ClientCore {
             snapshot_bytes: game.counts.snapshot_bits / 8,
             command_bytes: game.counts.command_bits / 8,
             mispredictions: game.predictor.counts.mispredictions,
-            delay: game.view.fixed.map_or(0, |(frame, ..)| frame.delay),
+            delay: game.view.fixed.map_or(0, |view| view.frame.delay),
             prediction_steps: game.predictor.counts.steps,
             ..stats
         })

@@ -81,13 +81,12 @@ impl ClientCore {
         game.catalog.command.gather(command, &mut self.command)?;
         self.command[command_lane::DURATION] = duration as u32;
 
-        let view =
-            game.view.fixed.map_or(Moment::of_tick(game.replica.newest().tick), |(_, moment, _)| moment);
+        let view = game.view.fixed.map_or(Moment::of_tick(game.replica.newest().tick), |view| view.moment);
         self.command[command_lane::VIEW] = (view.0 & low_bits(command_lane::VIEW_BITS)) as u32;
         if rules.hold_commands {
             game.steer(self.now, round_trip);
             self.command[command_lane::TICK] =
-                ((game.lead.last_target + 1) & low_bits(command_lane::TICK_BITS)) as u32;
+                (game.command_clock.next_target() & low_bits(command_lane::TICK_BITS)) as u32;
         }
 
         game.predict(self.hook.as_mut(), self.now, &self.smoothing)?;
@@ -98,8 +97,7 @@ impl ClientCore {
                 &self.command,
             )?;
         }
-        game.commands.push(&self.command, game.lead.current);
-        game.lead.last_target += u64::from(rules.hold_commands);
+        game.commands.push(&self.command, game.command_clock.on_command(self.now));
         game.commanded_at = Some(self.now);
         self.deadline = self.now;
         if let Some(link) = &mut self.link {

@@ -53,7 +53,7 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn take_message(&mut self, is_due: impl Fn(&[u8]) -> bool) -> Option<(MessageInfo, Vec<u8>)> {
+    pub fn take_message(&mut self, mut is_due: impl FnMut(&[u8]) -> bool) -> Option<(MessageInfo, Vec<u8>)> {
         let index = self.messages.iter().position(|(_, bytes)| is_due(bytes))?;
         self.messages.remove(index).inspect(|(_, bytes)| self.bytes -= bytes.len())
     }

@@ -3,16 +3,17 @@
 use std::collections::VecDeque;
 
 use super::catalog::{Catalog, Known};
+use super::clock::FixedView;
 use super::commands::Commands;
 use super::misprediction::Misprediction;
 use super::reads::Entities;
 use super::replica::Authority;
-use super::view::{Frame, Smoothing};
+use super::smoothing::Smoothing;
 use crate::aligned::AlignedBytes;
 use crate::delta::same_fields;
 use crate::error::{Result, error};
 use crate::protocol::MAX_CONTROLLED;
-use crate::schema::{Binding, Span, command_lane, entity_lane, is_continuous};
+use crate::schema::{Binding, Offsets, Span, command_lane, entity_lane, is_continuous};
 use crate::time::Micros;
 
 /// One command to apply to the entities that the client controls.
@@ -95,7 +96,7 @@ pub struct Predictor {
     /// The newest frame before a correction, until the replay is done.
     shown: Option<Vec<u32>>,
     /// For each member, how far from its prediction it was drawn at `corrected_at`.
-    errors: [Vec<f64>; MAX_CONTROLLED],
+    errors: [Offsets; MAX_CONTROLLED],
     corrected_at: Micros,
     step_seconds: f64,
 
@@ -117,33 +118,27 @@ impl Predictor {
         self.authority.tick
     }
 
-    /// Writes a member as predicted. Given a frame and its time, it blends held commands and fades errors.
+    /// Writes a member as predicted. Given a frame, it blends held commands and fades errors.
     pub fn draw(
         &self,
         position: usize,
         binding: &Binding,
-        frame: Option<(Frame, Micros)>,
+        view: Option<FixedView>,
         smoothing: &Smoothing,
         state: &mut [u8],
     ) {
         let mut states = self.frames.iter().rev().map(|frame| &frame[self.members[position].words.clone()]);
         let Some(to) = states.next() else { return };
-        match (states.next(), frame) {
-            (Some(from), Some((frame, _))) if frame.command_tick != 0 => {
-                let span = Span {
-                    from,
-                    to,
-                    fraction: frame.command_fraction,
-                    seconds: self.step_seconds,
-                    skewed: false,
-                };
+        match (states.next(), view) {
+            (Some(from), Some(FixedView { frame, .. })) if frame.command_tick != 0 => {
+                let span = Span { from, to, fraction: frame.command_fraction, seconds: self.step_seconds };
                 binding.scatter(to, state);
                 binding.blender.blend(&span, to, state);
             }
             _ => binding.scatter(to, state),
         }
-        if let Some((_, now)) = frame {
-            binding.blender.shift(&self.errors[position], self.error_share(now, smoothing), state);
+        if let Some(view) = view {
+            binding.blender.shift(&self.errors[position], self.error_share(view.at, smoothing), state);
         }
     }
 
@@ -159,7 +154,7 @@ impl Predictor {
         let share = self.error_share(now, smoothing);
         for (member, errors) in self.members.iter().zip(&mut self.errors) {
             let (shown, corrected) = (&shown[member.words.clone()], &corrected[member.words.clone()]);
-            errors.iter_mut().for_each(|error| *error *= share);
+            errors.scale(share);
             let squared = member.known(catalog).binding.blender.add_errors(shown, corrected, errors);
             if !is_continuous(shown, corrected) || squared > smoothing.snap_distance * smoothing.snap_distance
             {
@@ -219,7 +214,7 @@ impl Predictor {
 
         if self.members != self.next_members {
             self.spare_frames.extend(self.frames.drain(..));
-            self.errors.iter_mut().for_each(Vec::clear);
+            self.errors.iter_mut().for_each(Offsets::clear);
         }
         if let Some(expected) = self.frames.pop_front() {
             let states = |member: &Member| (&expected[member.words.clone()], &truth[member.words.clone()]);

@@ -59,10 +59,7 @@ impl<'a> Entities<'a> {
     #[inline]
     pub(super) fn known_through(&self, entry: &Entry) -> u64 {
         let next = self.replica.store.newer(entry).map_or(u64::MAX, |newer| newer.tick);
-        // A send interval leaves an entity out of ticks that are otherwise complete.
-        let paced =
-            self.catalog.protocol.schema.entities[entry.shape.type_index()].declared.send_interval > 1;
-        if paced { entry.last } else { entry.last.max(self.replica.complete.before(next)) }.min(next - 1)
+        entry.last.max(self.replica.complete.before(next)).min(next - 1)
     }
 
     #[inline]

@@ -11,7 +11,7 @@ impl Game {
     pub fn record(&self, tape: &mut Tape, datagram: Datagram<'_>) {
         let newest = self.replica.newest().tick;
         match self.view.fixed {
-            Some((_, moment, _)) => tape.advance(moment),
+            Some(view) => tape.advance(view.moment),
             None if datagram.tick <= newest => {}
             None if newest == 0 => tape.advance(Moment(Moment::of_tick(datagram.tick).0 - 1)),
             None => tape.advance(Moment::of_tick(newest)),
@@ -25,7 +25,7 @@ impl Game {
         if !tape.has_begun() {
             tape.head(Some(self.slot), protocol);
             let newest = Moment(Moment::of_tick(self.replica.newest().tick).0.saturating_sub(1));
-            tape.advance(self.view.fixed.map_or(newest, |(_, moment, _)| moment));
+            tape.advance(self.view.fixed.map_or(newest, |view| view.moment));
         }
         if tape.wants_keyframe() {
             let [newer, older] = self
@@ -44,7 +44,9 @@ impl ClientCore {
     /// The tape, if an event that is being polled belongs on it.
     pub(super) fn tape_for_event(&mut self) -> Option<&mut Tape> {
         let tape = self.tape.as_deref_mut().filter(|tape| tape.has_begun())?;
-        self.game.iter().filter_map(|game| game.view.fixed).for_each(|(_, moment, _)| tape.advance(moment));
+        if let Some(view) = self.game.as_ref().and_then(|game| game.view.fixed) {
+            tape.advance(view.moment);
+        }
         Some(tape)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::events::News;
 use super::game::Game;
-use super::view::{LAG_LOST, LAG_SAMPLES};
+use super::lagometer::{LAG_LOST, LAG_SAMPLES};
 use super::{ClientCore, Phase};
 use crate::endpoint::{Endpoint, Health};
 use crate::error::{Malformed, Parsed, require};

@@ -70,6 +70,12 @@ impl Table {
         require(self.bytes <= MAX_HELD)
     }
 
+    /// The tick that the next update waits for.
+    #[inline]
+    pub fn next_tick(&self) -> Option<u64> {
+        self.order.first_key_value().map(|(turn, _)| turn.0)
+    }
+
     /// Applies the next update that is due at tick `reached`, and returns its key and tick.
     #[inline]
     pub fn apply_next(&mut self, reached: u64) -> Option<(u16, u64)> {

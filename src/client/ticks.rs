@@ -9,6 +9,8 @@ struct Tally {
     received: u32,
     /// Known once the last part arrives, and only if it deferred nothing.
     needed: Option<u32>,
+    /// Known once the last part arrives, even if it deferred something.
+    parts: Option<u32>,
 }
 
 impl Tally {
@@ -38,6 +40,7 @@ impl Completeness {
             tick,
             received: received as u32,
             needed: (needed != 0).then_some(needed as u32),
+            parts: (needed != 0).then_some(needed as u32),
         };
         Self { tallies: rows.iter().map(tally).collect(), newest }
     }
@@ -49,11 +52,14 @@ impl Completeness {
         let mut index = self.tallies.len() - later;
         let first = index == 0 || self.tallies[index - 1].tick != tick;
         if first {
-            self.tallies.insert(index, Tally { tick, received: 0, needed: None });
+            self.tallies.insert(index, Tally { tick, received: 0, needed: None, parts: None });
             index += 1;
         }
         let tally = &mut self.tallies[index - 1];
         tally.received = tally.received.saturating_add(1);
+        if end != End::MoreParts {
+            tally.parts = Some(part + 1);
+        }
         if end == End::Complete {
             tally.needed = Some(part + 1);
         }
@@ -64,6 +70,12 @@ impl Completeness {
             self.tallies.pop_front();
         }
         first
+    }
+
+    /// The first tick from `tick` on of which every datagram has arrived.
+    pub fn first_undamaged(&self, tick: u64) -> Option<u64> {
+        let mut later = self.tallies.range(self.tallies.partition_point(|tally| tally.tick < tick)..);
+        later.find(|tally| tally.parts == Some(tally.received)).map(|tally| tally.tick)
     }
 
     /// The newest complete tick before `tick`, or 0.

@@ -46,6 +46,8 @@ pub struct snw_smoothing {
     pub error_time: i64,
     /// An error longer than this, in any blended field but an angle, is not smoothed. Default: no limit.
     pub snap_distance: f64,
+    /// The most that the default delay may grow to, up to 2 s, or SNW_ZERO. Default 1.5 s.
+    pub max_delay: i64,
 }
 
 /// The times of one frame.
@@ -87,7 +89,7 @@ pub struct snw_misprediction {
     pub reserved: u32,
 }
 
-growable!(snw_smoothing = 48, snw_frame = 64, snw_misprediction = 104);
+growable!(snw_smoothing = 56, snw_frame = 64, snw_misprediction = 104);
 
 /// Fixes the view time for this frame; call it after polling. From the level's first call on, reads are
 /// interpolated, and entity events and timed messages wait for the view time. `frame` may be NULL.
@@ -130,6 +132,7 @@ pub unsafe extern "C" fn snw_client_set_smoothing(
                 (given.flags == 0, time(given.delay), given.nudge);
             smoothing.max_extrapolation =
                 time(given.max_extrapolation).unwrap_or(smoothing.max_extrapolation);
+            smoothing.max_delay = time(given.max_delay).unwrap_or(smoothing.max_delay);
             smoothing.error_time = time(given.error_time).unwrap_or(smoothing.error_time);
             unless_zero(&mut smoothing.snap_distance, given.snap_distance);
             client.set_smoothing(smoothing)

@@ -10,6 +10,7 @@ pub mod message;
 pub mod model_file;
 pub mod profile;
 pub mod record;
+pub mod sampling;
 pub mod tape;
 pub mod timeline;
 

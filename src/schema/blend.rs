@@ -4,7 +4,8 @@
 
 use super::element::{Matched, float_bits, float_value, load, round, sign_extend, store};
 use super::layout::{Layout, Number, entity_lane};
-use super::{Lerp, Scalar};
+use super::rotation::{self, Quaternion};
+use super::{Field, Lerp, Scalar};
 
 /// One number, or one quaternion, that blends.
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ struct Channel {
     /// Differs from `lane` if a number takes two.
     last_lane: usize,
     number: Number,
+    /// The least and the most that the field can hold.
+    range: [f64; 2],
     /// The bits to which an integer angle wraps.
     bits: u32,
     /// The length of a full turn, for an angle.
@@ -34,19 +37,17 @@ pub struct Span<'a> {
     pub fraction: f64,
     /// The game time between the two.
     pub seconds: f64,
-    /// Whether to make up for a controller's commands arriving unevenly.
-    pub skewed: bool,
 }
 
 impl<'a> Span<'a> {
     pub fn at(state: &'a [u32]) -> Self {
-        Self { from: state, to: state, fraction: 0.0, seconds: 0.0, skewed: true }
+        Self { from: state, to: state, fraction: 0.0, seconds: 0.0 }
     }
 
     /// Whether a rate can move a number that is the same at both ends.
     #[inline]
     fn is_carried(&self) -> bool {
-        self.fraction > 1.0 || self.skewed && self.from[entity_lane::SKEW] | self.to[entity_lane::SKEW] != 0
+        self.fraction > 1.0
     }
 
     /// Whether blending can only give `from`.
@@ -84,9 +85,23 @@ fn read(number: Number, words: &[u32], lane: usize) -> f64 {
 
 impl Channel {
     #[inline(always)]
-    fn value(&self, words: &[u32], skewed: bool) -> f64 {
-        let (value, skew) = (read(self.number, words, self.lane), words[entity_lane::SKEW] as i32);
-        if skewed && skew != 0 { value + self.rate(words) * f64::from(skew) / 1000.0 } else { value }
+    fn value(&self, words: &[u32]) -> f64 {
+        read(self.number, words, self.lane)
+    }
+
+    fn quaternion(&self, words: &[u32]) -> Quaternion {
+        std::array::from_fn(|index| self.number.value(words, self.lane + index))
+    }
+
+    /// An element as the engine's struct has it.
+    fn stored(&self, index: usize, state: &[u8]) -> f64 {
+        let size = self.scalar.size();
+        let stored = load(&state[self.offset + index * size..][..size]);
+        match self.scalar {
+            scalar if scalar.is_float() => float_value(scalar, stored),
+            scalar if scalar.is_signed() => sign_extend(stored, 8 * size as u32) as f64,
+            _ => stored as f64,
+        }
     }
 
     #[inline(always)]
@@ -101,8 +116,7 @@ impl Channel {
 
     #[inline(always)]
     fn blend(&self, span: &Span<'_>) -> f64 {
-        let (from, to, along) =
-            (self.value(span.from, span.skewed), self.value(span.to, span.skewed), span.fraction);
+        let (from, to, along) = (self.value(span.from), self.value(span.to), span.fraction);
         let distance = self.distance(from, to);
         if along > 1.0 {
             return to
@@ -112,19 +126,39 @@ impl Channel {
         if !self.curved || distance == 0.0 {
             return from + distance * along;
         }
-        let (leaving, arriving, rest) =
-            (self.rate(span.from) * span.seconds, self.rate(span.to) * span.seconds, 1.0 - along);
+        let mut leaving = self.rate(span.from) * span.seconds;
+        let mut arriving = self.rate(span.to) * span.seconds;
+        // Unless it turned round, it must not pass either end, as into the wall that stopped it (Fritsch and Carlson).
+        if leaving * arriving >= 0.0 {
+            let (least, most) = ((3.0 * distance).min(0.0), (3.0 * distance).max(0.0));
+            leaving = leaving.max(least).min(most);
+            arriving = arriving.max(least).min(most);
+        }
+        let rest = 1.0 - along;
         from + distance * along * along * (3.0 - 2.0 * along)
             + along * rest * (leaving * rest - arriving * along)
+    }
+
+    /// The nearest value that the field can have; for an angle, the same one a turn away.
+    #[cold]
+    fn confine(&self, value: f64) -> f64 {
+        let [least, most] = self.range;
+        let turned = match self.turn {
+            Some(turn) if value > most => value - turn,
+            Some(turn) => value + turn,
+            None => value,
+        };
+        if (least..=most).contains(&turned) { turned } else { value.clamp(least, most) }
     }
 
     /// Leaves the struct's own value if `value` is no number.
     #[inline(always)]
     fn write(&self, index: usize, value: f64, state: &mut [u8]) {
-        if self.scalar == Scalar::F32 && value.is_finite() {
+        let is_in_range = (self.range[0]..=self.range[1]).contains(&value);
+        if self.scalar == Scalar::F32 && is_in_range {
             store(&mut state[self.offset + 4 * index..][..4], float_bits(Scalar::F32, value));
-        } else {
-            self.write_any(index, value, state);
+        } else if value.is_finite() {
+            self.write_any(index, if is_in_range { value } else { self.confine(value) }, state);
         }
     }
 
@@ -133,7 +167,6 @@ impl Channel {
         let size = self.scalar.size();
         let bits = 8 * size as u32;
         let stored = match self.scalar {
-            _ if !value.is_finite() => return,
             scalar if scalar.is_float() => float_bits(scalar, value),
             scalar if self.bits != 0 && scalar.is_signed() => {
                 sign_extend(round(value) as u64, self.bits) as u64
@@ -148,14 +181,51 @@ impl Channel {
     }
 }
 
+fn range_of(field: &Field) -> [f64; 2] {
+    let largest = if field.scalar == Scalar::F64 { f64::MAX } else { f32::MAX.into() };
+    let half = (1u64 << (field.width() - 1)) as f64;
+    match field.scalar {
+        // These wrap as they are written.
+        _ if field.lerp == Lerp::Wrapped => [f64::MIN, f64::MAX],
+        _ if field.is_stepped() => {
+            [(-half * field.step).max(-largest), ((half - 1.0) * field.step).min(largest)]
+        }
+        scalar if scalar.is_float() => [-largest, largest],
+        // Beyond 53 bits, one less than a power of two would round up to it.
+        scalar if scalar.is_signed() => [-half, (half - 1.0).min(half.next_down())],
+        _ => [0.0, (2.0 * half - 1.0).min((2.0 * half).next_down())],
+    }
+}
+
+/// How far from its prediction an entity is drawn, in each blended field.
+#[derive(Default)]
+pub struct Offsets {
+    numbers: Vec<f64>,
+    rotations: Vec<Quaternion>,
+}
+
+impl Offsets {
+    pub fn clear(&mut self) {
+        self.numbers.clear();
+        self.rotations.clear();
+    }
+
+    pub fn scale(&mut self, share: f64) {
+        for number in &mut self.numbers {
+            *number *= share;
+        }
+        for offset in &mut self.rotations {
+            *offset = rotation::part_of(*offset, share);
+        }
+    }
+}
+
 impl Blender {
     pub fn new(layout: &Layout, matched: &[Matched]) -> Self {
         let mut blender = Self::default();
-        for Matched { field, lane } in matched {
+        for Matched { field, lane } in matched.iter().filter(|matched| matched.field.blends()) {
             let is_quaternion = field.scalar == Scalar::Quat;
             let turn = match field.lerp {
-                Lerp::Step => continue,
-                Lerp::Default if !is_quaternion => continue,
                 Lerp::Degrees => Some(360.0),
                 Lerp::Radians => Some(std::f64::consts::TAU),
                 Lerp::Wrapped => Some((1u64 << field.width()) as f64),
@@ -168,6 +238,7 @@ impl Blender {
                 last_lane: lane + (index + 1) * field.stride() - 1,
                 number: Number::of(field),
                 bits: if field.lerp == Lerp::Wrapped { field.width() } else { 0 },
+                range: range_of(field),
                 turn,
                 rate: layout
                     .rate_of(field)
@@ -204,63 +275,55 @@ impl Blender {
         for channel in
             self.quaternions.iter().filter(|_| span.fraction != 0.0 || !std::ptr::eq(held, span.from))
         {
-            let read = |words| std::array::from_fn(|index| channel.number.value(words, channel.lane + index));
-            let (from, to) = (read(span.from), read(span.to));
+            let (from, to) = (channel.quaternion(span.from), channel.quaternion(span.to));
             if from != to {
-                let blended = rotate(from, to, span.fraction);
+                let blended = rotation::blend(from, to, span.fraction);
                 (0..4).for_each(|index| channel.write(index, blended[index], state));
             }
         }
     }
 
-    /// Adds to `errors`, one for each blended number, how far `shown` lies from `corrected`.
-    /// Returns the largest error of any field that is not an angle, as a squared length.
-    pub fn add_errors(&self, shown: &[u32], corrected: &[u32], errors: &mut Vec<f64>) -> f64 {
-        errors.resize(self.numbers.len(), 0.0);
+    /// Adds to `offsets` how far `shown` lies from `corrected`.
+    /// Returns the largest offset of any field that is not an angle, as a squared length.
+    pub fn add_errors(&self, shown: &[u32], corrected: &[u32], offsets: &mut Offsets) -> f64 {
+        offsets.rotations.resize(self.quaternions.len(), rotation::NONE);
+        for (channel, offset) in self.quaternions.iter().zip(&mut offsets.rotations) {
+            *offset = rotation::product(
+                *offset,
+                rotation::between(channel.quaternion(corrected), channel.quaternion(shown)),
+            );
+        }
+        offsets.numbers.resize(self.numbers.len(), 0.0);
         let (mut largest, mut field) = (0.0f64, 0.0);
-        for (channel, error) in self.numbers.iter().zip(errors) {
-            let added = channel.distance(channel.value(corrected, false), channel.value(shown, false));
-            *error += if added.is_finite() { added } else { 0.0 };
+        for (channel, offset) in self.numbers.iter().zip(&mut offsets.numbers) {
+            let added = channel.distance(channel.value(corrected), channel.value(shown));
+            *offset += if added.is_finite() { added } else { 0.0 };
             field = if channel.leads { 0.0 } else { field }
-                + if channel.turn.is_none() { *error * *error } else { 0.0 };
+                + if channel.turn.is_none() { *offset * *offset } else { 0.0 };
             largest = largest.max(field);
         }
         largest
     }
 
-    /// Shifts the blended numbers of a struct by a share of their errors.
-    pub fn shift(&self, errors: &[f64], share: f64, state: &mut [u8]) {
-        for (channel, error) in self.numbers.iter().zip(errors).filter(|(_, error)| **error != 0.0) {
-            let (size, scalar) = (channel.scalar.size(), channel.scalar);
-            let stored = load(&state[channel.offset..][..size]);
-            let value = match scalar {
-                _ if scalar.is_float() => float_value(scalar, stored),
-                _ if scalar.is_signed() => sign_extend(stored, 8 * size as u32) as f64,
-                _ => stored as f64,
-            };
-            channel.write(0, value + error * share, state);
+    /// Shifts the blended fields of a struct by a share of their offsets.
+    pub fn shift(&self, offsets: &Offsets, share: f64, state: &mut [u8]) {
+        if share == 0.0 {
+            return;
+        }
+        for (channel, offset) in
+            self.numbers.iter().zip(&offsets.numbers).filter(|(_, offset)| **offset != 0.0)
+        {
+            channel.write(0, channel.stored(0, state) + offset * share, state);
+        }
+        let turned =
+            self.quaternions.iter().zip(&offsets.rotations).filter(|(_, offset)| **offset != rotation::NONE);
+        for (channel, &offset) in turned {
+            let stored = std::array::from_fn(|index| channel.stored(index, state));
+            for (index, value) in
+                rotation::product(rotation::part_of(offset, share), stored).into_iter().enumerate()
+            {
+                channel.write(index, value, state);
+            }
         }
     }
-}
-
-/// Spherical blending by the short way. Halving the arc, which needs only square roots, leaves a
-/// piece short enough for a normalised straight blend.
-fn rotate(mut from: [f64; 4], mut to: [f64; 4], mut along: f64) -> [f64; 4] {
-    let dot = |a: [f64; 4], b: [f64; 4]| (0..4).map(|index| a[index] * b[index]).sum::<f64>();
-    let mix = |a: [f64; 4], b: [f64; 4], along: f64| {
-        let mixed: [f64; 4] = std::array::from_fn(|index| a[index] + (b[index] - a[index]) * along);
-        mixed.map(|component| component / dot(mixed, mixed).sqrt())
-    };
-    if dot(from, to) < 0.0 {
-        to = to.map(|component| -component);
-    }
-    for _ in 0..3 {
-        if along > 1.0 || dot(from, to) > 0.99 {
-            break;
-        }
-        let middle = mix(from, to, 0.5);
-        (from, to, along) =
-            if along < 0.5 { (from, middle, 2.0 * along) } else { (middle, to, 2.0 * along - 1.0) };
-    }
-    mix(from, to, along)
 }

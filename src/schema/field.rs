@@ -178,6 +178,15 @@ impl Field {
         self.offset..self.offset + self.count * self.scalar.size()
     }
 
+    /// Whether it is drawn between its states.
+    pub(crate) fn blends(&self) -> bool {
+        match self.lerp {
+            Lerp::Step => false,
+            Lerp::Default => self.scalar == Scalar::Quat,
+            _ => true,
+        }
+    }
+
     pub(crate) fn is_stepped(&self) -> bool {
         self.step != 0.0
     }
@@ -216,7 +225,7 @@ pub struct Type {
     pub defaults: Option<Vec<u8>>,
     /// The weight of these entities when a tick does not fit a client's rate.
     pub priority: f32,
-    /// The fewest ticks between two updates of one entity to one client.
+    /// The fewest ticks between two states of one entity. One that blends is drawn about that much later.
     pub send_interval: u32,
 }
 

@@ -17,8 +17,8 @@ pub const VECTOR: usize = 8;
 pub mod entity_lane {
     pub const GENERATION: usize = 0;
     pub const TELEPORTS: usize = 1;
-    /// Milliseconds by which the controller's commands trail the tick.
-    pub const SKEW: usize = 2;
+    /// A negative value shows the state so many milliseconds late. Any but zero lifts the type's send interval.
+    pub const SHIFT: usize = 2;
 }
 
 /// A command's own lanes.
@@ -126,6 +126,8 @@ pub struct Layout {
     pub first_lanes: Vec<usize>,
     pub lanes: Vec<Lane>,
     pub public_lanes: usize,
+    /// Whether any field is drawn between its states.
+    pub blends: bool,
     /// The default state, padded.
     pub defaults: Vec<u32>,
 }
@@ -159,7 +161,8 @@ impl Layout {
             }
         }
         let defaults = vec![0; lanes.len().next_multiple_of(VECTOR)];
-        Self { declared: sorted, first_lanes, lanes, public_lanes, defaults }
+        let blends = sorted.fields.iter().any(Field::blends);
+        Self { declared: sorted, first_lanes, lanes, public_lanes, blends, defaults }
     }
 
     pub fn name(&self) -> &str {

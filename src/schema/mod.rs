@@ -5,11 +5,12 @@ mod blend;
 mod element;
 mod field;
 mod layout;
+mod rotation;
 mod validate;
 mod wire;
 
 pub(crate) use binding::Binding;
-pub(crate) use blend::{Span, is_continuous};
+pub(crate) use blend::{Offsets, Span, is_continuous};
 pub(crate) use element::round_to_single;
 pub use field::{Field, Lerp, Overflow, Scalar, Type};
 pub(crate) use layout::{Layout, Number, OWN_LANES, Range, Role, VECTOR, command_lane, entity_lane, wide};

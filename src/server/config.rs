@@ -2,6 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::link::{DATAGRAM_SIZES, MAX_TRANSFER, RATES, ServerKey, check_name};
+use crate::protocol::sampling::blend_window;
 use crate::protocol::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, SessionSettings};
 use crate::schema::Type;
 use crate::settings::{
@@ -131,7 +132,10 @@ impl ServerConfig {
         ensure!(!self.plaintext || self.key.is_none(), Argument, "a plaintext server has no key");
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
         let tick_interval = (SECOND as f64 / self.tick_rate).round() as Micros;
-        let history = (self.history + tick_interval - 1) / tick_interval;
+        // A type with a send interval is drawn, and so rewound, that much further back.
+        let longest_lag = self.types.iter().map(|declared| blend_window(declared.send_interval) - 1).max();
+        let history =
+            (self.history + tick_interval - 1) / tick_interval + Micros::from(longest_lag.unwrap_or(0));
         Ok(SessionSettings {
             tick_interval,
             history: (history as u32).clamp(*HISTORY_TICKS.start(), *HISTORY_TICKS.end()),

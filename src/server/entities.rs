@@ -3,7 +3,6 @@
 use super::{ClientId, ServerCore};
 use crate::error::{Result, ensure, error};
 use crate::protocol::{MAX_CONTROLLED, Protocol};
-use crate::time::Micros;
 
 /// What the engine has said of a slot's occupant beside its state.
 #[derive(Clone, Copy)]
@@ -162,21 +161,32 @@ impl ServerCore {
         Ok(())
     }
 
-    /// Marks each moving, controlled entity with how far its commands trail the tick.
-    pub(super) fn correct_skips(&mut self, game_interval: Micros) {
+    /// Marks each moving, controlled entity with how late to show it.
+    pub(super) fn correct_skips(&mut self) {
         let (world, tick_interval) = (&mut self.shared.world, self.shared.protocol.rules.tick_interval);
+        // An overloaded server's ticks are longer. A stall, or catching up after one, says nothing of that.
+        let passed = (self.now - self.shared.committed_at).min(4 * tick_interval);
+        self.tick_length = (self.tick_length + (passed - self.tick_length) / 16).max(tick_interval);
         for connection in self.roster.iter_mut() {
-            let skew = connection.inbox.referee.skew(tick_interval, game_interval);
+            let commanded = connection.inbox.referee.end_tick();
+            let lag = connection.inbox.skip_correction.end_tick(commanded, self.tick_length, tick_interval);
             for &slot in connection.controlled.slots() {
-                let is_moving = || {
-                    world
-                        .type_of(slot)
-                        .zip(world.latest(slot))
-                        .is_some_and(|(index, words)| self.bindings[index].blender.is_moving(words))
-                };
-                world.set_skew(slot, if skew != 0 && is_moving() { skew } else { 0 });
+                let Some(type_index) = world.type_of(slot) else { continue };
+                let states = [world.latest(slot), world.committed(slot)];
+                let moves = states
+                    .into_iter()
+                    .flatten()
+                    .any(|words| self.bindings[type_index].blender.is_moving(words));
+                // At rest it only falls, so that it soon costs no more updates.
+                world.set_lag(slot, if moves { lag } else { lag.min(world.staged[slot as usize].lag) });
             }
         }
+    }
+
+    /// A group, and what a client controls, must show each tick's state.
+    fn update_exemption(&mut self, slot: u32) {
+        let settings = &self.shared.settings[slot as usize];
+        self.shared.world.set_exempt(slot, settings.controller.is_some() || settings.group != 0);
     }
 
     /// Gives an entity to a client, who sees it privately and predicts it; or to nobody.
@@ -195,7 +205,10 @@ impl ServerCore {
 
     pub(super) fn assign_controller(&mut self, slot: u32, client: Option<ClientId>) -> Option<ClientId> {
         let before = std::mem::replace(&mut self.shared.settings[slot as usize].controller, client);
-        self.shared.world.set_skew(slot, 0);
+        if before != client {
+            self.shared.world.set_lag(slot, 0);
+            self.update_exemption(slot);
+        }
         for (client, controls) in [(before, false), (client, true)] {
             if let Some(connection) = client.and_then(|client| self.roster.get_mut(client).ok()) {
                 if controls {
@@ -220,6 +233,9 @@ impl ServerCore {
 
     fn assign_group(&mut self, slot: u32, group: u32) -> u32 {
         let before = std::mem::replace(&mut self.shared.settings[slot as usize].group, group);
+        if before != group {
+            self.update_exemption(slot);
+        }
         if let Some(members) = self.groups.get_mut(&before) {
             members.retain(|&member| member != slot);
             if members.is_empty() {

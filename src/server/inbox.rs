@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::referee::Referee;
+use super::skip_correction::SkipCorrection;
 use super::{Command, Shared};
 use crate::bits::widen;
 use crate::delta::{StatePool, StateRef, copy_state};
@@ -19,6 +20,7 @@ pub struct Inbox {
     /// The number of the last command that the engine polled.
     pub polled: u64,
     pub referee: Referee,
+    pub skip_correction: SkipCorrection,
     /// The tightest arrival of a held command since the last snapshot.
     pub slack: Option<Slack>,
 }
@@ -32,6 +34,7 @@ impl Inbox {
             waiting: VecDeque::new(),
             polled: first - 1,
             referee: Referee::default(),
+            skip_correction: SkipCorrection::default(),
             slack: None,
         }
     }

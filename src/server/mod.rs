@@ -23,6 +23,7 @@ mod rewind;
 mod roster;
 mod sessions;
 mod sight;
+mod skip_correction;
 mod snapshot;
 mod table;
 mod views;
@@ -74,7 +75,6 @@ struct Shared {
     world: World,
     scene: Scene,
     settings: Vec<Settings>,
-    has_send_intervals: bool,
     epoch: u32,
     level: Arc<Level>,
     table: table::Table,
@@ -84,18 +84,6 @@ struct Shared {
 }
 
 impl Shared {
-    fn send_interval(&self, view: &View) -> u32 {
-        self.protocol.schema.entities[view.shape.type_index()].declared.send_interval
-    }
-
-    /// Whether the type's send interval holds the record back. Groups and controlled entities have none.
-    fn is_paused(&self, view: &View) -> bool {
-        let settings = &self.settings[view.slot as usize];
-        let waited = (self.world.at.tick as u16).wrapping_sub(view.sent_at);
-        let free = settings.group != 0 || settings.controller.is_some();
-        view.paced && u32::from(waited) < self.send_interval(view) && !free && view.is_held(&self.world)
-    }
-
     /// What one more tick of waiting adds to a record's urgency.
     fn priority(&self, view: &View, viewer: &Viewer) -> f32 {
         let of_type = self.protocol.schema.entities[view.shape.type_index()].declared.priority;
@@ -169,6 +157,8 @@ pub struct ServerCore {
     shutdown: Option<CloseReason>,
     /// Whether the next commit is a level's first.
     starts_level: bool,
+    /// The usual time between commits, on the link's clock.
+    tick_length: Micros,
     workers: Vec<Worker>,
     crew: Option<Box<dyn Crew>>,
 
@@ -225,6 +215,7 @@ impl ServerCore {
             foreign: Foreign::default(),
             shutdown: None,
             starts_level: true,
+            tick_length: rules.tick_interval,
             workers: (0..config.threads).map(|_| Worker::default()).collect(),
             crew: None,
             now: 0,
@@ -245,7 +236,6 @@ impl ServerCore {
                 world: World::default(),
                 scene: Scene::default(),
                 settings: Vec::new(),
-                has_send_intervals: config.types.iter().any(|declared| declared.send_interval > 1),
                 epoch: 1,
                 level: Arc::default(),
                 table: table::Table::default(),
@@ -301,7 +291,7 @@ impl ServerCore {
             (time - before.time, before.jumped_at)
         };
         if self.shared.config.skip_correction && !self.shared.config.hold_commands {
-            self.correct_skips(interval);
+            self.correct_skips();
         }
         (self.shared.committed_at, self.starts_level) = (self.now, false);
         self.recorder.iter_mut().for_each(|recorder| recorder.before_commit(&self.shared));

@@ -12,8 +12,6 @@ const VIEW_TOLERANCE: Micros = 200 * MILLISECOND;
 const VIEW_SETTLING: Micros = 2 * SECOND;
 /// An honest clock may run fast by one part in this many.
 const DRIFT: Micros = 1000;
-/// The most by which others see a player carried on to hide a gap in its commands.
-const MAX_SKEW: Micros = 120 * MILLISECOND;
 
 #[derive(Default)]
 pub struct Referee {
@@ -22,9 +20,8 @@ pub struct Referee {
     view: Moment,
     /// How far views usually trail the newest tick.
     usual_lag: Option<Micros>,
-    /// Time commanded since the last commit, and by how much commands trail ticks.
+    /// Time commanded since the last commit.
     commanded: Micros,
-    skew: Micros,
 }
 
 impl Referee {
@@ -64,14 +61,8 @@ impl Referee {
         shared.world.timeline.time_at(self.view)
     }
 
-    /// Ends a tick. Returns the milliseconds of game time by which the client's entities trail it.
-    pub fn skew(&mut self, tick_interval: Micros, game_interval: Micros) -> i8 {
-        let commanded = std::mem::take(&mut self.commanded);
-        if self.spent_until.is_none() {
-            return 0;
-        }
-        // The leak forgets a lasting change of latency, and keeps only the unevenness.
-        self.skew = (self.skew - self.skew / 64 + tick_interval - commanded).clamp(-MAX_SKEW, MAX_SKEW);
-        (self.skew * game_interval.min(tick_interval) / tick_interval / MILLISECOND) as i8
+    /// Ends a tick, and returns the time that its commands covered.
+    pub fn end_tick(&mut self) -> Micros {
+        std::mem::take(&mut self.commanded)
     }
 }

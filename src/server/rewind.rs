@@ -1,7 +1,9 @@
 //! Lag compensation: copies of entities as they were, blended as a client blends them.
 
-use super::ServerCore;
+use super::world::Version;
+use super::{ServerCore, Shared};
 use crate::error::{Result, error};
+use crate::protocol::sampling::Sampling;
 use crate::protocol::timeline::Moment;
 use crate::schema::{Span, entity_lane, is_continuous};
 use crate::time::Micros;
@@ -37,25 +39,14 @@ impl ServerCore {
         let moment =
             world.timeline.moment_at(time).unwrap_or(oldest).clamp(oldest, Moment::of_tick(world.at.tick));
         let tick = moment.tick();
-        let (version, later) = world
+        let (version, _) = world
             .versions_at(slot, true, tick)
             .ok_or_else(|| error!(const NotFound, "the entity did not exist at that time"))?;
-        let version = &world.versions[version as usize];
-        let (type_index, from) = (version.shape.type_index(), world.pool.get(version.state));
+        let (type_index, from) = (world.versions[version as usize].shape.type_index(), world.words(version));
         if let Some(state) = state {
             let binding = &self.bindings[type_index];
             binding.check_room(Some(state))?;
-            let next = later.filter(|later| later.tick == tick + 1 && later.shape == version.shape);
-            let span =
-                next.map(|next| world.pool.get(next.state)).filter(|to| is_continuous(from, to)).map(|to| {
-                    Span {
-                        to,
-                        fraction: moment.fraction_between(tick, tick + 1),
-                        seconds: world.timeline.seconds_between(tick, tick + 1, rules.tick_interval),
-                        ..Span::at(from)
-                    }
-                });
-            binding.scatter_between(&span.unwrap_or(Span::at(from)), state);
+            binding.scatter_between(&span_at(&self.shared, slot, moment).unwrap_or(Span::at(from)), state);
         }
         let (generation, staged) = (from[entity_lane::GENERATION] as u16, &world.staged[slot as usize]);
         Ok(Rewound {
@@ -68,4 +59,34 @@ impl ServerCore {
             gone: !staged.is_born || staged.generation != generation,
         })
     }
+}
+
+/// The states that a client blends at `moment`, with their private fields. The public versions pick them, since those
+/// are all that most clients have.
+fn span_at(Shared { world, protocol, .. }: &Shared, slot: u32, moment: Moment) -> Option<Span<'_>> {
+    let words = |version: &Version| world.pool.get(version.state);
+    let sampling = |version: &Version| Sampling::of(protocol, version.shape, words(version), version.tick);
+    let continues = |from: &Version, to: &Version| {
+        from.replaced == to.tick && from.shape == to.shape && is_continuous(words(from), words(to))
+    };
+    let public = |tick| {
+        world.versions_at(slot, false, tick).map(|(index, later)| (&world.versions[index as usize], later))
+    };
+    let full = |tick| world.versions_at(slot, true, tick).map(|(index, _)| world.words(index));
+
+    let (mut from, mut later) = public(moment.tick())?;
+    while sampling(from).shown_at() > moment
+        && let Some((older, _)) = public(from.tick - 1).filter(|(older, _)| continues(older, from))
+    {
+        (from, later) = (older, Some(from));
+    }
+    if let Some(to) = later.filter(|to| continues(from, to)) {
+        let leg = sampling(from).leg_to(to.tick - 1, sampling(to));
+        let fraction = leg.fraction(moment);
+        if fraction > 0.0 {
+            let seconds = leg.seconds(&world.timeline, protocol.rules.tick_interval);
+            return Some(Span { from: full(leg.from_tick)?, to: full(to.tick)?, fraction, seconds });
+        }
+    }
+    full(sampling(from).tick_shown(moment).min(from.replaced - 1)).map(Span::at)
 }

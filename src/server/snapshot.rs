@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::effects::Reach;
 use super::packer::Packer;
 use super::plan::Plan;
-use super::views::{ACK_HORIZON, Acked, Agenda, Due, Presence, SentRecord, Views};
+use super::views::{ACK_HORIZON, Acked, Agenda, Due, SentRecord, Views};
 use super::world::World;
 use super::{ClientId, Shared, Worker};
 use crate::bits::BitWriter;
@@ -105,11 +105,6 @@ impl Snapshots {
         }
         job.header.controlled = self.controlled_since.map(|_| self.controlled);
         job.header.context.joined = self.views.is_joined();
-        if shared.has_send_intervals {
-            agenda.due.retain(|due| {
-                due.logged().is_none_or(|view| !shared.is_paused(&self.views.all[view as usize]))
-            });
-        }
         let mut packer = Packer::new(shared, job.model, job.header.context.model, reference, bodies);
         if shared.sampled == Some(job.client) {
             packer.pick(
@@ -297,17 +292,8 @@ impl Snapshots {
 
     #[inline(always)]
     fn log_records(&mut self, shared: &Shared, indices: impl Iterator<Item = u32>) {
-        let (views, tick, has_intervals) =
-            (&mut self.views.all[..], shared.world.at.tick, shared.has_send_intervals);
-        if has_intervals {
-            self.records.extend(indices.map(|index| {
-                let view = &mut views[index as usize];
-                view.paced = view.presence == Presence::InView && shared.send_interval(view) > 1;
-                view.mark_sent(index, tick)
-            }));
-        } else {
-            self.records.extend(indices.map(move |index| views[index as usize].mark_sent(index, tick)));
-        }
+        let (views, tick) = (&mut self.views.all[..], shared.world.at.tick);
+        self.records.extend(indices.map(move |index| views[index as usize].mark_sent(index, tick)));
     }
 
     /// Logs the datagram whose snapshot has these bits, and sends it.

@@ -50,7 +50,10 @@ pub struct Staged {
     pub teleports: u16,
     /// Whether a commit has seen the occupant, and given it its generation.
     pub is_born: bool,
-    pub skew: i8,
+    /// The milliseconds by which clients show it late.
+    pub lag: i8,
+    /// Whether its type's send interval does not hold for it.
+    is_exempt: bool,
     dirty: bool,
     pending: Option<StateRef>,
     /// The newest public and full version, which outlive the entity for rewinding.
@@ -62,7 +65,8 @@ const EMPTY: Staged = Staged {
     generation: 0,
     teleports: 0,
     is_born: false,
-    skew: 0,
+    lag: 0,
+    is_exempt: false,
     dirty: false,
     pending: None,
     newest: [NO_VERSION; 2],
@@ -149,6 +153,13 @@ impl World {
         Some(staged.pending.map_or_else(|| self.words(staged.newest[1]), |state| self.pool.get(state)))
     }
 
+    /// The full state as of the last commit, if the slot's occupant was there.
+    #[inline]
+    pub fn committed(&self, slot: u32) -> Option<&[u32]> {
+        let staged = self.staged.get(slot as usize).filter(|staged| staged.is_born)?;
+        Some(self.words(staged.newest[1]))
+    }
+
     /// Converts an engine's struct without touching the world. The caller stages or releases the result.
     #[inline(always)]
     pub fn convert(&mut self, binding: &Binding, words: usize, state: &[u8]) -> Result<StateRef> {
@@ -192,9 +203,15 @@ impl World {
     }
 
     #[inline]
-    pub fn set_skew(&mut self, slot: u32, skew: i8) {
-        if self.staged[slot as usize].skew != skew {
-            self.touch(slot).skew = skew;
+    pub fn set_lag(&mut self, slot: u32, lag: i8) {
+        if self.staged[slot as usize].lag != lag {
+            self.touch(slot).lag = lag;
+        }
+    }
+
+    pub fn set_exempt(&mut self, slot: u32, is_exempt: bool) {
+        if self.staged[slot as usize].is_exempt != is_exempt {
+            self.touch(slot).is_exempt = is_exempt;
         }
     }
 
@@ -210,10 +227,17 @@ impl World {
     pub fn commit(&mut self, protocol: &Protocol, at: TickTime) {
         (self.at, self.ordinals) = (at, 0);
         self.timeline.insert(at, TIMELINE_SPAN);
+        let mut waiting = 0;
         for index in 0..self.dirty.len() {
-            self.commit_slot(protocol, self.dirty[index]);
+            let slot = self.dirty[index];
+            if self.awaits_interval(protocol, slot) {
+                self.dirty[waiting] = slot;
+                waiting += 1;
+            } else {
+                self.commit_slot(protocol, slot);
+            }
         }
-        self.dirty.clear();
+        self.dirty.truncate(waiting);
         let history = u64::from(protocol.rules.history);
         while let Some(&index) =
             self.retired.front().filter(|&&index| self.versions[index as usize].replaced + history < at.tick)
@@ -224,6 +248,18 @@ impl World {
             self.free_versions.push(index);
             self.retired.pop_front();
         }
+    }
+
+    /// Whether the type's send interval keeps a change for a later commit. It keeps back no spawn, removal or teleport.
+    #[inline(always)]
+    fn awaits_interval(&self, protocol: &Protocol, slot: u32) -> bool {
+        let (staged, full) = (&self.staged[slot as usize], &self.tracks[slot as usize][1]);
+        let Some(type_index) = staged.type_index else { return false };
+        let interval = protocol.schema.entities[usize::from(type_index)].declared.send_interval;
+        self.at.tick < full.tick + u64::from(interval)
+            && staged.is_born
+            && !staged.is_exempt
+            && self.words(full.version)[entity_lane::TELEPORTS] == u32::from(staged.teleports)
     }
 
     #[inline(always)]
@@ -246,7 +282,9 @@ impl World {
             let words = self.pool.get_mut(state);
             words[entity_lane::GENERATION] = settings.generation.into();
             words[entity_lane::TELEPORTS] = settings.teleports.into();
-            words[entity_lane::SKEW] = i32::from(settings.skew) as u32;
+            let lifts_interval = settings.is_exempt && layout.declared.send_interval > 1;
+            let shift = if settings.lag == 0 { lifts_interval.into() } else { -i32::from(settings.lag) };
+            words[entity_lane::SHIFT] = shift as u32;
             let new = Track {
                 tick: self.at.tick,
                 shape: ShapeId::new(type_index, false),

@@ -10,7 +10,6 @@ use crate::bits::set_bits;
 use crate::delta::ShapeId;
 use crate::protocol::record::Baseline;
 use crate::protocol::timeline::TickTime;
-use crate::schema::entity_lane;
 use crate::slots::SlotMap;
 use crate::time::Micros;
 use crate::visibility::Sighting;
@@ -67,8 +66,6 @@ pub struct View {
     generation: u16,
     pub presence: Presence,
     pub progress: Progress,
-    /// Whether its type has a send interval that has begun to run.
-    pub paced: bool,
     /// The low bits of the tick when it was last sent.
     pub sent_at: u16,
     /// Whether a version was sent since the last acked removal.
@@ -97,7 +94,6 @@ const UNUSED: View = View {
     generation: 0,
     presence: Presence::Unused,
     progress: Progress::Settled,
-    paced: false,
     sent_at: 0,
     may_be_held: false,
     resumed: false,
@@ -149,17 +145,6 @@ impl View {
         ))
     }
 
-    /// Whether the client has acked a version of this entity since it came into view.
-    pub fn is_held(&self, world: &World) -> bool {
-        let base = world
-            .versions
-            .get(self.base as usize)
-            .filter(|version| version.tick <= self.base_named && self.base_until == OPEN);
-        base.is_some_and(|base| {
-            world.pool.get(base.state)[entity_lane::GENERATION] == u32::from(self.generation)
-        })
-    }
-
     /// Whether the record has been sent as it is now.
     pub fn is_in_flight(&self) -> bool {
         self.may_be_held && self.sent_at.wrapping_sub(self.named as u16) < MAX_AGE as u16
@@ -184,7 +169,8 @@ impl View {
         if self.base_superseded == OPEN {
             (self.base_superseded, self.resumed) = (self.since_base(tick), self.base == self.version);
         }
-        (self.stint, self.presence, self.paced) = (self.stint.wrapping_add(1), Presence::InView, false);
+        self.stint = self.stint.wrapping_add(1);
+        self.presence = Presence::InView;
         self.show(track, tick);
     }
 
@@ -202,7 +188,6 @@ impl View {
             && self.base_named == reference
             && self.base_until == OPEN
             && self.shape == track.shape
-            && !self.paced
     }
 
     /// Brings a view of a visible entity up to this tick.
@@ -211,7 +196,6 @@ impl View {
         if self.presence != Presence::InView || self.shape != track.shape {
             self.begin_stint(track, tick);
         } else if track.tick > self.named {
-            self.paced &= self.generation == track.generation;
             self.show(track, track.tick);
         }
         if self.progress == Progress::Unacked && tick - self.named >= MAX_AGE {
@@ -225,7 +209,7 @@ impl View {
         self.presence = if survives { Presence::OutOfView } else { Presence::Destroyed };
         // A removal of what was never sent would tell the client that it existed.
         self.progress = if self.may_be_held { Progress::Unacked } else { Progress::Settled };
-        (self.named, self.paced) = (tick, false);
+        self.named = tick;
     }
 }
 
@@ -381,8 +365,8 @@ impl Views {
                 Self::count_initial(view, &mut self.initial);
             }
             match view.progress {
-                Progress::Acked if !view.paced && view.named >= acked.complete => agenda.resting.push(index),
-                Progress::Acked if !view.paced => {
+                Progress::Acked if view.named >= acked.complete => agenda.resting.push(index),
+                Progress::Acked => {
                     view.progress = Progress::Settled;
                     open &= !(1 << bit);
                 }

@@ -1,0 +1,86 @@
+//! For commands held for a target tick: a clock that leads the server by just enough.
+
+use super::jitter::{JitterEstimator, Tolerance};
+use super::server::ServerClock;
+use super::slew::Slew;
+use crate::time::{MILLISECOND, Micros};
+
+const MARGIN: Micros = 4 * MILLISECOND;
+/// Added to the round trip and a tick, until the server has reported.
+const FIRST_MARGIN: Micros = 20 * MILLISECOND;
+/// After a longer hitch, the ticks that were missed get no commands.
+const MAX_BACKLOG: Micros = 250 * MILLISECOND;
+/// It runs on for this long without news. If the server has stalled, it must later pause for as long.
+const MAX_SILENCE: Micros = 500 * MILLISECOND;
+
+/// When a command was made, and where the clock then stood.
+#[derive(Clone, Copy, Default)]
+pub struct CommandTiming {
+    made_at: Micros,
+    pace: Micros,
+}
+
+pub struct CommandClock {
+    tick_interval: Micros,
+    slew: Slew,
+    /// Of how far it must lead the pace that is arriving.
+    leads: JitterEstimator,
+    lead: Option<Micros>,
+    /// The server clock's last shift that it knows of.
+    shifted_at: Option<Micros>,
+    /// The target tick of the last command.
+    last_target: u64,
+}
+
+impl CommandClock {
+    pub fn new(tick_interval: Micros) -> Self {
+        Self {
+            tick_interval,
+            slew: Slew::default(),
+            leads: JitterEstimator::default(),
+            lead: None,
+            shifted_at: None,
+            last_target: 0,
+        }
+    }
+
+    /// A late command is wholly late.
+    fn tolerance(&self) -> Tolerance {
+        Tolerance::new(self.tick_interval, Micros::MAX / 2)
+    }
+
+    /// Takes the server's report that a command had `slack` to spare.
+    pub fn on_slack(&mut self, at: Micros, timing: CommandTiming, slack: Micros, server: &ServerClock) {
+        self.leads.add(at, timing.pace - slack - server.pace_at(timing.made_at), self.tolerance());
+    }
+
+    /// Moves the clock, and returns its pace.
+    pub fn update(&mut self, now: Micros, server: &ServerClock, round_trip: Micros) -> Micros {
+        let tick_interval = self.tick_interval;
+        if std::mem::replace(&mut self.shifted_at, server.shifted_at()) != server.shifted_at() {
+            self.leads = JitterEstimator::default();
+        }
+        self.lead = self.leads.margin(now, self.tolerance()).map(|lead| lead + MARGIN).or(self.lead);
+        let lead = self.lead.unwrap_or(round_trip + tick_interval + FIRST_MARGIN);
+        let limit = server.newest_pace() + server.snapshot_interval(tick_interval) + MAX_SILENCE + lead;
+        let before = self.slew.position;
+        self.slew.follow(now, (server.pace_at(now) + lead).min(limit), server.speed());
+        self.slew.position = self.slew.position.min(limit).max(before);
+
+        let tick = (self.slew.position / tick_interval) as u64;
+        let backlog = if self.last_target == 0 { 1 } else { (MAX_BACKLOG / tick_interval).max(2) as u64 };
+        self.last_target = self.last_target.max(tick.saturating_sub(backlog));
+        self.slew.position
+    }
+
+    /// The tick that the next command is for.
+    pub fn next_target(&self) -> u64 {
+        self.last_target + 1
+    }
+
+    /// Notes that the next command has been made.
+    pub fn on_command(&mut self, now: Micros) -> CommandTiming {
+        self.last_target += 1;
+        CommandTiming { made_at: now, pace: self.slew.position }
+    }
+}

@@ -1,0 +1,203 @@
+//! Picks a margin against unevenness: the least that would have covered nearly all of the recent past.
+//!
+//! One spike is weather, and is ridden out. Spikes count once they recur, and stop counting once they have stayed away
+//! for several times their spacing.
+
+use std::collections::VecDeque;
+
+use crate::time::{MILLISECOND, Micros, SECOND};
+
+/// The share of time that the margin may leave uncovered.
+const UNCOVERED_SHARE: f64 = 0.006;
+const WINDOW: Micros = 20 * SECOND;
+/// Samples closer than this are joined, which bounds their number.
+const GRAIN: Micros = 15 * MILLISECOND;
+const CHOICE_INTERVAL: Micros = 100 * MILLISECOND;
+/// With less of a past than this, nothing can be called a spike.
+const LEAST_PAST: Micros = 500 * MILLISECOND;
+const LEAST_SPIKE: Micros = 3 * MILLISECOND;
+/// Spikes this close together are one event. They recur if three events lie within the second figure.
+const EVENT_LENGTH: Micros = 300 * MILLISECOND;
+const RECURRENCE: Micros = 10 * SECOND;
+/// A spike higher than this is an outage. No player wants a margin that covers those.
+const OUTAGE: Micros = 400 * MILLISECOND;
+/// The shortest calm that ends a spell of spikes. Twice, four and eight times as long are tried too.
+const LEAST_CALM: Micros = 600 * MILLISECOND;
+/// The spacing of spikes is measured over this many of the latest.
+const SPACING_SPIKES: Micros = 8;
+
+#[derive(Clone, Copy)]
+struct Sample {
+    at: Micros,
+    /// The margin that would just have been enough, and as much of it as counts.
+    needed: Micros,
+    counted: Micros,
+    /// The time that it stands for.
+    length: Micros,
+}
+
+#[derive(Default)]
+pub struct JitterEstimator {
+    samples: VecDeque<Sample>,
+    /// When the last three events began, oldest first.
+    events: [Option<Micros>; 3],
+    margin: Micros,
+    chosen_at: Option<Micros>,
+}
+
+/// What a user of the estimator can bear.
+#[derive(Clone, Copy)]
+pub struct Tolerance {
+    /// A need this far above the margin is a spike.
+    spike: Micros,
+    /// The least time that any shortfall leaves uncovered, beside its own size.
+    least_harm: Micros,
+}
+
+impl Tolerance {
+    /// For needs that are measured at this interval, and so vary by half of it anyway.
+    pub fn new(interval: Micros, least_harm: Micros) -> Self {
+        Self { spike: (interval / 2).max(LEAST_SPIKE), least_harm }
+    }
+}
+
+impl JitterEstimator {
+    /// Notes the margin that would just have been enough since the last sample.
+    pub fn add(&mut self, at: Micros, needed: Micros, tolerance: Tolerance) {
+        let excess = needed - self.margin;
+        let is_spike = self.past() >= LEAST_PAST && excess > tolerance.spike;
+        let is_excused = is_spike && (!self.recurs(at) || excess > OUTAGE);
+        let counted = if is_excused { self.margin } else { needed };
+        let length = self.samples.back().map_or(GRAIN, |last| (at - last.at).min(SECOND));
+        match self.samples.back_mut() {
+            Some(last) if last.length < GRAIN => {
+                last.at = at;
+                last.needed = last.needed.max(needed);
+                last.counted = last.counted.max(counted);
+                last.length += length;
+            }
+            _ => self.samples.push_back(Sample { at, needed, counted, length }),
+        }
+        while self.samples.len() > 1 && at - self.samples[0].at > WINDOW {
+            self.samples.pop_front();
+        }
+    }
+
+    /// Notes a spike, and returns whether it is one of a series.
+    fn recurs(&mut self, at: Micros) -> bool {
+        if self.events[2].is_none_or(|last| at - last >= EVENT_LENGTH) {
+            self.events = [self.events[1], self.events[2], Some(at)];
+        }
+        self.events[0].is_some_and(|first| at - first <= RECURRENCE)
+    }
+
+    /// The time that the samples span.
+    fn past(&self) -> Micros {
+        self.samples.back().map_or(0, |last| last.at - self.samples[0].at)
+    }
+
+    /// `None` until there is a sample.
+    pub fn margin(&mut self, now: Micros, tolerance: Tolerance) -> Option<Micros> {
+        let newest = self.samples.back()?.at;
+        if self.chosen_at.is_none_or(|then| now - then >= CHOICE_INTERVAL) {
+            self.chosen_at = Some(now);
+            let calm_level = self.calm_level(newest, tolerance);
+            self.margin = self.least_margin(calm_level, tolerance);
+        }
+        Some(self.margin)
+    }
+
+    fn least_margin(&self, calm_level: Option<Micros>, tolerance: Tolerance) -> Micros {
+        let counted = |sample: &Sample| match calm_level {
+            Some(level) if sample.counted > level + tolerance.spike => level,
+            _ => sample.counted,
+        };
+        let mut low = Micros::MAX;
+        let mut high = Micros::MIN;
+        let mut length = 0;
+        for sample in &self.samples {
+            low = low.min(counted(sample));
+            high = high.max(counted(sample));
+            length += sample.length;
+        }
+        let allowed = (UNCOVERED_SHARE * length as f64) as Micros;
+        while high - low > MILLISECOND / 2 {
+            let middle = low.midpoint(high);
+            let short = self.samples.iter().filter(|sample| counted(sample) > middle);
+            let harm = |sample: &Sample| (counted(sample) - middle + tolerance.least_harm).min(sample.length);
+            if short.map(harm).sum::<Micros>() <= allowed {
+                high = middle;
+            } else {
+                low = middle;
+            }
+        }
+        high
+    }
+
+    /// The most that has been needed since spikes have evidently stopped, if they have.
+    fn calm_level(&mut self, newest: Micros, tolerance: Tolerance) -> Option<Micros> {
+        for calm in [1, 2, 4, 8].map(|times| times * LEAST_CALM) {
+            let recent = self.samples.iter().rev().take_while(|sample| newest - sample.at <= calm);
+            let level = recent.map(|sample| sample.needed).max()?;
+            let (last_spike, spacing) = self.spikes_above(level + tolerance.spike)?;
+            let patience = (4 * spacing).clamp(LEAST_CALM, 2 * (spacing + SECOND));
+            // After a spell that is over for good, a later spike is a first one again.
+            if newest - last_spike >= 3 * patience && spacing > 0 {
+                for sample in self.samples.iter_mut().filter(|sample| sample.needed > level + tolerance.spike)
+                {
+                    sample.needed = level;
+                    sample.counted = sample.counted.min(level);
+                }
+            }
+            if newest - last_spike >= patience {
+                return Some(level);
+            }
+        }
+        None
+    }
+
+    /// When the last sample above a level came, and the mean time between the latest such.
+    fn spikes_above(&self, level: Micros) -> Option<(Micros, Micros)> {
+        let mut spikes = self.samples.iter().rev().filter(|sample| sample.needed > level);
+        let last = spikes.next()?.at;
+        let earliest = (1..SPACING_SPIKES).zip(spikes).last();
+        Some((last, earliest.map_or(0, |(count, sample)| (last - sample.at) / count)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STEP: Micros = 20 * MILLISECOND;
+    const TOLERANCE: Tolerance = Tolerance { spike: STEP / 2, least_harm: STEP };
+
+    /// The margin after each second, in milliseconds, if samples need 20 but for spikes of `height`.
+    fn margins(height: Micros, is_spike: impl Fn(Micros) -> bool) -> Vec<Micros> {
+        let mut estimator = JitterEstimator::default();
+        let mut margins = Vec::new();
+        for at in (STEP..=40 * SECOND).step_by(STEP as usize) {
+            estimator.add(at, if is_spike(at) { height * MILLISECOND } else { STEP }, TOLERANCE);
+            let margin = estimator.margin(at, TOLERANCE).unwrap();
+            if at % SECOND == 0 {
+                margins.push(margin / MILLISECOND);
+            }
+        }
+        margins
+    }
+
+    #[test]
+    fn one_event_and_recurring_outages_raise_nothing() {
+        assert_eq!(margins(300, |at| (2 * SECOND..2 * SECOND + 10 * STEP).contains(&at)), [20; 40]);
+        assert_eq!(margins(900, |at| at % SECOND == 0), [20; 40]);
+    }
+
+    #[test]
+    fn recurring_spikes_are_covered_until_they_stop() {
+        for (spacing, falls_by) in [(100 * MILLISECOND, 21), (SECOND, 25), (2 * SECOND, 27)] {
+            let margins = margins(200, |at| at % spacing == 0 && at <= 20 * SECOND);
+            assert!(margins[15..20].iter().all(|&margin| margin > 150), "{margins:?}");
+            assert!(margins[falls_by - 1..].iter().all(|&margin| margin == 20), "{margins:?}");
+        }
+    }
+}

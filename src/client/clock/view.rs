@@ -1,0 +1,150 @@
+//! The moment that a client draws, fixed once a frame.
+
+use super::jitter::{JitterEstimator, Tolerance};
+use super::server::ServerClock;
+use super::slew::Slew;
+use crate::client::replica::Replica;
+use crate::client::smoothing::Smoothing;
+use crate::protocol::timeline::Moment;
+use crate::time::{MILLISECOND, Micros, SECOND};
+
+const MARGIN: Micros = 2 * MILLISECOND;
+/// Until the link has shown itself for this long, the delay allows for one lost snapshot.
+const CAUTION_TIME: Micros = 2 * SECOND;
+/// A frame longer than this is a hitch, which the player sees whatever the delay.
+const LONGEST_FRAME: Micros = 34 * MILLISECOND;
+
+/// The times of one frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The game time that reads show. It never goes back, unless game time jumps.
+    pub time: Micros,
+    /// The tick at or before it.
+    pub tick: u64,
+    /// How far it lies toward the next tick, from 0 to 1.
+    pub fraction: f64,
+    /// How far it trails the snapshots' usual arrival.
+    pub delay: Micros,
+    /// Whether it is past the newest tick received.
+    pub extrapolated: bool,
+    /// With held commands: how many to make now, one for each tick.
+    pub commands_due: u32,
+    /// With held commands: the tick that the next one is for.
+    pub command_tick: u64,
+    /// With held commands: how far the command clock lies into its tick, from 0 to 1.
+    pub command_fraction: f64,
+}
+
+/// The last frame.
+#[derive(Clone, Copy)]
+pub struct FixedView {
+    pub frame: Frame,
+    pub moment: Moment,
+    /// On the link's clock.
+    pub at: Micros,
+}
+
+#[derive(Default)]
+pub struct ViewClock {
+    slew: Slew,
+    delays: JitterEstimator,
+    /// As of the last frame: the newest tick's pace, and the delay that the frame needed so as not to pass it.
+    newest_pace: Micros,
+    needed: Option<Micros>,
+    /// The server clock's last shift that it knows of.
+    shifted_at: Option<Micros>,
+    started_at: Option<Micros>,
+    pub fixed: Option<FixedView>,
+}
+
+impl ViewClock {
+    /// Fixes the view at a moment that a recording gives.
+    pub fn fix(
+        &mut self,
+        wanted: Moment,
+        now: Micros,
+        replica: &Replica,
+        tick_interval: Micros,
+        smoothing: &Smoothing,
+    ) -> Frame {
+        let newest = Moment::of_tick(replica.newest().tick);
+        let moment = match smoothing.interpolate {
+            true => {
+                wanted.min(Moment(newest.0 + Moment::of_pace(smoothing.max_extrapolation, tick_interval).0))
+            }
+            false => newest,
+        };
+        let moment = moment.max(Moment::of_tick(replica.horizon().max(replica.first_tick)));
+        let (time, tick, fraction) = (replica.timeline.time_at(moment), moment.tick(), moment.fraction());
+        let frame = Frame { time, tick, fraction, extrapolated: moment > newest, ..Frame::default() };
+        self.fixed = Some(FixedView { frame, moment, at: now });
+        frame
+    }
+
+    /// The delay that recent frames have needed. It is judged by frames, not by arrivals: a snapshot that waited for a
+    /// busy client was there when it was needed.
+    fn automatic_delay(&mut self, now: Micros, server: &ServerClock, tick_interval: Micros) -> Micros {
+        let interval = server.snapshot_interval(tick_interval);
+        let frame_length = self.fixed.map_or(0, |last| (now - last.at).min(LONGEST_FRAME));
+        let tolerance = Tolerance::new(interval, frame_length / 2);
+        if std::mem::replace(&mut self.shifted_at, server.shifted_at()) != server.shifted_at() {
+            self.delays = JitterEstimator::default();
+            self.needed = None;
+        }
+        let last_needed = self.needed.replace(server.pace_at(now) - server.newest_pace());
+        let has_news = std::mem::replace(&mut self.newest_pace, server.newest_pace()) != server.newest_pace();
+        if let Some(needed) = last_needed.filter(|_| has_news) {
+            self.delays.add(now, needed.max(interval), tolerance);
+        }
+        let is_new = now - *self.started_at.get_or_insert(now) < CAUTION_TIME;
+        let least = if is_new { 2 * interval } else { interval + MARGIN };
+        self.delays.margin(now, tolerance).map_or(least, |delay| least.max(delay + MARGIN))
+    }
+
+    /// Returns the frame, and how much data is in hand beyond it.
+    pub fn advance(
+        &mut self,
+        now: Micros,
+        server: &ServerClock,
+        replica: &Replica,
+        tick_interval: Micros,
+        smoothing: &Smoothing,
+    ) -> (Frame, Micros) {
+        let pace_of = |tick: u64| tick as Micros * tick_interval;
+        let newest = pace_of(replica.newest().tick);
+        let before = self.fixed.map_or(Micros::MIN, |_| self.slew.position);
+        let automatic = self.automatic_delay(now, server, tick_interval).min(smoothing.max_delay);
+        let delay = smoothing.delay.unwrap_or(automatic) + smoothing.nudge;
+        let present = server.pace_at(now);
+        self.slew.follow(now, present - delay, server.speed());
+        // On entering, the view waits at the first tick for the clock to reach it.
+        let is_entering = replica.horizon() < replica.first_tick;
+        let earliest = if is_entering { Micros::MIN } else { pace_of(replica.horizon()) };
+        let position = match smoothing.interpolate {
+            true => self.slew.position.clamp(earliest, newest + smoothing.max_extrapolation),
+            false => newest,
+        };
+        self.slew.position = position.max(before);
+        let pace = self.slew.position.max(pace_of(replica.first_tick));
+
+        let moment = Moment::of_pace(pace, tick_interval);
+        let mut time = replica.timeline.time_at(moment);
+        if let Some(last) = self.fixed
+            && !replica.timeline.jumps_between(last.frame.tick, moment.tick())
+        {
+            // Times past the newest tick were guesses, and the game may since have slowed.
+            time = time.max(last.frame.time);
+        }
+        let frame = Frame {
+            time,
+            tick: moment.tick(),
+            fraction: moment.fraction(),
+            delay: present - pace,
+            extrapolated: pace > newest,
+            ..Frame::default()
+        };
+        self.fixed = Some(FixedView { frame, moment, at: now });
+        (frame, newest - pace)
+    }
+}

@@ -5,7 +5,7 @@
 #include "table.h"
 
 #define GOAL 2.0
-// Normal is the mean over this long before START.
+// Normal is measured over this long before START.
 #define BASELINE (2 * SECOND)
 // The input lag saw-tooths with each snapshot, so it is judged by its mean over this long from each frame.
 #define WINDOW (250 * MILLISECOND)
@@ -38,16 +38,29 @@ static size_t first_at(const course_t *course, int64_t time) {
     return i;
 }
 
+// Frames round the input lag, so even its mean over WINDOW wanders. Normal is the range that it kept to.
+typedef struct { double delay, least_lag, most_lag; } normal_t;
+
+static normal_t normal_before_start(const course_t *course) {
+    size_t first = first_at(course, START - BASELINE);
+    normal_t normal = {mean_from(course, first, BASELINE).delay, INFINITY, 0};
+    for (size_t i = first; course->samples[i].at < START - WINDOW; i++) {
+        double input_lag = mean_from(course, i, WINDOW).input_lag;
+        normal.least_lag = fmin(normal.least_lag, input_lag);
+        normal.most_lag = fmax(normal.most_lag, input_lag);
+    }
+    return normal;
+}
+
 // Runs are deterministic, so but for a step in latency this is the very past of the disturbed run.
-static level_t normal_level(const script_t *disturbed, const course_t *course) {
-    if (disturbed->latency == disturbed->latency_before)
-        return mean_from(course, first_at(course, START - BASELINE), BASELINE);
+static normal_t normal_level(const script_t *disturbed, const course_t *course) {
+    if (disturbed->latency == disturbed->latency_before) return normal_before_start(course);
     script_t script = {.rates = disturbed->rates, .end = START, .latency_before = disturbed->latency,
                        .latency = disturbed->latency};
     course_t calm = play(&script);
-    level_t level = normal_level(&script, &calm);
+    normal_t normal = normal_before_start(&calm);
     free(calm.samples);
-    return level;
+    return normal;
 }
 
 static void print_course(const course_t *course, int64_t over) {
@@ -62,7 +75,7 @@ static void print_course(const course_t *course, int64_t over) {
 }
 
 static void judge(const script_t *script, const course_t *course, row_t *row) {
-    level_t normal = normal_level(script, course);
+    normal_t normal = normal_level(script, course);
     // Rounded up, so that exactly one more held command is within it.
     double tolerance = ceil((double)SECOND / script->rates.tick_rate);
     int64_t over = START + script->length;
@@ -74,10 +87,13 @@ static void judge(const script_t *script, const course_t *course, row_t *row) {
     // From the end back, to the last frame that is off.
     for (size_t i = first_at(course, over + HORIZON); i-- > 0 && course->samples[i].at >= over;) {
         double delay = (double)course->samples[i].delay, input_lag = mean_from(course, i, WINDOW).input_lag;
-        if (fabs(delay - normal.delay) <= tolerance && fabs(input_lag - normal.input_lag) <= tolerance) continue;
+        double lag_error = input_lag - normal.most_lag;
+        // Too few held commands means late ones. For timed commands, less lag does no harm.
+        if (script->rates.held) lag_error = fmax(lag_error, normal.least_lag - input_lag);
+        if (fabs(delay - normal.delay) <= tolerance && lag_error <= tolerance) continue;
         row->figure = fmin((double)(course->samples[i + 1].at - over), HORIZON) / SECOND;
-        snprintf(row->note, sizeof row->note, "delay %.0f ms for %.0f, input lag %.0f ms for %.0f", delay / 1000,
-                 normal.delay / 1000, input_lag / 1000, normal.input_lag / 1000);
+        snprintf(row->note, sizeof row->note, "delay %.0f ms for %.0f, input lag %.0f ms for %.0f to %.0f", delay / 1000,
+                 normal.delay / 1000, input_lag / 1000, normal.least_lag / 1000, normal.most_lag / 1000);
         return;
     }
 }

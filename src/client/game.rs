@@ -195,13 +195,13 @@ impl Game {
 
     /// Moves the clock that held commands are made by, and returns its pace.
     pub fn steer(&mut self, now: Micros, round_trip: Micros) -> Micros {
-        self.server_clock.update();
+        self.server_clock.update(now);
         self.command_clock.update(now, &self.server_clock, round_trip)
     }
 
     pub fn frame(&mut self, now: Micros, smoothing: &Smoothing, round_trip: Micros) -> Frame {
         let SessionSettings { tick_interval, hold_commands, .. } = self.catalog.protocol.rules;
-        self.server_clock.update();
+        self.server_clock.update(now);
         let (mut frame, in_hand) =
             self.view.advance(now, &self.server_clock, &self.replica, tick_interval, smoothing);
         self.graphs[0].push(in_hand);

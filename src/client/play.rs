@@ -1,5 +1,6 @@
 //! The engine's calls in each frame: commands, prediction, the view time and what to draw.
 
+use super::clock::FixedView;
 use super::{ClientCore, Entities, EntityInfo, Frame, Misprediction, Phase, PredictHook, Smoothing};
 use crate::bits::low_bits;
 use crate::error::{Result, ensure, error};
@@ -97,11 +98,14 @@ impl ClientCore {
                 &self.command,
             )?;
         }
-        game.commands.push(&self.command, game.command_clock.on_command(self.now));
+        game.commands.push(&self.command, game.command_clock.on_command(self.now, &game.server_clock));
         game.commanded_at = Some(self.now);
         self.deadline = self.now;
         if let Some(link) = &mut self.link {
-            link.on_command_made(self.now);
+            let next_target = game.command_clock.next_target();
+            let is_due =
+                |view: FixedView| next_target < view.frame.command_tick + u64::from(view.frame.commands_due);
+            link.on_command_made(self.now, game.view.fixed.is_some_and(is_due));
         }
         Ok(game.commands.next_number() - 1)
     }

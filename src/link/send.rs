@@ -184,8 +184,8 @@ impl Link {
         self.seal(now, self.peer, draft, outbound);
     }
 
-    pub fn on_command_made(&mut self, now: Micros) {
-        self.cadence.on_command(now);
+    pub fn on_command_made(&mut self, now: Micros, more_are_due: bool) {
+        self.cadence.on_command(now, more_are_due);
     }
 
     /// When a datagram with commands is due.
@@ -423,7 +423,7 @@ impl Link {
         let draft = Draft { contents: Contents { probe: true, ..Contents::default() }, ..Draft::default() };
         let draft = self.finish(draft, 0, frames);
         self.pacer.spend(Class::Transfers, size + self.peer.header_bytes());
-        self.path_size.on_probe_sent();
+        self.path_size.on_probe_sent(now, size, self.pace());
         self.seal(now, self.peer, draft, outbound);
     }
 

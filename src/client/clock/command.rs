@@ -25,7 +25,6 @@ pub struct CommandClock {
     slew: Slew,
     /// Of how far it must lead the pace that is arriving.
     leads: JitterEstimator,
-    lead: Option<Micros>,
     /// The server clock's last shift that it knows of.
     shifted_at: Option<Micros>,
     /// The target tick of the last command.
@@ -38,7 +37,6 @@ impl CommandClock {
             tick_interval,
             slew: Slew::default(),
             leads: JitterEstimator::default(),
-            lead: None,
             shifted_at: None,
             last_target: 0,
         }
@@ -58,10 +56,10 @@ impl CommandClock {
     pub fn update(&mut self, now: Micros, server: &ServerClock, round_trip: Micros) -> Micros {
         let tick_interval = self.tick_interval;
         if std::mem::replace(&mut self.shifted_at, server.shifted_at()) != server.shifted_at() {
-            self.leads = JitterEstimator::default();
+            self.leads.forget();
         }
-        self.lead = self.leads.margin(now, self.tolerance()).map(|lead| lead + MARGIN).or(self.lead);
-        let lead = self.lead.unwrap_or(round_trip + tick_interval + FIRST_MARGIN);
+        let reported = self.leads.margin(now, self.tolerance()).map(|lead| lead.max(0) + MARGIN);
+        let lead = reported.unwrap_or(round_trip + tick_interval + FIRST_MARGIN);
         let limit = server.newest_pace() + server.snapshot_interval(tick_interval) + MAX_SILENCE + lead;
         let before = self.slew.position;
         self.slew.follow(now, (server.pace_at(now) + lead).min(limit), server.speed());
@@ -79,8 +77,10 @@ impl CommandClock {
     }
 
     /// Notes that the next command has been made.
-    pub fn on_command(&mut self, now: Micros) -> CommandTiming {
+    pub fn on_command(&mut self, now: Micros, server: &ServerClock) -> CommandTiming {
         self.last_target += 1;
-        CommandTiming { made_at: now, pace: self.slew.position }
+        // The lead must cover the wait for a frame, but not a backlog after a hitch or a jump.
+        let latest = self.last_target as Micros * self.tick_interval + server.frame_length();
+        CommandTiming { made_at: now, pace: self.slew.position.min(latest) }
     }
 }

@@ -19,6 +19,7 @@ const LEAST_SPIKE: Micros = 3 * MILLISECOND;
 /// Spikes this close together are one event. They recur if three events lie within the second figure.
 const EVENT_LENGTH: Micros = 300 * MILLISECOND;
 const RECURRENCE: Micros = 10 * SECOND;
+const LASTING_SAMPLES: u32 = 3;
 /// A spike higher than this is an outage. No player wants a margin that covers those.
 const OUTAGE: Micros = 400 * MILLISECOND;
 /// The shortest calm that ends a spell of spikes. Twice, four and eight times as long are tried too.
@@ -41,7 +42,10 @@ pub struct JitterEstimator {
     samples: VecDeque<Sample>,
     /// When the last three events began, oldest first.
     events: [Option<Micros>; 3],
-    margin: Micros,
+    /// Since when every sample has been a spike, and how many those are.
+    raised: Option<(Micros, u32)>,
+    started_at: Option<Micros>,
+    margin: Option<Micros>,
     chosen_at: Option<Micros>,
 }
 
@@ -64,10 +68,15 @@ impl Tolerance {
 impl JitterEstimator {
     /// Notes the margin that would just have been enough since the last sample.
     pub fn add(&mut self, at: Micros, needed: Micros, tolerance: Tolerance) {
-        let excess = needed - self.margin;
-        let is_spike = self.past() >= LEAST_PAST && excess > tolerance.spike;
-        let is_excused = is_spike && (!self.recurs(at) || excess > OUTAGE);
-        let counted = if is_excused { self.margin } else { needed };
+        let past = at - *self.started_at.get_or_insert(at);
+        let margin = self.margin.filter(|_| past >= LEAST_PAST).unwrap_or(needed);
+        let excess = needed - margin;
+        let mut counted = needed;
+        if excess <= tolerance.spike {
+            self.raised = None;
+        } else if !self.is_lasting(at) && (!self.recurs(at) || excess > OUTAGE) {
+            counted = margin;
+        }
         let length = self.samples.back().map_or(GRAIN, |last| (at - last.at).min(SECOND));
         match self.samples.back_mut() {
             Some(last) if last.length < GRAIN => {
@@ -91,20 +100,29 @@ impl JitterEstimator {
         self.events[0].is_some_and(|first| at - first <= RECURRENCE)
     }
 
-    /// The time that the samples span.
-    fn past(&self) -> Micros {
-        self.samples.back().map_or(0, |last| last.at - self.samples[0].at)
+    /// Notes a spike, and returns whether there has been nothing else for so long that it is the new level.
+    fn is_lasting(&mut self, at: Micros) -> bool {
+        let (since, count) = self.raised.get_or_insert((at, 0));
+        *count = count.saturating_add(1);
+        at - *since >= EVENT_LENGTH && *count >= LASTING_SAMPLES
+    }
+
+    /// For when what was measured has changed. The margin holds until there are new samples.
+    pub fn forget(&mut self) {
+        self.samples.clear();
+        self.events = [None; 3];
     }
 
     /// `None` until there is a sample.
     pub fn margin(&mut self, now: Micros, tolerance: Tolerance) -> Option<Micros> {
-        let newest = self.samples.back()?.at;
-        if self.chosen_at.is_none_or(|then| now - then >= CHOICE_INTERVAL) {
+        if let Some(newest) = self.samples.back().map(|sample| sample.at)
+            && self.chosen_at.is_none_or(|then| now - then >= CHOICE_INTERVAL)
+        {
             self.chosen_at = Some(now);
             let calm_level = self.calm_level(newest, tolerance);
-            self.margin = self.least_margin(calm_level, tolerance);
+            self.margin = Some(self.least_margin(calm_level, tolerance));
         }
-        Some(self.margin)
+        self.margin
     }
 
     fn least_margin(&self, calm_level: Option<Micros>, tolerance: Tolerance) -> Micros {

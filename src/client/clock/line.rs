@@ -25,10 +25,6 @@ impl Line {
         self.lag_lag = self.lag_lag * kept + lag_distance * (lag - self.mean_lag);
     }
 
-    pub fn weight(&self) -> f64 {
-        self.weight
-    }
-
     /// A pace and its lag that lie on the line, whatever its slope.
     pub fn centre(&self) -> (f64, f64) {
         (self.mean_pace, self.mean_lag)

@@ -7,14 +7,18 @@ use super::line::Line;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// An arrival's weight falls to a third in this time, but lasts for at least a few arrivals.
-const MEMORY: f64 = 3.0 * SECOND as f64;
+const MEMORY: Micros = 3 * SECOND;
 const LEAST_KEPT: f64 = 0.875;
 /// A run this long is no stall's backlog, which is read at once.
 const SHIFT_TIME: Micros = 250 * MILLISECOND;
-const SHIFT_ARRIVALS: f64 = 3.0;
+const SHIFT_ARRIVALS: u32 = 3;
+/// A run may begin with the change itself, so its later arrivals count more.
+const RUN_MEMORY: f64 = 150.0 * MILLISECOND as f64;
 /// What is assumed of a new link, and the least that is believed of any: frames and ticks are this uneven.
 const FIRST_DEVIATION: f64 = 5.0 * MILLISECOND as f64;
 const LEAST_DEVIATION: f64 = MILLISECOND as f64;
+/// A frame longer than this is a hitch, which the player sees whatever the clocks do.
+const LONGEST_FRAME: Micros = 50 * MILLISECOND;
 /// A server may be overloaded, or be catching up.
 const SPEEDS: std::ops::RangeInclusive<f64> = 0.1..=3.0;
 
@@ -27,7 +31,9 @@ struct Arrival {
 /// Arrivals in a row that were all late, or all early.
 struct Run {
     since: Micros,
+    until: Micros,
     is_late: bool,
+    arrivals: u32,
     line: Line,
 }
 
@@ -43,6 +49,8 @@ pub struct ServerClock {
     variance: f64,
     run: Option<Run>,
     shifted_at: Option<Micros>,
+    updated_at: Micros,
+    frame_length: Micros,
 }
 
 impl Default for ServerClock {
@@ -56,6 +64,8 @@ impl Default for ServerClock {
             variance: FIRST_DEVIATION * FIRST_DEVIATION,
             run: None,
             shifted_at: None,
+            updated_at: 0,
+            frame_length: 0,
         }
     }
 }
@@ -71,7 +81,12 @@ impl ServerClock {
     }
 
     /// Takes the newest arrival as evidence. Those before it in one frame waited for the client, and prove nothing.
-    pub fn update(&mut self) {
+    pub fn update(&mut self, now: Micros) {
+        // An engine may ask several times in a frame.
+        if now - self.updated_at >= MILLISECOND {
+            self.frame_length = (now - self.updated_at).min(LONGEST_FRAME);
+            self.updated_at = now;
+        }
         let Some(Arrival { at, pace }) = self.newest else { return };
         let lag = (at - pace) as f64;
         let passed = match self.fitted_pace.replace(pace) {
@@ -81,28 +96,53 @@ impl ServerClock {
         };
         let (centre_pace, centre_lag) = self.line.centre();
         let expected = centre_lag + self.slope * (pace as f64 - centre_pace);
-        let usual = 2.5 * (self.variance.sqrt() + LEAST_DEVIATION);
+        let interval = self.snapshot_interval(0) as f64;
+        // A client that reads once a frame knows an arrival only to within that, or to within the next one.
+        let rounding = interval.min(self.frame_length as f64);
+        let usual = (2.5 * self.variance.sqrt()).max(rounding) + 2.5 * LEAST_DEVIATION;
         let error = lag - expected;
         let believed = error.clamp(-usual, usual);
-        self.line.add(pace as f64, expected + believed, (MEMORY / (MEMORY + passed)).max(LEAST_KEPT));
-        self.variance += (believed * believed - self.variance) / 32.0;
-        self.variance = self.variance.max(LEAST_DEVIATION * LEAST_DEVIATION);
+        // A young line rests on little, and soon outgrows it.
+        let memory = (at - self.shifted_at.unwrap_or(at - MEMORY)).clamp(SHIFT_TIME, MEMORY) as f64;
+        self.line.add(pace as f64, expected + believed, (memory / (memory + passed)).max(LEAST_KEPT));
 
         let is_late = error > 0.0;
-        self.run.take_if(|run| error == believed || run.is_late != is_late);
-        if error != believed {
-            let run = self.run.get_or_insert(Run { since: at, is_late, line: Line::default() });
-            run.line.add(pace as f64, lag, 1.0);
+        let is_odd = error != believed;
+        // Odd arrivals count as jitter only once their run has come to nothing. Else a step would hide itself.
+        let is_broken = |run: &mut Run| {
+            run.is_late != is_late || (at - run.until) as f64 > SHIFT_TIME as f64 + 2.0 * interval
+        };
+        if let Some(run) = self.run.take_if(|run| !is_odd || is_broken(run)) {
+            self.add_error(usual, run.arrivals.min(SHIFT_ARRIVALS).into());
+        }
+        if is_odd {
+            let run = self.run.get_or_insert(Run {
+                since: at,
+                until: at,
+                is_late,
+                arrivals: 0,
+                line: Line::default(),
+            });
+            run.line.add(pace as f64, lag, RUN_MEMORY / (RUN_MEMORY + passed));
+            run.until = at;
+            run.arrivals += 1;
+        } else {
+            self.add_error(error, 1.0);
         }
         if let Some(run) =
-            self.run.take_if(|run| at - run.since >= SHIFT_TIME && run.line.weight() >= SHIFT_ARRIVALS)
+            self.run.take_if(|run| at - run.since >= SHIFT_TIME && run.arrivals >= SHIFT_ARRIVALS)
         {
             self.line = run.line;
-            self.variance = run.line.variance().max(self.variance / 4.0);
+            self.variance = run.line.variance().clamp(self.variance / 4.0, 4.0 * self.variance);
             self.shifted_at = Some(at);
         }
-        let slope = self.line.credible_slope(self.variance);
+        let slope = self.line.credible_slope(self.variance.max(self.line.variance()));
         self.slope = slope.clamp(1.0 / SPEEDS.end() - 1.0, 1.0 / SPEEDS.start() - 1.0);
+    }
+
+    fn add_error(&mut self, error: f64, count: f64) {
+        self.variance += (error * error - self.variance) * count / 32.0;
+        self.variance = self.variance.max(LEAST_DEVIATION * LEAST_DEVIATION);
     }
 
     /// The pace that usually arrives at `now`.
@@ -134,6 +174,11 @@ impl ServerClock {
         }
     }
 
+    /// The time between the client's last two frames, but for hitches.
+    pub fn frame_length(&self) -> Micros {
+        self.frame_length
+    }
+
     /// When the line was last drawn anew.
     pub fn shifted_at(&self) -> Option<Micros> {
         self.shifted_at
@@ -156,7 +201,7 @@ mod tests {
         for tick in 0..1000 {
             let due = tick * TICK + if tick < 500 { 0 } else { lateness(tick - 500) };
             clock.on_tick(due + ((2.0 * random.fraction() - 1.0) * jitter as f64) as Micros, tick * TICK);
-            clock.update();
+            clock.update(due);
             if tick >= 500 && due >= 500 * TICK + lateness(0) + settling {
                 worst = worst.max((clock.pace_at(due) - tick * TICK).abs());
             }

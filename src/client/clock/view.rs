@@ -11,8 +11,6 @@ use crate::time::{MILLISECOND, Micros, SECOND};
 const MARGIN: Micros = 2 * MILLISECOND;
 /// Until the link has shown itself for this long, the delay allows for one lost snapshot.
 const CAUTION_TIME: Micros = 2 * SECOND;
-/// A frame longer than this is a hitch, which the player sees whatever the delay.
-const LONGEST_FRAME: Micros = 34 * MILLISECOND;
 
 /// The times of one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -86,10 +84,9 @@ impl ViewClock {
     /// busy client was there when it was needed.
     fn automatic_delay(&mut self, now: Micros, server: &ServerClock, tick_interval: Micros) -> Micros {
         let interval = server.snapshot_interval(tick_interval);
-        let frame_length = self.fixed.map_or(0, |last| (now - last.at).min(LONGEST_FRAME));
-        let tolerance = Tolerance::new(interval, frame_length / 2);
+        let tolerance = Tolerance::new(interval, server.frame_length() / 2);
         if std::mem::replace(&mut self.shifted_at, server.shifted_at()) != server.shifted_at() {
-            self.delays = JitterEstimator::default();
+            self.delays.forget();
             self.needed = None;
         }
         let last_needed = self.needed.replace(server.pace_at(now) - server.newest_pace());

@@ -50,6 +50,10 @@ pub struct Cadence {
     early: Option<Timer>,
     snapshot: Option<ExpectedPayload>,
     commanded_at: Option<Micros>,
+    /// Until when the engine is expected to make more commands in this frame.
+    batch_ends: Micros,
+    /// When a command last went out as it was made.
+    prompt_at: Micros,
     sent_at: Micros,
     /// The longest silence that the peer takes calmly.
     longest_silence: Micros,
@@ -62,6 +66,8 @@ impl Cadence {
             early: sends_commands.then_some(Timer { period: EARLY_SHARE * packet_interval, next: now }),
             snapshot: None,
             commanded_at: None,
+            batch_ends: Micros::MIN,
+            prompt_at: Micros::MIN,
             sent_at: now,
             longest_silence: KEEP_ALIVE_INTERVAL,
         }
@@ -101,7 +107,8 @@ impl Cadence {
         self.snapshot.map_or(self.regular.period, |next| next.interval)
     }
 
-    pub fn on_command(&mut self, now: Micros) {
+    pub fn on_command(&mut self, now: Micros, more_are_due: bool) {
+        self.batch_ends = if more_are_due { now + BATCH } else { Micros::MIN };
         self.commanded_at = Some(now);
     }
 
@@ -109,8 +116,8 @@ impl Cadence {
     #[inline]
     pub fn command_due(&self, now: Micros) -> Micros {
         // The rest of a batch, of which the first took the turn, has no next frame to wait for.
-        if self.commanded_at.is_some_and(|at| at == now || (0..BATCH).contains(&(at - self.sent_at))) {
-            self.regular.next
+        if self.commanded_at.is_some_and(|at| at == now || at < self.prompt_at + BATCH) {
+            self.regular.next.max(self.batch_ends)
         } else {
             self.regular.next.max(self.command_overdue_at())
         }
@@ -163,6 +170,9 @@ impl Cadence {
 
     /// Counts a datagram with a new command against the packet rate.
     pub fn take_command_turn(&mut self, now: Micros) {
+        if self.commanded_at == Some(now) {
+            self.prompt_at = now;
+        }
         self.regular.fire(now);
     }
 

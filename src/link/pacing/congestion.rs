@@ -137,6 +137,8 @@ struct Trial {
     earlier_pace: u32,
     /// The queue at the last cut.
     queue: Micros,
+    /// The loss that began it, if delay did not.
+    loss: Option<f32>,
     least_pace: f64,
 }
 
@@ -285,8 +287,7 @@ impl CongestionController {
         let is_at_bottleneck =
             uses_pace && self.bottleneck.is_some_and(|bottleneck| pace > 0.95 * bottleneck);
         if (is_rising && self.queue > QUEUE_LIMIT) || (is_at_bottleneck && self.queue > KNOWN_QUEUE_LIMIT) {
-            let least_pace = self.least_pace.min(self.pace).into();
-            self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), least_pace);
+            self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), None);
         } else if self.queue < QUEUE_LIMIT || !is_rising {
             self.raise(uses_pace, now - round.since);
         }
@@ -317,13 +318,22 @@ impl CongestionController {
         losses.loss() > self.usual_loss + losses.margin(self.usual_loss) / 2.0
     }
 
-    fn cut(&mut self, now: Micros, symptom: Symptom, delivered: f64, least_pace: f64) {
+    fn cut(&mut self, now: Micros, symptom: Symptom, delivered: f64, loss: Option<f32>) {
+        let least_pace = if loss.is_some() { 0.0 } else { self.least_pace.min(self.pace).into() };
         let delivered = delivered.min(self.pace.into());
         let (cuts, earlier_pace) =
             self.trial.map_or((0, self.pace), |trial| (trial.cuts, trial.earlier_pace));
         let queue = self.queue;
-        self.trial =
-            Some(Trial { symptom, cut_at: now, cuts: cuts + 1, delivered, earlier_pace, queue, least_pace });
+        self.trial = Some(Trial {
+            symptom,
+            cut_at: now,
+            cuts: cuts + 1,
+            delivered,
+            earlier_pace,
+            queue,
+            loss,
+            least_pace,
+        });
         // A long queue is drained faster, since every snapshot waits in it.
         let share = match symptom {
             Symptom::Loss(_) => 0.85,
@@ -349,13 +359,17 @@ impl CongestionController {
             }
             Some(_) if stalled_rounds == 0 => Symptom::Queue { shortest, stalled_rounds: 1, has_fallen },
             Some(shortest) if self.queue > shortest + NOTICEABLE && trial.cuts < MAX_CUTS => {
-                return self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), trial.least_pace);
+                return self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), trial.loss);
             }
             Some(_) => {
                 // What delay is left is the path's own.
                 self.base = [least; 2];
                 self.queue = 0;
-                return if has_fallen { self.confirm(now, trial) } else { self.undo(now, trial) };
+                match trial.loss {
+                    _ if has_fallen => return self.confirm(now, trial),
+                    Some(loss) => Symptom::Loss(loss),
+                    None => return self.undo(now, trial),
+                }
             }
         };
         self.trial = Some(Trial { symptom, ..trial });
@@ -382,7 +396,7 @@ impl CongestionController {
         let excess = loss - self.usual_loss - losses.margin(self.usual_loss);
         if excess > tolerated || (is_at_bottleneck && self.overflows(losses)) {
             let symptom = if self.queue > QUEUE_LIMIT { Symptom::NEW_QUEUE } else { Symptom::Loss(loss) };
-            self.cut(now, symptom, self.carried(now, losses), 0.0);
+            self.cut(now, symptom, self.carried(now, losses), Some(loss));
         } else if !(has_queue || is_at_bottleneck) || loss < self.usual_loss {
             self.usual_loss += (loss - self.usual_loss) / 4.0;
         }
@@ -404,7 +418,7 @@ impl CongestionController {
         } else if (loss - before).abs() > losses.margin(before) && trial.cuts < MAX_CUTS {
             // Less: a queue too short for one tick's burst drops its end even below the path's rate.
             // More: the trouble began late in the count that started the trial, which so overrated the path.
-            self.cut(now, Symptom::Loss(loss), self.carried(now, losses), 0.0);
+            self.cut(now, Symptom::Loss(loss), self.carried(now, losses), Some(loss));
         } else {
             self.usual_loss = loss.max(before);
             self.bottleneck = None;

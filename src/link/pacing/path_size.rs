@@ -15,6 +15,8 @@ const MOST_STRIKES: usize = 10;
 const COINCIDENCE: f32 = 1e-3;
 /// RFC 8899's MAX_PROBES.
 const PROBES_PER_SIZE: u32 = 3;
+/// Probes take one part in this many of the pace at most, which leaves transfers most of their share.
+const PROBE_SHARE: Micros = 25;
 /// The search ends when it could gain less than this.
 const PRECISION: usize = 32;
 /// The pause before the configured size is tried again. It doubles each time, up to RFC 8899's ten minutes.
@@ -53,6 +55,7 @@ pub struct PathSize {
     search: Option<Search>,
     /// Whether the size has fallen, and no probes have shown yet that it had to.
     is_unproved: bool,
+    probes_resume_at: Micros,
 }
 
 impl PathSize {
@@ -67,6 +70,7 @@ impl PathSize {
             small_loss: 0.0,
             search: None,
             is_unproved: false,
+            probes_resume_at: Micros::MIN,
         }
     }
 
@@ -79,10 +83,11 @@ impl PathSize {
     #[inline]
     pub fn next_probe(&self) -> Option<(Micros, usize)> {
         let search = self.search.as_ref()?;
-        Some((search.next_probe?, search.candidate))
+        Some((search.next_probe?.max(self.probes_resume_at), search.candidate))
     }
 
-    pub fn on_probe_sent(&mut self) {
+    pub fn on_probe_sent(&mut self, now: Micros, size: usize, pace: u32) {
+        self.probes_resume_at = now + PROBE_SHARE * size as Micros * SECOND / Micros::from(pace);
         if let Some(search) = &mut self.search {
             search.next_probe = None;
         }

@@ -170,10 +170,14 @@ impl Draw {
     /// low rate spends a third on headers and keep-alives.
     pub fn patience(&self, bytes: usize, is_down: bool, exchanges: f64) -> Micros {
         let sending = 15.0 * (bytes + 1472) as f64 / f64::from(self.usable_rate(is_down)) * 1e6;
-        let narrowing = if self.largest_datagram < self.datagram_size as usize { 12.0 } else { 0.0 };
+        let is_narrow = self.largest_datagram < self.datagram_size as usize;
+        let narrowing = if is_narrow { 12.0 } else { 0.0 };
+        // On a narrow path, all three fragments of a datagram must get through.
+        let hurdles = if is_narrow { 5 } else { 3 };
         let through = 1.0 - self.link.loss;
         let retries = if through < 1.0 { 6.0 * self.link.burst.max(1.0) } else { 0.0 };
-        ((sending + (exchanges + narrowing + retries) * self.exchange() as f64) / through.powi(3)) as Micros
+        ((sending + (exchanges + narrowing + retries) * self.exchange() as f64) / through.powi(hurdles))
+            as Micros
     }
 
     /// Whether this link and these engines can really be silent for as long as one of the timeouts.

@@ -4,7 +4,6 @@
 #include "../measure.h"
 #include "table.h"
 
-#define GOAL 0.02
 #define PRESET_SPAN (60 * SECOND)
 #define PRESET_END (START + PRESET_SPAN)
 // After the server slows down.
@@ -86,5 +85,5 @@ double sweep_extrapolation(const choice_t *choice) {
     run_overload(&table, choice, 95);
     run_overload(&table, choice, 75);
     run_overload(&table, choice, 50);
-    return table_print(&table, "Share of frames extrapolated", GOAL);
+    return table_print(&table, "Share of frames extrapolated", EXTRAPOLATED_GOAL);
 }

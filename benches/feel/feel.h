@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define RECOVERY_GOAL 2.0  // seconds
+#define EXTRAPOLATED_GOAL 0.02
+
 // Prints its progress, and writes its JSON members. False on any misprediction or rewind mismatch.
 bool measure_duel(double minutes, char *json, size_t capacity);
 

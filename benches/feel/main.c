@@ -1,5 +1,5 @@
 // How well latency is hidden, on the virtual clock.  feel [MINUTES=10] [SWEEP=full|quick] [KIND=name]
-// It fails on any misprediction or rewind mismatch; the other figures are only reported.
+// It fails on any misprediction or rewind mismatch, and if a sweep misses its goal.
 // KIND skips the duel and makes only the runs whose names start so, such as hitch or hitch/1000ms.
 // The whole name of a recovery run also prints its course.
 #include "../measure.h"
@@ -28,5 +28,5 @@ int main(int argc, char **argv) {
     if (recovery < 0 && extrapolated < 0) return usage();
     if (!choice.only)
         printf("{%s, \"worst_recovery_s\": %.2f, \"worst_extrapolated_share\": %.4f}\n", duel, recovery, extrapolated);
-    return !exact;
+    return !exact || recovery > RECOVERY_GOAL || extrapolated > EXTRAPOLATED_GOAL;
 }

@@ -4,7 +4,6 @@
 #include "../measure.h"
 #include "table.h"
 
-#define GOAL 2.0
 // Normal is measured over this long before START.
 #define BASELINE (2 * SECOND)
 // The input lag saw-tooths with each snapshot, so it is judged by its mean over this long from each frame.
@@ -134,5 +133,5 @@ double sweep_recovery(const choice_t *choice) {
             run_at_all_rates(&table, choice, kind, capped ? LARGEST_STEP : length);
             if (capped) break;
         }
-    return table_print(&table, "Recovery in seconds", GOAL);
+    return table_print(&table, "Recovery in seconds", RECOVERY_GOAL);
 }

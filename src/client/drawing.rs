@@ -5,7 +5,6 @@ use super::reads::{Entities, EntityInfo};
 use super::smoothing::Smoothing;
 use super::store::Entry;
 use crate::error::Result;
-use crate::protocol::sampling::Sampling;
 use crate::protocol::timeline::Moment;
 use crate::schema::{Binding, Span, is_continuous};
 
@@ -21,12 +20,6 @@ struct Stretch<'a> {
 impl<'a> Entities<'a> {
     fn continues(&self, from: &Entry, to: &Entry) -> bool {
         from.is_same_entity(to) && is_continuous(self.replica.store.words(from), self.replica.store.words(to))
-    }
-
-    #[inline(always)]
-    fn sampling(&self, entry: &Entry) -> Sampling {
-        let protocol = &self.catalog.protocol;
-        Sampling::of(protocol, entry.shape, self.replica.store.words(entry), entry.tick)
     }
 
     /// The record that is shown at `moment`, given the one that stood then.

@@ -4,6 +4,7 @@ use super::catalog::{Catalog, Known};
 use super::replica::Replica;
 use super::store::Entry;
 use crate::error::{Result, error};
+use crate::protocol::sampling::Sampling;
 use crate::schema::{Layout, MAX_LANES};
 use crate::time::Micros;
 
@@ -55,6 +56,11 @@ impl<'a> Entities<'a> {
         self.version(slot, tick).ok_or_else(|| error!(const NotFound, "the entity is not in view"))
     }
 
+    #[inline(always)]
+    pub(super) fn sampling(&self, entry: &Entry) -> Sampling {
+        Sampling::of(&self.catalog.protocol, entry.shape, self.replica.store.words(entry), entry.tick)
+    }
+
     /// The last tick at which a version is known to have stood.
     #[inline]
     pub(super) fn known_through(&self, entry: &Entry) -> u64 {
@@ -76,6 +82,8 @@ impl<'a> Entities<'a> {
         known: &Known,
         known_tick: u64,
     ) -> EntityInfo {
+        // A send interval may be keeping back a change of the last few ticks.
+        let known_tick = (known_tick + 1).saturating_sub(self.sampling(entry).window()).max(entry.tick);
         EntityInfo {
             type_index: known.index,
             generation: entry.generation,

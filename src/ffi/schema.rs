@@ -92,7 +92,9 @@ pub struct snw_type {
     /// A struct of default values, or NULL for zeros.
     pub defaults: *const c_void,
     pub field_count: u32,
-    /// The fewest ticks between two updates of one entity to one client, 1 to 255. Default 1.
+    /// The fewest ticks between two states of one entity, 1 to 255. Default 1. For what the game itself moves only
+    /// every n ticks, give n. Entities with blended fields are then drawn and rewound about 1.25 intervals late, so
+    /// that they move evenly. It holds back no spawn, removal or teleport, and nothing that is controlled or grouped.
     pub send_interval: u32,
     /// The weight of these entities when a tick exceeds a client's rate, 0.001 to 1000. Default 1.
     pub priority: f64,

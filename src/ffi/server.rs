@@ -26,7 +26,7 @@ pub const SNW_FOREIGN: u32 = 16;
 /// clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
 pub const SNW_HOLD_COMMANDS: u32 = 2;
 /// Interpolated reads and rewinds show a controlled entity as its commands arrive, rather than evened out
-/// along its rates. The plain reads always do.
+/// by showing its states up to 120 ms late. The plain reads always do.
 pub const SNW_NO_SKIP_CORRECTION: u32 = 4;
 /// Each join waits, as SNW_EVENT_JOIN, for snw_server_accept or snw_server_refuse.
 pub const SNW_APPROVE_JOINS: u32 = 32;

@@ -149,7 +149,11 @@ impl Link {
             }
         }
         self.channels.on_outcomes(now, outcomes);
-        let path = PathState { round_trip: self.sent.round_trip(), loss: self.sent.loss() };
+        let path = PathState {
+            round_trip: self.sent.round_trip(),
+            loss: self.sent.loss(),
+            proven_size: self.path_size.proven(),
+        };
         self.pacer.on_acks(now, outcomes, sample, path);
         if let Some(narrowing) = narrowing {
             self.pacer.on_narrowing(now, narrowing);

@@ -38,11 +38,11 @@ impl Sampling {
     pub fn of(protocol: &Protocol, shape: ShapeId, words: &[u32], tick: u64) -> Self {
         let layout = &protocol.schema.entities[shape.type_index()];
         let (window, lag) = match words[entity_lane::SHIFT] as i32 {
-            0 if layout.blends => {
+            0 => {
                 let window = u64::from(blend_window(layout.declared.send_interval));
-                (window, Moment::of_tick(window - 1))
+                (window, Moment::of_tick(if layout.blends { window - 1 } else { 0 }))
             }
-            0.. => (1, Moment(0)),
+            1.. => (1, Moment(0)),
             shift => (1, Moment::of_pace(-Micros::from(shift) * MILLISECOND, protocol.rules.tick_interval)),
         };
         Self { tick, window, shown_at: Moment(Moment::of_tick(tick).0 + lag.0) }
@@ -51,6 +51,11 @@ impl Sampling {
     #[inline(always)]
     pub fn shown_at(self) -> Moment {
         self.shown_at
+    }
+
+    #[inline(always)]
+    pub fn window(self) -> u64 {
+        self.window
     }
 
     /// When it would be shown if it had been made at the later `tick`.

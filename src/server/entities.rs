@@ -167,9 +167,11 @@ impl ServerCore {
         // An overloaded server's ticks are longer. A stall, or catching up after one, says nothing of that.
         let passed = (self.now - self.shared.committed_at).min(4 * tick_interval);
         self.tick_length = (self.tick_length + (passed - self.tick_length) / 16).max(tick_interval);
+        let is_overloaded = self.tick_length > tick_interval + tick_interval / 50;
+        let tick_length = if is_overloaded { self.tick_length } else { tick_interval };
         for connection in self.roster.iter_mut() {
             let commanded = connection.inbox.referee.end_tick();
-            let lag = connection.inbox.skip_correction.end_tick(commanded, self.tick_length, tick_interval);
+            let lag = connection.inbox.skip_correction.end_tick(commanded, tick_length, tick_interval);
             for &slot in connection.controlled.slots() {
                 let Some(type_index) = world.type_of(slot) else { continue };
                 let states = [world.latest(slot), world.committed(slot)];

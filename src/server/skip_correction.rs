@@ -9,7 +9,7 @@ const MAX_LAG: Micros = 120 * MILLISECOND;
 /// Lag that one or two of these have not needed is given back.
 const WINDOW: Micros = SECOND / 2;
 /// It is given back by showing the path faster by one part in this many.
-const HASTE: Micros = 5;
+const HASTE: Micros = 16;
 
 #[derive(Default)]
 pub struct SkipCorrection {
@@ -23,7 +23,7 @@ impl SkipCorrection {
     /// Ends a tick that usually takes `tick_length`, and in which commands covered `commanded`.
     /// Returns the lag in milliseconds of ticks that take `tick_interval`.
     pub fn end_tick(&mut self, commanded: Micros, tick_length: Micros, tick_interval: Micros) -> i8 {
-        let spare = self.least[0].min(self.least[1]).min(tick_length / HASTE);
+        let spare = self.least[0].min(self.least[1]).min(commanded / HASTE);
         self.lag = (self.lag + commanded - tick_length - spare).clamp(0, MAX_LAG);
         self.least = [(self.least[0] - spare).min(self.lag), self.least[1] - spare];
         self.window_age += tick_length;
@@ -31,6 +31,6 @@ impl SkipCorrection {
             self.least = [self.lag, self.least[0]];
             self.window_age = 0;
         }
-        (self.lag * tick_interval / tick_length / MILLISECOND) as i8
+        ((self.lag * tick_interval / tick_length + MILLISECOND / 2) / MILLISECOND) as i8
     }
 }

@@ -6,7 +6,7 @@ use crate::delta::{ShapeId, StatePool, StateRef, copy_state, same_fields, same_s
 use crate::error::Result;
 use crate::protocol::Protocol;
 use crate::protocol::timeline::{TickTime, Timeline};
-use crate::schema::{Binding, VECTOR, entity_lane};
+use crate::schema::{Binding, OWN_LANES, VECTOR, entity_lane};
 
 pub const NO_VERSION: u32 = u32::MAX;
 pub const NEVER: u64 = u64::MAX;
@@ -253,13 +253,18 @@ impl World {
     /// Whether the type's send interval keeps a change for a later commit. It keeps back no spawn, removal or teleport.
     #[inline(always)]
     fn awaits_interval(&self, protocol: &Protocol, slot: u32) -> bool {
-        let (staged, full) = (&self.staged[slot as usize], &self.tracks[slot as usize][1]);
+        let (staged, [public, full]) = (&self.staged[slot as usize], &self.tracks[slot as usize]);
         let Some(type_index) = staged.type_index else { return false };
-        let interval = protocol.schema.entities[usize::from(type_index)].declared.send_interval;
-        self.at.tick < full.tick + u64::from(interval)
-            && staged.is_born
-            && !staged.is_exempt
-            && self.words(full.version)[entity_lane::TELEPORTS] == u32::from(staged.teleports)
+        let layout = &protocol.schema.entities[usize::from(type_index)];
+        let is_recent = |track: &Track| self.at.tick < track.tick + u64::from(layout.declared.send_interval);
+        if !is_recent(full) || !staged.is_born || staged.is_exempt {
+            return false;
+        }
+        // A private change must not delay a public one, or others could tell of it.
+        let (committed, lanes) = (self.words(full.version), OWN_LANES..layout.public_lanes);
+        let is_private = |state| self.pool.get(state)[lanes.clone()] == committed[lanes.clone()];
+        committed[entity_lane::TELEPORTS] == u32::from(staged.teleports)
+            && (is_recent(public) || staged.pending.is_none_or(is_private))
     }
 
     #[inline(always)]

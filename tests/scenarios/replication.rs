@@ -34,6 +34,8 @@ struct Run {
     spread: u32,
     /// Whether most entities change in every tick, and are seldom hidden or replaced.
     restless: bool,
+    /// Of crates that are in no group.
+    send_interval: usize,
     /// The world at each tick, from tick 0.
     history: Vec<Vec<Option<Occupant>>>,
     /// What each client's events say is in view.
@@ -43,7 +45,7 @@ struct Run {
 impl Run {
     fn new(net: Net, ids: Vec<ClientId>, seed: u64, entities: usize) -> Self {
         let (history, announced) = (vec![vec![None; entities]], Default::default());
-        Self { net, ids, dice: Dice(seed), spread: 1, restless: false, history, announced }
+        Self { net, ids, dice: Dice(seed), spread: 1, restless: false, send_interval: 1, history, announced }
     }
 
     fn change(&mut self, index: u32, world: &mut [Option<Occupant>]) {
@@ -146,18 +148,29 @@ impl Run {
         for &slot in &slots {
             let (body, info) = player.latest(slot).unwrap();
             assert_eq!(self.announced[client][&slot], info.type_index);
-            assert_eq!(
-                Some((info.type_index, body)),
-                self.truth(info.known_tick, slot, client),
-                "slot {slot}: {info:?}"
-            );
             // Views count only at ticks that are sent, and a state may date from one between.
-            let first = self.history[info.tick as usize][(slot / self.spread) as usize].unwrap().body;
-            assert_eq!(
-                body,
-                Body { secret: if info.private { first.secret } else { 0 }, ..first },
-                "slot {slot}: {info:?}"
-            );
+            let interval = if info.type_index == CRATE && slot >= GROUPED * self.spread {
+                self.send_interval
+            } else {
+                1
+            };
+            for tick in [info.tick, info.known_tick] {
+                let mut sampled = self.history[..=tick as usize].iter().rev().take(interval);
+                let is_true = |world: &Vec<Option<Occupant>>| {
+                    let truth = world[(slot / self.spread) as usize].map(|occupant| occupant.body);
+                    truth.is_some_and(|it| {
+                        body == Body { secret: if info.private { it.secret } else { 0 }, ..it }
+                    })
+                };
+                assert!(sampled.any(is_true), "slot {slot} at {tick}: {info:?}");
+            }
+            if interval == 1 {
+                assert_eq!(
+                    Some((info.type_index, body)),
+                    self.truth(info.known_tick, slot, client),
+                    "{info:?}"
+                );
+            }
         }
         for leader in 0..GROUPED / 2 {
             let value = |index: u32| player.latest(index * self.spread).map(|(body, _)| body.value);
@@ -213,7 +226,7 @@ proptest! {
         ];
         net.players[0].set_link(conditions);
         net.players[1].set_link(Conditions { seed: conditions.seed + 1, ..conditions });
-        let mut run = Run { spread, ..Run::new(net, ids, conditions.seed, entities) };
+        let mut run = Run { spread, send_interval: send_interval as usize, ..Run::new(net, ids, conditions.seed, entities) };
         for _ in 0..200 {
             // Blackouts of the acks alone.
             run.net.players[0].mute ^= run.dice.one_in(30);

@@ -223,9 +223,15 @@ class Client(Endpoint):
         max_extrapolation: int | None = None,
         error_time: int | None = None,
         snap_distance: float | None = None,
+        max_delay: int | None = None,
     ) -> None:
         """Replaces all the settings of snw_smoothing. None is the default, and a time of 0 is none at all."""
-        times = {"delay": delay, "max_extrapolation": max_extrapolation, "error_time": error_time}
+        times = {
+            "delay": delay,
+            "max_delay": max_delay,
+            "max_extrapolation": max_extrapolation,
+            "error_time": error_time,
+        }
         native = make(
             t.snw_smoothing,
             flags=0 if interpolate else k.SNW_NO_INTERPOLATION,

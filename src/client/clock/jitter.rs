@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// The share of time that the margin may leave uncovered.
-const UNCOVERED_SHARE: f64 = 0.006;
+const UNCOVERED_SHARE: f64 = 0.003;
 const WINDOW: Micros = 20 * SECOND;
 /// Samples closer than this are joined, which bounds their number.
 const GRAIN: Micros = 15 * MILLISECOND;
@@ -24,8 +24,8 @@ const LASTING_SAMPLES: u32 = 3;
 const OUTAGE: Micros = 400 * MILLISECOND;
 /// The shortest calm that ends a spell of spikes. Twice, four and eight times as long are tried too.
 const LEAST_CALM: Micros = 600 * MILLISECOND;
-/// The spacing of spikes is measured over this many of the latest.
-const SPACING_SPIKES: Micros = 8;
+/// The spacing of spikes is measured over this many of the latest gaps.
+const SPACING_GAPS: usize = 7;
 
 #[derive(Clone, Copy)]
 struct Sample {
@@ -178,8 +178,17 @@ impl JitterEstimator {
     fn spikes_above(&self, level: Micros) -> Option<(Micros, Micros)> {
         let mut spikes = self.samples.iter().rev().filter(|sample| sample.needed > level);
         let last = spikes.next()?.at;
-        let earliest = (1..SPACING_SPIKES).zip(spikes).last();
-        Some((last, earliest.map_or(0, |(count, sample)| (last - sample.at) / count)))
+        let mut count = 0;
+        let mut length = 0;
+        for spike in spikes.take(SPACING_GAPS) {
+            // One that lies far before the others is of another spell.
+            if count >= 2 && last - spike.at > SECOND + 4 * length {
+                break;
+            }
+            count += 1;
+            length = last - spike.at;
+        }
+        Some((last, length / count.max(1)))
     }
 }
 

@@ -4,6 +4,7 @@
 //! loss well above the usual, starts a trial at less than the rate that arrives. If that cures it, the path has a
 //! bottleneck there. If not, the cut is undone and the delay or loss counts as the path's own.
 
+use super::PathState;
 use super::queue_trend::QueueTrend;
 use crate::link::acks::PacketOutcome;
 use crate::time::{MILLISECOND, Micros, SECOND};
@@ -229,9 +230,11 @@ impl CongestionController {
         now: Micros,
         outcomes: &[PacketOutcome],
         sample: Option<Micros>,
-        jitter: Micros,
+        path: PathState<'_>,
     ) {
-        for outcome in outcomes.iter().filter(|outcome| !outcome.contents.probe) {
+        for outcome in
+            outcomes.iter().filter(|outcome| !outcome.contents.probe && outcome.size <= path.proven_size)
+        {
             self.round.add(outcome);
             self.count_loss(now, outcome);
         }
@@ -240,7 +243,7 @@ impl CongestionController {
             self.round_least = self.round_least.min(sample);
             self.round_samples += 1;
             if now - self.round.since >= ROUND && self.round_samples >= ROUND_SAMPLES {
-                self.end_round(now, now - sample, jitter);
+                self.end_round(now, now - sample, path.round_trip.jitter());
             }
         }
         if self.losses.acked + self.losses.lost >= LOSS_SAMPLES && now - self.losses.since >= LOSS_TIME {
@@ -286,9 +289,11 @@ impl CongestionController {
         let uses_pace = round.offered(now) > 0.6 * pace;
         let is_at_bottleneck =
             uses_pace && self.bottleneck.is_some_and(|bottleneck| pace > 0.95 * bottleneck);
-        if (is_rising && self.queue > QUEUE_LIMIT) || (is_at_bottleneck && self.queue > KNOWN_QUEUE_LIMIT) {
+        let is_queued =
+            (is_rising && self.queue > QUEUE_LIMIT) || (is_at_bottleneck && self.queue > KNOWN_QUEUE_LIMIT);
+        if is_queued && self.pace > self.least_pace {
             self.cut(now, Symptom::NEW_QUEUE, self.recently_delivered(), None);
-        } else if self.queue < QUEUE_LIMIT || !is_rising {
+        } else if !is_queued {
             self.raise(uses_pace, now - round.since);
         }
     }
@@ -411,6 +416,10 @@ impl CongestionController {
         let loss = losses.loss();
         let Symptom::Loss(before) = trial.symptom else {
             self.usual_loss += (loss - self.usual_loss).min(0.0) / 4.0;
+            // The least pace has kept the cut from working.
+            if f64::from(self.pace) <= trial.least_pace && loss > self.usual_loss + losses.margin(0.5) {
+                self.cut(now, Symptom::Loss(loss), self.carried(now, losses), Some(loss));
+            }
             return;
         };
         if loss - self.usual_loss < 0.5 * (before - self.usual_loss) {

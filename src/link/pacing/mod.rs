@@ -327,7 +327,7 @@ impl Pacer {
             let excess_loss = path.loss - self.congestion.usual_loss();
             self.transfer_window.on_outcome(now, outcome, path.round_trip, excess_loss);
         }
-        self.congestion.on_acks(now, outcomes, sample, path.round_trip.jitter());
+        self.congestion.on_acks(now, outcomes, sample, path);
     }
 
     /// Losses to a narrow path tell nothing of congestion.
@@ -344,6 +344,8 @@ impl Pacer {
 pub struct PathState<'a> {
     pub round_trip: &'a RoundTrip,
     pub loss: f32,
+    /// Larger datagrams may be lost for their size alone.
+    pub proven_size: u16,
 }
 
 #[cfg(test)]

@@ -51,6 +51,7 @@ pub struct PathSize {
     last_lost: u64,
     /// The newest acked datagram above the base size: its sequence and size.
     large_acked: (u64, u16),
+    largest_acked: u16,
     small_loss: f32,
     search: Option<Search>,
     /// Whether the size has fallen, and no probes have shown yet that it had to.
@@ -67,6 +68,7 @@ impl PathSize {
             strike_count: 0,
             last_lost: 0,
             large_acked: (0, 0),
+            largest_acked: BASE_SIZE as u16,
             small_loss: 0.0,
             search: None,
             is_unproved: false,
@@ -77,6 +79,12 @@ impl PathSize {
     #[inline]
     pub fn current(&self) -> usize {
         self.current
+    }
+
+    /// The largest size that is known to have got through.
+    #[inline]
+    pub fn proven(&self) -> u16 {
+        self.largest_acked
     }
 
     /// When to send a probe, and its size.
@@ -95,6 +103,9 @@ impl PathSize {
 
     #[inline]
     pub fn on_outcome(&mut self, now: Micros, outcome: &PacketOutcome) -> Option<Narrowing> {
+        if outcome.acked {
+            self.largest_acked = self.largest_acked.max(outcome.size);
+        }
         if outcome.contents.probe {
             self.on_probe_outcome(now, outcome);
             let has_failed = self.search.as_ref().is_some_and(|search| search.candidate < self.configured);

@@ -146,7 +146,11 @@ impl Draw {
     /// The bytes a second that the settings and the path allow, down or up.
     pub fn usable_rate(&self, is_down: bool) -> u32 {
         let limits = if is_down { [self.rate, self.client_rate] } else { [1_000_000, 0] };
-        limits.into_iter().chain([self.link.bandwidth]).filter(|&limit| limit != 0).min().unwrap()
+        // An engine that sends only once a tick or frame gets no more through than the queue holds each time.
+        let spacing = if is_down { self.tick_interval() } else { self.frame_interval };
+        let share = if self.is_prompt { 1.0 } else { (self.link.queue as f64 / spacing as f64).min(1.0) };
+        let bandwidth = (share * f64::from(self.link.bandwidth)) as u32;
+        limits.into_iter().chain([bandwidth]).filter(|&limit| limit != 0).min().unwrap()
     }
 
     /// The longest that a datagram and its answer take if neither is lost, with every timer at its worst.
@@ -169,9 +173,11 @@ impl Draw {
     /// How long so many bytes may take, in so many exchanges. A class may get as little as a tenth of the rate, and a
     /// low rate spends a third on headers and keep-alives.
     pub fn patience(&self, bytes: usize, is_down: bool, exchanges: f64) -> Micros {
-        let sending = 15.0 * (bytes + 1472) as f64 / f64::from(self.usable_rate(is_down)) * 1e6;
         let is_narrow = self.largest_datagram < self.datagram_size as usize;
         let narrowing = if is_narrow { 12.0 } else { 0.0 };
+        // Several full datagrams are lost before a narrow path is found.
+        let wasted = if is_narrow { 4 * 1472 } else { 1472 };
+        let sending = 15.0 * (bytes + wasted) as f64 / f64::from(self.usable_rate(is_down)) * 1e6;
         // On a narrow path, all three fragments of a datagram must get through.
         let hurdles = if is_narrow { 5 } else { 3 };
         let through = 1.0 - self.link.loss;

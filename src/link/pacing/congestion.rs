@@ -34,6 +34,7 @@ const AMPLE_PACE: u32 = 1_000_000;
 const OUTAGE: Micros = 150 * MILLISECOND;
 /// But not if it follows the last one this closely: a path that is far too slow looks like that.
 const OUTAGE_SPACING: Micros = 300 * MILLISECOND;
+const OUTAGE_SPACING_DATAGRAMS: u64 = 8;
 
 /// What became of the datagrams of some stretch of time.
 #[derive(Clone, Copy, Default)]
@@ -96,8 +97,8 @@ impl Deliveries {
 struct LostRun {
     began: Micros,
     next_sequence: u64,
-    /// When the last datagram of an outage left, and whether this run began right after that.
-    outage_at: Option<Micros>,
+    /// The last datagram of an outage, and whether this run began right after that.
+    outage_end: Option<PacketOutcome>,
     follows_outage: bool,
 }
 
@@ -106,12 +107,15 @@ impl LostRun {
     fn add(&mut self, lost: &PacketOutcome) -> bool {
         if lost.sequence != self.next_sequence {
             self.began = lost.sent_at;
-            self.follows_outage = self.outage_at.is_some_and(|at| lost.sent_at - at < OUTAGE_SPACING);
+            self.follows_outage = self.outage_end.is_some_and(|end| {
+                lost.sent_at - end.sent_at < OUTAGE_SPACING
+                    || lost.sequence - end.sequence < OUTAGE_SPACING_DATAGRAMS
+            });
         }
         self.next_sequence = lost.sequence + 1;
         let is_long = lost.sent_at - self.began >= OUTAGE;
         if is_long {
-            self.outage_at = Some(lost.sent_at);
+            self.outage_end = Some(*lost);
         }
         is_long && !self.follows_outage
     }

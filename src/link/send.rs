@@ -118,6 +118,9 @@ impl Link {
             if self.channels.has_transfer_to_send() && self.pacer.transfer_bytes_in_flight() < share {
                 return true;
             }
+            if !self.has_yielded && now >= self.messages_due(now) {
+                return true;
+            }
         }
         // A short queue drops the end of each burst.
         match self.channels.struggling() {

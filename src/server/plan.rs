@@ -14,6 +14,8 @@ const FRAMING_BITS: usize = 24;
 const REPEAT_WEIGHT: f32 = 0.25;
 /// The wait after which a record is overdue.
 const PATIENCE: crate::time::Micros = 800 * crate::time::MILLISECOND;
+/// One that was sent and has no ack is overdue after so many times as long.
+const REPEAT_PATIENCE: u16 = 3;
 const FEW_OVERDUE: usize = 48;
 /// Added to distances, as a share of their mean, so that the nearest entity weighs 36 times the average one.
 const NEAREST: f32 = 0.2;
@@ -96,6 +98,7 @@ impl Plan {
             }
             let waited = tick.wrapping_sub(view.waiting_since);
             let is_repeat = view.progress == Progress::Acked || view.is_in_flight();
+            let may_be_lost = view.progress != Progress::Acked && waited / REPEAT_PATIENCE >= patience;
             let weight = shared.priority(view, viewer)
                 * nearness(slot).max(1e-3)
                 * if is_repeat { REPEAT_WEIGHT } else { 1.0 };
@@ -104,7 +107,7 @@ impl Plan {
             let (class, urgency) = match () {
                 () if !in_view => (Class::Removal, f32::from(waited)),
                 () if controlled.slots().iter().any(rides_with) => (Class::Controlled, 0.0),
-                () if waited >= patience && !is_repeat && serves_overdue => {
+                () if waited >= patience && serves_overdue && (!is_repeat || may_be_lost) => {
                     (Class::Overdue, f32::from(waited))
                 }
                 () => (Class::Ordinary, view.urgency),

@@ -307,8 +307,8 @@
 // clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
 #define SNW_HOLD_COMMANDS 2
 
-// Interpolated reads and rewinds show a controlled entity as its commands arrive, rather than evened out
-// along its rates. The plain reads always do.
+// Interpolated reads and rewinds show a controlled entity as its commands arrive, rather than evened out by
+// showing its states up to 120 ms late. The plain reads always do.
 #define SNW_NO_SKIP_CORRECTION 4
 
 // Each join waits, as SNW_EVENT_JOIN, for snw_server_accept or snw_server_refuse.
@@ -522,7 +522,10 @@ typedef struct snw_type {
   // A struct of default values, or NULL for zeros.
   const void *defaults;
   uint32_t field_count;
-  // The fewest ticks between two updates of one entity to one client, 1 to 255. Default 1.
+  // The fewest ticks between two states of one entity, 1 to 255. Default 1. For what the game itself moves
+  // only every n ticks, give n. Entities with blended fields are then drawn and rewound about 1.25 intervals
+  // late, so that they move evenly. It holds back no spawn, removal or teleport, and nothing that is
+  // controlled or grouped.
   uint32_t send_interval;
   // The weight of these entities when a tick exceeds a client's rate, 0.001 to 1000. Default 1.
   double priority;
@@ -896,6 +899,8 @@ typedef struct snw_smoothing {
   int64_t error_time;
   // An error longer than this, in any blended field but an angle, is not smoothed. Default: no limit.
   double snap_distance;
+  // The most that the default delay may grow to, up to 2 s, or SNW_ZERO. Default 1.5 s.
+  int64_t max_delay;
 } snw_smoothing;
 
 // The first differing field of a misprediction.
@@ -1248,7 +1253,13 @@ int32_t snw_client_last_error(struct snw_client *client, struct snw_error *error
 
 // Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0, once a
 // frame; that last call brings the prediction up to date. Errors: HOOK, VALUE (after a predicted step).
-int32_t snw_client_poll(struct snw_client *client, struct snw_event *event);
+//
+// Events come by level, then by tick, and within a tick as table values, spawns, messages, removals. An
+// entity that replaces another of its number comes right after that one's removal. What is not timed is given
+// as it arrives, and so is what loss has made late. A timed message waits up to 250 ms for a lost snapshot,
+// so it follows the spawns of its tick unless the rate has deferred them.
+int32_t snw_client_poll(struct snw_client *client,
+                        struct snw_event *event);
 
 // Where the client stands.
 int32_t snw_client_status(struct snw_client *client, struct snw_status *status);

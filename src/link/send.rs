@@ -15,6 +15,8 @@ const MOST_OWED: u32 = WINDOW as u32 / 4;
 const MOST_OWED_BYTES: usize = 1024;
 /// Transfers leave this many of the window's datagrams to snapshots and messages, and are left as many.
 const TRANSFER_HEADROOM: u64 = 64;
+/// A backlog is not cut into pieces smaller than this to ride with payloads, since its window counts pieces.
+const LEAST_RIDE: usize = 128;
 /// A link on which small messages need no more copies than this can do with few keep-alives.
 const CLEAN_COPIES: u8 = 3;
 /// Of a warning or a close that has no second chance.
@@ -171,7 +173,8 @@ impl Link {
         // An overdue ping must be small, so it gets the messages' share first.
         if is_last && !self.channels.is_idle() && now < self.ping_due() {
             let allowance = self.pacer.passenger_allowance(Class::Messages);
-            if allowance > 0 {
+            let room = (self.body_bits_within(usize::MAX) / 8).saturating_sub(own_bytes);
+            if allowance > 0 && (room >= LEAST_RIDE || self.need() < Need::Now) {
                 frames.set_limit(self.body_bits_within(self.overhead() + own_bytes + allowance));
                 let departure = self.departure(now);
                 draft.contents.resendable |= self.channels.write_messages(&mut frames, departure);

@@ -146,9 +146,16 @@ impl Draw {
     /// The bytes a second that the settings and the path allow, down or up.
     pub fn usable_rate(&self, is_down: bool) -> u32 {
         let limits = if is_down { [self.rate, self.client_rate] } else { [1_000_000, 0] };
-        // An engine that sends only once a tick or frame gets no more through than the queue holds each time.
-        let spacing = if is_down { self.tick_interval() } else { self.frame_interval };
-        let share = if self.is_prompt { 1.0 } else { (self.link.queue as f64 / spacing as f64).min(1.0) };
+        // A side that sends in bursts gets no more through than the queue holds each time.
+        let turns = if self.is_prompt {
+            1
+        } else if is_down {
+            self.tick_interval()
+        } else {
+            self.frame_interval
+        };
+        let spacing = if is_down { turns } else { turns.max(SECOND / Micros::from(self.packet_rates[1])) };
+        let share = (self.link.queue as f64 / spacing as f64).min(1.0);
         let bandwidth = (share * f64::from(self.link.bandwidth)) as u32;
         limits.into_iter().chain([bandwidth]).filter(|&limit| limit != 0).min().unwrap()
     }

@@ -278,6 +278,7 @@ class snw_smoothing(c.Structure):
         ("max_extrapolation", c.c_int64),
         ("error_time", c.c_int64),
         ("snap_distance", c.c_double),
+        ("max_delay", c.c_int64),
     ]
 
 

@@ -1,7 +1,7 @@
 //! What a server and a client have in common, as their host sees them.
 
 use crate::link::{Address, Outbox};
-use crate::protocol::tape::Tape;
+use crate::recording::writer::RecordingWriter;
 use crate::time::Micros;
 
 /// Running counts that the log watches.
@@ -44,9 +44,9 @@ pub trait Endpoint {
 
     fn health(&self) -> Health;
 
-    fn start_recording(&mut self, tape: Tape);
+    fn start_recording(&mut self, recording_writer: RecordingWriter);
 
-    fn tape(&mut self) -> Option<&mut Tape>;
+    fn recording_writer(&mut self) -> Option<&mut RecordingWriter>;
 
     /// Stops recording. A failure becomes an event.
     fn end_recording(&mut self, failure: Option<String>);

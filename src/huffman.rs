@@ -5,7 +5,6 @@
 
 use crate::bits::{BitReader, BitWriter, width};
 use crate::error::{Parsed, require};
-use crate::sort::sort_by_key;
 
 pub const SYMBOLS: usize = 256;
 pub const MAX_LENGTH: u32 = 8;
@@ -52,7 +51,7 @@ impl Lengths {
         }
         weighted[used] = escaped << 9 | ESCAPE as u64;
         let weighted = &mut weighted[..=used];
-        sort_by_key(weighted, |&entry| entry);
+        weighted.sort_unstable();
         let lengths = capped_lengths(weighted, (width(used as u64) + spare).min(MAX_LENGTH) as usize);
 
         let mut code = Self { listed: Vec::with_capacity(used), escape: 0 };
@@ -62,7 +61,7 @@ impl Lengths {
                 symbol => code.listed.push((symbol as u8, length)),
             }
         }
-        sort_by_key(&mut code.listed, |&(symbol, _)| symbol);
+        code.listed.sort_unstable_by_key(|&(symbol, _)| symbol);
         code
     }
 

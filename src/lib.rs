@@ -35,7 +35,8 @@ mod bits;
 pub mod classic;
 mod client;
 mod delta;
-mod demo;
+mod entity_set;
+mod recording;
 mod endpoint;
 mod error;
 #[doc(hidden)]
@@ -49,8 +50,6 @@ mod random;
 mod schema;
 mod server;
 mod settings;
-mod slots;
-mod sort;
 mod stats;
 mod time;
 mod trajectory;
@@ -62,9 +61,10 @@ pub use client::{
     Subject,
 };
 pub use delta::Codec;
-pub use demo::Playback;
 pub use error::{Error, ErrorKind, Result};
-pub use host::{Answer, Client, Conditions, Host, LogHook, LogLevel, Preset, Server, Simulator, Stalls};
+pub use host::{
+    Answer, Client, Conditions, Host, LogHook, LogLevel, Playback, Preset, Server, Simulator, Stalls,
+};
 pub use link::{Address, Reason, ServerKey, ServerStatus, Transfer, TransferState};
 pub use protocol::level::{Content, Level};
 pub use protocol::message::{Delivery, MessageInfo, SendOptions};

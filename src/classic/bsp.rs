@@ -1,7 +1,6 @@
 //! The visibility data of an id Tech 3 map (`IBSP` versions 46 and 47).
 
 use crate::error::{Result, ensure, error};
-use crate::sort::sort_by_key;
 use crate::{Map, NOWHERE};
 
 const LUMPS: usize = 17;
@@ -203,7 +202,7 @@ impl Bsp {
             }
         }
         for numbers in [clusters, areas] {
-            sort_by_key(numbers, |&number| number);
+            numbers.sort_unstable();
             numbers.dedup();
             numbers.pop_if(|last| *last == NOWHERE);
         }

@@ -12,7 +12,7 @@ use super::text::words;
 use crate::endpoint::{Endpoint, Health};
 use crate::error::{Error, Result, ensure, error};
 use crate::link::{Address, Outbox, Reason};
-use crate::protocol::tape::Tape;
+use crate::recording::writer::RecordingWriter;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 pub(super) const RETRY_INTERVAL: Micros = 500 * MILLISECOND;
@@ -390,9 +390,9 @@ impl Endpoint for Core {
         Health::default()
     }
 
-    fn start_recording(&mut self, _: Tape) {}
+    fn start_recording(&mut self, _: RecordingWriter) {}
 
-    fn tape(&mut self) -> Option<&mut Tape> {
+    fn recording_writer(&mut self) -> Option<&mut RecordingWriter> {
         None
     }
 

@@ -85,7 +85,7 @@ impl Announcer {
         let entry = store.at(slot, self.through);
         let present = entry.filter(|entry| entry.is_version());
         let present = present.map(|entry| Identity {
-            type_index: entry.shape.type_index() as u16,
+            type_index: entry.codec_layout.type_index() as u16,
             generation: entry.generation,
         });
         let announced = &mut self.announced[slot as usize];

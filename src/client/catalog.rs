@@ -7,7 +7,6 @@ use super::ClientConfig;
 use crate::error::{Result, error};
 use crate::protocol::Protocol;
 use crate::schema::{Binding, Layout, Type};
-use crate::sort::sort_by_key;
 
 /// One of the server's entity types that this build knows.
 pub struct Known {
@@ -42,7 +41,7 @@ impl Catalog {
             let types = self.types.iter().chain([&self.command_type]);
             let names = types.flat_map(|own| own.fields.iter().map(|field| &field.name).chain([&own.name]));
             let mut names: Vec<_> = names.filter_map(|name| CString::new(name.as_str()).ok()).collect();
-            sort_by_key(&mut names, Clone::clone);
+            names.sort_unstable();
             names
         };
         let names = self.c_names.get_or_init(all);

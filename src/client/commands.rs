@@ -7,7 +7,6 @@ use crate::bits::BitWriter;
 use crate::delta::{Coder, StatePool, StateRef, copy_state};
 use crate::link::{CommandSource, MAX_COPIES, PacketOutcome, Resend};
 use crate::protocol::commands::{self, MAX_PENDING_COMMANDS};
-use crate::sort::sort_by_key;
 
 pub struct Commands {
     pool: StatePool,
@@ -113,7 +112,7 @@ impl CommandSource for OutgoingCommands<'_> {
         loop {
             self.commands.unacked.candidates(true, &mut numbers);
             numbers.truncate(count);
-            sort_by_key(&mut numbers, |&number| number);
+            numbers.sort_unstable();
             writer.number(self.model.into());
             let states = numbers.iter().filter_map(|&number| Some((number, self.commands.get(number)?)));
             commands::write(self.coder, states, writer);

@@ -5,7 +5,7 @@ use super::reads::{Entities, EntityInfo};
 use super::smoothing::Smoothing;
 use super::store::Entry;
 use crate::error::Result;
-use crate::protocol::timeline::Moment;
+use crate::protocol::timeline::SubTick;
 use crate::schema::{Binding, Span, is_continuous};
 
 /// Two records and a place along them, as for a [`Span`].
@@ -22,10 +22,10 @@ impl<'a> Entities<'a> {
         from.is_same_entity(to) && is_continuous(self.replica.store.words(from), self.replica.store.words(to))
     }
 
-    /// The record that is shown at `moment`, given the one that stood then.
+    /// The record that is shown at `sub_tick`, given the one that stood then.
     #[inline(always)]
-    fn shown(&self, mut entry: &'a Entry, moment: Moment) -> &'a Entry {
-        while self.sampling(entry).shown_at() > moment
+    fn shown(&self, mut entry: &'a Entry, sub_tick: SubTick) -> &'a Entry {
+        while self.sampling(entry).shown_at() > sub_tick
             && let Some(older) = self.replica.store.older(entry).filter(|older| self.continues(older, entry))
         {
             entry = older;
@@ -33,43 +33,46 @@ impl<'a> Entities<'a> {
         entry
     }
 
-    /// How to draw at `moment` the record `entry`, which stood through tick `known`.
+    /// How to draw at `sub_tick` the record `entry`, which stood through tick `known`.
     #[inline(always)]
-    fn stretch(&self, entry: &'a Entry, known: u64, moment: Moment, smoothing: &Smoothing) -> Stretch<'a> {
+    fn stretch(&self, entry: &'a Entry, known: u64, sub_tick: SubTick, smoothing: &Smoothing) -> Stretch<'a> {
         let (store, interval) = (&self.replica.store, self.catalog.protocol.rules.tick_interval);
         let held = Stretch { from: entry, to: entry, fraction: 0.0, seconds: 0.0, extrapolated: false };
-        let between = |from, known: u64, to: &'a Entry, moment: Moment| {
+        let between = |from, known: u64, to: &'a Entry, sub_tick: SubTick| {
             let leg = self.sampling(from).leg_to(known, self.sampling(to));
             let seconds = leg.seconds(&self.replica.timeline, interval);
-            Stretch { from, to, fraction: leg.fraction(moment), seconds, extrapolated: false }
+            Stretch { from, to, fraction: leg.fraction(sub_tick), seconds, extrapolated: false }
         };
         match store.newer(entry) {
             _ if !smoothing.interpolate => held,
             Some(next) if self.continues(entry, next) => {
-                let stretch = between(entry, known, next, moment);
+                let stretch = between(entry, known, next, sub_tick);
                 if stretch.fraction > 0.0 { stretch } else { held }
             }
             Some(_) => held,
             // It was last heard of at rest.
             None if known > entry.tick => {
-                Stretch { extrapolated: moment > Moment::of_tick(self.replica.newest().tick), ..held }
+                Stretch { extrapolated: sub_tick > SubTick::of_tick(self.replica.newest().tick), ..held }
             }
             None => {
                 let shown_at = self.sampling(entry).shown_at();
-                let furthest = Moment(shown_at.0 + Moment::of_pace(smoothing.max_extrapolation, interval).0);
+                let furthest =
+                    SubTick(shown_at.0 + SubTick::of_pace(smoothing.max_extrapolation, interval).0);
                 let before = store.older(entry).filter(|before| self.continues(before, entry));
                 let stretch = match before {
-                    _ if moment.min(furthest) <= shown_at => held,
-                    Some(before) => between(before, self.known_through(before), entry, moment.min(furthest)),
+                    _ if sub_tick.min(furthest) <= shown_at => held,
+                    Some(before) => {
+                        between(before, self.known_through(before), entry, sub_tick.min(furthest))
+                    }
                     None => {
-                        let fraction =
-                            1.0 + (moment.min(furthest).0 - shown_at.0) as f64 / Moment::of_tick(1).0 as f64;
+                        let fraction = 1.0
+                            + (sub_tick.min(furthest).0 - shown_at.0) as f64 / SubTick::of_tick(1).0 as f64;
                         let seconds =
                             self.replica.timeline.seconds_between(entry.tick - 1, entry.tick, interval);
                         Stretch { fraction, seconds, ..held }
                     }
                 };
-                Stretch { extrapolated: moment > shown_at, ..stretch }
+                Stretch { extrapolated: sub_tick > shown_at, ..stretch }
             }
         }
     }
@@ -118,14 +121,14 @@ impl Game {
             }
             return Ok(EntityInfo { predicted: true, ..entities.info(slot, entry, known) });
         }
-        let Some(moment) = self.view.fixed.map(|view| view.moment) else {
+        let Some(sub_tick) = self.view.fixed.map(|view| view.sub_tick) else {
             return entities.latest(slot, state);
         };
-        let (entry, known) = entities.expect(slot, moment.tick())?;
+        let (entry, known) = entities.expect(slot, sub_tick.tick())?;
         known.binding.check_room(state.as_deref())?;
-        let entry = if smoothing.interpolate { entities.shown(entry, moment) } else { entry };
+        let entry = if smoothing.interpolate { entities.shown(entry, sub_tick) } else { entry };
         let known_tick = entities.known_through(entry);
-        let stretch = entities.stretch(entry, known_tick, moment, smoothing);
+        let stretch = entities.stretch(entry, known_tick, sub_tick, smoothing);
         if let Some(state) = state {
             entities.scatter(&stretch, &known.binding, state);
         }

@@ -13,17 +13,17 @@ use super::smoothing::Smoothing;
 use crate::bits::BitReader;
 use crate::delta::Model;
 use crate::error::{Malformed, Parsed, Result, require};
-use crate::protocol::header::{Context, Header};
+use crate::protocol::header::{SnapshotContext, SnapshotHeader};
 use crate::protocol::level::Level;
 use crate::protocol::record::End;
-use crate::protocol::timeline::Moment;
+use crate::protocol::timeline::SubTick;
 use crate::protocol::{Protocol, SessionSettings};
 use crate::schema::Schema;
 use crate::time::{MILLISECOND, Micros};
 
 /// A snapshot datagram that is decoded and awaits acceptance.
 pub struct Snapshot {
-    pub header: Header,
+    pub header: SnapshotHeader,
     pub end: End,
     pub bits: usize,
 }
@@ -104,7 +104,7 @@ impl Game {
     pub fn install(&mut self, id: u32, whole: bool, patch: &[u8]) -> Parsed<()> {
         require(id > self.models[0].0)?;
         let model = if whole { &self.builtin } else { &self.models[0].1 }
-            .patched(&self.catalog.protocol.shapes, patch)?;
+            .patched(&self.catalog.protocol.codec_layouts, patch)?;
         self.models[1] = std::mem::replace(&mut self.models[0], (id, model));
         Ok(())
     }
@@ -134,7 +134,7 @@ impl Game {
         &mut self,
         sequence: u64,
         reader: &mut BitReader<'_>,
-        check: impl FnOnce(&Self, &Context) -> Parsed<()>,
+        check: impl FnOnce(&Self, &SnapshotContext) -> Parsed<()>,
     ) -> Parsed<Snapshot> {
         let protocol = &self.catalog.protocol;
         let (header, reference_tick) = self.replica.read_header(protocol, sequence, reader)?;
@@ -206,7 +206,7 @@ impl Game {
             self.view.advance(now, &self.server_clock, &self.replica, tick_interval, smoothing);
         self.graphs[0].push(in_hand);
         if hold_commands {
-            let clock = Moment::of_pace(self.steer(now, round_trip), tick_interval);
+            let clock = SubTick::of_pace(self.steer(now, round_trip), tick_interval);
             frame.command_tick = self.command_clock.next_target();
             frame.commands_due = (clock.tick() + 1).saturating_sub(frame.command_tick) as u32;
             frame.command_fraction = clock.fraction();

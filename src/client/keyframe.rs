@@ -7,9 +7,8 @@ use crate::bits::BitReader;
 use crate::delta::{Model, copy_state};
 use crate::error::{Parsed, require};
 use crate::protocol::Protocol;
-use crate::protocol::keyframe::{Held, Holding, Outline, read_records};
+use crate::recording::keyframe::{Held, Holding, Outline, read_records};
 use crate::schema::entity_lane;
-use crate::sort::sort_by_key;
 
 impl Replica {
     pub fn to_keyframe(&self, protocol: &Protocol, model: &Model) -> Vec<u8> {
@@ -23,16 +22,16 @@ impl Replica {
             tallies: self.complete.rows(),
             contexts: self.contexts.iter().filter(|(_, context)| context.at.tick != 0).copied().collect(),
         };
-        sort_by_key(&mut outline.contexts, |(sequence, _)| *sequence);
+        outline.contexts.sort_unstable_by_key(|(sequence, _)| *sequence);
         let mut records = Vec::new();
         self.store.known.for_each(|slot| {
             records.extend(self.store.chain(slot).map(|entry| {
                 let content = match entry.presence {
-                    Presence::InView => Holding::State(entry.shape, self.store.words(entry)),
+                    Presence::InView => Holding::State(entry.codec_layout, self.store.words(entry)),
                     Presence::OutOfView => Holding::OutOfView,
                     Presence::Destroyed => Holding::Destroyed,
                 };
-                Held { slot, tick: entry.tick, last: entry.last, time: entry.time, content }
+                Held { entity: slot, tick: entry.tick, last: entry.last, time: entry.time, content }
             }));
         });
         outline.write(protocol, model, &records)
@@ -53,14 +52,15 @@ impl Replica {
             match held.content {
                 Holding::OutOfView => entry.presence = Presence::OutOfView,
                 Holding::Destroyed => entry.presence = Presence::Destroyed,
-                Holding::State(shape, words) => {
-                    (entry.shape, entry.generation) = (shape, words[entity_lane::GENERATION] as u16);
+                Holding::State(codec_layout, words) => {
+                    (entry.codec_layout, entry.generation) =
+                        (codec_layout, words[entity_lane::GENERATION] as u16);
                     entry.state = self.store.pool.allocate(words.len());
                     copy_state(words, self.store.pool.get_mut(entry.state));
                 }
             }
-            if let Some(index) = self.store.insert(held.slot, entry) {
-                self.announcer.watch(&self.store, held.slot, index);
+            if let Some(index) = self.store.insert(held.entity, entry) {
+                self.announcer.watch(&self.store, held.entity, index);
             }
             require(!self.is_over_memory())
         })

@@ -5,7 +5,6 @@ use crate::error::{Result, error};
 use crate::link::{Address, Channels, CloseReason, Foreign, Link, Reason};
 use crate::protocol::control::Request;
 use crate::protocol::level::{Content, Level};
-use crate::sort::sort_by_key;
 
 impl ClientCore {
     /// The level that the server last announced.
@@ -36,7 +35,7 @@ impl ClientCore {
         };
         let mut own: Vec<_> =
             self.config.contents.iter().map(|content| (&content.name, &content.digest)).collect();
-        sort_by_key(&mut own, |&content| content);
+        own.sort_unstable();
         let differing = game
             .level
             .contents

@@ -125,7 +125,7 @@ pub struct ClientCore {
     message_tick: Option<u64>,
     /// Whether the last event has been polled.
     finished: bool,
-    tape: Option<Box<crate::protocol::tape::Tape>>,
+    recording_writer: Option<Box<crate::recording::writer::RecordingWriter>>,
     recording_failure: Option<String>,
     /// Present while it plays a recording, when it has no link.
     backlog: Option<Box<playback::Backlog>>,
@@ -167,7 +167,7 @@ impl ClientCore {
             news: events::News::default(),
             message_tick: None,
             finished: false,
-            tape: None,
+            recording_writer: None,
             recording_failure: None,
             backlog: None,
             profiling: false,
@@ -256,7 +256,7 @@ impl ClientCore {
 
     /// The entities that this client controls, in slot order.
     pub fn controlled(&self) -> &[u32] {
-        self.game.as_ref().map_or(&[], |game| game.replica.authority.controlled.slots())
+        self.game.as_ref().map_or(&[], |game| game.replica.authority.controlled.entities())
     }
 
     /// Changes what the client asks of the server: bytes and snapshots a second, or 0 to leave them to it.

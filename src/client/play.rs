@@ -5,7 +5,7 @@ use super::{ClientCore, Entities, EntityInfo, Frame, Misprediction, Phase, Predi
 use crate::bits::low_bits;
 use crate::error::{Result, ensure, error};
 use crate::protocol::commands::{MAX_COMMAND_DURATION, MAX_PENDING_COMMANDS};
-use crate::protocol::timeline::Moment;
+use crate::protocol::timeline::SubTick;
 use crate::schema::command_lane;
 use crate::settings::check_range;
 use crate::time::Micros;
@@ -82,7 +82,7 @@ impl ClientCore {
         game.catalog.command.gather(command, &mut self.command)?;
         self.command[command_lane::DURATION] = duration as u32;
 
-        let view = game.view.fixed.map_or(Moment::of_tick(game.replica.newest().tick), |view| view.moment);
+        let view = game.view.fixed.map_or(SubTick::of_tick(game.replica.newest().tick), |view| view.sub_tick);
         self.command[command_lane::VIEW] = (view.0 & low_bits(command_lane::VIEW_BITS)) as u32;
         if rules.hold_commands {
             game.steer(self.now, round_trip);

@@ -13,8 +13,8 @@ use crate::protocol::bytes::Reader;
 use crate::protocol::control::{LARGEST_CONTROL, ServerControl};
 use crate::protocol::message::{Envelope, MessageInfo};
 use crate::protocol::record::End;
-use crate::protocol::tape::{Datagram, Head, kind};
-use crate::protocol::timeline::Moment;
+use crate::protocol::timeline::SubTick;
+use crate::recording::writer::{Datagram, Head, kind};
 use crate::time::Micros;
 
 /// Messages that nobody polls are dropped beyond these, oldest first.
@@ -180,10 +180,11 @@ impl ClientCore {
         loaded.inspect_err(|_| _ = game.renew_replica(&self.config))
     }
 
-    /// Fixes the view at a moment of the recording, as far as there is data for it.
-    pub(crate) fn show(&mut self, moment: Moment, always: bool) -> Option<Frame> {
+    /// Fixes the view at a sub-tick of the recording, as far as there is data for it.
+    pub(crate) fn show(&mut self, sub_tick: SubTick, always: bool) -> Option<Frame> {
         let game = self.game.as_mut().filter(|game| always || game.view.fixed.is_some())?;
         let interval = game.catalog.protocol.rules.tick_interval;
-        game.has_entered().then(|| game.view.fix(moment, self.now, &game.replica, interval, &self.smoothing))
+        game.has_entered()
+            .then(|| game.view.fix(sub_tick, self.now, &game.replica, interval, &self.smoothing))
     }
 }

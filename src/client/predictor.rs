@@ -199,11 +199,11 @@ impl Predictor {
         let mut truth = self.spare_frames.pop().unwrap_or_default();
         truth.clear();
         self.next_members.clear();
-        for &slot in self.authority.controlled.slots() {
+        for &slot in self.authority.controlled.entities() {
             if let Some((entry, _)) = entities.version(slot, self.authority.tick) {
                 let start = truth.len();
                 entities.with_words(entry, |words| truth.extend_from_slice(words));
-                let (wire_type, generation) = (entry.shape.type_index(), entry.generation);
+                let (wire_type, generation) = (entry.codec_layout.type_index(), entry.generation);
                 self.next_members.push(Member { slot, wire_type, generation, words: start..truth.len() });
             }
         }

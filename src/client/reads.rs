@@ -48,7 +48,7 @@ impl<'a> Entities<'a> {
     #[inline]
     pub(super) fn version(&self, slot: u32, tick: u64) -> Option<(&'a Entry, &'a Known)> {
         let entry = self.replica.store.at(slot, tick).filter(|entry| entry.is_version())?;
-        Some((entry, self.catalog.known[entry.shape.type_index()].as_ref()?))
+        Some((entry, self.catalog.known[entry.codec_layout.type_index()].as_ref()?))
     }
 
     #[inline]
@@ -58,7 +58,7 @@ impl<'a> Entities<'a> {
 
     #[inline(always)]
     pub(super) fn sampling(&self, entry: &Entry) -> Sampling {
-        Sampling::of(&self.catalog.protocol, entry.shape, self.replica.store.words(entry), entry.tick)
+        Sampling::of(&self.catalog.protocol, entry.codec_layout, self.replica.store.words(entry), entry.tick)
     }
 
     /// The last tick at which a version is known to have stood.
@@ -92,8 +92,8 @@ impl<'a> Entities<'a> {
             time: entry.time,
             known_tick,
             known_time: self.replica.timeline.time_of(known_tick),
-            private: entry.shape.is_private(),
-            controlled: self.replica.authority.controlled.slots().contains(&slot),
+            private: entry.codec_layout.is_private(),
+            controlled: self.replica.authority.controlled.entities().contains(&slot),
             predicted: false,
             extrapolated: false,
         }
@@ -103,10 +103,10 @@ impl<'a> Entities<'a> {
     #[inline(always)]
     pub(super) fn with_words<R>(&self, entry: &Entry, with: impl FnOnce(&[u32]) -> R) -> R {
         let (layout, words) = (
-            &self.catalog.protocol.schema.entities[entry.shape.type_index()],
+            &self.catalog.protocol.schema.entities[entry.codec_layout.type_index()],
             self.replica.store.words(entry),
         );
-        if entry.shape.is_private() || !layout.has_private() {
+        if entry.codec_layout.is_private() || !layout.has_private() {
             with(words)
         } else {
             with_defaults(layout, words, with)

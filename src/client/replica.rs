@@ -6,9 +6,9 @@ use super::ticks::Completeness;
 use crate::bits::BitReader;
 use crate::delta::{Elapsed, Model};
 use crate::error::{Malformed, Parsed, require};
-use crate::protocol::header::{Context, Controlled, Header, MAX_REFERENCE_DISTANCE};
+use crate::protocol::header::{Controlled, MAX_REFERENCE_DISTANCE, SnapshotContext, SnapshotHeader};
 use crate::protocol::profile::{Coded, Profile};
-use crate::protocol::record::{self, Baseline, Content, End, Framing, Stamp};
+use crate::protocol::record::{self, Baseline, End, Framing, RecordContent, RecordHeader};
 use crate::protocol::timeline::{TickTime, Timeline};
 use crate::protocol::{Protocol, SessionSettings};
 use crate::schema::entity_lane;
@@ -49,7 +49,7 @@ pub struct Replica {
     lateness: u64,
     max_memory: usize,
     /// The sequence and context of recent datagrams.
-    pub contexts: Box<[(u64, Context); CONTEXTS]>,
+    pub contexts: Box<[(u64, SnapshotContext); CONTEXTS]>,
     decoded: Vec<Decoded>,
     pub profile: Option<Box<Profile>>,
 }
@@ -67,7 +67,7 @@ impl Replica {
             history: rules.history.into(),
             lateness: u64::from(rules.history / 2).max((LEAST_LATENESS / rules.tick_interval) as u64),
             max_memory: max_memory.min(usize::MAX as u64 / 4) as usize,
-            contexts: Box::new([(0, Context::default()); CONTEXTS]),
+            contexts: Box::new([(0, SnapshotContext::default()); CONTEXTS]),
             decoded: Vec::new(),
             profile: None,
         }
@@ -100,13 +100,13 @@ impl Replica {
         protocol: &Protocol,
         sequence: u64,
         reader: &mut BitReader<'_>,
-    ) -> Parsed<(Header, u64)> {
+    ) -> Parsed<(SnapshotHeader, u64)> {
         let find = |distance: u64| {
             let wanted = sequence.checked_sub(distance)?;
             let (held, context) = self.contexts[wanted as usize % CONTEXTS];
             (held == wanted).then_some(context)
         };
-        let (header, reference_tick) = Header::read(&protocol.rules, find, reader)?;
+        let (header, reference_tick) = SnapshotHeader::read(&protocol.rules, find, reader)?;
         require(header.context.at.tick + self.lateness() >= self.newest().tick)?;
         Ok((header, reference_tick))
     }
@@ -130,8 +130,8 @@ impl Replica {
                 let mut local = reader.clone();
                 loop {
                     match framing.read(tables, &mut local)? {
-                        Ok((slot, stamp)) => {
-                            self.read_record(protocol, model, at, slot, stamp, &mut local)?
+                        Ok((slot, record_header)) => {
+                            self.read_record(protocol, model, at, slot, record_header, &mut local)?
                         }
                         Err(end) => {
                             *reader = local;
@@ -150,21 +150,25 @@ impl Replica {
         model: &Model,
         at: TickTime,
         slot: u32,
-        stamp: Stamp,
+        record_header: RecordHeader,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
         require(!self.is_over_memory())?;
-        let mut entry = Entry::new(stamp.tick, at.tick, at.extrapolate(stamp.tick), Presence::InView);
-        let Content::Version { baseline, form, correction } = stamp.content else {
-            entry.presence =
-                if stamp.content == Content::Destroyed { Presence::Destroyed } else { Presence::OutOfView };
-            self.decoded.push(if stamp.content == Content::Rests {
+        let mut entry =
+            Entry::new(record_header.tick, at.tick, at.extrapolate(record_header.tick), Presence::InView);
+        let RecordContent::Version { baseline, form, correction } = record_header.content else {
+            entry.presence = if record_header.content == RecordContent::Destroyed {
+                Presence::Destroyed
+            } else {
+                Presence::OutOfView
+            };
+            self.decoded.push(if record_header.content == RecordContent::Rests {
                 Decoded {
                     slot,
                     entry: None,
                     extends: self
                         .store
-                        .find(slot, |held| held.tick == stamp.tick)
+                        .find(slot, |held| held.tick == record_header.tick)
                         .map(|index| (index, at.tick)),
                 }
             } else {
@@ -173,20 +177,20 @@ impl Replica {
             return Ok(());
         };
         let newest_through = |tick: u64| {
-            require(tick < stamp.tick)?;
+            require(tick < record_header.tick)?;
             self.store.find(slot, |held| held.tick <= tick && held.is_version()).ok_or(Malformed)
         };
         let (base, extends) = match baseline {
-            Baseline::None(shape) => (Err(shape), None),
+            Baseline::None(codec_layout) => (Err(codec_layout), None),
             Baseline::Until(tick) => {
                 newest_through(tick).map(|index| (Ok(*self.store.get(index)), Some((index, tick))))?
             }
-            Baseline::Previous => (Ok(*self.store.get(newest_through(stamp.tick - 1)?)), None),
+            Baseline::Previous => (Ok(*self.store.get(newest_through(record_header.tick - 1)?)), None),
         };
-        entry.shape = base.map_or_else(|shape| shape, |base| base.shape);
+        entry.codec_layout = base.map_or_else(|codec_layout| codec_layout, |base| base.codec_layout);
         entry.time = entry.time.wrapping_add(correction);
-        let coder = protocol.coder(model, entry.shape);
-        entry.state = self.store.pool.allocate(coder.shape.words());
+        let coder = protocol.coder(model, entry.codec_layout);
+        entry.state = self.store.pool.allocate(coder.codec_layout.words());
         let (old, new, since) = match base {
             Ok(base) => {
                 let (old, new) = self.store.pool.pair(base.state, entry.state);
@@ -194,12 +198,19 @@ impl Replica {
             }
             Err(_) => (None, self.store.pool.get_mut(entry.state), 0),
         };
-        let elapsed = Elapsed { micros: entry.time.wrapping_sub(since), tick: stamp.tick as u16 };
+        let elapsed = Elapsed { micros: entry.time.wrapping_sub(since), tick: record_header.tick as u16 };
         if let Some(profile) = &mut self.profile {
             profile.add_state(
                 protocol,
                 coder,
-                Coded { slot, shape: entry.shape, form, baseline: old, elapsed, bits: reader.clone() },
+                Coded {
+                    slot,
+                    codec_layout: entry.codec_layout,
+                    form,
+                    baseline: old,
+                    elapsed,
+                    bits: reader.clone(),
+                },
             );
         }
         let result = coder.decode(form, old, new, elapsed, reader);
@@ -221,8 +232,8 @@ impl Replica {
 
     /// Returns whether this is the first datagram of its tick.
     #[inline]
-    pub fn apply(&mut self, sequence: u64, header: &Header, end: End) -> bool {
-        let Context { at, command, joined, .. } = header.context;
+    pub fn apply(&mut self, sequence: u64, header: &SnapshotHeader, end: End) -> bool {
+        let SnapshotContext { at, command, joined, .. } = header.context;
         self.contexts[sequence as usize % CONTEXTS] = (sequence, header.context);
         if self.first_tick == 0 {
             self.first_tick = at.tick;

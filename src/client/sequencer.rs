@@ -92,10 +92,10 @@ impl ClientCore {
     pub(super) fn table_event(&mut self, reached: u64) -> Option<ClientEvent> {
         let (key, tick) = self.table.apply_next(reached)?;
         self.lent.set(self.table.get(key));
-        if self.tape_for_event().is_some()
-            && let Some(tape) = &mut self.tape
+        if self.recording_writer_for_event().is_some()
+            && let Some(recording_writer) = &mut self.recording_writer
         {
-            tape.order(&ServerControl::Table(TableUpdate {
+            recording_writer.order(&ServerControl::Table(TableUpdate {
                 key,
                 tick,
                 timed: false,
@@ -123,10 +123,10 @@ impl ClientCore {
     fn message_event(&mut self, is_meant: impl FnMut(&Envelope<'_>) -> bool) -> Option<ClientEvent> {
         let (info, tick) = self.take_message(is_meant)?;
         self.message_info = info;
-        if self.tape_for_event().is_some()
-            && let Some(tape) = &mut self.tape
+        if self.recording_writer_for_event().is_some()
+            && let Some(recording_writer) = &mut self.recording_writer
         {
-            tape.message(info, &Envelope { tick, timed: false, data: self.lent.get() });
+            recording_writer.message(info, &Envelope { tick, timed: false, data: self.lent.get() });
         }
         Some(ClientEvent::Message { tick, reliable: info.delivery.is_reliable() })
     }

@@ -13,7 +13,7 @@ use crate::link::{
 use crate::protocol::MAX_MESSAGE;
 use crate::protocol::control::{LARGEST_CONTROL, RateRequest, Request, ServerControl};
 use crate::protocol::record::End;
-use crate::protocol::tape::{Datagram, Tape};
+use crate::recording::writer::{Datagram, RecordingWriter};
 use crate::settings::DEFAULT_RATE;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
@@ -77,12 +77,12 @@ impl ClientCore {
         link.accept(at, &opened, &mut self.inbound);
         if let Some(game) = &mut self.game {
             self.inbound.outcomes.iter().for_each(|outcome| game.commands.on_outcome(outcome));
-            if let Some(tape) = &mut self.tape {
+            if let Some(recording_writer) = &mut self.recording_writer {
                 let (tick, bits) = snapshot
                     .as_ref()
                     .map_or((0, 0), |snapshot| (snapshot.header.context.at.tick, snapshot.bits));
                 game.record(
-                    tape,
+                    recording_writer,
                     Datagram {
                         sequence: opened.sequence,
                         tick,
@@ -109,8 +109,8 @@ impl ClientCore {
                 self.end(close_reason);
             }
         }
-        if let (Some(tape), Some(game)) = (&mut self.tape, &self.game) {
-            game.keep_keyframe(tape, &self.table);
+        if let (Some(recording_writer), Some(game)) = (&mut self.recording_writer, &self.game) {
+            game.keep_keyframe(recording_writer, &self.table);
         }
         Ok(())
     }
@@ -139,10 +139,10 @@ impl ClientCore {
     fn apply_control(&mut self, control: ServerControl<'_>) -> Parsed<()> {
         let link = self.link.as_mut().ok_or(Malformed)?;
         // The table is recorded as it takes effect.
-        if let (Some(tape), ServerControl::Model { .. } | ServerControl::Level { .. }) =
-            (self.tape.as_mut().filter(|tape| tape.has_begun()), &control)
+        if let (Some(recording_writer), ServerControl::Model { .. } | ServerControl::Level { .. }) =
+            (self.recording_writer.as_mut().filter(|recording_writer| recording_writer.has_begun()), &control)
         {
-            tape.order(&control);
+            recording_writer.order(&control);
         }
         match (control, &mut self.game) {
             (ServerControl::Accept { slot, rules, loading_timeout, schema }, None) => {
@@ -247,7 +247,8 @@ impl Game {
     #[inline]
     fn send_commands(&mut self, now: Micros, link: &mut Link, outbound: &mut Outbound) -> Micros {
         let (protocol, (id, model)) = (&self.catalog.protocol, &self.models[0]);
-        let mut outgoing = self.commands.outgoing(protocol.coder(model, protocol.command_shape()), *id);
+        let mut outgoing =
+            self.commands.outgoing(protocol.coder(model, protocol.command_codec_layout()), *id);
         link.send_commands(now, &mut outgoing, outbound);
         self.counts.command_bits += outgoing.bits_written();
         link.commands_due(now, &outgoing).max(now + 1)
@@ -322,17 +323,17 @@ impl Endpoint for ClientCore {
         Health { dropped: self.dropped, deferred: 0, mispredictions: self.stats().mispredictions, model }
     }
 
-    fn start_recording(&mut self, tape: Tape) {
-        let tape = self.tape.insert(Box::new(tape));
-        self.game.iter().for_each(|game| game.keep_keyframe(tape, &self.table));
+    fn start_recording(&mut self, recording_writer: RecordingWriter) {
+        let recording_writer = self.recording_writer.insert(Box::new(recording_writer));
+        self.game.iter().for_each(|game| game.keep_keyframe(recording_writer, &self.table));
     }
 
-    fn tape(&mut self) -> Option<&mut Tape> {
-        self.tape.as_deref_mut()
+    fn recording_writer(&mut self) -> Option<&mut RecordingWriter> {
+        self.recording_writer.as_deref_mut()
     }
 
     fn end_recording(&mut self, failure: Option<String>) {
-        (self.tape, self.recording_failure) = (None, failure.or(self.recording_failure.take()));
+        (self.recording_writer, self.recording_failure) = (None, failure.or(self.recording_failure.take()));
     }
 
     fn abandon(&mut self) {

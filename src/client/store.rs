@@ -1,8 +1,8 @@
 //! Each slot's recent records in tick order: versions and removals.
 
-use crate::delta::{ShapeId, StatePool, StateRef, prefetch};
+use crate::delta::{CodecLayoutId, StatePool, StateRef, prefetch};
+use crate::entity_set::EntitySet;
 use crate::schema::entity_lane;
-use crate::slots::SlotSet;
 use crate::time::Micros;
 
 const NONE: u32 = u32::MAX;
@@ -23,7 +23,7 @@ pub struct Entry {
     pub state: StateRef,
     older: u32,
     newer: u32,
-    pub shape: ShapeId,
+    pub codec_layout: CodecLayoutId,
     pub generation: u16,
     pub presence: Presence,
 }
@@ -38,7 +38,7 @@ impl Entry {
             state: StateRef::default(),
             older: NONE,
             newer: NONE,
-            shape: ShapeId(0),
+            codec_layout: CodecLayoutId(0),
             generation: 0,
             presence,
         }
@@ -55,7 +55,7 @@ impl Entry {
         self.is_version()
             && other.is_version()
             && self.generation == other.generation
-            && self.shape.type_index() == other.shape.type_index()
+            && self.codec_layout.type_index() == other.codec_layout.type_index()
     }
 }
 
@@ -72,7 +72,7 @@ pub struct Store {
     free: Vec<u32>,
     chains: Vec<Chain>,
     /// The slots that have entries, as a set and as a list.
-    pub known: SlotSet,
+    pub known: EntitySet,
     pub slots: Vec<u32>,
     sweep_at: usize,
 }

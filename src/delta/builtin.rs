@@ -1,11 +1,11 @@
-//! The tables that serve before anything is learnt. They follow from a lane's width and spelling
+//! The tables that serve before anything is learnt. They follow from a lane's width and encoding
 //! alone, in integer arithmetic, so both sides build the same ones.
 
 use std::sync::Arc;
 
-use super::model::{Coding, Context, Guess, Table};
+use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
+use super::model::{CodeTable, Coding, CodingContext, Guess};
 use super::residual::float_symbol::{FAR, NEAR, ZERO};
-use super::shape::{BLOCK, LaneSpec, Shape, Spelling};
 use crate::huffman::{Lengths, SYMBOLS};
 use crate::schema::VECTOR;
 
@@ -63,40 +63,45 @@ fn float_weight(symbol: u8) -> u32 {
 
 /// The built-in tables made so far.
 #[derive(Default)]
-pub struct Tables(Vec<(Prior, Arc<Table>)>);
+pub struct Tables(Vec<(Prior, Arc<CodeTable>)>);
 
 impl Tables {
     fn coding(&mut self, prior: Prior, guess: Guess) -> Coding {
         let index = self.0.iter().position(|(made, _)| *made == prior).unwrap_or_else(|| {
             let weights: [u32; SYMBOLS] = std::array::from_fn(|symbol| prior.weight(symbol as u32));
-            self.0.push((prior, Table::builtin(Lengths::fit(&weights, 1))));
+            self.0.push((prior, CodeTable::builtin(Lengths::fit(&weights, 1))));
             self.0.len() - 1
         });
         Coding { table: Arc::clone(&self.0[index].1), guess, precision: 0 }
     }
 
-    pub fn context(&mut self, shape: &Shape) -> Arc<Context> {
-        let lanes = shape.lanes.iter().map(|lane| {
+    pub fn context(&mut self, codec_layout: &CodecLayout) -> Arc<CodingContext> {
+        let lanes = codec_layout.lanes.iter().map(|lane| {
             let hinted = lane.hint.is_some();
-            let prior = if let Spelling::Integer = lane.spelling {
+            let prior = if let Encoding::Integer = lane.encoding {
                 Prior::Integer { bits: lane.range.bits(), hinted }
             } else {
                 Prior::Float
             };
             (prior, if hinted { Guess::Hinted } else { Guess::Old })
         });
-        let bytes =
-            shape.lanes.chunks(VECTOR).map(|lanes| Prior::Mask { bits: lanes.len(), may_be_zero: false });
+        let bytes = codec_layout
+            .lanes
+            .chunks(VECTOR)
+            .map(|lanes| Prior::Mask { bits: lanes.len(), may_be_zero: false });
         let summary =
             |lanes: &[LaneSpec]| Prior::Mask { bits: lanes.len().div_ceil(VECTOR), may_be_zero: true };
-        let masks = bytes.chain(shape.lanes.chunks(BLOCK).map(summary)).map(|prior| (prior, Guess::Old));
-        let lists =
-            shape.lanes.chunks(BLOCK).map(|_| (Prior::Mask { bits: 0, may_be_zero: true }, Guess::Old));
-        let kind = shape.kind_lane.map(|lane| {
-            (Prior::Integer { bits: shape.lanes[lane].range.bits(), hinted: true }, Guess::Plain)
+        let masks =
+            bytes.chain(codec_layout.lanes.chunks(BLOCK).map(summary)).map(|prior| (prior, Guess::Old));
+        let lists = codec_layout
+            .lanes
+            .chunks(BLOCK)
+            .map(|_| (Prior::Mask { bits: 0, may_be_zero: true }, Guess::Old));
+        let kind = codec_layout.kind_lane.map(|lane| {
+            (Prior::Integer { bits: codec_layout.lanes[lane].range.bits(), hinted: true }, Guess::Plain)
         });
-        Context::new(
-            shape,
+        CodingContext::new(
+            codec_layout,
             lanes
                 .chain(lists)
                 .chain(masks)

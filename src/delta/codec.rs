@@ -1,10 +1,10 @@
 //! One state against another: for each block the change mask, then its changed lanes.
 
+use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
 use super::guess::Elapsed;
 use super::masks::UNLISTED;
-use super::model::{Block, Origin, ShapeModel, Step};
+use super::model::{Block, CodingStep, LayoutModel, Origin};
 use super::residual::{Token, Whole, float_token, float_word, integer_token, integer_word};
-use super::shape::{BLOCK, LaneSpec, Shape, Spelling};
 use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter, set_bits};
 use crate::error::{Malformed, Parsed};
@@ -34,12 +34,12 @@ impl Form {
     }
 }
 
-/// A shape with its part of a model.
+/// A codec layout with its part of a model.
 #[derive(Clone, Copy)]
 pub struct Coder<'a> {
     pub cpu: Cpu,
-    pub shape: &'a Shape,
-    pub tables: &'a ShapeModel,
+    pub codec_layout: &'a CodecLayout,
+    pub tables: &'a LayoutModel,
 }
 
 /// The bytes of `mask` that are not zero, one bit each.
@@ -50,7 +50,7 @@ pub fn summarise(mask: u64) -> u8 {
     ((tops >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
 }
 
-impl Shape {
+impl CodecLayout {
     #[inline(always)]
     pub fn kind(&self, state: &[u32]) -> u32 {
         self.kind_lane.map_or(0, |lane| state[lane])
@@ -138,9 +138,9 @@ impl Coder<'_> {
             writer.rewind(mark);
             return Form::Same;
         }
-        if writer.len() - start > self.shape.raw_bits {
+        if writer.len() - start > self.codec_layout.raw_bits {
             writer.rewind(mark);
-            for (lane, &word) in self.shape.lanes.iter().zip(new) {
+            for (lane, &word) in self.codec_layout.lanes.iter().zip(new) {
                 writer.put((word & lane.range.mask).into(), lane.range.bits());
             }
             return Form::Raw;
@@ -158,10 +158,11 @@ impl Coder<'_> {
         elapsed: Elapsed,
         writer: &mut BitWriter<'_>,
     ) -> bool {
-        let put = |writer: &mut BitWriter<'_>, step: &Step, token: Token| {
+        let put = |writer: &mut BitWriter<'_>, step: &CodingStep, token: Token| {
             step.table.encoder.put_with(writer, token.symbol, token.raw, token.raw_bits)
         };
-        let (shape, kind) = (self.shape, self.shape.kind(if origin == Origin::Defaults { new } else { old }));
+        let (codec_layout, kind) =
+            (self.codec_layout, self.codec_layout.kind(if origin == Origin::Defaults { new } else { old }));
         if origin == Origin::Defaults
             && let Some(step) = self.tables.kind_step()
         {
@@ -170,7 +171,7 @@ impl Coder<'_> {
         let mut any = 0;
         for block in &self.tables.context(origin, kind).blocks {
             let (olds, news) = (&old[block.first..block.end], &new[block.first..block.end]);
-            let mask = self.cpu.changes(olds, news) & shape.spelled(origin, block.first);
+            let mask = self.cpu.changes(olds, news) & codec_layout.spelled(origin, block.first);
             any |= mask;
             block.spell_mask(
                 mask,
@@ -188,10 +189,10 @@ impl Coder<'_> {
                 put(writer, step, float_token(Whole, &step.rule, news[lane], olds[lane] & step.rule.kept));
             }
             for lane in set_bits(mask & !(block.integers | block.floats)) {
-                let (step, spec) = (&steps[lane], &shape.lanes[block.first + lane]);
+                let (step, spec) = (&steps[lane], &codec_layout.lanes[block.first + lane]);
                 match spec.token(&step.rule, news[lane], guess(block, spec, lane, old, new, elapsed)) {
                     Some(token) => put(writer, step, token),
-                    None if matches!(spec.spelling, Spelling::Toggle) => {}
+                    None if matches!(spec.encoding, Encoding::Toggle) => {}
                     None => writer.put(news[lane].into(), step.rule.range.bits()),
                 }
             }
@@ -253,8 +254,8 @@ impl Coder<'_> {
         reader: &mut BitReader<'_>,
         mut passed: impl FnMut(Option<usize>, usize),
     ) -> Parsed<()> {
-        let shape = self.shape;
-        let old = baseline.unwrap_or(&shape.defaults);
+        let codec_layout = self.codec_layout;
+        let old = baseline.unwrap_or(&codec_layout.defaults);
         super::copy_state(old, new);
         let origin = match (form, baseline) {
             (Form::Changed, Some(_)) => Origin::Itself,
@@ -263,7 +264,7 @@ impl Coder<'_> {
             (Form::Succeeded, None) => return Err(Malformed),
             (Form::Same, _) => return Ok(()),
             (Form::Raw, _) => {
-                for (index, (lane, word)) in shape.lanes.iter().zip(new).enumerate() {
+                for (index, (lane, word)) in codec_layout.lanes.iter().zip(new).enumerate() {
                     *word = lane.range.wrap(reader.take(lane.range.bits()) as u32);
                     passed(Some(index), reader.position());
                 }
@@ -271,45 +272,46 @@ impl Coder<'_> {
             }
         };
         if origin == Origin::Defaults
-            && let Some((lane, step)) = shape.kind_lane.zip(self.tables.kind_step())
+            && let Some((lane, step)) = codec_layout.kind_lane.zip(self.tables.kind_step())
         {
             new[lane] = take(step, reader, |symbol, bits| integer_word(&step.rule, symbol, 0, bits));
             passed(Some(lane), reader.position());
         }
-        for block in &self.tables.context(origin, shape.kind(new)).blocks {
+        for block in &self.tables.context(origin, codec_layout.kind(new)).blocks {
             let mask = block.read_mask(reader);
             passed(None, reader.position());
             let steps = &block.steps[..];
             let words = &mut new[block.first..][..steps.len()];
             for lane in set_bits(mask & block.integers) {
-                let Step { rule, .. } = &steps[lane];
+                let CodingStep { rule, .. } = &steps[lane];
                 words[lane] = take(&steps[lane], reader, |symbol, bits| {
                     integer_word(rule, symbol, words[lane] & rule.kept, bits)
                 });
                 passed(Some(block.first + lane), reader.position());
             }
             for lane in set_bits(mask & block.floats) {
-                let Step { rule, .. } = &steps[lane];
+                let CodingStep { rule, .. } = &steps[lane];
                 words[lane] = take(&steps[lane], reader, |symbol, bits| {
                     float_word(Whole, rule, symbol, words[lane] & rule.kept, bits)
                 });
                 passed(Some(block.first + lane), reader.position());
             }
             for lane in set_bits(mask & !(block.integers | block.floats)) {
-                let (step, spec) = (steps.get(lane).ok_or(Malformed)?, &shape.lanes[block.first + lane]);
+                let (step, spec) =
+                    (steps.get(lane).ok_or(Malformed)?, &codec_layout.lanes[block.first + lane]);
                 let (rule, guess) = (&step.rule, guess(block, spec, lane, old, new, elapsed));
-                new[block.first + lane] = match spec.spelling {
-                    Spelling::Float => {
+                new[block.first + lane] = match spec.encoding {
+                    Encoding::Float => {
                         take(step, reader, |symbol, bits| float_word(Whole, rule, symbol, guess, bits))
                     }
-                    Spelling::Integer => {
+                    Encoding::Integer => {
                         take(step, reader, |symbol, bits| integer_word(rule, symbol, guess, bits))
                     }
-                    Spelling::Gridded(grid) => {
+                    Encoding::Gridded(grid) => {
                         take(step, reader, |symbol, bits| float_word(grid, rule, symbol, guess, bits))
                     }
-                    Spelling::Toggle => rule.range.wrap(old[block.first + lane] ^ 1),
-                    Spelling::Opaque => reader.take(rule.range.bits()) as u32,
+                    Encoding::Toggle => rule.range.wrap(old[block.first + lane] ^ 1),
+                    Encoding::Opaque => reader.take(rule.range.bits()) as u32,
                 };
                 passed(Some(block.first + lane), reader.position());
             }
@@ -328,7 +330,7 @@ fn guess(block: &Block, spec: &LaneSpec, lane: usize, old: &[u32], new: &[u32], 
 
 /// Reads a symbol. `word` gets it with the bits after it, and returns the word and how many it used.
 #[inline(always)]
-fn take(step: &Step, reader: &mut BitReader<'_>, word: impl FnOnce(u8, u64) -> (u32, u32)) -> u32 {
+fn take(step: &CodingStep, reader: &mut BitReader<'_>, word: impl FnOnce(u8, u64) -> (u32, u32)) -> u32 {
     let bits = reader.peek();
     let (symbol, length) = step.table.decoder.symbol(bits);
     let (word, used) = word(symbol, bits >> length);

@@ -1,11 +1,10 @@
 //! Picks the guess, the precision and the table for one coding from its samples.
 
+use super::codec_layout::{Encoding, LaneSpec};
 use super::masks::{MaskList, UNLISTED};
-use super::model::{Block, Coding, Guess, Rule, Table};
+use super::model::{Block, CodeTable, Coding, Guess, Rule};
 use super::residual::{Token, float_symbol, untoken};
-use super::shape::{LaneSpec, Spelling};
 use crate::huffman::{Lengths, SYMBOLS};
-use crate::sort::sort_by_key;
 
 /// What a symbol seen in the samples costs beyond them, in bits: the future will not match them exactly.
 const OVERFIT_BITS: f32 = 1.5;
@@ -111,9 +110,9 @@ pub fn improve(
     let (mut guess, mut precision) = (current.guess, 0);
     if let Some(spec) = lane {
         let finest = spec.finest_precision()?;
-        let (guesses, merging): (&[Guess], usize) = match spec.spelling {
+        let (guesses, merging): (&[Guess], usize) = match spec.encoding {
             _ if spec.is_kind_alone => (&[Guess::Plain], SYMBOLS),
-            Spelling::Integer => (&[Guess::Old, Guess::Plain, Guess::Xor], SYMBOLS),
+            Encoding::Integer => (&[Guess::Old, Guess::Plain, Guess::Xor], SYMBOLS),
             _ => (&[Guess::Old, Guess::Zero], float_symbol::NEAR.into()),
         };
         let (trial, mut least) = (&samples[samples.len().saturating_sub(TRIAL_SAMPLES)..], f32::MAX);
@@ -140,7 +139,11 @@ pub fn improve(
     let saved = (held_bits - bits) * horizon - (TABLE_BITS + LISTING_BITS * symbols);
     (saved > 0.0).then(|| {
         (
-            Coding { table: Table::learnt(lengths, MaskList::default()), guess, precision: precision as u8 },
+            Coding {
+                table: CodeTable::learnt(lengths, MaskList::default()),
+                guess,
+                precision: precision as u8,
+            },
             saved,
         )
     })
@@ -154,7 +157,7 @@ pub fn improve_list(block: &Block, seen: &mut [(u64, u32)], horizon: f32) -> Opt
         bits
     };
     let least = (seen.iter().map(|(_, count)| count).sum::<u32>() / RAREST_MASK).max(2);
-    sort_by_key(seen, |&(mask, count)| (std::cmp::Reverse(count), mask));
+    seen.sort_unstable_by_key(|&(mask, count)| (std::cmp::Reverse(count), mask));
     let masks = MaskList::choose(seen.iter().take_while(|(_, count)| *count >= least).map(|(mask, _)| *mask));
     let (mut counts, mut held_bits) = ([0; SYMBOLS], 0);
     for &(mask, count) in seen.iter() {
@@ -171,6 +174,7 @@ pub fn improve_list(block: &Block, seen: &mut [(u64, u32)], horizon: f32) -> Opt
     let bits = lengths.cost(&counts) as f32 + MASK_OVERFIT_BITS * symbols;
     let saved =
         (held_bits as f32 - bits) * horizon - (TABLE_BITS + LISTING_BITS * symbols + masks.bits() as f32);
-    (saved > 0.0 && !masks.is_empty())
-        .then(|| (Coding { table: Table::learnt(lengths, masks), guess: Guess::Old, precision: 0 }, saved))
+    (saved > 0.0 && !masks.is_empty()).then(|| {
+        (Coding { table: CodeTable::learnt(lengths, masks), guess: Guess::Old, precision: 0 }, saved)
+    })
 }

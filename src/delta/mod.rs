@@ -9,17 +9,17 @@ mod model;
 mod patch;
 mod pool;
 mod residual;
-mod shape;
+mod codec_layout;
 mod standalone;
 mod trainer;
 mod vector;
 
 pub(crate) use codec::{Coder, Form};
+pub(crate) use codec_layout::{CodecLayout, CodecLayoutId, codec_layouts_of};
 pub(crate) use guess::{Elapsed, Hint};
 pub(crate) use model::{FRAMING_TABLES, Model, Origin};
 pub(crate) use pool::{StatePool, StateRef};
 pub(crate) use residual::{Token, untoken};
-pub(crate) use shape::{Shape, ShapeId, shapes_of};
 pub use standalone::Codec;
 pub(crate) use trainer::Trainer;
 pub(crate) use vector::{Cpu, prefetch};
@@ -34,7 +34,7 @@ pub(crate) fn copy_state(from: &[u32], to: &mut [u32]) {
     }
 }
 
-/// Whether two states of one shape are equal. Most that differ do so early.
+/// Whether two states of one codec layout are equal. Most that differ do so early.
 #[inline(always)]
 pub(crate) fn same_state(a: &[u32], b: &[u32]) -> bool {
     a.as_chunks::<VECTOR>().0.iter().zip(b.as_chunks::<VECTOR>().0).all(|(a, b)| a == b)

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::builtin;
+use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
 use super::masks::MaskList;
-use super::shape::{BLOCK, LaneSpec, Shape, Spelling};
 use crate::huffman::{Decoder, Encoder, Lengths};
 use crate::schema::{Range, VECTOR};
 
@@ -30,7 +30,7 @@ impl Guess {
 
 /// A prefix code, ready for both directions.
 #[repr(C, align(64))]
-pub struct Table {
+pub struct CodeTable {
     pub decoder: Decoder,
     /// Empty but for a block's list of masks.
     pub masks: MaskList,
@@ -39,7 +39,7 @@ pub struct Table {
     pub encoder: Encoder,
 }
 
-impl Table {
+impl CodeTable {
     fn new(lengths: Lengths, masks: MaskList, is_learnt: bool) -> Arc<Self> {
         Arc::new(Self {
             encoder: Encoder::new(&lengths),
@@ -61,7 +61,7 @@ impl Table {
 
 #[derive(Clone)]
 pub struct Coding {
-    pub table: Arc<Table>,
+    pub table: Arc<CodeTable>,
     pub guess: Guess,
     pub precision: u8,
 }
@@ -83,12 +83,12 @@ impl Rule {
     }
 }
 
-pub struct Step {
+pub struct CodingStep {
     pub rule: Rule,
-    pub table: Arc<Table>,
+    pub table: Arc<CodeTable>,
 }
 
-impl Step {
+impl CodingStep {
     fn new(coding: &Coding, range: Range) -> Self {
         Self { rule: Rule::new(coding.guess, coding.precision, range), table: Arc::clone(&coding.table) }
     }
@@ -101,25 +101,25 @@ pub struct Block {
     pub end: usize,
     pub integers: u64,
     pub floats: u64,
-    /// Lanes of any spelling whose guess is hinted.
+    /// Lanes of any encoding whose guess is hinted.
     pub hinted: u64,
-    pub list: Option<Arc<Table>>,
-    pub summary_table: Arc<Table>,
-    pub mask_tables: [Arc<Table>; VECTOR],
-    pub steps: Box<[Step]>,
+    pub list: Option<Arc<CodeTable>>,
+    pub summary_table: Arc<CodeTable>,
+    pub mask_tables: [Arc<CodeTable>; VECTOR],
+    pub steps: Box<[CodingStep]>,
 }
 
-/// A full set of codings for one shape.
-pub struct Context {
-    /// In the order of [`Shape::coding_count`].
+/// A full set of codings for one codec layout.
+pub struct CodingContext {
+    /// In the order of [`CodecLayout::coding_count`].
     pub codings: Vec<Coding>,
     pub blocks: Box<[Block]>,
     /// Codes the kind where there is no baseline to tell it.
-    pub kind: Option<Step>,
+    pub kind: Option<CodingStep>,
 }
 
-impl Context {
-    pub fn new(shape: &Shape, codings: Vec<Coding>) -> Arc<Self> {
+impl CodingContext {
+    pub fn new(codec_layout: &CodecLayout, codings: Vec<Coding>) -> Arc<Self> {
         let table = |index: usize| Arc::clone(&codings[index].table);
         let block = |(index, lanes): (usize, &[LaneSpec])| {
             let first = index * BLOCK;
@@ -132,21 +132,26 @@ impl Context {
             };
             Block {
                 first,
-                end: shape.words().min(first + BLOCK),
-                integers: class(|lane, hinted| !hinted && matches!(lane.spelling, Spelling::Integer)),
-                floats: class(|lane, hinted| !hinted && matches!(lane.spelling, Spelling::Float)),
+                end: codec_layout.words().min(first + BLOCK),
+                integers: class(|lane, hinted| !hinted && matches!(lane.encoding, Encoding::Integer)),
+                floats: class(|lane, hinted| !hinted && matches!(lane.encoding, Encoding::Float)),
                 hinted: class(|_, hinted| hinted),
-                list: Some(table(shape.list_coding(index))).filter(|list| !list.masks.is_empty()),
-                summary_table: table(shape.summary_coding(index)),
+                list: Some(table(codec_layout.list_coding(index))).filter(|list| !list.masks.is_empty()),
+                summary_table: table(codec_layout.summary_coding(index)),
                 mask_tables: std::array::from_fn(|byte| {
-                    table(shape.mask_coding(first / VECTOR + byte.min((lanes.len() - 1) / VECTOR)))
+                    table(codec_layout.mask_coding(first / VECTOR + byte.min((lanes.len() - 1) / VECTOR)))
                 }),
-                steps: coded().map(|(lane, coding)| Step::new(coding, lane.range)).collect(),
+                steps: coded().map(|(lane, coding)| CodingStep::new(coding, lane.range)).collect(),
             }
         };
-        let kind =
-            shape.kind_lane.map(|lane| Step::new(&codings[shape.kind_coding()], shape.lanes[lane].range));
-        Arc::new(Self { blocks: shape.lanes.chunks(BLOCK).enumerate().map(block).collect(), kind, codings })
+        let kind = codec_layout.kind_lane.map(|lane| {
+            CodingStep::new(&codings[codec_layout.kind_coding()], codec_layout.lanes[lane].range)
+        });
+        Arc::new(Self {
+            blocks: codec_layout.lanes.chunks(BLOCK).enumerate().map(block).collect(),
+            kind,
+            codings,
+        })
     }
 }
 
@@ -173,18 +178,18 @@ pub struct ContextKey {
     pub kind: Option<u8>,
 }
 
-/// The contexts of one shape: the shared one of each origin, then those of single kinds.
+/// The contexts of one codec layout: the shared one of each origin, then those of single kinds.
 #[derive(Clone)]
-pub struct ShapeModel {
+pub struct LayoutModel {
     pub keys: Vec<ContextKey>,
-    pub contexts: Vec<Arc<Context>>,
+    pub contexts: Vec<Arc<CodingContext>>,
     /// An index into `contexts` for each origin and each low byte of a kind.
     choices: [[u8; 256]; ORIGINS],
-    builtin: Arc<Context>,
+    builtin: Arc<CodingContext>,
 }
 
-impl ShapeModel {
-    pub fn new(builtin: Arc<Context>) -> Self {
+impl LayoutModel {
+    pub fn new(builtin: Arc<CodingContext>) -> Self {
         let keys = Origin::ALL.map(|origin| ContextKey { origin, kind: None }).into();
         Self {
             keys,
@@ -195,12 +200,12 @@ impl ShapeModel {
     }
 
     #[inline(always)]
-    pub fn context(&self, origin: Origin, kind: u32) -> &Context {
+    pub fn context(&self, origin: Origin, kind: u32) -> &CodingContext {
         &self.contexts[usize::from(self.choices[origin as usize][kind as u8 as usize])]
     }
 
     #[inline(always)]
-    pub fn kind_step(&self) -> Option<&Step> {
+    pub fn kind_step(&self) -> Option<&CodingStep> {
         self.contexts[Origin::Defaults as usize].kind.as_ref()
     }
 
@@ -211,12 +216,12 @@ impl ShapeModel {
         (self.keys[index] == key).then_some(index)
     }
 
-    pub fn find(&self, key: ContextKey) -> Option<&Arc<Context>> {
+    pub fn find(&self, key: ContextKey) -> Option<&Arc<CodingContext>> {
         self.position(key).map(|index| &self.contexts[index])
     }
 
     /// A context that does not exist yet starts from the built-in one.
-    pub fn find_or_builtin(&self, key: ContextKey) -> &Context {
+    pub fn find_or_builtin(&self, key: ContextKey) -> &CodingContext {
         self.find(key).unwrap_or(&self.builtin)
     }
 
@@ -225,13 +230,13 @@ impl ShapeModel {
     }
 
     /// Returns false if there is no room for another context.
-    pub fn set(&mut self, shape: &Shape, key: ContextKey, codings: Vec<Coding>) -> bool {
+    pub fn set(&mut self, codec_layout: &CodecLayout, key: ContextKey, codings: Vec<Coding>) -> bool {
         match (self.position(key), key.kind, u8::try_from(self.keys.len())) {
-            (Some(index), ..) => self.contexts[index] = Context::new(shape, codings),
+            (Some(index), ..) => self.contexts[index] = CodingContext::new(codec_layout, codings),
             (None, Some(kind), Ok(index)) => {
                 self.choices[key.origin as usize][usize::from(kind)] = index;
                 self.keys.push(key);
-                self.contexts.push(Context::new(shape, codings));
+                self.contexts.push(CodingContext::new(codec_layout, codings));
             }
             _ => return false,
         }
@@ -245,26 +250,38 @@ pub const FRAMING_TABLES: usize = 2;
 /// A clone shares its tables and contexts.
 #[derive(Clone)]
 pub struct Model {
-    pub shapes: Vec<ShapeModel>,
+    pub codec_layouts: Vec<LayoutModel>,
     pub framing: [Coding; FRAMING_TABLES],
 }
 
 impl Model {
     /// The model that serves until one is learnt.
-    pub fn builtin(shapes: &[Shape], framing: [Lengths; FRAMING_TABLES]) -> Self {
+    pub fn builtin(codec_layouts: &[CodecLayout], framing: [Lengths; FRAMING_TABLES]) -> Self {
         let mut tables = builtin::Tables::default();
-        let framing =
-            framing.map(|lengths| Coding { table: Table::builtin(lengths), guess: Guess::Old, precision: 0 });
-        Self { shapes: shapes.iter().map(|shape| ShapeModel::new(tables.context(shape))).collect(), framing }
+        let framing = framing.map(|lengths| Coding {
+            table: CodeTable::builtin(lengths),
+            guess: Guess::Old,
+            precision: 0,
+        });
+        Self {
+            codec_layouts: codec_layouts
+                .iter()
+                .map(|codec_layout| LayoutModel::new(tables.context(codec_layout)))
+                .collect(),
+            framing,
+        }
     }
 
     pub fn learnt_tables(&self) -> usize {
-        let codings =
-            self.shapes.iter().flat_map(|shape| &shape.contexts).flat_map(|context| &context.codings);
+        let codings = self
+            .codec_layouts
+            .iter()
+            .flat_map(|codec_layout| &codec_layout.contexts)
+            .flat_map(|context| &context.codings);
         codings.chain(&self.framing).filter(|coding| coding.table.is_learnt).count()
     }
 
     pub fn kind_contexts(&self) -> usize {
-        self.shapes.iter().map(|shape| shape.keys.len() - ORIGINS).sum()
+        self.codec_layouts.iter().map(|codec_layout| codec_layout.keys.len() - ORIGINS).sum()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::codec_layout::{BLOCK, CodecLayout};
 use super::masks::MaskList;
-use super::model::{Coding, ContextKey, Guess, Model, ORIGINS, Origin, Table};
-use super::shape::{BLOCK, Shape};
+use super::model::{CodeTable, Coding, ContextKey, Guess, Model, ORIGINS, Origin};
 use crate::bits::{BitReader, BitWriter, to_bytes};
 use crate::error::{Malformed, Parsed, require};
 use crate::huffman::Lengths;
@@ -13,7 +13,12 @@ use crate::huffman::Lengths;
 pub const MAX_TABLES: usize = 8192;
 pub const MAX_KIND_CONTEXTS: usize = 512;
 
-fn write_changes(writer: &mut BitWriter<'_>, codings: &[Coding], before: &[Coding], shape: &Shape) {
+fn write_changes(
+    writer: &mut BitWriter<'_>,
+    codings: &[Coding],
+    before: &[Coding],
+    codec_layout: &CodecLayout,
+) {
     let mut next = 0;
     for (index, coding) in codings
         .iter()
@@ -24,7 +29,7 @@ fn write_changes(writer: &mut BitWriter<'_>, codings: &[Coding], before: &[Codin
         writer.put(coding.guess as u64, 3);
         writer.put(coding.precision.into(), 3);
         coding.table.lengths.write(writer);
-        if shape.listed_block(index).is_some() {
+        if codec_layout.listed_block(index).is_some() {
             coding.table.masks.write(writer);
         }
         next = index + 1;
@@ -35,7 +40,7 @@ fn write_changes(writer: &mut BitWriter<'_>, codings: &[Coding], before: &[Codin
 fn read_changes(
     reader: &mut BitReader<'_>,
     codings: &mut [Coding],
-    shape: &Shape,
+    codec_layout: &CodecLayout,
     tables_left: &mut usize,
 ) -> Parsed<()> {
     let mut next = 0;
@@ -43,15 +48,20 @@ fn read_changes(
         let (index, guess, precision) = (next + gap, reader.take(3), reader.take(3));
         let guess = *Guess::ALL.get(guess as usize).ok_or(Malformed)?;
         require(
-            precision <= shape.coded_lane(index).and_then(|lane| lane.finest_precision()).unwrap_or(0).into(),
+            precision
+                <= codec_layout
+                    .coded_lane(index)
+                    .and_then(|lane| lane.finest_precision())
+                    .unwrap_or(0)
+                    .into(),
         )?;
         *tables_left = tables_left.checked_sub(1).ok_or(Malformed)?;
         let lengths = Lengths::read(reader)?;
-        let masks = shape.listed_block(index).map(|block| {
-            let lanes = (shape.lanes.len() - block * BLOCK).min(BLOCK);
+        let masks = codec_layout.listed_block(index).map(|block| {
+            let lanes = (codec_layout.lanes.len() - block * BLOCK).min(BLOCK);
             MaskList::read(reader, u64::MAX >> (BLOCK - lanes))
         });
-        let table = Table::learnt(lengths, masks.transpose()?.unwrap_or_default());
+        let table = CodeTable::learnt(lengths, masks.transpose()?.unwrap_or_default());
         *codings.get_mut(index).ok_or(Malformed)? = Coding { table, guess, precision: precision as u8 };
         next = index + 1;
     }
@@ -60,16 +70,16 @@ fn read_changes(
 
 impl Model {
     /// `base` is the built-in model, or one that this was learnt from.
-    pub fn to_patch(&self, shapes: &[Shape], base: &Self) -> Vec<u8> {
+    pub fn to_patch(&self, codec_layouts: &[CodecLayout], base: &Self) -> Vec<u8> {
         to_bytes(|writer| {
-            write_changes(writer, &self.framing, &base.framing, &Shape::default());
-            for (index, (own, earlier)) in self.shapes.iter().zip(&base.shapes).enumerate() {
+            write_changes(writer, &self.framing, &base.framing, &CodecLayout::default());
+            for (index, (own, earlier)) in self.codec_layouts.iter().zip(&base.codec_layouts).enumerate() {
                 for (&key, context) in own.keys.iter().zip(&own.contexts) {
                     if earlier.find(key).is_none_or(|held| !Arc::ptr_eq(held, context)) {
                         writer.number(index as u64 + 1);
                         writer.put(key.origin as u64, 2);
                         writer.number(key.kind.map_or(0, |kind| u64::from(kind) + 1));
-                        write_changes(writer, &context.codings, earlier.codings(key), &shapes[index]);
+                        write_changes(writer, &context.codings, earlier.codings(key), &codec_layouts[index]);
                     }
                 }
             }
@@ -77,20 +87,20 @@ impl Model {
         })
     }
 
-    pub fn patched(&self, shapes: &[Shape], patch: &[u8]) -> Parsed<Self> {
+    pub fn patched(&self, codec_layouts: &[CodecLayout], patch: &[u8]) -> Parsed<Self> {
         let (mut model, mut reader, mut tables_left) = (self.clone(), BitReader::new(patch), MAX_TABLES);
-        read_changes(&mut reader, &mut model.framing, &Shape::default(), &mut tables_left)?;
-        for _ in 0..MAX_KIND_CONTEXTS + ORIGINS * shapes.len() + 1 {
-            let Some(index) = reader.number_to(shapes.len())?.checked_sub(1) else {
+        read_changes(&mut reader, &mut model.framing, &CodecLayout::default(), &mut tables_left)?;
+        for _ in 0..MAX_KIND_CONTEXTS + ORIGINS * codec_layouts.len() + 1 {
+            let Some(index) = reader.number_to(codec_layouts.len())?.checked_sub(1) else {
                 require(model.learnt_tables() <= MAX_TABLES && model.kind_contexts() <= MAX_KIND_CONTEXTS)?;
                 return reader.finish().map(|()| model);
             };
             let origin = *Origin::ALL.get(reader.take(2) as usize).ok_or(Malformed)?;
             let key =
                 ContextKey { origin, kind: reader.number_to(256)?.checked_sub(1).map(|kind| kind as u8) };
-            let mut codings = model.shapes[index].codings(key).to_vec();
-            read_changes(&mut reader, &mut codings, &shapes[index], &mut tables_left)?;
-            require(model.shapes[index].set(&shapes[index], key, codings))?;
+            let mut codings = model.codec_layouts[index].codings(key).to_vec();
+            read_changes(&mut reader, &mut codings, &codec_layouts[index], &mut tables_left)?;
+            require(model.codec_layouts[index].set(&codec_layouts[index], key, codings))?;
         }
         Err(Malformed)
     }

@@ -110,20 +110,20 @@ impl Points for Whole {
 
 /// Multiples of a spacing, in an `f32` or in the upper half of an `f64`.
 #[derive(Clone, Copy, Debug)]
-pub struct Grid {
+pub struct FloatGrid {
     spacing: f64,
     inverse: f64,
     double: bool,
 }
 
-impl Grid {
+impl FloatGrid {
     pub fn new(spacing: f64, double: bool) -> Self {
         let spacing = round_to_single(spacing);
         Self { spacing, inverse: quotient(2.0, spacing), double }
     }
 }
 
-impl Points for Grid {
+impl Points for FloatGrid {
     #[inline(always)]
     fn index(self, word: u32) -> i32 {
         let value =

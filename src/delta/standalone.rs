@@ -1,6 +1,6 @@
 //! The delta codec by itself, for engines that keep their own transport and loop.
 
-use super::{Coder, Cpu, Elapsed, Form, Model, Origin, Shape};
+use super::{CodecLayout, Coder, Cpu, Elapsed, Form, Model, Origin};
 use crate::bits::{BitReader, BitWriter, SLACK};
 use crate::error::{Result, ensure, error};
 use crate::huffman::Lengths;
@@ -12,7 +12,7 @@ use crate::schema::{Binding, Schema, Type};
 pub struct Codec {
     cpu: Cpu,
     binding: Binding,
-    shape: Shape,
+    codec_layout: CodecLayout,
     model: Model,
     old: Vec<u32>,
     new: Vec<u32>,
@@ -24,18 +24,18 @@ impl Codec {
     pub fn new(declared: &Type) -> Result<Self> {
         let schema = Schema::new(std::slice::from_ref(declared), None)?;
         let layout = &schema.entities[0];
-        let shape = Shape::new(layout, layout.lanes.len());
+        let codec_layout = CodecLayout::new(layout, layout.lanes.len());
         Ok(Self {
             cpu: Cpu::detect(),
             binding: Binding::new(declared, layout)?,
             model: Model::builtin(
-                std::slice::from_ref(&shape),
+                std::slice::from_ref(&codec_layout),
                 std::array::from_fn(|_| Lengths::fit(&[], 1)),
             ),
-            old: shape.defaults.clone(),
-            new: shape.defaults.clone(),
-            bytes: vec![0; shape.raw_bits.div_ceil(8) + 1 + 2 * SLACK],
-            shape,
+            old: codec_layout.defaults.clone(),
+            new: codec_layout.defaults.clone(),
+            bytes: vec![0; codec_layout.raw_bits.div_ceil(8) + 1 + 2 * SLACK],
+            codec_layout,
         })
     }
 
@@ -46,11 +46,11 @@ impl Codec {
 
     /// The most bytes that [`Codec::encode`] returns.
     pub fn max_bytes(&self) -> usize {
-        (self.shape.raw_bits + Form::BITS as usize).div_ceil(8)
+        (self.codec_layout.raw_bits + Form::BITS as usize).div_ceil(8)
     }
 
     fn load_baseline(&mut self, baseline: Option<&[u8]>) -> Result<()> {
-        self.old.copy_from_slice(&self.shape.defaults);
+        self.old.copy_from_slice(&self.codec_layout.defaults);
         baseline.map_or(Ok(()), |state| {
             self.binding.check_size(state.len())?;
             self.binding.gather(state, &mut self.old)
@@ -61,9 +61,10 @@ impl Codec {
     pub fn encode(&mut self, baseline: Option<&[u8]>, state: &[u8], elapsed: i64) -> Result<&[u8]> {
         self.load_baseline(baseline)?;
         self.binding.check_size(state.len())?;
-        self.new.copy_from_slice(&self.shape.defaults);
+        self.new.copy_from_slice(&self.codec_layout.defaults);
         self.binding.gather(state, &mut self.new)?;
-        let coder = Coder { cpu: self.cpu, shape: &self.shape, tables: &self.model.shapes[0] };
+        let coder =
+            Coder { cpu: self.cpu, codec_layout: &self.codec_layout, tables: &self.model.codec_layouts[0] };
         let mut writer = BitWriter::new(&mut self.bytes);
         writer.put(0, Form::BITS);
         let form =
@@ -77,7 +78,8 @@ impl Codec {
     /// Returns the bytes used; more may follow them.
     pub(crate) fn unpack(&mut self, baseline: Option<&[u8]>, bytes: &[u8], elapsed: i64) -> Result<usize> {
         self.load_baseline(baseline)?;
-        let coder = Coder { cpu: self.cpu, shape: &self.shape, tables: &self.model.shapes[0] };
+        let coder =
+            Coder { cpu: self.cpu, codec_layout: &self.codec_layout, tables: &self.model.codec_layouts[0] };
         let mut reader = BitReader::new(bytes);
         let form = Form::from_bits(reader.take(Form::BITS));
         let decoded = coder.decode_apart(

@@ -1,19 +1,19 @@
 //! Gathers samples of traffic, and turns them into a better model a little at a time.
 
 use super::codec::summarise;
+use super::codec_layout::{BLOCK, CodecLayout, CodecLayoutId, LaneSpec};
 use super::fit::{Sample, improve, improve_list};
 use super::guess::Elapsed;
 use super::masks::UNLISTED;
-use super::model::{Coding, ContextKey, FRAMING_TABLES, Model, ORIGINS, Origin, ShapeModel};
+use super::model::{Coding, ContextKey, FRAMING_TABLES, LayoutModel, Model, ORIGINS, Origin};
 use super::patch::{MAX_KIND_CONTEXTS, MAX_TABLES};
-use super::shape::{BLOCK, LaneSpec, Shape, ShapeId};
 use super::vector::Cpu;
 use crate::bits::set_bits;
+use crate::entity_set::IntegerMap;
 use crate::schema::VECTOR;
-use crate::slots::IntegerMap;
 
 /// Records of one kind that go to the shared context before it gets its own.
-const SIGHTINGS_FOR_A_CONTEXT: u32 = 80;
+const VISIBLE_WORDS_FOR_A_CONTEXT: u32 = 80;
 /// The newest samples of one coding that are used.
 const MAX_SAMPLES_EACH: usize = 2500;
 /// In units of about one sample's work.
@@ -74,7 +74,7 @@ impl Ring<Sample> {
 
 /// The samples of one context.
 struct Group {
-    shape: ShapeId,
+    codec_layout: CodecLayoutId,
     key: ContextKey,
     /// By coding.
     samples: Vec<Ring<Sample>>,
@@ -86,8 +86,8 @@ impl Group {
     /// Fits a block's list, and makes samples of the masks that are left to be spelled.
     fn improve_list(
         &mut self,
-        shape: &Shape,
-        tables: &ShapeModel,
+        codec_layout: &CodecLayout,
+        tables: &LayoutModel,
         block: usize,
         horizon: f32,
         done: &mut usize,
@@ -101,9 +101,9 @@ impl Group {
         for &mask in
             masks.items.iter().filter(|&&mask| list.is_none_or(|list| list.masks.symbol(mask) == UNLISTED))
         {
-            self.samples[shape.summary_coding(block)].push_plain(summarise(mask).into());
+            self.samples[codec_layout.summary_coding(block)].push_plain(summarise(mask).into());
             for byte in set_bits(summarise(mask).into()) {
-                let coding = shape.mask_coding(block * BLOCK / VECTOR + byte);
+                let coding = codec_layout.mask_coding(block * BLOCK / VECTOR + byte);
                 self.samples[coding].push_plain(u32::from((mask >> (8 * byte)) as u8));
             }
         }
@@ -127,8 +127,8 @@ struct Round {
 pub struct Trainer {
     sample_count: usize,
     groups: Vec<Group>,
-    /// For a shape, origin and kind: how often it was seen, and its group.
-    sightings: IntegerMap<u32, (u32, Option<usize>)>,
+    /// For a codec layout, origin and kind: how often it was seen, and its group.
+    visible_words: IntegerMap<u32, (u32, Option<usize>)>,
     framing: [Ring<Sample>; FRAMING_TABLES],
     round: Option<Round>,
 }
@@ -152,23 +152,23 @@ impl Trainer {
         self.framing.iter_mut().for_each(Ring::clear);
     }
 
-    fn group(&mut self, id: ShapeId, shape: &Shape, key: ContextKey) -> usize {
+    fn group(&mut self, id: CodecLayoutId, codec_layout: &CodecLayout, key: ContextKey) -> usize {
         let code = u32::from(id.0) << 16 | (key.origin as u32) << 9 | key.kind.map_or(256, u32::from);
-        let (seen, group) = self.sightings.entry(code).or_default();
+        let (seen, group) = self.visible_words.entry(code).or_default();
         if group.is_none() {
             *seen = seen.saturating_add(1);
             if key.kind.is_some()
-                && (*seen <= SIGHTINGS_FOR_A_CONTEXT || self.groups.len() >= MAX_KIND_CONTEXTS / ORIGINS)
+                && (*seen <= VISIBLE_WORDS_FOR_A_CONTEXT || self.groups.len() >= MAX_KIND_CONTEXTS / ORIGINS)
             {
-                return self.group(id, shape, ContextKey { kind: None, ..key });
+                return self.group(id, codec_layout, ContextKey { kind: None, ..key });
             }
         }
         *group.get_or_insert_with(|| {
             self.groups.push(Group {
-                shape: id,
+                codec_layout: id,
                 key,
-                samples: vec![Ring::default(); shape.coding_count()],
-                masks: vec![Ring::default(); shape.words().div_ceil(BLOCK)],
+                samples: vec![Ring::default(); codec_layout.coding_count()],
+                masks: vec![Ring::default(); codec_layout.words().div_ceil(BLOCK)],
             });
             self.groups.len() - 1
         })
@@ -185,28 +185,31 @@ impl Trainer {
     pub fn add(
         &mut self,
         cpu: Cpu,
-        id: ShapeId,
-        shape: &Shape,
+        id: CodecLayoutId,
+        codec_layout: &CodecLayout,
         origin: Origin,
         old: &[u32],
         new: &[u32],
         elapsed: Elapsed,
     ) {
-        let kind = shape.kind_lane.map(|lane| if origin == Origin::Defaults { new[lane] } else { old[lane] });
-        let group = self.group(id, shape, ContextKey { origin, kind: kind.map(|kind| kind as u8) });
+        let kind =
+            codec_layout.kind_lane.map(|lane| if origin == Origin::Defaults { new[lane] } else { old[lane] });
+        let group = self.group(id, codec_layout, ContextKey { origin, kind: kind.map(|kind| kind as u8) });
         if let Some(kind) = kind.filter(|_| origin == Origin::Defaults) {
-            let shared = self.group(id, shape, ContextKey { origin, kind: None });
-            self.groups[shared].samples[shape.kind_coding()].push_plain(kind);
+            let shared = self.group(id, codec_layout, ContextKey { origin, kind: None });
+            self.groups[shared].samples[codec_layout.kind_coding()].push_plain(kind);
         }
         let group = &mut self.groups[group];
         for first in (0..new.len()).step_by(BLOCK) {
             let mask = cpu.changes(&old[first..], &new[first..new.len().min(first + BLOCK)])
-                & shape.spelled(origin, first);
+                & codec_layout.spelled(origin, first);
             group.masks[first / BLOCK].push(mask);
             self.sample_count += 2 + mask.count_ones() as usize;
-            for lane in set_bits(mask).map(|bit| first + bit).filter(|&lane| shape.lanes[lane].has_symbols())
+            for lane in
+                set_bits(mask).map(|bit| first + bit).filter(|&lane| codec_layout.lanes[lane].has_symbols())
             {
-                let hinted = shape.lanes[lane].hint.map_or(0, |hint| hint.guess(lane, old, new, elapsed));
+                let hinted =
+                    codec_layout.lanes[lane].hint.map_or(0, |hint| hint.guess(lane, old, new, elapsed));
                 group.samples[lane].push(Sample { word: new[lane], old: old[lane], hinted });
             }
         }
@@ -226,18 +229,19 @@ impl Trainer {
     }
 
     /// Does about `work` samples' worth of the round. At its end, returns the model and the bits that it should save.
-    pub fn advance(&mut self, cpu: Cpu, shapes: &[Shape], work: usize) -> Option<(Model, f32)> {
+    pub fn advance(&mut self, cpu: Cpu, codec_layouts: &[CodecLayout], work: usize) -> Option<(Model, f32)> {
         let (round, mut done) = (self.round.as_mut()?, 0);
         while let Some(group) = self.groups.get_mut(round.group) {
-            let (id, key) = (group.shape, group.key);
-            let (shape, tables) = (&shapes[id.index()], &mut round.model.shapes[id.index()]);
+            let (id, key) = (group.codec_layout, group.key);
+            let (codec_layout, tables) =
+                (&codec_layouts[id.index()], &mut round.model.codec_layouts[id.index()]);
             while round.coding < group.samples.len() {
                 if done >= work {
                     return None;
                 }
-                let (index, lane) = (round.coding, shape.coded_lane(round.coding));
-                let better = match shape.listed_block(index) {
-                    Some(block) => group.improve_list(shape, tables, block, round.horizon, &mut done),
+                let (index, lane) = (round.coding, codec_layout.coded_lane(round.coding));
+                let better = match codec_layout.listed_block(index) {
+                    Some(block) => group.improve_list(codec_layout, tables, block, round.horizon, &mut done),
                     None => group.samples[index].improve(
                         cpu,
                         &tables.codings(key)[index],
@@ -259,7 +263,7 @@ impl Trainer {
             if let Some(codings) = round.changed.take() {
                 done += 2 * codings.len();
                 let has_room = round.model.kind_contexts() < MAX_KIND_CONTEXTS;
-                _ = has_room && round.model.shapes[id.index()].set(shape, key, codings);
+                _ = has_room && round.model.codec_layouts[id.index()].set(codec_layout, key, codings);
             }
             (round.group, round.coding) = (round.group + 1, 0);
         }

@@ -3,8 +3,8 @@
 use super::socket::{Socket, resolve};
 use super::{Host, LogLevel, Transport, entropy};
 use crate::client::{ClientConfig, ClientCore, ClientEvent, Frame};
-use crate::demo::Player;
 use crate::error::Result;
+use crate::host::player::Player;
 use crate::link::Address;
 use crate::time::Micros;
 

@@ -2,7 +2,7 @@
 
 mod batch;
 mod client;
-mod crew;
+mod thread_pool;
 pub(crate) mod fork;
 mod inheritance;
 mod io_thread;
@@ -10,6 +10,7 @@ mod keys;
 mod log;
 mod outlet;
 mod playback;
+mod player;
 mod presets;
 mod query;
 mod readiness;
@@ -26,6 +27,7 @@ pub(crate) mod unshared_file;
 
 pub use client::Client;
 pub use log::{LogHook, LogLevel};
+pub use player::Playback;
 pub use presets::Preset;
 pub use query::Answer;
 pub use server::Server;
@@ -87,7 +89,7 @@ pub struct Host<E: Endpoint> {
     io_thread: Option<IoThread>,
     simulation: Option<Box<Simulation>>,
     recording: Option<recording::Recording>,
-    player: Option<Box<crate::demo::Player>>,
+    player: Option<Box<crate::host::player::Player>>,
     log: Option<Box<log::Log>>,
     now: Micros,
     /// Whether the events being polled came from a read of the socket. A drain reads it once, so it ends.

@@ -1,8 +1,8 @@
 //! The calls of a client that plays a recording.
 
 use super::Client;
+use super::player::{Playback, Player};
 use crate::client::{Arrival, ClientCore, ClientEvent, Frame};
-use crate::demo::{Playback, Player};
 use crate::error::{Error, Result, error};
 use crate::time::Micros;
 
@@ -31,7 +31,7 @@ impl Client {
     pub fn seek(&mut self, position: Micros) -> Result<()> {
         let (player, core, _) = self.player()?;
         player.seek(core, position);
-        core.show(player.moment(), false);
+        core.show(player.sub_tick(), false);
         Ok(())
     }
 
@@ -54,7 +54,7 @@ impl Client {
     pub(super) fn playback_frame(&mut self) -> Result<Frame> {
         let (player, core, now) = self.player()?;
         player.advance(core, now);
-        core.show(player.moment(), true)
+        core.show(player.sub_tick(), true)
             .ok_or_else(|| error!(State, "no snapshot of this level has been played yet"))
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{Host, LogLevel, entropy};
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result, ensure};
-use crate::protocol::tape::Tape;
+use crate::recording::writer::RecordingWriter;
 
 pub struct Recording {
     file: File,
@@ -26,7 +26,7 @@ impl<E: Endpoint> Host<E> {
         let file = File::create_new(path)
             .map_err(|cause| Error::system(format_args!("create {}", path.display()), cause))?;
         self.recording = Some(Recording { file, path: path.into() });
-        self.core.start_recording(Tape::new(std::array::from_fn(|index| random[index])));
+        self.core.start_recording(RecordingWriter::new(std::array::from_fn(|index| random[index])));
         self.write_pending().inspect_err(|_| {
             self.close_recording(None);
             _ = std::fs::remove_file(path);
@@ -36,7 +36,7 @@ impl<E: Endpoint> Host<E> {
     /// Finishes the file. It does nothing if there is none.
     pub fn stop_recording(&mut self) -> Result<()> {
         self.notice_fork();
-        self.core.tape().into_iter().for_each(Tape::end);
+        self.core.recording_writer().into_iter().for_each(RecordingWriter::end);
         let written = self.write_pending();
         self.close_recording(None);
         written
@@ -48,11 +48,13 @@ impl<E: Endpoint> Host<E> {
     }
 
     fn write_pending(&mut self) -> Result<()> {
-        let (Some(Recording { file, path }), Some(tape)) = (&mut self.recording, self.core.tape()) else {
+        let (Some(Recording { file, path }), Some(recording_writer)) =
+            (&mut self.recording, self.core.recording_writer())
+        else {
             return Ok(());
         };
-        let written = file.write_all(&tape.pending);
-        tape.clear_pending();
+        let written = file.write_all(&recording_writer.pending);
+        recording_writer.clear_pending();
         written.map_err(|cause| Error::system(format_args!("write {}", path.display()), cause))
     }
 

@@ -1,7 +1,7 @@
 //! The server's calls that need the clock or the socket.
 
-use super::crew::Threads;
 use super::socket::Socket;
+use super::thread_pool::Threads;
 use super::{Host, LogLevel, entropy};
 use crate::error::Result;
 use crate::protocol::level::Level;
@@ -16,7 +16,7 @@ impl Server {
     pub fn new(config: &ServerConfig) -> Result<Self> {
         let mut core = ServerCore::new(config, entropy(config.seed))?;
         if config.threads > 1 {
-            core.set_crew(Box::new(Threads::start(config.threads as usize - 1)?));
+            core.set_thread_pool(Box::new(Threads::start(config.threads as usize - 1)?));
         }
         Ok(Self::with(core, config.address.as_deref().map(Socket::listen).transpose()?))
     }

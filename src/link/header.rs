@@ -39,7 +39,7 @@ pub const CLIENT_HEADER_BYTES: usize = HEADER_BYTES + 4;
 pub const UNKNOWN_DELAY: u8 = 255;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Header {
+pub struct PacketHeader {
     pub kind: u8,
     pub sequence: u16,
     /// The newest sequence received.
@@ -50,7 +50,7 @@ pub struct Header {
     pub ack_delay: u8,
 }
 
-impl Header {
+impl PacketHeader {
     #[inline]
     pub fn to_bytes(self, connection: u32) -> [u8; CLIENT_HEADER_BYTES] {
         let mut bytes = [self.kind; CLIENT_HEADER_BYTES];

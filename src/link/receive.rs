@@ -2,7 +2,7 @@
 
 use super::acks::Acks;
 use super::frames::Frames;
-use super::header::{Header, UNKNOWN_DELAY, kind};
+use super::header::{PacketHeader, UNKNOWN_DELAY, kind};
 use super::pacing::PathState;
 use super::{Link, MAX_DATAGRAM, PacketOutcome};
 use crate::bits::{BitReader, SLACK, widen};
@@ -35,7 +35,7 @@ pub struct Inbound {
 /// A datagram that is authentic and no replay.
 #[derive(Clone, Copy)]
 pub struct Opened {
-    header: Header,
+    header: PacketHeader,
     pub sequence: u64,
     ack: u64,
     length: usize,
@@ -66,7 +66,7 @@ impl Link {
     /// Authenticates a datagram, and returns a reader that stands at its payload.
     #[inline]
     pub fn open<'a>(&self, datagram: &[u8], plain: &'a mut Plain) -> Parsed<(Opened, BitReader<'a>)> {
-        let header = Header::parse(datagram)?;
+        let header = PacketHeader::parse(datagram)?;
         let (associated, sealed) =
             datagram.split_at_checked(self.side.other().header_bytes()).ok_or(Malformed)?;
         let sequence = widen(header.sequence.into(), 16, self.received.newest());
@@ -131,7 +131,7 @@ impl Link {
     #[inline]
     fn take_acks(&mut self, now: Micros, opened: &Opened, inbound: &mut Inbound) {
         let Inbound { frames, outcomes } = inbound;
-        let Header { ack_bits, ack_delay, .. } = opened.header;
+        let PacketHeader { ack_bits, ack_delay, .. } = opened.header;
         let delay = (ack_delay != UNKNOWN_DELAY).then(|| Micros::from(ack_delay) * MILLISECOND);
         let acks = Acks { newest: opened.ack, bits: ack_bits, older: &frames.older_acks, delay };
         outcomes.clear();

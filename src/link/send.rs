@@ -3,7 +3,7 @@
 use super::acks::{Contents, WINDOW};
 use super::channels::{Channel, Departure};
 use super::frames::{FrameWriter, UNRELIABLE_OVERHEAD};
-use super::header::{Header, UNKNOWN_DELAY, kind};
+use super::header::{PacketHeader, UNKNOWN_DELAY, kind};
 use super::pacing::{Class, KEEP_ALIVE_INTERVAL, Need};
 use super::{Address, CloseReason, Link, MAX_DATAGRAM, Outbox, fragments};
 use crate::bits::{BitWriter, SPLICE_PADDING};
@@ -495,9 +495,9 @@ impl Link {
     }
 
     #[inline]
-    fn header(&self, now: Micros, draft: &Draft) -> Header {
+    fn header(&self, now: Micros, draft: &Draft) -> PacketHeader {
         let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
-        Header {
+        PacketHeader {
             kind: kind::DATA
                 | flag(draft.contents.payload, kind::PAYLOAD)
                 | flag(draft.has_frames, kind::FRAMES)

@@ -42,7 +42,7 @@ pub fn write<'a>(
                     writer.put(NEW_RUN << 1, OTHER_BITS);
                 }
                 writer.put((number + NUMBER_BIAS) & low_bits(NUMBER_BITS), NUMBER_BITS);
-                (Origin::Defaults, &coder.shape.defaults[..])
+                (Origin::Defaults, &coder.codec_layout.defaults[..])
             }
         };
         let mark = writer.mark();
@@ -81,7 +81,7 @@ impl Received {
 
     /// `expected` is the number that the server takes next.
     pub fn read(&mut self, coder: Coder<'_>, expected: u64, reader: &mut BitReader<'_>) -> Parsed<()> {
-        let size = coder.shape.words();
+        let size = coder.codec_layout.words();
         let read_number = |reader: &mut BitReader<'_>| {
             let near = expected + NUMBER_BIAS;
             widen(reader.take(NUMBER_BITS), NUMBER_BITS, near).saturating_sub(NUMBER_BIAS)

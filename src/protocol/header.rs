@@ -4,7 +4,6 @@ use super::timeline::TickTime;
 use super::{MAX_CONTROLLED, SessionSettings};
 use crate::bits::{BitReader, BitWriter, width};
 use crate::error::{Malformed, Parsed, require};
-use crate::sort::sort_by_key;
 
 /// How many datagrams back a reference may lie.
 pub const MAX_REFERENCE_DISTANCE: u64 = 255;
@@ -13,7 +12,7 @@ pub const MAX_PARTS: u32 = 256;
 
 /// What the later headers can be coded against.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Context {
+pub struct SnapshotContext {
     pub at: TickTime,
     /// The number of the last command polled before the commit.
     pub command: u64,
@@ -26,28 +25,28 @@ pub struct Context {
 /// The entities that a client controls, in rising order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Controlled {
-    slots: [u32; MAX_CONTROLLED],
+    entities: [u32; MAX_CONTROLLED],
     count: usize,
 }
 
 impl Controlled {
     #[inline]
-    pub fn slots(&self) -> &[u32] {
-        &self.slots[..self.count]
+    pub fn entities(&self) -> &[u32] {
+        &self.entities[..self.count]
     }
 
     /// The caller checks that there is room.
-    pub fn insert(&mut self, slot: u32) {
-        if !self.slots().contains(&slot) {
-            self.slots[self.count] = slot;
+    pub fn insert(&mut self, entity: u32) {
+        if !self.entities().contains(&entity) {
+            self.entities[self.count] = entity;
             self.count += 1;
-            sort_by_key(&mut self.slots[..self.count], |&slot| slot);
+            self.entities[..self.count].sort_unstable();
         }
     }
 
-    pub fn remove(&mut self, slot: u32) {
+    pub fn remove(&mut self, entity: u32) {
         let kept = std::mem::take(self);
-        kept.slots().iter().filter(|&&held| held != slot).for_each(|&held| self.insert(held));
+        kept.entities().iter().filter(|&&held| held != entity).for_each(|&held| self.insert(held));
     }
 }
 
@@ -60,8 +59,8 @@ pub struct Slack {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Header {
-    pub context: Context,
+pub struct SnapshotHeader {
+    pub context: SnapshotContext,
     /// The index of this datagram within its tick.
     pub part: u32,
     /// Present in part 0 until the client has acked the latest change.
@@ -75,21 +74,21 @@ pub const fn max_bits(controlled: usize) -> usize {
     5 * 92 + 17 + 17 + 2 * 92 + 48 + 16 + 22 * controlled
 }
 
-pub fn slot_bits(rules: &SessionSettings) -> u32 {
+pub fn entity_bits(rules: &SessionSettings) -> u32 {
     width((rules.max_entities - 1).into())
 }
 
-impl Header {
+impl SnapshotHeader {
     /// `distance` counts the datagrams back to `reference`; 0 goes with the default context.
     #[inline]
     pub fn write(
         &self,
         rules: &SessionSettings,
         distance: u64,
-        reference: &Context,
+        reference: &SnapshotContext,
         writer: &mut BitWriter<'_>,
     ) {
-        let Context { at, command, epoch, model, joined } = self.context;
+        let SnapshotContext { at, command, epoch, model, joined } = self.context;
         let before = &reference.at;
         let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
         let (interval, time) =
@@ -109,8 +108,8 @@ impl Header {
             [epoch.into(), model.into(), at.jumped_at].into_iter().for_each(|number| writer.number(number));
             writer.flag(joined);
             writer.number(self.controlled.map_or(0, |controlled| controlled.count as u64 + 1));
-            for &slot in self.controlled.as_ref().map_or(&[][..], Controlled::slots) {
-                writer.put(slot.into(), slot_bits(rules));
+            for &entity in self.controlled.as_ref().map_or(&[][..], Controlled::entities) {
+                writer.put(entity.into(), entity_bits(rules));
             }
         }
         writer.number(command - reference.command);
@@ -127,11 +126,12 @@ impl Header {
     #[inline]
     pub fn read(
         rules: &SessionSettings,
-        find: impl FnOnce(u64) -> Option<Context>,
+        find: impl FnOnce(u64) -> Option<SnapshotContext>,
         reader: &mut BitReader<'_>,
     ) -> Parsed<(Self, u64)> {
         let distance = reader.number_to(MAX_REFERENCE_DISTANCE as usize)? as u64;
-        let reference = if distance == 0 { Context::default() } else { find(distance).ok_or(Malformed)? };
+        let reference =
+            if distance == 0 { SnapshotContext::default() } else { find(distance).ok_or(Malformed)? };
         let mut header = Self { context: reference, ..Self::default() };
         let (mut ticks, mut interval, mut time) = (0, 0, 0);
         if reader.flag() {
@@ -141,7 +141,7 @@ impl Header {
                 header.read_rare(rules, reader)?;
             }
         }
-        let Context { at, command, .. } = &mut header.context;
+        let SnapshotContext { at, command, .. } = &mut header.context;
         at.tick = (at.tick + distance).wrapping_add_signed(ticks);
         at.time = reference.at.extrapolate(at.tick).wrapping_add(time);
         at.interval = at.interval.wrapping_add(interval);
@@ -161,7 +161,7 @@ impl Header {
         self.context.joined = reader.flag();
         if let Some(count) = reader.number_to(MAX_CONTROLLED + 1)?.checked_sub(1) {
             let controlled = self.controlled.insert(Controlled::default());
-            (0..count).for_each(|_| controlled.insert(reader.take(slot_bits(rules)) as u32));
+            (0..count).for_each(|_| controlled.insert(reader.take(entity_bits(rules)) as u32));
         }
         Ok(())
     }

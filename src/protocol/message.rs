@@ -146,8 +146,8 @@ impl<'a> Envelope<'a> {
     /// As a recording stores it.
     pub fn parse(bytes: &'a [u8]) -> Parsed<Self> {
         let mut reader = Reader(bytes);
-        let stamp: u64 = reader.number()?;
-        Ok(Self { tick: stamp >> 1, timed: stamp & 1 == 1, data: reader.0 })
+        let timing: u64 = reader.number()?;
+        Ok(Self { tick: timing >> 1, timed: timing & 1 == 1, data: reader.0 })
     }
 
     /// As it travels.

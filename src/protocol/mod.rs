@@ -4,22 +4,20 @@ pub mod bytes;
 pub mod commands;
 pub mod control;
 pub mod header;
-pub mod keyframe;
 pub mod level;
 pub mod message;
 pub mod model_file;
 pub mod profile;
 pub mod record;
 pub mod sampling;
-pub mod tape;
 pub mod timeline;
 
-use crate::delta::{Coder, Cpu, Hint, Model, Shape, ShapeId, shapes_of};
+use crate::delta::{CodecLayout, CodecLayoutId, Coder, Cpu, Hint, Model, codec_layouts_of};
 use crate::error::{Result, ensure};
 use crate::link::MAX_ENVELOPE;
 use crate::schema::{Layout, Schema};
 use crate::time::Micros;
-use timeline::MOMENTS_PER_TICK;
+use timeline::SUB_TICKS_PER_TICK;
 
 pub const MAX_CLIENTS: u32 = 16384;
 pub const MAX_ENTITIES: u32 = 1 << 22;
@@ -47,32 +45,33 @@ pub struct Protocol {
     pub cpu: Cpu,
     pub rules: SessionSettings,
     pub schema: Schema,
-    pub shapes: Vec<Shape>,
+    pub codec_layouts: Vec<CodecLayout>,
 }
 
 impl Protocol {
     pub fn new(schema: Schema, rules: SessionSettings) -> Self {
-        let shapes = shapes_of(&schema, Hint::clock(MOMENTS_PER_TICK as i64, rules.tick_interval));
-        Self { cpu: Cpu::detect(), rules, schema, shapes }
+        let codec_layouts =
+            codec_layouts_of(&schema, Hint::clock(SUB_TICKS_PER_TICK as i64, rules.tick_interval));
+        Self { cpu: Cpu::detect(), rules, schema, codec_layouts }
     }
 
     pub fn builtin_model(&self) -> Model {
-        Model::builtin(&self.shapes, record::builtin_tables())
+        Model::builtin(&self.codec_layouts, record::builtin_tables())
     }
 
     #[inline(always)]
-    pub fn shape(&self, id: ShapeId) -> &Shape {
-        &self.shapes[id.index()]
+    pub fn codec_layout(&self, id: CodecLayoutId) -> &CodecLayout {
+        &self.codec_layouts[id.index()]
     }
 
     #[inline(always)]
-    pub fn command_shape(&self) -> ShapeId {
-        ShapeId::new(self.schema.entities.len(), false)
+    pub fn command_codec_layout(&self) -> CodecLayoutId {
+        CodecLayoutId::new(self.schema.entities.len(), false)
     }
 
     #[inline(always)]
-    pub fn coder<'a>(&'a self, model: &'a Model, id: ShapeId) -> Coder<'a> {
-        Coder { cpu: self.cpu, shape: self.shape(id), tables: &model.shapes[id.index()] }
+    pub fn coder<'a>(&'a self, model: &'a Model, id: CodecLayoutId) -> Coder<'a> {
+        Coder { cpu: self.cpu, codec_layout: self.codec_layout(id), tables: &model.codec_layouts[id.index()] }
     }
 
     /// The most bits that one entity of this layout takes in a snapshot.

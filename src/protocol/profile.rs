@@ -2,8 +2,8 @@
 
 use super::Protocol;
 use crate::bits::BitReader;
-use crate::delta::{Coder, Elapsed, Form, ShapeId};
-use crate::slots::IntegerMap;
+use crate::delta::{CodecLayoutId, Coder, Elapsed, Form};
+use crate::entity_set::IntegerMap;
 
 /// What a [`Cost`] is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub struct Cost {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct BitCounts {
     bits: u64,
     count: u64,
 }
@@ -42,8 +42,8 @@ struct Tally {
 #[derive(Default)]
 pub struct Profile {
     /// By type: its masks, then each field.
-    types: Vec<Vec<Tally>>,
-    datagrams: Tally,
+    types: Vec<Vec<BitCounts>>,
+    datagrams: BitCounts,
     /// The bits of each slot's states.
     pub slots: IntegerMap<u32, u64>,
     scratch: Vec<u32>,
@@ -52,7 +52,7 @@ pub struct Profile {
 /// One coded state, as the decoder is given it.
 pub struct Coded<'a> {
     pub slot: u32,
-    pub shape: ShapeId,
+    pub codec_layout: CodecLayoutId,
     pub form: Form,
     pub baseline: Option<&'a [u32]>,
     pub elapsed: Elapsed,
@@ -62,21 +62,22 @@ pub struct Coded<'a> {
 impl Profile {
     pub fn new(protocol: &Protocol) -> Box<Self> {
         let types = protocol.schema.entities.iter();
-        let types = types.map(|layout| vec![Tally::default(); 1 + layout.declared.fields.len()]).collect();
+        let types =
+            types.map(|layout| vec![BitCounts::default(); 1 + layout.declared.fields.len()]).collect();
         Box::new(Self { types, ..Self::default() })
     }
 
     pub fn add_datagrams(&mut self, count: u64, bits: u64) {
-        self.datagrams = Tally { bits: self.datagrams.bits + bits, count: self.datagrams.count + count };
+        self.datagrams = BitCounts { bits: self.datagrams.bits + bits, count: self.datagrams.count + count };
     }
 
     #[cold]
     pub fn add_state(&mut self, protocol: &Protocol, coder: Coder<'_>, mut coded: Coded<'_>) {
-        let index = coded.shape.type_index();
+        let index = coded.codec_layout.type_index();
         let (lanes, tallies, start) =
             (&protocol.schema.entities[index].lanes, &mut self.types[index], coded.bits.position());
         tallies[0].count += 1;
-        self.scratch.resize(coder.shape.words(), 0);
+        self.scratch.resize(coder.codec_layout.words(), 0);
         let mut tally = |lane: Option<usize>, bits: usize| {
             let field = lane.and_then(|lane| lanes[lane].field);
             let tally = &mut tallies[field.map_or(0, |field| 1 + usize::from(field))];
@@ -95,7 +96,7 @@ impl Profile {
 
     /// The sum of some profiles: the framing, then each type's masks and fields. None gives no rows.
     pub fn costs(protocol: &Protocol, profiles: &[&Self]) -> Vec<Cost> {
-        let row = |part, type_name: &str, field: &str, tally: &dyn Fn(&Self) -> Tally| Cost {
+        let row = |part, type_name: &str, field: &str, tally: &dyn Fn(&Self) -> BitCounts| Cost {
             part,
             type_name: type_name.into(),
             field: field.into(),

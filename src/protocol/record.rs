@@ -1,17 +1,17 @@
-//! What leads each record of a snapshot: its slot, its ticks and its baseline.
+//! What leads each record of a snapshot: its entity, its ticks and its baseline.
 //!
-//! One symbol gives the gap to the slot, and says whether the record is the usual one: a version
-//! of this tick, against the version that stood at the reference tick. Any other has a stamp symbol.
+//! One symbol gives the gap to the entity, and says whether the record is the usual one: a version
+//! of this tick, against the version that stood at the reference tick. Any other has a record header symbol.
 
 use super::Protocol;
-use super::header::slot_bits;
+use super::header::entity_bits;
 use crate::bits::{BitReader, BitWriter, low_bits, width};
-use crate::delta::{FRAMING_TABLES, Form, Model, ShapeId, Token, untoken};
+use crate::delta::{CodecLayoutId, FRAMING_TABLES, Form, Model, Token, untoken};
 use crate::error::{Parsed, require};
 use crate::huffman::{Decoder, Encoder, Lengths, MAX_CODE_BITS, SYMBOLS};
 use crate::time::Micros;
 
-/// Two symbols, the gap, the age and either the shape or the baseline's tick, and a time correction.
+/// Two symbols, the gap, the age and either the codec layout or the baseline's tick, and a time correction.
 pub const MAX_FRAMING_BITS: usize = 2 * MAX_CODE_BITS as usize + 20 + 17 + 2 * 92;
 pub const MAX_END_BITS: usize = MAX_CODE_BITS as usize;
 
@@ -20,7 +20,7 @@ const GAP_CLASSES: u8 = 44;
 /// The lead symbols from here on end the records.
 const END: u8 = 2 * GAP_CLASSES;
 
-/// Ages from here on follow the stamp symbol as a number.
+/// Ages from here on follow the record header symbol as a number.
 const OLD: u64 = 4;
 const AGES: u8 = OLD as u8 + 1;
 /// Stamp kinds below this have no body; the rest count baseline, form and time correction.
@@ -38,8 +38,8 @@ pub enum End {
 /// Names a baseline: the newest version that the client holds at a given tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Baseline {
-    /// The defaults of this shape.
-    None(ShapeId),
+    /// The defaults of this codec layout.
+    None(CodecLayoutId),
     /// The one whose last tick this was.
     Until(u64),
     /// The one before this version, however long ago it left the view.
@@ -47,7 +47,7 @@ pub enum Baseline {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
+pub enum RecordContent {
     OutOfView,
     Destroyed,
     /// The version of this tick, which the client has acked, still stands.
@@ -61,10 +61,10 @@ pub enum Content {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct RecordHeader {
     /// Since when the record has been as it is.
     pub tick: u64,
-    pub content: Content,
+    pub content: RecordContent,
 }
 
 /// The state of the framing within one datagram.
@@ -73,9 +73,9 @@ pub struct Framing<'a> {
     protocol: &'a Protocol,
     tick: u64,
     pub reference_tick: u64,
-    /// Gaps count from here and wrap, so any order of slots can be written.
-    next_slot: u32,
-    slot_mask: u32,
+    /// Gaps count from here and wrap, so any order of entities can be written.
+    next_entity: u32,
+    entity_mask: u32,
 }
 
 impl<'a> Framing<'a> {
@@ -85,15 +85,18 @@ impl<'a> Framing<'a> {
             protocol,
             tick,
             reference_tick,
-            next_slot: 0,
-            slot_mask: low_bits(slot_bits(&protocol.rules)) as u32,
+            next_entity: 0,
+            entity_mask: low_bits(entity_bits(&protocol.rules)) as u32,
         }
     }
 
     #[inline(always)]
-    pub fn usual(&self) -> Stamp {
+    pub fn usual(&self) -> RecordHeader {
         let baseline = Baseline::Until(self.reference_tick);
-        Stamp { tick: self.tick, content: Content::Version { baseline, form: Form::Changed, correction: 0 } }
+        RecordHeader {
+            tick: self.tick,
+            content: RecordContent::Version { baseline, form: Form::Changed, correction: 0 },
+        }
     }
 
     fn type_bits(&self) -> u32 {
@@ -105,29 +108,35 @@ impl<'a> Framing<'a> {
     pub fn write(
         &mut self,
         tables: [&Encoder; FRAMING_TABLES],
-        slot: u32,
-        stamp: Stamp,
+        entity: u32,
+        record_header: RecordHeader,
         writer: &mut BitWriter<'_>,
     ) -> bool {
-        let usual = stamp == self.usual();
-        self.write_lead(tables[0], slot, usual, writer);
+        let usual = record_header == self.usual();
+        self.write_lead(tables[0], entity, usual, writer);
         if !usual {
-            self.write_stamp(tables[1], stamp, writer);
+            self.write_record_header(tables[1], record_header, writer);
         }
         usual
     }
 
-    /// Writes the slot of a record, and returns the symbol. All but the usual record then need `write_stamp`.
+    /// Writes the entity of a record, and returns the symbol. All but the usual record then need `write_record_header`.
     #[inline(always)]
-    pub fn write_lead(&mut self, table: &Encoder, slot: u32, usual: bool, writer: &mut BitWriter<'_>) -> u8 {
-        let gap = slot.wrapping_sub(std::mem::replace(&mut self.next_slot, slot + 1));
+    pub fn write_lead(
+        &mut self,
+        table: &Encoder,
+        entity: u32,
+        usual: bool,
+        writer: &mut BitWriter<'_>,
+    ) -> u8 {
+        let gap = entity.wrapping_sub(std::mem::replace(&mut self.next_entity, entity + 1));
         if gap < 2 << GAP_PRECISION {
             // The smallest gaps are symbols of their own.
             let lead = 2 * gap as u8 + u8::from(!usual);
             table.put(writer, lead);
             return lead;
         }
-        let gap = Token::of(gap & self.slot_mask, GAP_PRECISION);
+        let gap = Token::of(gap & self.entity_mask, GAP_PRECISION);
         let lead = 2 * gap.symbol + u8::from(!usual);
         table.put_with(writer, lead, gap.raw, gap.raw_bits);
         lead
@@ -135,22 +144,27 @@ impl<'a> Framing<'a> {
 
     /// Returns the symbol.
     #[inline(always)]
-    pub fn write_stamp(&self, table: &Encoder, stamp: Stamp, writer: &mut BitWriter<'_>) -> u8 {
-        let age = self.tick - stamp.tick;
-        let Content::Version { baseline, form, correction } = stamp.content else {
+    pub fn write_record_header(
+        &self,
+        table: &Encoder,
+        record_header: RecordHeader,
+        writer: &mut BitWriter<'_>,
+    ) -> u8 {
+        let age = self.tick - record_header.tick;
+        let RecordContent::Version { baseline, form, correction } = record_header.content else {
             return write_kind(
                 table,
                 age,
                 writer,
-                match stamp.content {
-                    Content::OutOfView => 0,
-                    Content::Destroyed => 1,
+                match record_header.content {
+                    RecordContent::OutOfView => 0,
+                    RecordContent::Destroyed => 1,
                     _ => 2,
                 },
             );
         };
         let naming = match baseline {
-            Baseline::Until(tick) if tick + 1 == stamp.tick => 0,
+            Baseline::Until(tick) if tick + 1 == record_header.tick => 0,
             Baseline::Until(tick) if tick == self.reference_tick => 1,
             Baseline::Until(_) => 2,
             Baseline::Previous => 3,
@@ -163,11 +177,11 @@ impl<'a> Framing<'a> {
             VERSION_KINDS + (20 * u8::from(correction != 0) + 4 * naming + form as u8),
         );
         match baseline {
-            Baseline::Until(tick) if naming == 2 => writer.number(stamp.tick - tick - 2),
-            Baseline::None(shape) => {
-                writer.put(shape.type_index() as u64, self.type_bits());
-                let has_private = self.protocol.schema.entities[shape.type_index()].has_private();
-                writer.put(shape.is_private().into(), has_private.into());
+            Baseline::Until(tick) if naming == 2 => writer.number(record_header.tick - tick - 2),
+            Baseline::None(codec_layout) => {
+                writer.put(codec_layout.type_index() as u64, self.type_bits());
+                let has_private = self.protocol.schema.entities[codec_layout.type_index()].has_private();
+                writer.put(codec_layout.is_private().into(), has_private.into());
             }
             _ => {}
         }
@@ -184,13 +198,13 @@ impl<'a> Framing<'a> {
         END + end as u8
     }
 
-    /// The next record's slot and stamp, or the end.
+    /// The next record's entity and record header, or the end.
     #[inline(always)]
     pub fn read(
         &mut self,
         tables: [&Decoder; FRAMING_TABLES],
         reader: &mut BitReader<'_>,
-    ) -> Parsed<Result<(u32, Stamp), End>> {
+    ) -> Parsed<Result<(u32, RecordHeader), End>> {
         let bits = reader.peek();
         let (lead, length) = tables[0].symbol(bits);
         if lead >= END {
@@ -200,15 +214,16 @@ impl<'a> Framing<'a> {
         }
         let (gap, used) = untoken(lead / 2, GAP_PRECISION, bits >> length);
         reader.skip(length + used);
-        let slot = self.next_slot.wrapping_add(gap) & self.slot_mask;
-        self.next_slot = slot + 1;
-        let stamp = if lead & 1 == 0 { self.usual() } else { self.read_stamp(tables[1], reader)? };
-        require(slot < self.protocol.rules.max_entities).and(reader.check())?;
-        Ok(Ok((slot, stamp)))
+        let entity = self.next_entity.wrapping_add(gap) & self.entity_mask;
+        self.next_entity = entity + 1;
+        let record_header =
+            if lead & 1 == 0 { self.usual() } else { self.read_record_header(tables[1], reader)? };
+        require(entity < self.protocol.rules.max_entities).and(reader.check())?;
+        Ok(Ok((entity, record_header)))
     }
 
     #[inline(always)]
-    fn read_stamp(&self, table: &Decoder, reader: &mut BitReader<'_>) -> Parsed<Stamp> {
+    fn read_record_header(&self, table: &Decoder, reader: &mut BitReader<'_>) -> Parsed<RecordHeader> {
         let symbol = table.take(reader);
         let (kind, mut age) = (symbol / AGES, u64::from(symbol % AGES));
         if age == OLD {
@@ -217,9 +232,10 @@ impl<'a> Framing<'a> {
         require(age < self.tick && kind < VERSION_KINDS + 40)?;
         let tick = self.tick - age;
         let Some(kind) = kind.checked_sub(VERSION_KINDS) else {
-            return Ok(Stamp {
+            return Ok(RecordHeader {
                 tick,
-                content: [Content::OutOfView, Content::Destroyed, Content::Rests][usize::from(kind)],
+                content: [RecordContent::OutOfView, RecordContent::Destroyed, RecordContent::Rests]
+                    [usize::from(kind)],
             });
         };
         let baseline = match kind % 20 / 4 {
@@ -230,13 +246,13 @@ impl<'a> Framing<'a> {
             _ => {
                 let type_index = reader.take(self.type_bits()) as usize;
                 let layout = self.protocol.schema.entities.get(type_index).ok_or(crate::error::Malformed)?;
-                Baseline::None(ShapeId::new(type_index, layout.has_private() && reader.flag()))
+                Baseline::None(CodecLayoutId::new(type_index, layout.has_private() && reader.flag()))
             }
         };
         let correction = if kind >= 20 { reader.signed() } else { 0 };
-        Ok(Stamp {
+        Ok(RecordHeader {
             tick,
-            content: Content::Version { baseline, form: Form::from_bits(kind.into()), correction },
+            content: RecordContent::Version { baseline, form: Form::from_bits(kind.into()), correction },
         })
     }
 }
@@ -268,7 +284,7 @@ pub fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
         symbol if symbol < END => 4096 / (4 + u32::from(symbol / 2).pow(2) / 4 + u32::from(symbol)),
         symbol => 64 * u32::from(symbol <= END + 2),
     };
-    let stamp = |symbol: usize| {
+    let record_header = |symbol: usize| {
         let (kind, age) = (symbol as u8 / AGES, u32::from(symbol as u8 % AGES));
         let Some(version) = kind.checked_sub(VERSION_KINDS) else { return 300 };
         let weight = match (version % 20 / 4, Form::from_bits(version.into())) {
@@ -283,6 +299,6 @@ pub fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
     };
     [
         Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(lead), 1),
-        Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(stamp), 1),
+        Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(record_header), 1),
     ]
 }

@@ -4,8 +4,8 @@
 //! later, when the state after it is known. So the entity keeps to the path that it took.
 
 use super::Protocol;
-use super::timeline::{Moment, Timeline};
-use crate::delta::ShapeId;
+use super::timeline::{SubTick, Timeline};
+use crate::delta::CodecLayoutId;
 use crate::schema::entity_lane;
 use crate::time::{MILLISECOND, Micros};
 
@@ -14,7 +14,7 @@ pub struct Sampling {
     tick: u64,
     /// The most ticks over which it moves to its next state.
     window: u64,
-    shown_at: Moment,
+    shown_at: SubTick,
 }
 
 /// The way from one state to the next.
@@ -22,8 +22,8 @@ pub struct Leg {
     /// The ticks whose states it joins, and when those are shown.
     pub from_tick: u64,
     to_tick: u64,
-    start: Moment,
-    end: Moment,
+    start: SubTick,
+    end: SubTick,
 }
 
 /// The most ticks over which an entity with this send interval moves to its next state. It is a quarter more than
@@ -35,21 +35,21 @@ pub fn blend_window(send_interval: u32) -> u32 {
 impl Sampling {
     /// Of the state `words`, which was made at `tick`.
     #[inline(always)]
-    pub fn of(protocol: &Protocol, shape: ShapeId, words: &[u32], tick: u64) -> Self {
-        let layout = &protocol.schema.entities[shape.type_index()];
+    pub fn of(protocol: &Protocol, codec_layout: CodecLayoutId, words: &[u32], tick: u64) -> Self {
+        let layout = &protocol.schema.entities[codec_layout.type_index()];
         let (window, lag) = match words[entity_lane::SHIFT] as i32 {
             0 => {
                 let window = u64::from(blend_window(layout.declared.send_interval));
-                (window, Moment::of_tick(if layout.blends { window - 1 } else { 0 }))
+                (window, SubTick::of_tick(if layout.blends { window - 1 } else { 0 }))
             }
-            1.. => (1, Moment(0)),
-            shift => (1, Moment::of_pace(-Micros::from(shift) * MILLISECOND, protocol.rules.tick_interval)),
+            1.. => (1, SubTick(0)),
+            shift => (1, SubTick::of_pace(-Micros::from(shift) * MILLISECOND, protocol.rules.tick_interval)),
         };
-        Self { tick, window, shown_at: Moment(Moment::of_tick(tick).0 + lag.0) }
+        Self { tick, window, shown_at: SubTick(SubTick::of_tick(tick).0 + lag.0) }
     }
 
     #[inline(always)]
-    pub fn shown_at(self) -> Moment {
+    pub fn shown_at(self) -> SubTick {
         self.shown_at
     }
 
@@ -60,13 +60,13 @@ impl Sampling {
 
     /// When it would be shown if it had been made at the later `tick`.
     #[inline(always)]
-    fn shown_as_of(self, tick: u64) -> Moment {
-        Moment(self.shown_at.0 + Moment::of_tick(tick - self.tick).0)
+    fn shown_as_of(self, tick: u64) -> SubTick {
+        SubTick(self.shown_at.0 + SubTick::of_tick(tick - self.tick).0)
     }
 
-    /// The tick whose state is shown at `moment`, while this state stands.
-    pub fn tick_shown(self, moment: Moment) -> u64 {
-        self.tick + Moment(moment.0.saturating_sub(self.shown_at.0)).tick()
+    /// The tick whose state is shown at `sub_tick`, while this state stands.
+    pub fn tick_shown(self, sub_tick: SubTick) -> u64 {
+        self.tick + SubTick(sub_tick.0.saturating_sub(self.shown_at.0)).tick()
     }
 
     /// `known` is the last tick at which this state is known to have stood.
@@ -74,7 +74,7 @@ impl Sampling {
     pub fn leg_to(self, known: u64, next: Self) -> Leg {
         // Between two samples it stood only for the wire. Further apart, it was at rest for a while.
         let from_tick = known.min(next.tick.saturating_sub(self.window)).max(self.tick);
-        let start = self.shown_as_of(from_tick).min(Moment(next.shown_at.0 - 1));
+        let start = self.shown_as_of(from_tick).min(SubTick(next.shown_at.0 - 1));
         Leg { from_tick, to_tick: next.tick, start, end: next.shown_at }
     }
 }
@@ -82,15 +82,15 @@ impl Sampling {
 impl Leg {
     /// 0 until it starts and 1 at its end.
     #[inline(always)]
-    pub fn fraction(&self, moment: Moment) -> f64 {
-        moment.0.saturating_sub(self.start.0) as f64 / (self.end.0 - self.start.0) as f64
+    pub fn fraction(&self, sub_tick: SubTick) -> f64 {
+        sub_tick.0.saturating_sub(self.start.0) as f64 / (self.end.0 - self.start.0) as f64
     }
 
     /// The game time that it takes.
     #[inline(always)]
     pub fn seconds(&self, timeline: &Timeline, tick_interval: Micros) -> f64 {
         let stretch =
-            (self.end.0 - self.start.0) as f64 / Moment::of_tick(self.to_tick - self.from_tick).0 as f64;
+            (self.end.0 - self.start.0) as f64 / SubTick::of_tick(self.to_tick - self.from_tick).0 as f64;
         timeline.seconds_between(self.from_tick, self.to_tick, tick_interval) * stretch
     }
 }

@@ -6,25 +6,25 @@ use crate::time::{MAX_TIME, Micros};
 
 /// Ticks stay below this, which is 34 years at 1,000 Hz.
 pub const MAX_TICK: u64 = 1 << 40;
-pub const MOMENTS_PER_TICK: u64 = 1024;
+pub const SUB_TICKS_PER_TICK: u64 = 1024;
 
 /// A point between ticks, in 1,024ths of a tick. A client draws at one, so that a server can find it again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(pub u64);
+pub struct SubTick(pub u64);
 
-impl Moment {
+impl SubTick {
     pub fn of_tick(tick: u64) -> Self {
-        Self(tick * MOMENTS_PER_TICK)
+        Self(tick * SUB_TICKS_PER_TICK)
     }
 
     /// `pace` is a count of ticks times `tick_interval`, and not negative.
     pub fn of_pace(pace: Micros, tick_interval: Micros) -> Self {
         let (pace, interval) = (pace as u64, tick_interval as u64);
-        Self(pace / interval * MOMENTS_PER_TICK + pace % interval * MOMENTS_PER_TICK / interval)
+        Self(pace / interval * SUB_TICKS_PER_TICK + pace % interval * SUB_TICKS_PER_TICK / interval)
     }
 
     pub fn tick(self) -> u64 {
-        self.0 / MOMENTS_PER_TICK
+        self.0 / SUB_TICKS_PER_TICK
     }
 
     pub fn fraction(self) -> f64 {
@@ -153,16 +153,18 @@ impl Timeline {
     }
 
     /// Rounds up, and [`Timeline::moment_at`] down, so that one undoes the other.
-    pub fn time_at(&self, moment: Moment) -> Micros {
-        let ((start, length), parts) = (self.extent(moment.tick()), i128::from(MOMENTS_PER_TICK));
-        start.wrapping_add(((length * i128::from(moment.0 % MOMENTS_PER_TICK) + parts - 1) / parts) as Micros)
+    pub fn time_at(&self, sub_tick: SubTick) -> Micros {
+        let ((start, length), parts) = (self.extent(sub_tick.tick()), i128::from(SUB_TICKS_PER_TICK));
+        start.wrapping_add(
+            ((length * i128::from(sub_tick.0 % SUB_TICKS_PER_TICK) + parts - 1) / parts) as Micros,
+        )
     }
 
-    pub fn moment_at(&self, time: Micros) -> Option<Moment> {
+    pub fn sub_tick_at(&self, time: Micros) -> Option<SubTick> {
         let tick = self.tick_at(time)?;
-        let ((start, length), parts) = (self.extent(tick), i128::from(MOMENTS_PER_TICK));
+        let ((start, length), parts) = (self.extent(tick), i128::from(SUB_TICKS_PER_TICK));
         let within = ((i128::from(time) - i128::from(start)) * parts).checked_div(length).unwrap_or(0);
-        Some(Moment(Moment::of_tick(tick).0 + within.clamp(0, parts - 1) as u64))
+        Some(SubTick(SubTick::of_tick(tick).0 + within.clamp(0, parts - 1) as u64))
     }
 
     /// The last tick whose time is at or before `time`, looking no further back than the latest jump.

@@ -5,7 +5,6 @@ use super::element::Matched;
 use super::layout::{Layout, OWN_LANES, Range, VECTOR};
 use super::{Field, Scalar, Type, words_as_bytes, words_as_bytes_mut};
 use crate::error::{Result, ensure, error};
-use crate::sort::sort_by_key;
 
 /// Adjacent fields whose bytes are their lanes.
 #[derive(Clone, Debug)]
@@ -60,7 +59,7 @@ impl Binding {
                 missing.push((own.offset, bytes.unwrap_or_else(|| vec![0; own.span().len()])));
             }
         }
-        sort_by_key(&mut matched, |matched| matched.lane);
+        matched.sort_unstable_by_key(|matched| matched.lane);
 
         let mut runs: Vec<Run> = Vec::new();
         for Matched { field, lane } in matched.iter().filter(|matched| matched.is_verbatim()) {

@@ -6,7 +6,6 @@
 use super::validate::rate_depth;
 use super::{Field, Scalar, Type};
 use crate::bits::low_bits;
-use crate::sort::sort_by_key;
 
 /// Lanes at the start of every state that the library fills.
 pub const OWN_LANES: usize = 3;
@@ -142,7 +141,7 @@ impl Layout {
             .iter()
             .map(|field| ((field.private, depth(field), field.offset), field))
             .collect();
-        sort_by_key(&mut order, |(key, _)| *key);
+        order.sort_unstable_by_key(|(key, _)| *key);
         sorted.fields = order.into_iter().map(|(_, field)| field.clone()).collect();
 
         let own: [Range; OWN_LANES] = match role {

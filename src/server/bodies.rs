@@ -2,7 +2,7 @@
 
 use super::world::{NO_VERSION, World};
 use crate::bits::{BitWriter, SPLICE_PADDING};
-use crate::delta::{Coder, Elapsed, Form, Origin, Shape};
+use crate::delta::{CodecLayout, Coder, Elapsed, Form, Origin};
 use crate::huffman::MAX_CODE_BITS;
 use crate::time::Micros;
 
@@ -23,10 +23,14 @@ pub struct Key {
 impl Key {
     /// What the codec is given: the origin, the old state, the new one and the time between them.
     #[inline(always)]
-    pub fn states<'a>(&self, world: &'a World, shape: &'a Shape) -> (Origin, &'a [u32], &'a [u32], Elapsed) {
+    pub fn states<'a>(
+        &self,
+        world: &'a World,
+        codec_layout: &'a CodecLayout,
+    ) -> (Origin, &'a [u32], &'a [u32], Elapsed) {
         let (baseline, new) =
             ((self.baseline != NO_VERSION).then(|| world.words(self.baseline)), world.words(self.version));
-        let (origin, old) = shape.against(baseline, new);
+        let (origin, old) = codec_layout.against(baseline, new);
         let since = if origin == Origin::Defaults { 0 } else { self.baseline_time };
         (origin, old, new, Elapsed { micros: self.time - since, tick: self.tick })
     }
@@ -146,12 +150,13 @@ impl Bodies {
 
     #[inline(never)]
     fn encode(&mut self, index: usize, key: Key, world: &World, coder: Coder<'_>) -> Body {
-        let room =
-            self.used + coder.shape.coding_count() * (MAX_CODE_BITS as usize + 32) / 8 + 4 * SPLICE_PADDING;
+        let room = self.used
+            + coder.codec_layout.coding_count() * (MAX_CODE_BITS as usize + 32) / 8
+            + 4 * SPLICE_PADDING;
         if self.bytes.len() < room {
             self.bytes.resize(2 * room, 0);
         }
-        let (origin, old, new, elapsed) = key.states(world, coder.shape);
+        let (origin, old, new, elapsed) = key.states(world, coder.codec_layout);
         let bytes = &mut self.bytes[self.used..];
         let (form, bits) = coder.cpu.tuned(
             #[inline(always)]

@@ -13,7 +13,7 @@ use crate::link::{
 };
 use crate::protocol::commands::Received;
 use crate::protocol::control::{RateRequest, ServerControl};
-use crate::protocol::header::{Context, Controlled, Header};
+use crate::protocol::header::{Controlled, SnapshotContext, SnapshotHeader};
 use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
 
@@ -181,7 +181,7 @@ impl Connection {
                 .find(|edition| u64::from(edition.id) == id)
                 .ok_or(Malformed)?;
             commands.read(
-                shared.protocol.coder(&edition.model, shared.protocol.command_shape()),
+                shared.protocol.coder(&edition.model, shared.protocol.command_codec_layout()),
                 self.inbox.expected(),
                 reader,
             )?;
@@ -249,14 +249,14 @@ impl Connection {
     fn send_snapshot(&mut self, now: Micros, shared: &Shared, worker: &mut Worker) {
         let at = shared.world.at;
         if at.tick >= self.snapshots.tick + self.stride {
-            let context = Context {
+            let context = SnapshotContext {
                 at,
                 command: self.inbox.polled,
                 epoch: shared.epoch,
                 model: self.edition.id,
                 joined: false,
             };
-            let header = Header { context, slack: self.inbox.slack, ..Header::default() };
+            let header = SnapshotHeader { context, slack: self.inbox.slack, ..SnapshotHeader::default() };
             let job = Job {
                 model: &self.edition.model,
                 client: self.id,

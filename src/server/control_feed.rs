@@ -101,7 +101,7 @@ impl ControlFeed {
     }
 
     fn begin_round(&mut self, table: &Table) {
-        crate::sort::sort_by_key(&mut self.sent_early, |&change| change);
+        self.sent_early.sort_unstable();
         let unsent = table
             .changes_after(self.round_change)
             .filter(|(change, _)| self.sent_early.binary_search(change).is_err());

@@ -172,7 +172,7 @@ impl ServerCore {
         for connection in self.roster.iter_mut() {
             let commanded = connection.inbox.referee.end_tick();
             let lag = connection.inbox.skip_correction.end_tick(commanded, tick_length, tick_interval);
-            for &slot in connection.controlled.slots() {
+            for &slot in connection.controlled.entities() {
                 let Some(type_index) = world.type_of(slot) else { continue };
                 let states = [world.latest(slot), world.committed(slot)];
                 let moves = states
@@ -198,7 +198,7 @@ impl ServerCore {
         self.type_of(slot)?;
         if let Some(client) = client {
             let held = self.roster.get(client)?.controlled;
-            let has_room = held.slots().len() < MAX_CONTROLLED || held.slots().contains(&slot);
+            let has_room = held.entities().len() < MAX_CONTROLLED || held.entities().contains(&slot);
             ensure!(has_room, Limit, "a client controls at most {MAX_CONTROLLED} entities");
         }
         let before = self.assign_controller(slot, client);
@@ -280,7 +280,7 @@ impl ServerCore {
             .iter()
             .filter_map(|&member| self.shared.settings[member as usize].controller)
         {
-            let controlled = self.roster.get(client)?.controlled.slots();
+            let controlled = self.roster.get(client)?.controlled.entities();
             let counted_already = |index: usize| {
                 controlled[..index]
                     .iter()

@@ -154,7 +154,7 @@ impl ServerCore {
     /// Frees all that a client held in the world, once the engine knows that it is gone.
     fn forget(&mut self, id: ClientId) {
         let controlled = self.roster.get(id).map(|connection| connection.controlled).unwrap_or_default();
-        controlled.slots().iter().for_each(|&slot| _ = self.assign_controller(slot, None));
+        controlled.entities().iter().for_each(|&slot| _ = self.assign_controller(slot, None));
         let Ok(connection) = self.roster.get_mut(id) else { return };
         connection.known = false;
         if let Some(slot) = connection.slot.take() {

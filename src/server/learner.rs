@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::bodies::Key;
 use super::world::World;
 use super::{ClientId, ServerCore};
-use crate::delta::{Elapsed, Model, Origin, ShapeId, Trainer};
+use crate::delta::{CodecLayoutId, Elapsed, Model, Origin, Trainer};
 use crate::protocol::commands::{Received, elapsed_after};
 use crate::protocol::{Protocol, model_file};
 use crate::time::{Micros, SECOND};
@@ -43,7 +43,7 @@ pub struct Offer {
 /// What one client was sent in one tick.
 #[derive(Default)]
 pub struct Picks {
-    pub bodies: Vec<(ShapeId, Key)>,
+    pub bodies: Vec<(CodecLayoutId, Key)>,
     /// The index of a framing table, and a symbol.
     pub symbols: Vec<(usize, u8)>,
 }
@@ -78,9 +78,9 @@ impl Learner {
             #[inline(always)]
             || {
                 for (id, key) in picks.bodies.drain(..) {
-                    let shape = protocol.shape(id);
-                    let (origin, old, new, elapsed) = key.states(world, shape);
-                    self.trainer.add(protocol.cpu, id, shape, origin, old, new, elapsed);
+                    let codec_layout = protocol.codec_layout(id);
+                    let (origin, old, new, elapsed) = key.states(world, codec_layout);
+                    self.trainer.add(protocol.cpu, id, codec_layout, origin, old, new, elapsed);
                 }
             },
         );
@@ -95,15 +95,15 @@ impl Learner {
 
     /// Samples the commands of one datagram from the client whose snapshot is being sampled.
     pub fn sample_commands(&mut self, protocol: &Protocol, received: &Received) {
-        let (id, mut previous) = (protocol.command_shape(), None);
-        let shape = protocol.shape(id);
+        let (id, mut previous) = (protocol.command_codec_layout(), None);
+        let codec_layout = protocol.codec_layout(id);
         let room = if self.trainer.sample_count() < ROUNDS[self.round] { 64 } else { 0 };
         for (number, words) in received.iter().take(room) {
             let (origin, old, elapsed) = match previous.replace((number, words)) {
                 Some((before, old)) if before + 1 == number => (Origin::Itself, old, elapsed_after(old)),
-                _ => (Origin::Defaults, &shape.defaults[..], Elapsed::micros(0)),
+                _ => (Origin::Defaults, &codec_layout.defaults[..], Elapsed::micros(0)),
             };
-            self.trainer.add(protocol.cpu, id, shape, origin, old, words, elapsed);
+            self.trainer.add(protocol.cpu, id, codec_layout, origin, old, words, elapsed);
         }
     }
 }
@@ -132,8 +132,8 @@ impl ServerCore {
         let ticks_in = |time: Micros| (time / protocol.rules.tick_interval) as u64;
         if let Some(model) = learner.trained.take() {
             let (whole, patch) = (
-                model.to_patch(&protocol.shapes, &shared.builtin),
-                model.to_patch(&protocol.shapes, &shared.offer.edition.model),
+                model.to_patch(&protocol.codec_layouts, &shared.builtin),
+                model.to_patch(&protocol.codec_layouts, &shared.offer.edition.model),
             );
             shared.offer = Offer {
                 edition: Edition { id: shared.offer.edition.id + 1, model: Arc::new(model) },
@@ -153,7 +153,7 @@ impl ServerCore {
             }
         } else if let Some((model, saved_bits)) = learner.trainer.advance(
             protocol.cpu,
-            &protocol.shapes,
+            &protocol.codec_layouts,
             WORK + WORK_PER_CLIENT * self.roster.connections.len(),
         ) {
             learner.trained = (saved_bits >= LEAST_SAVING).then_some(model);

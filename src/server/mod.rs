@@ -42,6 +42,7 @@ use std::sync::Arc;
 use crate::aligned::AlignedBytes;
 use crate::delta::{Model, StateRef};
 use crate::endpoint::{Endpoint, Health};
+use crate::entity_set::IntegerMap;
 use crate::error::{Result, ensure, error};
 use crate::link::{
     Address, CloseReason, Foreign, Inbound, Outbound, Outbox, Plain, Reason, Responder, ServerKey,
@@ -50,13 +51,12 @@ use crate::protocol::commands::Received;
 use crate::protocol::level::Level;
 use crate::protocol::message::MessageInfo;
 use crate::protocol::profile::{Cost, Profile};
-use crate::protocol::tape::Tape;
 use crate::protocol::timeline::TickTime;
 use crate::protocol::{Protocol, model_file};
+use crate::recording::writer::RecordingWriter;
 use crate::schema::{Binding, Schema};
-use crate::slots::IntegerMap;
 use crate::time::{Micros, SECOND, check_time};
-use crate::visibility::{Scene, Survey, Viewer};
+use crate::visibility::{Scene, Viewer, VisibilityQuery};
 use connection::{Connection, Stage};
 use entities::Settings;
 use learner::{Edition, Learner, Offer};
@@ -86,7 +86,7 @@ struct Shared {
 impl Shared {
     /// What one more tick of waiting adds to a record's urgency.
     fn priority(&self, view: &View, viewer: &Viewer) -> f32 {
-        let of_type = self.protocol.schema.entities[view.shape.type_index()].declared.priority;
+        let of_type = self.protocol.schema.entities[view.codec_layout.type_index()].declared.priority;
         let of_client = viewer
             .exception(view.slot, self.scene.occupant(view.slot))
             .map_or(1.0, |exception| exception.priority);
@@ -95,7 +95,7 @@ impl Shared {
 }
 
 /// Threads that the host lends.
-pub(crate) trait Crew: Send {
+pub(crate) trait ThreadPool: Send {
     /// Runs `task` on each of them and on this one, and returns when all are done.
     fn run(&self, task: &(dyn Fn() + Sync));
 }
@@ -105,7 +105,7 @@ pub(crate) trait Crew: Send {
 struct Worker {
     outbound: Outbound,
     bodies: bodies::Bodies,
-    survey: Survey,
+    query: VisibilityQuery,
     agenda: views::Agenda,
     plan: plan::Plan,
     picks: learner::Picks,
@@ -160,7 +160,7 @@ pub struct ServerCore {
     /// The usual time between commits, on the link's clock.
     tick_length: Micros,
     workers: Vec<Worker>,
-    crew: Option<Box<dyn Crew>>,
+    thread_pool: Option<Box<dyn ThreadPool>>,
 
     now: Micros,
     deadline: Micros,
@@ -190,13 +190,13 @@ impl ServerCore {
         let (schema_bytes, builtin) = (protocol.schema.to_bytes(), Arc::new(protocol.builtin_model()));
         let mut edition = Edition { id: 0, model: Arc::clone(&builtin) };
         if let Some(file) = &config.model {
-            let model = builtin.patched(&protocol.shapes, model_file::read(&schema_bytes, file)?);
+            let model = builtin.patched(&protocol.codec_layouts, model_file::read(&schema_bytes, file)?);
             edition = Edition {
                 id: 1,
                 model: Arc::new(model.map_err(|_| error!(Format, "the model's tables are damaged"))?),
             };
         }
-        let whole = edition.model.to_patch(&protocol.shapes, &builtin);
+        let whole = edition.model.to_patch(&protocol.codec_layouts, &builtin);
         let offer = Offer { edition, patch: whole.clone(), whole };
         Ok(Self {
             bindings: protocol.schema.entities.iter().map(bind).collect::<Result<_>>()?,
@@ -217,7 +217,7 @@ impl ServerCore {
             starts_level: true,
             tick_length: rules.tick_interval,
             workers: (0..config.threads).map(|_| Worker::default()).collect(),
-            crew: None,
+            thread_pool: None,
             now: 0,
             deadline: Micros::MAX,
             dropped: 0,
@@ -311,8 +311,8 @@ impl ServerCore {
         Ok(())
     }
 
-    pub(crate) fn set_crew(&mut self, crew: Box<dyn Crew>) {
-        self.crew = Some(crew);
+    pub(crate) fn set_thread_pool(&mut self, thread_pool: Box<dyn ThreadPool>) {
+        self.thread_pool = Some(thread_pool);
     }
 
     /// Each worker takes a run of connections, and their datagrams are joined in order, so threads change no byte.
@@ -320,14 +320,14 @@ impl ServerCore {
         let redials_due = self.settle_redials();
         let (now, shared, connections) = (self.now, &self.shared, &mut self.roster.connections);
         let mut used = 1;
-        match self.crew.as_ref().filter(|_| committed && connections.len() > 1) {
+        match self.thread_pool.as_ref().filter(|_| committed && connections.len() > 1) {
             None => self.workers[0].serve(now, shared, committed, connections),
-            Some(crew) => {
+            Some(thread_pool) => {
                 let shares = connections.len().div_ceil(self.workers.len());
                 used = connections.len().div_ceil(shares);
                 let jobs =
                     parking_lot::Mutex::new(self.workers.iter_mut().zip(connections.chunks_mut(shares)));
-                crew.run(&|| {
+                thread_pool.run(&|| {
                     std::iter::from_fn(|| jobs.lock().next())
                         .for_each(|(worker, run)| worker.serve(now, shared, true, run))
                 });
@@ -399,12 +399,13 @@ impl Endpoint for ServerCore {
         Health { dropped: self.dropped, deferred, mispredictions: 0, model: self.shared.offer.edition.id }
     }
 
-    fn start_recording(&mut self, tape: Tape) {
-        self.recorder = Some(Box::new(recorder::Recorder::start(tape, &self.shared, !self.starts_level)));
+    fn start_recording(&mut self, recording_writer: RecordingWriter) {
+        self.recorder =
+            Some(Box::new(recorder::Recorder::start(recording_writer, &self.shared, !self.starts_level)));
     }
 
-    fn tape(&mut self) -> Option<&mut Tape> {
-        self.recorder.as_mut().map(|recorder| &mut recorder.tape)
+    fn recording_writer(&mut self) -> Option<&mut RecordingWriter> {
+        self.recorder.as_mut().map(|recorder| &mut recorder.recording_writer)
     }
 
     fn end_recording(&mut self, failure: Option<String>) {

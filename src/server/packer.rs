@@ -9,7 +9,7 @@ use crate::bits::{BitReader, BitWriter};
 use crate::delta::{FRAMING_TABLES, Model};
 use crate::huffman::Encoder;
 use crate::protocol::profile::{Coded, Profile};
-use crate::protocol::record::{self, Baseline, Content, End, Framing, Stamp};
+use crate::protocol::record::{self, Baseline, End, Framing, RecordContent, RecordHeader};
 use crate::protocol::timeline::TickTime;
 
 pub struct Packer<'a> {
@@ -36,18 +36,18 @@ impl<'a> Packer<'a> {
 
     /// A view's record, with its body coded now unless another client needed the same one.
     #[inline(always)]
-    pub fn record(&mut self, view: &View) -> (Stamp, Body, Key) {
-        let bare = |content| (Stamp { tick: view.named, content }, Body::default(), Key::default());
+    pub fn record(&mut self, view: &View) -> (RecordHeader, Body, Key) {
+        let bare = |content| (RecordHeader { tick: view.named, content }, Body::default(), Key::default());
         match (view.presence, view.progress) {
             (Presence::InView, Progress::Unacked) => {}
-            (Presence::InView, _) => return bare(Content::Rests),
-            (Presence::Destroyed, _) => return bare(Content::Destroyed),
-            _ => return bare(Content::OutOfView),
+            (Presence::InView, _) => return bare(RecordContent::Rests),
+            (Presence::Destroyed, _) => return bare(RecordContent::Destroyed),
+            _ => return bare(RecordContent::OutOfView),
         }
         let Shared { protocol, world, .. } = self.shared;
         let (base, baseline, base_time) = match view.baseline(world, protocol.rules.history.into()) {
             Some((base, baseline)) => (base, baseline, view.base_time),
-            None => (NO_VERSION, Baseline::None(view.shape), 0),
+            None => (NO_VERSION, Baseline::None(view.codec_layout), 0),
         };
         let (mut key, mut correction) = (
             Key {
@@ -59,16 +59,19 @@ impl<'a> Packer<'a> {
             },
             0,
         );
-        if protocol.shape(view.shape).timed {
+        if protocol.codec_layout(view.codec_layout).timed {
             key.time =
                 if view.named == world.at.tick { world.at.time } else { world.timeline.time_of(view.named) };
             (key.baseline_time, correction) =
                 (base_time, key.time.wrapping_sub(world.at.extrapolate(view.named)));
         }
-        let body = self.bodies.get(key, world, || protocol.coder(self.model, view.shape));
-        let baseline = if body.from_defaults { Baseline::None(view.shape) } else { baseline };
+        let body = self.bodies.get(key, world, || protocol.coder(self.model, view.codec_layout));
+        let baseline = if body.from_defaults { Baseline::None(view.codec_layout) } else { baseline };
         (
-            Stamp { tick: view.named, content: Content::Version { baseline, form: body.form, correction } },
+            RecordHeader {
+                tick: view.named,
+                content: RecordContent::Version { baseline, form: body.form, correction },
+            },
             body,
             key,
         )
@@ -82,8 +85,8 @@ impl<'a> Packer<'a> {
         framing: &mut Framing<'_>,
         writer: &mut BitWriter<'_>,
     ) -> Option<Body> {
-        let (stamp, body, _) = self.record(view);
-        let usual = framing.write(self.tables, view.slot, stamp, writer);
+        let (record_header, body, _) = self.record(view);
+        let usual = framing.write(self.tables, view.slot, record_header, writer);
         writer.splice(self.bodies.bytes(body), body.bits.into());
         usual.then_some(body)
     }
@@ -137,11 +140,13 @@ impl<'a> Packer<'a> {
             (self.shared.world.at.tick as usize).wrapping_mul(MOST) % (due.len().saturating_sub(MOST) + 1);
         for next in due[start..].iter().take(MOST) {
             let view = &next.current(views, &self.shared.world, self.reference, &mut None).clone();
-            let (stamp, body, key) = self.record(view);
-            let usual = stamp == framing.usual();
+            let (record_header, body, key) = self.record(view);
+            let usual = record_header == framing.usual();
             picks.symbols.push((0, framing.write_lead(self.tables[0], view.slot, usual, unused)));
-            picks.symbols.extend((!usual).then(|| (1, framing.write_stamp(self.tables[1], stamp, unused))));
-            picks.bodies.extend((body.bits != 0).then_some((view.shape, key)));
+            picks.symbols.extend(
+                (!usual).then(|| (1, framing.write_record_header(self.tables[1], record_header, unused))),
+            );
+            picks.bodies.extend((body.bits != 0).then_some((view.codec_layout, key)));
         }
         picks.symbols.push((0, Framing::write_end(self.tables, End::Complete, unused)));
     }
@@ -152,12 +157,15 @@ impl<'a> Packer<'a> {
         let Shared { protocol, world, .. } = self.shared;
         for due in sent {
             let view = &due.current(views, world, self.reference, &mut None).clone();
-            if let (Stamp { content: Content::Version { form, .. }, .. }, body, key) = self.record(view) {
-                let (_, old, _, elapsed) = key.states(world, protocol.shape(view.shape));
+            if let (RecordHeader { content: RecordContent::Version { form, .. }, .. }, body, key) =
+                self.record(view)
+            {
+                let (_, old, _, elapsed) = key.states(world, protocol.codec_layout(view.codec_layout));
                 let (baseline, bits) =
                     ((!body.from_defaults).then_some(old), BitReader::new(self.bodies.bytes(body)));
-                let coded = Coded { slot: view.slot, shape: view.shape, form, baseline, elapsed, bits };
-                profile.add_state(protocol, protocol.coder(self.model, view.shape), coded);
+                let coded =
+                    Coded { slot: view.slot, codec_layout: view.codec_layout, form, baseline, elapsed, bits };
+                profile.add_state(protocol, protocol.coder(self.model, view.codec_layout), coded);
             }
         }
     }

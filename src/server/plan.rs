@@ -5,7 +5,6 @@ use super::packer::Packer;
 use super::views::{Agenda, Presence, Progress, View};
 use crate::protocol::header::Controlled;
 use crate::protocol::record::MAX_FRAMING_BITS;
-use crate::sort::sort_by_key;
 use crate::visibility::Viewer;
 
 /// A generous guess at a record's framing; what it overcharges is left for the next tick.
@@ -106,7 +105,7 @@ impl Plan {
             let rides_with = |&own: &u32| own == slot || (group != 0 && group == group_of(own));
             let (class, urgency) = match () {
                 () if !in_view => (Class::Removal, f32::from(waited)),
-                () if controlled.slots().iter().any(rides_with) => (Class::Controlled, 0.0),
+                () if controlled.entities().iter().any(rides_with) => (Class::Controlled, 0.0),
                 () if waited >= patience && serves_overdue && (!is_repeat || may_be_lost) => {
                     (Class::Overdue, f32::from(waited))
                 }
@@ -122,7 +121,7 @@ impl Plan {
 
     /// Gives each group the rank of its most urgent member.
     fn unite_groups(&mut self) {
-        sort_by_key(&mut self.records, |record| (record.group, record.rank()));
+        self.records.sort_unstable_by_key(|record| (record.group, record.rank()));
         for members in self.records.chunk_by_mut(|a, b| a.group == b.group && a.group != 0) {
             let (first, unit) = (members[0], members.iter().map(|member| member.unit).min().unwrap_or(0));
             for member in members {
@@ -135,7 +134,7 @@ impl Plan {
     /// and one more unit are always kept, so that any entity gets through any rate. If those alone exceed the budget,
     /// it returns the most bits that they can take.
     pub fn select(&mut self, views: &[View], packer: &mut Packer<'_>, budget: usize) -> Option<usize> {
-        sort_by_key(&mut self.records, Planned::rank);
+        self.records.sort_unstable_by_key(Planned::rank);
         let (mut spent, mut kept, mut others) = (0, 0, 0);
         for unit in self.records.chunk_by(|a, b| a.unit == b.unit) {
             let bits = |record: &Planned| {
@@ -151,7 +150,8 @@ impl Plan {
         }
         self.records.truncate(kept);
         // Rising slots cost the fewest bits.
-        sort_by_key(&mut self.records, |record| (record.class.min(Class::Overdue), record.unit, record.slot));
+        self.records
+            .sort_unstable_by_key(|record| (record.class.min(Class::Overdue), record.unit, record.slot));
         (spent > budget).then_some(spent + kept * (MAX_FRAMING_BITS - FRAMING_BITS))
     }
 }

@@ -8,21 +8,20 @@ use super::world::{NO_VERSION, Track};
 use crate::bits::{BitWriter, SLACK, SPLICE_PADDING};
 use crate::delta::{Elapsed, Origin};
 use crate::protocol::control::{ServerControl, TableUpdate};
-use crate::protocol::header::{Context, Header, max_bits};
-use crate::protocol::keyframe::{Held, Holding, Outline};
-use crate::protocol::record::{self, Baseline, Content, End, Framing, MAX_FRAMING_BITS, Stamp};
-use crate::protocol::tape::{Datagram, Setting, Tape};
-use crate::protocol::timeline::Moment;
-use crate::sort::sort_by_key;
+use crate::protocol::header::{SnapshotContext, SnapshotHeader, max_bits};
+use crate::protocol::record::{self, Baseline, End, Framing, MAX_FRAMING_BITS, RecordContent, RecordHeader};
+use crate::protocol::timeline::SubTick;
+use crate::recording::keyframe::{Held, Holding, Outline};
+use crate::recording::writer::{Datagram, RecordingWriter, Setting};
 use crate::time::Micros;
 
 /// Room for any state, even before the raw form replaces a longer coding.
 const BODY_BYTES: usize = 8 * crate::schema::MAX_LANES + 4 * SPLICE_PADDING;
 
 pub struct Recorder {
-    pub tape: Tape,
+    pub recording_writer: RecordingWriter,
     /// That of the last tick, unless a level has begun since. Its number is its sequence number too.
-    reference: Option<Context>,
+    reference: Option<SnapshotContext>,
     model: u32,
     /// The game time of each slot's version.
     times: Vec<Micros>,
@@ -36,11 +35,11 @@ pub struct Recorder {
 
 impl Recorder {
     /// `in_level` says whether the last commit belongs to the present level.
-    pub fn start(mut tape: Tape, shared: &Shared, in_level: bool) -> Self {
+    pub fn start(mut recording_writer: RecordingWriter, shared: &Shared, in_level: bool) -> Self {
         let world = &shared.world;
-        tape.head(None, &shared.protocol);
+        recording_writer.head(None, &shared.protocol);
         let mut recorder = Self {
-            tape,
+            recording_writer,
             reference: in_level.then(|| context(shared)),
             model: shared.offer.edition.id,
             times: world.tracks.iter().map(|[_, full]| world.timeline.time_of(full.tick)).collect(),
@@ -50,24 +49,24 @@ impl Recorder {
             body: vec![0; BODY_BYTES],
         };
         recorder.keyframe(shared);
-        recorder.tape.advance(Moment::of_tick(if in_level { world.at.tick } else { 0 }));
+        recorder.recording_writer.advance(SubTick::of_tick(if in_level { world.at.tick } else { 0 }));
         recorder
     }
 
     fn keyframe(&mut self, Shared { world, protocol, offer, epoch, level, table, .. }: &Shared) {
         let (mut outline, mut records, tick) = (Outline::default(), Vec::new(), world.at.tick);
         if let Some(context) = self.reference {
-            self.tape.advance(Moment(Moment::of_tick(tick).0 - 1));
+            self.recording_writer.advance(SubTick(SubTick::of_tick(tick).0 - 1));
             (outline.first_tick, outline.complete_tick, outline.joined) = (tick, tick, true);
             (outline.timeline, outline.tallies, outline.contexts) =
                 (vec![world.at], vec![[tick, 1, 1]], vec![(tick, context)]);
             let live = (0..).zip(&world.tracks).filter(|(_, [_, full])| full.version != NO_VERSION);
             records.extend(live.map(|(slot, [_, full])| Held {
-                slot,
+                entity: slot,
                 tick: full.tick,
                 last: full.tick,
                 time: self.times[slot as usize],
-                content: Holding::State(full.shape, world.words(full.version)),
+                content: Holding::State(full.codec_layout, world.words(full.version)),
             }));
         }
         let setting = Setting {
@@ -76,7 +75,7 @@ impl Recorder {
             level,
             table: table.rows().collect(),
         };
-        self.tape.keyframe(setting, &outline.write(protocol, &offer.edition.model, &records));
+        self.recording_writer.keyframe(setting, &outline.write(protocol, &offer.edition.model, &records));
     }
 
     pub fn set_table(&mut self, update: TableUpdate<'_>) {
@@ -84,41 +83,51 @@ impl Recorder {
             self.timed.insert(update.key, update.value.into());
         } else {
             self.timed.remove(&update.key);
-            self.tape.order(&ServerControl::Table(update));
+            self.recording_writer.order(&ServerControl::Table(update));
         }
     }
 
     fn write_timed(&mut self, tick: u64) {
         while let Some((key, value)) = self.timed.pop_first() {
-            self.tape.order(&ServerControl::Table(TableUpdate { key, tick, timed: false, value: &value }));
+            self.recording_writer.order(&ServerControl::Table(TableUpdate {
+                key,
+                tick,
+                timed: false,
+                value: &value,
+            }));
         }
     }
 
     pub fn begin_level(&mut self, shared: &Shared) {
         self.reference = None;
-        self.tape.advance(Moment::of_tick(shared.world.at.tick));
+        self.recording_writer.advance(SubTick::of_tick(shared.world.at.tick));
         self.write_timed(shared.world.at.tick + 1);
-        self.tape.order(&ServerControl::Level { epoch: shared.epoch, level: Cow::Borrowed(&*shared.level) });
+        self.recording_writer
+            .order(&ServerControl::Level { epoch: shared.epoch, level: Cow::Borrowed(&*shared.level) });
     }
 
     pub fn before_commit(&mut self, Shared { world, .. }: &Shared) {
         self.touched.clear();
         self.touched.extend(world.dirty.iter().map(|&slot| (slot, world.tracks[slot as usize][1])));
-        sort_by_key(&mut self.touched, |(slot, _)| *slot);
+        self.touched.sort_unstable_by_key(|(slot, _)| *slot);
         self.times.resize(world.tracks.len(), 0);
     }
 
     pub fn after_commit(&mut self, shared: &Shared) {
         let (offer, tick) = (&shared.offer, shared.world.at.tick);
-        self.tape.advance(Moment(
-            self.reference.map_or(Moment::of_tick(tick).0 - 1, |_| Moment::of_tick(tick - 1).0),
+        self.recording_writer.advance(SubTick(
+            self.reference.map_or(SubTick::of_tick(tick).0 - 1, |_| SubTick::of_tick(tick - 1).0),
         ));
         if std::mem::replace(&mut self.model, offer.edition.id) != offer.edition.id {
-            self.tape.order(&ServerControl::Model { id: self.model, whole: true, patch: &offer.whole });
+            self.recording_writer.order(&ServerControl::Model {
+                id: self.model,
+                whole: true,
+                patch: &offer.whole,
+            });
         }
         let length = self.write_snapshot(shared);
         let snapshot = &self.snapshot[..length];
-        self.tape.datagram(Datagram {
+        self.recording_writer.datagram(Datagram {
             sequence: tick,
             tick,
             ends_tick: true,
@@ -127,13 +136,13 @@ impl Recorder {
             snapshot,
         });
         self.reference = Some(context(shared));
-        self.tape.advance(Moment(Moment::of_tick(tick).0 - 1));
+        self.recording_writer.advance(SubTick(SubTick::of_tick(tick).0 - 1));
         self.write_timed(tick);
-        if self.tape.wants_keyframe() {
+        if self.recording_writer.wants_keyframe() {
             self.keyframe(shared);
         }
         // What is sent from here on comes after this tick.
-        self.tape.advance(Moment::of_tick(tick));
+        self.recording_writer.advance(SubTick::of_tick(tick));
     }
 
     /// Returns its length.
@@ -141,13 +150,13 @@ impl Recorder {
         let (Shared { world, protocol, .. }, model, at) =
             (shared, &*shared.offer.edition.model, shared.world.at);
         let most = |(slot, _): &(u32, Track)| {
-            protocol.shape(world.tracks[*slot as usize][1].shape).raw_bits + MAX_FRAMING_BITS
+            protocol.codec_layout(world.tracks[*slot as usize][1].codec_layout).raw_bits + MAX_FRAMING_BITS
         };
         let bits = self.touched.iter().map(most).sum::<usize>() + max_bits(0) + record::MAX_END_BITS;
         self.snapshot.resize(self.snapshot.len().max(bits / 8 + SLACK + 2 * SPLICE_PADDING), 0);
         let (mut writer, reference) =
             (BitWriter::new(&mut self.snapshot), self.reference.unwrap_or_default());
-        let header = Header { context: context(shared), ..Header::default() };
+        let header = SnapshotHeader { context: context(shared), ..SnapshotHeader::default() };
         header.write(&protocol.rules, self.reference.is_some().into(), &reference, &mut writer);
 
         let (mut framing, tables) =
@@ -156,28 +165,29 @@ impl Recorder {
             let (now, mut body) = (world.tracks[slot as usize][1], BitWriter::new(&mut self.body));
             let held = Some(before).filter(|before| before.version != NO_VERSION && self.reference.is_some());
             let content = match (held, now.version) {
-                (Some(_), NO_VERSION) => Content::Destroyed,
+                (Some(_), NO_VERSION) => RecordContent::Destroyed,
                 (_, version) if version == NO_VERSION || now.tick != at.tick => continue,
                 _ => {
-                    let (coder, new) = (protocol.coder(model, now.shape), world.words(now.version));
-                    let old =
-                        held.filter(|held| held.shape == now.shape).map(|held| world.words(held.version));
+                    let (coder, new) = (protocol.coder(model, now.codec_layout), world.words(now.version));
+                    let old = held
+                        .filter(|held| held.codec_layout == now.codec_layout)
+                        .map(|held| world.words(held.version));
                     let since = std::mem::replace(&mut self.times[slot as usize], at.time);
-                    let (origin, old) = coder.shape.against(old, new);
+                    let (origin, old) = coder.codec_layout.against(old, new);
                     let (baseline, since) = match origin {
-                        Origin::Defaults => (Baseline::None(now.shape), 0),
+                        Origin::Defaults => (Baseline::None(now.codec_layout), 0),
                         _ => (Baseline::Until(at.tick - 1), since),
                     };
                     let elapsed = Elapsed { micros: at.time - since, tick: at.tick as u16 };
-                    Content::Version {
+                    RecordContent::Version {
                         baseline,
                         form: coder.encode_apart(origin, old, new, elapsed, &mut body),
                         correction: 0,
                     }
                 }
             };
-            let (stamp, bits) = (Stamp { tick: at.tick, content }, body.len());
-            framing.write(tables, slot, stamp, &mut writer);
+            let (record_header, bits) = (RecordHeader { tick: at.tick, content }, body.len());
+            framing.write(tables, slot, record_header, &mut writer);
             writer.splice(&self.body, bits);
         }
         Framing::write_end(tables, End::Complete, &mut writer);
@@ -185,8 +195,8 @@ impl Recorder {
     }
 }
 
-fn context(shared: &Shared) -> Context {
-    Context {
+fn context(shared: &Shared) -> SnapshotContext {
+    SnapshotContext {
         at: shared.world.at,
         command: 0,
         epoch: shared.epoch,

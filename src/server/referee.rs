@@ -2,7 +2,7 @@
 
 use super::Shared;
 use crate::bits::widen;
-use crate::protocol::timeline::{MOMENTS_PER_TICK, Moment};
+use crate::protocol::timeline::{SUB_TICKS_PER_TICK, SubTick};
 use crate::schema::command_lane;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
@@ -17,7 +17,7 @@ const DRIFT: Micros = 1000;
 pub struct Referee {
     /// The clock up to which the client has spent its time; `None` before its first command.
     spent_until: Option<Micros>,
-    view: Moment,
+    view: SubTick,
     /// How far views usually trail the newest tick.
     usual_lag: Option<Micros>,
     /// Time commanded since the last commit.
@@ -45,19 +45,22 @@ impl Referee {
     /// The game time of a command's view. `sent` is the newest tick that the client was sent.
     pub fn view_time(&mut self, shared: &Shared, command: &[u32], sent: u64) -> Micros {
         let (at, interval) = (shared.world.at, shared.protocol.rules.tick_interval);
-        let newest = Moment::of_tick(at.tick).0;
+        let newest = SubTick::of_tick(at.tick).0;
         let claimed = widen(command[command_lane::VIEW].into(), command_lane::VIEW_BITS, newest) as i64;
-        let lag = ((newest as i64 - claimed) * interval / MOMENTS_PER_TICK as i64)
+        let lag = ((newest as i64 - claimed) * interval / SUB_TICKS_PER_TICK as i64)
             .clamp(0, shared.config.max_rewind);
         let usual = self.usual_lag.get_or_insert(lag);
         let most = (*usual + VIEW_TOLERANCE + interval).min(shared.config.max_rewind);
         *usual += (lag - *usual) * self.commanded.min(command[command_lane::DURATION].into()) / VIEW_SETTLING;
 
         let history =
-            Moment::of_tick(at.tick.saturating_sub(shared.protocol.rules.history.into()).max(at.jumped_at));
-        let oldest = Moment(newest.saturating_sub(Moment::of_pace(most, interval).0));
-        self.view =
-            Moment(claimed.max(0) as u64).min(Moment::of_tick(sent)).max(oldest).max(history).max(self.view);
+            SubTick::of_tick(at.tick.saturating_sub(shared.protocol.rules.history.into()).max(at.jumped_at));
+        let oldest = SubTick(newest.saturating_sub(SubTick::of_pace(most, interval).0));
+        self.view = SubTick(claimed.max(0) as u64)
+            .min(SubTick::of_tick(sent))
+            .max(oldest)
+            .max(history)
+            .max(self.view);
         shared.world.timeline.time_at(self.view)
     }
 

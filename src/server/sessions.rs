@@ -41,7 +41,7 @@ impl ServerCore {
         let envelope = Envelope { tick: self.shared.world.at.tick + 1, timed: options.timed, data };
         let skipped = self.queue(to, options, &envelope)?;
         if let Some(recorder) = self.recorder.as_mut().filter(|_| !matches!(to, Recipients::Client(_))) {
-            recorder.tape.message(options.info(), &envelope);
+            recorder.recording_writer.message(options.info(), &envelope);
         }
         Ok(skipped)
     }

@@ -1,9 +1,9 @@
 //! The engine's calls on who sees what.
 
 use super::{ClientId, ServerCore, Slots};
+use crate::entity_set::entities_of;
 use crate::error::Result;
 use crate::settings::check_range;
-use crate::slots::slots_of;
 use crate::visibility::{Map, Place, Position, View, Viewpoint, check_position};
 
 /// Whom the visibility rules may show an entity to.
@@ -63,9 +63,12 @@ impl ServerCore {
 
     /// The slots that a client would see if the tick ended now, in rising order.
     pub fn visible(&mut self, client: ClientId) -> Result<impl Iterator<Item = u32>> {
-        let survey = &mut self.workers[0].survey;
-        self.shared.scene.survey(&self.roster.get(client)?.viewer, client.0, survey);
-        Ok(survey.sightings.iter().flat_map(|sighting| slots_of(sighting.word as usize, sighting.seen)))
+        let query = &mut self.workers[0].query;
+        self.shared.scene.query(&self.roster.get(client)?.viewer, client.0, query);
+        Ok(query
+            .visible_words
+            .iter()
+            .flat_map(|visible_bits| entities_of(visible_bits.word as usize, visible_bits.seen)))
     }
 
     /// Weights an entity, for one client or for all, when a tick exceeds a client's rate.

@@ -11,7 +11,9 @@ use super::{ClientId, Shared, Worker};
 use crate::bits::BitWriter;
 use crate::delta::Model;
 use crate::link::{Link, Outbound, PacketOutcome};
-use crate::protocol::header::{Context, Controlled, Header, MAX_PARTS, MAX_REFERENCE_DISTANCE};
+use crate::protocol::header::{
+    Controlled, MAX_PARTS, MAX_REFERENCE_DISTANCE, SnapshotContext, SnapshotHeader,
+};
 use crate::protocol::message::{Envelope, LevelTag};
 use crate::protocol::record::{End, Framing, MAX_END_BITS, MAX_FRAMING_BITS};
 use crate::time::{Micros, SECOND};
@@ -22,7 +24,7 @@ const SHORTAGE: Micros = SECOND;
 
 struct SentDatagram {
     sequence: u64,
-    context: Context,
+    context: SnapshotContext,
     /// Its records, counted from the session's first.
     records: std::ops::Range<usize>,
     /// Whether it alone makes a complete tick.
@@ -45,7 +47,7 @@ pub struct Snapshots {
     records: VecDeque<SentRecord>,
     records_dropped: usize,
     /// The newest acked datagram, which headers are coded against.
-    reference: Option<(u64, Context)>,
+    reference: Option<(u64, SnapshotContext)>,
     complete_acked: u64,
     effects_through: u64,
     /// Until when far effects are left out, to save rate.
@@ -69,7 +71,7 @@ pub struct Job<'a> {
     pub viewer: &'a mut Viewer,
     pub controlled: &'a Controlled,
     /// All but the controlled list and the joined flag, which are filled in here.
-    pub header: Header,
+    pub header: SnapshotHeader,
 }
 
 impl Snapshots {
@@ -86,9 +88,9 @@ impl Snapshots {
             self.short_until = job.now + SHORTAGE;
             return false;
         };
-        let Worker { outbound, bodies, survey, agenda, plan, picks, profile, .. } = worker;
-        shared.scene.survey(job.viewer, job.client.0, survey);
-        shared.scene.remember(job.viewer, survey);
+        let Worker { outbound, bodies, query, agenda, plan, picks, profile, .. } = worker;
+        shared.scene.query(job.viewer, job.client.0, query);
+        shared.scene.remember(job.viewer, query);
         let reference = self.reference(job.link).1.at;
         let acked = Acked {
             reference: reference.tick,
@@ -97,7 +99,7 @@ impl Snapshots {
         };
         shared.protocol.cpu.tuned(
             #[inline(always)]
-            || self.views.update(&shared.world, &survey.sightings, acked, agenda),
+            || self.views.update(&shared.world, &query.visible_words, acked, agenda),
         );
         self.send_effects(&mut job);
         if self.controlled != *job.controlled {
@@ -151,7 +153,7 @@ impl Snapshots {
 
     /// How many datagrams back the next header's reference lies, and its context.
     #[inline(always)]
-    fn reference(&self, link: &Link) -> (u64, Context) {
+    fn reference(&self, link: &Link) -> (u64, SnapshotContext) {
         let reference = self.reference.map(|(sequence, context)| (link.next_sequence() - sequence, context));
         reference.filter(|(distance, _)| *distance <= MAX_REFERENCE_DISTANCE).unwrap_or_default()
     }
@@ -275,8 +277,11 @@ impl Snapshots {
             self.finish(job, end, writer.len(), outbound);
             match end {
                 End::MoreParts => {
-                    job.header =
-                        Header { context: job.header.context, part: job.header.part + 1, ..Header::default() }
+                    job.header = SnapshotHeader {
+                        context: job.header.context,
+                        part: job.header.part + 1,
+                        ..SnapshotHeader::default()
+                    }
                 }
                 End::Complete => return true,
                 End::Deferred => {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::entity_set::IntegerMap;
 use crate::error::{Result, ensure};
 use crate::protocol::control::{MAX_TABLE_BYTES, MAX_TABLE_VALUE, TableUpdate};
-use crate::slots::IntegerMap;
 
 struct Row {
     key: u16,

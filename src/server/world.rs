@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::delta::{ShapeId, StatePool, StateRef, copy_state, same_fields, same_state};
+use crate::delta::{CodecLayoutId, StatePool, StateRef, copy_state, same_fields, same_state};
 use crate::error::Result;
 use crate::protocol::Protocol;
 use crate::protocol::timeline::{TickTime, Timeline};
@@ -20,7 +20,7 @@ pub struct Version {
     pub tick: u64,
     pub replaced: u64,
     pub state: StateRef,
-    pub shape: ShapeId,
+    pub codec_layout: CodecLayoutId,
     pub slot: u32,
     /// The slot's public and full version before this one, if those have not been freed since.
     previous: [u32; 2],
@@ -33,14 +33,14 @@ pub struct Track {
     pub version: u32,
     /// Counts the versions made before it in its tick.
     pub ordinal: u32,
-    pub shape: ShapeId,
+    pub codec_layout: CodecLayoutId,
     pub generation: u16,
-    /// For how many ticks in a row before its own the entity got a version of this shape.
+    /// For how many ticks in a row before its own the entity got a version of this codec layout.
     pub run: u16,
 }
 
 const NO_TRACK: Track =
-    Track { tick: 0, version: NO_VERSION, ordinal: 0, shape: ShapeId(0), generation: 0, run: 0 };
+    Track { tick: 0, version: NO_VERSION, ordinal: 0, codec_layout: CodecLayoutId(0), generation: 0, run: 0 };
 
 /// A slot as the engine has left it since the last commit.
 #[derive(Clone, Copy)]
@@ -292,16 +292,20 @@ impl World {
             words[entity_lane::SHIFT] = shift as u32;
             let new = Track {
                 tick: self.at.tick,
-                shape: ShapeId::new(type_index, false),
+                codec_layout: CodecLayoutId::new(type_index, false),
                 generation: settings.generation,
                 ..NO_TRACK
             };
             if layout.has_private() {
-                let prefix = self.copy_of(state, protocol.shape(new.shape).words());
+                let prefix = self.copy_of(state, protocol.codec_layout(new.codec_layout).words());
                 self.pool.get_mut(prefix)[layout.public_lanes..].fill(0);
                 tracks[0] = self.advance(slot, public, new, prefix);
-                tracks[1] =
-                    self.advance(slot, full, Track { shape: ShapeId::new(type_index, true), ..new }, state);
+                tracks[1] = self.advance(
+                    slot,
+                    full,
+                    Track { codec_layout: CodecLayoutId::new(type_index, true), ..new },
+                    state,
+                );
             } else {
                 tracks = [self.advance(slot, full, new, state); 2];
             }
@@ -327,14 +331,21 @@ impl World {
     #[inline(always)]
     fn advance(&mut self, slot: u32, old: Track, new: Track, state: StateRef) -> Track {
         if old.version != NO_VERSION
-            && old.shape == new.shape
+            && old.codec_layout == new.codec_layout
             && same_state(self.words(old.version), self.pool.get(state))
         {
             self.pool.release(state);
             return old;
         }
         let previous = self.staged[slot as usize].newest;
-        let version = Version { tick: new.tick, replaced: NEVER, state, shape: new.shape, slot, previous };
+        let version = Version {
+            tick: new.tick,
+            replaced: NEVER,
+            state,
+            codec_layout: new.codec_layout,
+            slot,
+            previous,
+        };
         let index = self.free_versions.pop().unwrap_or(self.versions.len() as u32);
         match self.versions.get_mut(index as usize) {
             Some(place) => *place = version,
@@ -348,7 +359,7 @@ impl World {
         self.ordinals += 1;
         let runs_on = old.tick + 1 == new.tick
             && old.version != NO_VERSION
-            && (old.shape, old.generation) == (new.shape, new.generation);
+            && (old.codec_layout, old.generation) == (new.codec_layout, new.generation);
         Track {
             version: index,
             ordinal: self.ordinals - 1,

@@ -1,8 +1,8 @@
 //! Quake's visibility: which clusters see which, and areas joined by doors.
 
 use crate::bits::set_bits;
+use crate::entity_set::words_of;
 use crate::error::{Result, ensure};
-use crate::slots::words_of;
 
 pub const MAX_CLUSTERS: usize = 65536;
 pub const MAX_AREAS: usize = 65536;
@@ -112,19 +112,19 @@ impl Clusters {
             || region(from).is_some_and(|own| areas.iter().any(|&area| region(area) == Some(own)))
     }
 
-    pub fn insert(&mut self, slot: u32, clusters: &[u32]) {
+    pub fn insert(&mut self, entity: u32, clusters: &[u32]) {
         for cluster in clusters.iter().map(|&cluster| cluster as usize) {
             if let Some(members) = self.members.get_mut(cluster) {
-                members.push(slot);
+                members.push(entity);
                 self.occupied[cluster / 64] |= 1 << (cluster % 64);
             }
         }
     }
 
-    pub fn remove(&mut self, slot: u32, clusters: &[u32]) {
+    pub fn remove(&mut self, entity: u32, clusters: &[u32]) {
         for cluster in clusters.iter().map(|&cluster| cluster as usize) {
             if let Some(members) = self.members.get_mut(cluster) {
-                members.retain(|&member| member != slot);
+                members.retain(|&member| member != entity);
                 self.occupied[cluster / 64] &= !(u64::from(members.is_empty()) << (cluster % 64));
             }
         }
@@ -149,7 +149,7 @@ impl Clusters {
     pub fn for_each_member(&self, seen: &[u64], mut each: impl FnMut(u32)) {
         for (index, (seen, occupied)) in seen.iter().zip(&self.occupied).enumerate() {
             for bit in set_bits(seen & occupied) {
-                self.members[64 * index + bit].iter().for_each(|&slot| each(slot));
+                self.members[64 * index + bit].iter().for_each(|&entity| each(entity));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Entities by position, in cubes sized to the viewers' radius.
 
-use crate::slots::IntegerMap;
+use crate::entity_set::IntegerMap;
 
 pub type Position = [f32; 3];
 type Cell = [i32; 3];
@@ -23,7 +23,7 @@ struct Spot {
 }
 
 #[derive(Default)]
-pub struct Grid {
+pub struct SpatialGrid {
     spots: Vec<Option<Spot>>,
     /// Cells per unit; zero until a radius asks for a grid.
     density: f32,
@@ -37,7 +37,7 @@ fn key(cell: Cell) -> u64 {
     cell.iter().fold(0, |key, &coordinate| key << 21 | (coordinate + MAX_COORDINATE) as u64)
 }
 
-impl Grid {
+impl SpatialGrid {
     #[inline]
     fn cell(&self, position: Position) -> Cell {
         // The offset makes truncation round down.
@@ -49,8 +49,8 @@ impl Grid {
     }
 
     #[inline]
-    pub fn position(&self, slot: u32) -> Option<Position> {
-        self.spots.get(slot as usize)?.map(|spot| spot.position)
+    pub fn position(&self, entity: u32) -> Option<Position> {
+        self.spots.get(entity as usize)?.map(|spot| spot.position)
     }
 
     /// Rebuilds with larger cells if `radius` would span too many.
@@ -58,20 +58,20 @@ impl Grid {
         if radius > 0.0 && (self.density == 0.0 || radius * self.density > 1.5 * CELLS_PER_RADIUS) {
             (self.density, self.bounds) = ((CELLS_PER_RADIUS / radius).min(f32::MAX), None);
             self.cells.clear();
-            for slot in 0..self.spots.len() {
-                let position = self.spots[slot].take().map(|spot| spot.position);
-                self.set(slot as u32, position);
+            for entity in 0..self.spots.len() {
+                let position = self.spots[entity].take().map(|spot| spot.position);
+                self.set(entity as u32, position);
             }
         }
     }
 
-    pub fn set(&mut self, slot: u32, position: Option<Position>) {
-        if self.spots.len() <= slot as usize {
-            self.spots.resize(slot as usize + 1, None);
+    pub fn set(&mut self, entity: u32, position: Option<Position>) {
+        if self.spots.len() <= entity as usize {
+            self.spots.resize(entity as usize + 1, None);
         }
-        let old = self.spots[slot as usize].take();
+        let old = self.spots[entity as usize].take();
         if self.density == 0.0 {
-            self.spots[slot as usize] = position.map(|position| Spot { position, index: 0 });
+            self.spots[entity as usize] = position.map(|position| Spot { position, index: 0 });
             return;
         }
         let new = position.map(|position| (position, self.cell(position)));
@@ -80,7 +80,7 @@ impl Grid {
             let members = self.cells.get_mut(&key(cell)).expect("a spot is in its cell");
             if let Some((position, _)) = new.filter(|(_, to)| *to == cell) {
                 members[index as usize].0 = position;
-                self.spots[slot as usize] = Some(Spot { position, index });
+                self.spots[entity as usize] = Some(Spot { position, index });
                 return;
             }
             members.swap_remove(index as usize);
@@ -92,8 +92,8 @@ impl Grid {
         }
         if let Some((position, cell)) = new {
             let members = self.cells.entry(key(cell)).or_insert_with(|| self.spare.pop().unwrap_or_default());
-            self.spots[slot as usize] = Some(Spot { position, index: members.len() as u32 });
-            members.push((position, slot));
+            self.spots[entity as usize] = Some(Spot { position, index: members.len() as u32 });
+            members.push((position, entity));
             let [low, high] = self.bounds.get_or_insert([cell; 2]);
             (0..3).for_each(|axis| {
                 (low[axis], high[axis]) = (low[axis].min(cell[axis]), high[axis].max(cell[axis]))
@@ -110,10 +110,10 @@ impl Grid {
         let span = |axis: usize| from[axis].max(low[axis])..to[axis].min(high[axis]) + 1;
         for x in span(0) {
             for y in span(1) {
-                for &(position, slot) in span(2).filter_map(|z| self.cells.get(&key([x, y, z]))).flatten() {
+                for &(position, entity) in span(2).filter_map(|z| self.cells.get(&key([x, y, z]))).flatten() {
                     let squared = distance_squared(centre, position);
                     if squared <= radius * radius {
-                        each(slot, squared);
+                        each(entity, squared);
                     }
                 }
             }

@@ -3,28 +3,27 @@
 mod clusters;
 mod grid;
 mod place;
-mod survey;
+mod query;
 mod viewer;
 
 pub use clusters::{Map, NOWHERE};
 pub(crate) use grid::Position;
 pub(crate) use place::{MAX_VIEWPOINTS, check_distance, check_position};
 pub use place::{Place, Viewpoint};
-pub(crate) use survey::{Sighting, Survey};
+pub(crate) use query::{VisibilityQuery, VisibleBits};
 pub use viewer::View;
 pub(crate) use viewer::Viewer;
 
+use crate::entity_set::EntitySet;
 use crate::error::{Result, ensure};
-use crate::slots::SlotSet;
-use crate::sort::sort_by_key;
 use clusters::Clusters;
-use grid::Grid;
+use grid::SpatialGrid;
 use place::Eye;
 
-/// What the rules know of one slot. Its lists keep their memory from one occupant to the next.
+/// What the rules know of one entity. Its lists keep their memory from one occupant to the next.
 #[derive(Clone, Default)]
-struct Entity {
-    /// Counts the occupants that the slot has lost.
+struct SceneEntry {
+    /// Counts the occupants that the entity number has lost.
     occupant: u32,
     clusters: Vec<u32>,
     areas: Vec<u32>,
@@ -35,7 +34,7 @@ struct Entity {
     portal_range: f32,
 }
 
-impl Entity {
+impl SceneEntry {
     fn admits(&self, client: u64) -> bool {
         self.audience.binary_search(&client).is_ok() != self.excluded
     }
@@ -44,49 +43,49 @@ impl Entity {
 /// What visibility knows of the world.
 #[derive(Default)]
 pub(crate) struct Scene {
-    entities: Vec<Entity>,
+    entities: Vec<SceneEntry>,
     clusters: Clusters,
-    grid: Grid,
-    alive: SlotSet,
-    everywhere: SlotSet,
-    restricted: SlotSet,
-    portals: SlotSet,
-    unclustered: SlotSet,
-    unpositioned: SlotSet,
+    grid: SpatialGrid,
+    alive: EntitySet,
+    everywhere: EntitySet,
+    restricted: EntitySet,
+    portals: EntitySet,
+    unclustered: EntitySet,
+    unpositioned: EntitySet,
 }
 
 impl Scene {
-    pub fn add(&mut self, slot: u32) {
-        if self.entities.len() <= slot as usize {
-            self.entities.resize_with(slot as usize + 1, Entity::default);
+    pub fn add(&mut self, entity: u32) {
+        if self.entities.len() <= entity as usize {
+            self.entities.resize_with(entity as usize + 1, SceneEntry::default);
         }
         [&mut self.alive, &mut self.unclustered, &mut self.unpositioned]
             .into_iter()
-            .for_each(|set| set.insert(slot));
+            .for_each(|set| set.insert(entity));
     }
 
-    pub fn remove(&mut self, slot: u32) {
-        self.put(slot, &Place::default());
+    pub fn remove(&mut self, entity: u32) {
+        self.put(entity, &Place::default());
         [&mut self.alive, &mut self.unclustered, &mut self.unpositioned, &mut self.restricted]
             .into_iter()
-            .for_each(|set| set.remove(slot));
-        self.entities[slot as usize].occupant = self.occupant(slot).wrapping_add(1);
+            .for_each(|set| set.remove(entity));
+        self.entities[entity as usize].occupant = self.occupant(entity).wrapping_add(1);
     }
 
     #[inline]
-    pub fn occupant(&self, slot: u32) -> u32 {
-        self.entities[slot as usize].occupant
+    pub fn occupant(&self, entity: u32) -> u32 {
+        self.entities[entity as usize].occupant
     }
 
     #[inline]
-    pub fn position(&self, slot: u32) -> Option<Position> {
-        self.grid.position(slot)
+    pub fn position(&self, entity: u32) -> Option<Position> {
+        self.grid.position(entity)
     }
 
     /// Replaces the map, with every door closed. Entities keep their cluster and area numbers.
     pub fn set_map(&mut self, map: &Map<'_>) -> Result<()> {
         self.clusters = Clusters::new(map)?;
-        self.alive.for_each(|slot| self.clusters.insert(slot, &self.entities[slot as usize].clusters));
+        self.alive.for_each(|entity| self.clusters.insert(entity, &self.entities[entity as usize].clusters));
         Ok(())
     }
 
@@ -110,61 +109,61 @@ impl Scene {
         Ok(())
     }
 
-    pub fn set_place(&mut self, slot: u32, place: &Place<'_>) -> Result<()> {
+    pub fn set_place(&mut self, entity: u32, place: &Place<'_>) -> Result<()> {
         place.position.map_or(Ok(()), check_position)?;
         check_distance("portal_range", place.portal_range)?;
         self.clusters.check(place.clusters.unwrap_or_default(), place.areas)?;
         place.portal.iter().try_for_each(|portal| self.check_viewpoint(portal))?;
-        self.put(slot, place);
+        self.put(entity, place);
         Ok(())
     }
 
-    fn put(&mut self, slot: u32, place: &Place<'_>) {
-        let (entity, clusters) = (&mut self.entities[slot as usize], place.clusters.unwrap_or_default());
-        if entity.clusters != clusters {
-            self.clusters.remove(slot, &entity.clusters);
-            self.clusters.insert(slot, clusters);
-            clusters.clone_into(&mut entity.clusters);
+    fn put(&mut self, entity: u32, place: &Place<'_>) {
+        let (entry, clusters) = (&mut self.entities[entity as usize], place.clusters.unwrap_or_default());
+        if entry.clusters != clusters {
+            self.clusters.remove(entity, &entry.clusters);
+            self.clusters.insert(entity, clusters);
+            clusters.clone_into(&mut entry.clusters);
         }
-        place.areas.clone_into(&mut entity.areas);
+        place.areas.clone_into(&mut entry.areas);
         if let Some(portal) = &place.portal {
-            entity.portal.set(portal);
-            entity.portal_range = place.portal_range;
-            self.grid.suit(entity.portal.outer_radius);
+            entry.portal.set(portal);
+            entry.portal_range = place.portal_range;
+            self.grid.suit(entry.portal.outer_radius);
         }
-        self.portals.set(slot, place.portal.is_some());
-        self.everywhere.set(slot, place.everywhere);
-        self.unclustered.set(slot, place.clusters.is_none());
-        self.set_position(slot, place.position);
+        self.portals.set(entity, place.portal.is_some());
+        self.everywhere.set(entity, place.everywhere);
+        self.unclustered.set(entity, place.clusters.is_none());
+        self.set_position(entity, place.position);
     }
 
     /// The position is finite.
     #[inline]
-    pub fn set_position(&mut self, slot: u32, position: Option<Position>) {
-        if position != self.grid.position(slot) {
-            self.grid.set(slot, position);
-            self.unpositioned.set(slot, position.is_none());
+    pub fn set_position(&mut self, entity: u32, position: Option<Position>) {
+        if position != self.grid.position(entity) {
+            self.grid.set(entity, position);
+            self.unpositioned.set(entity, position.is_none());
         }
     }
 
     /// Shows an entity only to `clients`, or if `excluded` to all but them.
-    pub fn set_audience(&mut self, slot: u32, clients: impl Iterator<Item = u64>, excluded: bool) {
-        let entity = &mut self.entities[slot as usize];
-        entity.audience.clear();
-        entity.audience.extend(clients);
-        sort_by_key(&mut entity.audience, |&client| client);
-        entity.excluded = excluded;
-        self.restricted.set(slot, !excluded || !entity.audience.is_empty());
+    pub fn set_audience(&mut self, entity: u32, clients: impl Iterator<Item = u64>, excluded: bool) {
+        let entry = &mut self.entities[entity as usize];
+        entry.audience.clear();
+        entry.audience.extend(clients);
+        entry.audience.sort_unstable();
+        entry.excluded = excluded;
+        self.restricted.set(entity, !excluded || !entry.audience.is_empty());
     }
 
     /// Ends a client's snapshot: keeps what it saw for the hysteresis, and drops exceptions that have lapsed.
     #[inline(always)]
-    pub fn remember(&self, viewer: &mut Viewer, survey: &Survey) {
-        viewer
-            .exceptions
-            .retain(|exception| exception.occupant == self.occupant(exception.slot) && !exception.is_idle());
+    pub fn remember(&self, viewer: &mut Viewer, query: &VisibilityQuery) {
+        viewer.exceptions.retain(|exception| {
+            exception.occupant == self.occupant(exception.entity) && !exception.is_idle()
+        });
         if !viewer.eyes().is_empty() {
-            viewer.seen.clone_from(&survey.sightings);
+            viewer.seen.clone_from(&query.visible_words);
         }
     }
 }

@@ -1,9 +1,9 @@
 //! What the engine has said about one client's view.
 
-use super::Sighting;
+use super::VisibleBits;
 use super::grid::{Position, distance_squared};
 use super::place::{Eye, Viewpoint};
-use crate::slots::words_of;
+use crate::entity_set::words_of;
 
 /// How one client sees one entity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,10 +20,10 @@ pub enum View {
     Private = 3,
 }
 
-/// An exception for one client and one occupant of a slot.
+/// An exception for one client and one occupant of an entity number.
 #[derive(Clone, Copy)]
 pub struct Exception {
-    pub slot: u32,
+    pub entity: u32,
     /// Tells the occupant from later ones, for which the exception has lapsed.
     pub occupant: u32,
     pub view: View,
@@ -44,24 +44,26 @@ impl Exception {
 
 #[derive(Default)]
 pub struct Viewer {
-    /// In slot order.
+    /// In entity order.
     pub(super) exceptions: Vec<Exception>,
-    /// The engine's own answer, as the index and bits of each 64 slots that have any.
+    /// The engine's own answer, as the index and bits of each 64 entities that have any.
     pub(super) listed: Vec<(u32, u64)>,
     pub(super) has_list: bool,
     /// The first `eye_count` are in use; the rest keep their memory.
     eyes: Vec<Eye>,
     eye_count: usize,
     /// What it saw at its last snapshot.
-    pub(super) seen: Vec<Sighting>,
+    pub(super) seen: Vec<VisibleBits>,
 }
 
 impl Viewer {
-    /// Changes the exception for the present occupant of a slot.
-    pub fn except(&mut self, slot: u32, occupant: u32, change: impl FnOnce(&mut Exception)) {
-        let blank = Exception { slot, occupant, view: View::Rules, controlled: false, priority: 1.0 };
-        let index =
-            self.exceptions.binary_search_by_key(&slot, |exception| exception.slot).unwrap_or_else(|index| {
+    /// Changes the exception for the present occupant of an entity number.
+    pub fn except(&mut self, entity: u32, occupant: u32, change: impl FnOnce(&mut Exception)) {
+        let blank = Exception { entity, occupant, view: View::Rules, controlled: false, priority: 1.0 };
+        let index = self
+            .exceptions
+            .binary_search_by_key(&entity, |exception| exception.entity)
+            .unwrap_or_else(|index| {
                 self.exceptions.insert(index, blank);
                 index
             });
@@ -72,8 +74,8 @@ impl Viewer {
         change(exception);
     }
 
-    pub fn exception(&self, slot: u32, occupant: u32) -> Option<&Exception> {
-        let index = self.exceptions.binary_search_by_key(&slot, |exception| exception.slot).ok()?;
+    pub fn exception(&self, entity: u32, occupant: u32) -> Option<&Exception> {
+        let index = self.exceptions.binary_search_by_key(&entity, |exception| exception.entity).ok()?;
         Some(&self.exceptions[index]).filter(|exception| exception.occupant == occupant)
     }
 
@@ -97,12 +99,12 @@ impl Viewer {
             .map(f32::sqrt)
     }
 
-    pub(super) fn saw(&self, slot: u32) -> bool {
-        let found = self.seen.binary_search_by_key(&(slot / 64), |sighting| sighting.word);
-        found.is_ok_and(|index| self.seen[index].seen >> (slot % 64) & 1 == 1)
+    pub(super) fn saw(&self, entity: u32) -> bool {
+        let found = self.seen.binary_search_by_key(&(entity / 64), |visible_bits| visible_bits.word);
+        found.is_ok_and(|index| self.seen[index].seen >> (entity % 64) & 1 == 1)
     }
 
-    /// Which of 64 slots the engine's own answer allows.
+    /// Which of 64 entities the engine's own answer allows.
     pub(super) fn listed_word(&self, word: u32) -> u64 {
         let find = || {
             self.listed
@@ -124,10 +126,10 @@ impl Viewer {
     }
 
     /// Takes the engine's answer as a list in any order.
-    pub fn set_list(&mut self, slots: &[u32]) {
+    pub fn set_list(&mut self, entities: &[u32]) {
         self.set_bits(Some(&[]));
-        self.listed.extend(slots.iter().map(|slot| (slot / 64, 1 << (slot % 64))));
-        crate::sort::sort_by_key(&mut self.listed, |&(word, _)| word);
+        self.listed.extend(entities.iter().map(|entity| (entity / 64, 1 << (entity % 64))));
+        self.listed.sort_unstable_by_key(|&(word, _)| word);
         self.listed.dedup_by(|next, kept| {
             kept.1 |= if next.0 == kept.0 { next.1 } else { 0 };
             next.0 == kept.0

@@ -1,4 +1,4 @@
-//! The client's clocks. The arrivals of ticks and the server's reports on commands go in; the moment to draw and the
+//! The client's clocks. The arrivals of ticks and the server's reports on commands go in; the sub-tick to draw and the
 //! tick to command come out.
 //!
 //! They count in pace: a tick's number times the tick interval. Unlike game time, that never pauses or jumps.

@@ -1,11 +1,11 @@
-//! The moment that a client draws, fixed once a frame.
+//! The sub-tick that a client draws, fixed once a frame.
 
 use super::jitter::{JitterEstimator, Tolerance};
 use super::server::ServerClock;
 use super::slew::Slew;
 use crate::client::replica::Replica;
 use crate::client::smoothing::Smoothing;
-use crate::protocol::timeline::Moment;
+use crate::protocol::timeline::SubTick;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 const MARGIN: Micros = 2 * MILLISECOND;
@@ -38,7 +38,7 @@ pub struct Frame {
 #[derive(Clone, Copy)]
 pub struct FixedView {
     pub frame: Frame,
-    pub moment: Moment,
+    pub sub_tick: SubTick,
     /// On the link's clock.
     pub at: Micros,
 }
@@ -57,26 +57,27 @@ pub struct ViewClock {
 }
 
 impl ViewClock {
-    /// Fixes the view at a moment that a recording gives.
+    /// Fixes the view at a sub-tick that a recording gives.
     pub fn fix(
         &mut self,
-        wanted: Moment,
+        wanted: SubTick,
         now: Micros,
         replica: &Replica,
         tick_interval: Micros,
         smoothing: &Smoothing,
     ) -> Frame {
-        let newest = Moment::of_tick(replica.newest().tick);
-        let moment = match smoothing.interpolate {
+        let newest = SubTick::of_tick(replica.newest().tick);
+        let sub_tick = match smoothing.interpolate {
             true => {
-                wanted.min(Moment(newest.0 + Moment::of_pace(smoothing.max_extrapolation, tick_interval).0))
+                wanted.min(SubTick(newest.0 + SubTick::of_pace(smoothing.max_extrapolation, tick_interval).0))
             }
             false => newest,
         };
-        let moment = moment.max(Moment::of_tick(replica.horizon().max(replica.first_tick)));
-        let (time, tick, fraction) = (replica.timeline.time_at(moment), moment.tick(), moment.fraction());
-        let frame = Frame { time, tick, fraction, extrapolated: moment > newest, ..Frame::default() };
-        self.fixed = Some(FixedView { frame, moment, at: now });
+        let sub_tick = sub_tick.max(SubTick::of_tick(replica.horizon().max(replica.first_tick)));
+        let (time, tick, fraction) =
+            (replica.timeline.time_at(sub_tick), sub_tick.tick(), sub_tick.fraction());
+        let frame = Frame { time, tick, fraction, extrapolated: sub_tick > newest, ..Frame::default() };
+        self.fixed = Some(FixedView { frame, sub_tick, at: now });
         frame
     }
 
@@ -125,23 +126,23 @@ impl ViewClock {
         self.slew.position = position.max(before);
         let pace = self.slew.position.max(pace_of(replica.first_tick));
 
-        let moment = Moment::of_pace(pace, tick_interval);
-        let mut time = replica.timeline.time_at(moment);
+        let sub_tick = SubTick::of_pace(pace, tick_interval);
+        let mut time = replica.timeline.time_at(sub_tick);
         if let Some(last) = self.fixed
-            && !replica.timeline.jumps_between(last.frame.tick, moment.tick())
+            && !replica.timeline.jumps_between(last.frame.tick, sub_tick.tick())
         {
             // Times past the newest tick were guesses, and the game may since have slowed.
             time = time.max(last.frame.time);
         }
         let frame = Frame {
             time,
-            tick: moment.tick(),
-            fraction: moment.fraction(),
+            tick: sub_tick.tick(),
+            fraction: sub_tick.fraction(),
             delay: present - pace,
             extrapolated: pace > newest,
             ..Frame::default()
         };
-        self.fixed = Some(FixedView { frame, moment, at: now });
+        self.fixed = Some(FixedView { frame, sub_tick, at: now });
         (frame, newest - pace)
     }
 }

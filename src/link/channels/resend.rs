@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use crate::link::acks::PacketOutcome;
-use crate::sort::sort_by_key;
 
 /// New items offered to one datagram. With the replay window it bounds how far a number can lag.
 const MAX_NEW_PER_DATAGRAM: u64 = 256;
@@ -128,9 +127,8 @@ impl<T> Resend<T> {
         if repeats {
             let start = numbers.len();
             numbers.extend(self.sent().filter(|(_, item)| item.may_repeat()).map(|(number, _)| number));
-            sort_by_key(&mut numbers[start..], |&number| {
-                (self.items[(number - self.first) as usize].copies, number)
-            });
+            numbers[start..]
+                .sort_unstable_by_key(|&number| (self.items[(number - self.first) as usize].copies, number));
         }
     }
 

@@ -7,12 +7,12 @@ mod steady;
 
 use super::world::{NEVER, NO_VERSION, Track, World};
 use crate::bits::set_bits;
-use crate::delta::ShapeId;
+use crate::delta::CodecLayoutId;
+use crate::entity_set::EntityMap;
 use crate::protocol::record::Baseline;
 use crate::protocol::timeline::TickTime;
-use crate::slots::SlotMap;
 use crate::time::Micros;
-use crate::visibility::Sighting;
+use crate::visibility::VisibleBits;
 use steady::{Landing, STEADY};
 
 /// A datagram older than this many ticks is no longer waited for.
@@ -62,7 +62,7 @@ pub struct View {
     pub urgency: f32,
     pub waiting_since: u16,
     stint: u16,
-    pub shape: ShapeId,
+    pub codec_layout: CodecLayoutId,
     generation: u16,
     pub presence: Presence,
     pub progress: Progress,
@@ -90,7 +90,7 @@ const UNUSED: View = View {
     urgency: 0.0,
     waiting_since: 0,
     stint: 0,
-    shape: ShapeId(0),
+    codec_layout: CodecLayoutId(0),
     generation: 0,
     presence: Presence::Unused,
     progress: Progress::Settled,
@@ -129,7 +129,7 @@ impl View {
         let version =
             world.versions.get(self.base as usize).filter(|version| version.tick <= self.base_named)?;
         let superseded = self.after_base(self.base_superseded);
-        if version.shape != self.shape
+        if version.codec_layout != self.codec_layout
             || version.replaced.min(superseded).saturating_add(history) <= world.at.tick
         {
             return None;
@@ -176,7 +176,8 @@ impl View {
 
     #[inline(always)]
     fn show(&mut self, track: Track, named: u64) {
-        (self.version, self.shape, self.generation) = (track.version, track.shape, track.generation);
+        (self.version, self.codec_layout, self.generation) =
+            (track.version, track.codec_layout, track.generation);
         (self.named, self.progress) = (named, Progress::Unacked);
     }
 
@@ -187,13 +188,13 @@ impl View {
         track.tick == tick
             && self.base_named == reference
             && self.base_until == OPEN
-            && self.shape == track.shape
+            && self.codec_layout == track.codec_layout
     }
 
     /// Brings a view of a visible entity up to this tick.
     #[inline(always)]
     fn follow(&mut self, track: Track, tick: u64) {
-        if self.presence != Presence::InView || self.shape != track.shape {
+        if self.presence != Presence::InView || self.codec_layout != track.codec_layout {
             self.begin_stint(track, tick);
         } else if track.tick > self.named {
             self.show(track, track.tick);
@@ -216,7 +217,7 @@ impl View {
 /// What a client saw of 64 slots at its last snapshot, and which of their views were not settled.
 #[derive(Clone, Copy, Default)]
 struct Word {
-    sighting: Sighting,
+    visible_bits: VisibleBits,
     open: u64,
     steady: u64,
 }
@@ -224,7 +225,7 @@ struct Word {
 #[derive(Default)]
 pub struct Views {
     pub all: Vec<View>,
-    by_slot: SlotMap,
+    by_slot: EntityMap,
     unused: Vec<u32>,
     /// In slot order.
     words: Vec<Word>,
@@ -283,34 +284,41 @@ impl Views {
         })
     }
 
-    /// Applies this tick's sightings. It visits only the views that changed, came, went or are not settled.
+    /// Applies this tick's visible words. It visits only the views that changed, came, went or are not settled.
     #[inline(always)]
-    pub fn update(&mut self, world: &World, sightings: &[Sighting], acked: Acked, agenda: &mut Agenda) {
-        let (mut before, mut now, known) = (0, sightings, self.all.len() - self.unused.len());
+    pub fn update(
+        &mut self,
+        world: &World,
+        visible_words: &[VisibleBits],
+        acked: Acked,
+        agenda: &mut Agenda,
+    ) {
+        let (mut before, mut now, known) = (0, visible_words, self.all.len() - self.unused.len());
         agenda.due.clear();
         agenda.resting.clear();
         agenda.words.clear();
         loop {
             let old = self.words.get(before).copied();
             let word = old
-                .map_or(u32::MAX, |old| old.sighting.word)
+                .map_or(u32::MAX, |old| old.visible_bits.word)
                 .min(now.first().map_or(u32::MAX, |new| new.word));
             if word == u32::MAX {
                 break;
             }
             let old =
-                old.filter(|old| old.sighting.word == word).inspect(|_| before += 1).unwrap_or_default();
+                old.filter(|old| old.visible_bits.word == word).inspect(|_| before += 1).unwrap_or_default();
             let new = now.first().copied().filter(|new| new.word == word).inspect(|_| now = &now[1..]);
-            let sighting = new.unwrap_or(Sighting { word, ..Sighting::default() });
-            let moved = (sighting.seen ^ old.sighting.seen) | (sighting.private ^ old.sighting.private);
-            let changed = if sighting.seen == 0 {
+            let visible_bits = new.unwrap_or(VisibleBits { word, ..VisibleBits::default() });
+            let moved = (visible_bits.seen ^ old.visible_bits.seen)
+                | (visible_bits.private ^ old.visible_bits.private);
+            let changed = if visible_bits.seen == 0 {
                 0
             } else {
-                sighting.seen & world.changed_since(word, self.updated_at)
+                visible_bits.seen & world.changed_since(word, self.updated_at)
             };
-            let visited = Word { sighting, open: moved | changed | old.open, steady: old.steady };
-            let updated = self.update_word(world, old.sighting, visited, acked, agenda);
-            if sighting.seen | updated.open != 0 {
+            let visited = Word { visible_bits, open: moved | changed | old.open, steady: old.steady };
+            let updated = self.update_word(world, old.visible_bits, visited, acked, agenda);
+            if visible_bits.seen | updated.open != 0 {
                 agenda.words.push(updated);
             }
         }
@@ -326,18 +334,19 @@ impl Views {
     fn update_word(
         &mut self,
         world: &World,
-        before: Sighting,
+        before: VisibleBits,
         word: Word,
         acked: Acked,
         agenda: &mut Agenda,
     ) -> Word {
-        let (tick, Word { sighting, mut open, mut steady }) = (world.at.tick, word);
+        let (tick, Word { visible_bits, mut open, mut steady }) = (world.at.tick, word);
         let lag = Some(tick - acked.reference)
             .filter(|&lag| lag < acked.history && acked.reference > self.split_at)
             .unwrap_or(u64::MAX);
-        let in_place = sighting.seen & !(sighting.private ^ before.private);
+        let in_place = visible_bits.seen & !(visible_bits.private ^ before.private);
         for bit in set_bits(word.open) {
-            let (slot, audience) = (64 * sighting.word + bit as u32, (sighting.private >> bit & 1) as u32);
+            let (slot, audience) =
+                (64 * visible_bits.word + bit as u32, (visible_bits.private >> bit & 1) as u32);
             let track = &world.tracks[slot as usize][audience as usize];
             if steady >> bit & 1 == 1 {
                 if in_place >> bit & 1 == 1 && track.is_steady(tick, lag) {
@@ -349,7 +358,7 @@ impl Views {
             }
             let index = self.by_slot.get(slot).unwrap_or_else(|| self.create(slot));
             let view = &mut self.all[index as usize];
-            if sighting.seen >> bit & 1 == 1 {
+            if visible_bits.seen >> bit & 1 == 1 {
                 if view.moves_as_usual(track, tick, acked.reference) {
                     view.show(*track, tick);
                     steady |= u64::from(track.is_steady(tick, lag.saturating_add(STEADY_RUN))) << bit;
@@ -374,7 +383,7 @@ impl Views {
                 _ => agenda.due.push(Due { view: index, slot, ordinal: u32::MAX }),
             }
         }
-        Word { sighting, open, steady }
+        Word { visible_bits, open, steady }
     }
 
     #[cold]

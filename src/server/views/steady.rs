@@ -73,7 +73,7 @@ impl Due {
                     slot: self.slot,
                     named: track.tick,
                     version: track.version,
-                    shape: track.shape,
+                    codec_layout: track.codec_layout,
                     presence: Presence::InView,
                     progress: Progress::Unacked,
                     base: version_at(world, self.slot, full, reference.tick),

@@ -1,4 +1,4 @@
-//! Sets and maps of entity slots.
+//! Sets and maps of entity numbers.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
@@ -7,13 +7,13 @@ use crate::bits::set_bits;
 
 /// A set that lists its members in order, in time that does not grow with the gaps between them.
 #[derive(Clone, Default)]
-pub struct SlotSet {
+pub struct EntitySet {
     words: Vec<u64>,
     /// One bit for each word that may have members.
     occupied: Vec<u64>,
 }
 
-impl SlotSet {
+impl EntitySet {
     /// The members from `64 * index` on, one bit each.
     #[inline(always)]
     pub fn word(&self, index: usize) -> u64 {
@@ -21,8 +21,8 @@ impl SlotSet {
     }
 
     #[inline(always)]
-    pub fn contains(&self, slot: u32) -> bool {
-        self.word(slot as usize / 64) >> (slot % 64) & 1 == 1
+    pub fn contains(&self, entity: u32) -> bool {
+        self.word(entity as usize / 64) >> (entity % 64) & 1 == 1
     }
 
     #[inline(always)]
@@ -36,21 +36,21 @@ impl SlotSet {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, slot: u32) {
-        self.insert_word(slot as usize / 64, 1 << (slot % 64));
+    pub fn insert(&mut self, entity: u32) {
+        self.insert_word(entity as usize / 64, 1 << (entity % 64));
     }
 
     #[inline]
-    pub fn remove(&mut self, slot: u32) {
-        let index = slot as usize / 64;
+    pub fn remove(&mut self, entity: u32) {
+        let index = entity as usize / 64;
         if let Some(word) = self.words.get_mut(index) {
-            *word &= !(1 << (slot % 64));
+            *word &= !(1 << (entity % 64));
             self.occupied[index / 64] &= !(u64::from(*word == 0) << (index % 64));
         }
     }
 
-    pub fn set(&mut self, slot: u32, member: bool) {
-        if member { self.insert(slot) } else { self.remove(slot) }
+    pub fn set(&mut self, entity: u32, member: bool) {
+        if member { self.insert(entity) } else { self.remove(entity) }
     }
 
     /// Calls `each` with the index and bits of every word that may have members.
@@ -61,7 +61,7 @@ impl SlotSet {
         }
     }
 
-    /// As [`SlotSet::for_each_word`], leaving the set empty.
+    /// As [`EntitySet::for_each_word`], leaving the set empty.
     #[inline(always)]
     pub fn drain_words(&mut self, mut each: impl FnMut(usize, u64)) {
         for (block, occupied) in self.occupied.iter_mut().enumerate() {
@@ -72,13 +72,13 @@ impl SlotSet {
     }
 
     pub fn for_each(&self, mut each: impl FnMut(u32)) {
-        self.for_each_word(|index, word| slots_of(index, word).for_each(&mut each));
+        self.for_each_word(|index, word| entities_of(index, word).for_each(&mut each));
     }
 }
 
-/// The slots that one word of a set stands for.
+/// The entities that one word of a set stands for.
 #[inline(always)]
-pub fn slots_of(index: usize, word: u64) -> impl Iterator<Item = u32> {
+pub fn entities_of(index: usize, word: u64) -> impl Iterator<Item = u32> {
     set_bits(word).map(move |bit| (64 * index + bit) as u32)
 }
 
@@ -115,33 +115,33 @@ impl Hasher for IntegerHasher {
 
 pub type IntegerMap<K, V> = HashMap<K, V, BuildHasherDefault<IntegerHasher>>;
 
-/// A number for some slots: by index for the low ones, which most games keep to, and by hash above.
+/// A number for some entities: by index for the low ones, which most games keep to, and by hash above.
 #[derive(Default)]
-pub struct SlotMap {
+pub struct EntityMap {
     low: Vec<u32>,
     high: IntegerMap<u32, u32>,
 }
 
-impl SlotMap {
+impl EntityMap {
     const LOW: u32 = 4096;
     const NONE: u32 = u32::MAX;
 
     #[inline(always)]
-    pub fn get(&self, slot: u32) -> Option<u32> {
-        match self.low.get(slot as usize) {
+    pub fn get(&self, entity: u32) -> Option<u32> {
+        match self.low.get(entity as usize) {
             Some(&value) => (value != Self::NONE).then_some(value),
-            None => self.high.get(&slot).copied(),
+            None => self.high.get(&entity).copied(),
         }
     }
 
-    pub fn set(&mut self, slot: u32, value: Option<u32>) {
-        if slot < Self::LOW {
-            self.low.resize(self.low.len().max(slot as usize + 1), Self::NONE);
-            self.low[slot as usize] = value.unwrap_or(Self::NONE);
+    pub fn set(&mut self, entity: u32, value: Option<u32>) {
+        if entity < Self::LOW {
+            self.low.resize(self.low.len().max(entity as usize + 1), Self::NONE);
+            self.low[entity as usize] = value.unwrap_or(Self::NONE);
         } else if let Some(value) = value {
-            self.high.insert(slot, value);
+            self.high.insert(entity, value);
         } else {
-            self.high.remove(&slot);
+            self.high.remove(&entity);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::guess::Hint;
 use super::model::Rule;
-use super::residual::{self, Grid, Token, Whole, float_symbol};
+use super::residual::{self, FloatGrid, Token, Whole, float_symbol};
 use crate::schema::{Layout, Number, Range, Schema, VECTOR, command_lane, entity_lane};
 
 /// Lanes under one word of the change mask.
@@ -10,10 +10,10 @@ pub const BLOCK: usize = 64;
 
 /// How a changed lane's new word is spelled.
 #[derive(Clone, Copy, Debug)]
-pub enum Spelling {
+pub enum Encoding {
     Integer,
     Float,
-    Gridded(Grid),
+    Gridded(FloatGrid),
     /// One bit wide: the change mask says it all.
     Toggle,
     /// Strings and bytes go raw, so sizes and learnt tables show only which of their words changed.
@@ -22,7 +22,7 @@ pub enum Spelling {
 
 #[derive(Clone, Copy, Debug)]
 pub struct LaneSpec {
-    pub spelling: Spelling,
+    pub encoding: Encoding,
     pub range: Range,
     pub hint: Option<Hint>,
     /// Whether it stands for a kind that is coded with no old value.
@@ -32,27 +32,27 @@ pub struct LaneSpec {
 impl LaneSpec {
     #[inline(always)]
     pub fn has_symbols(&self) -> bool {
-        !matches!(self.spelling, Spelling::Toggle | Spelling::Opaque)
+        !matches!(self.encoding, Encoding::Toggle | Encoding::Opaque)
     }
 
     /// The finest precision of this lane's size classes, or `None` if it has no symbols.
     pub fn finest_precision(&self) -> Option<u32> {
-        match self.spelling {
-            Spelling::Integer => Some(residual::finest_precision(self.range.bits())),
-            Spelling::Float | Spelling::Gridded(_) => Some(float_symbol::GRID_PRECISION),
-            Spelling::Toggle | Spelling::Opaque => None,
+        match self.encoding {
+            Encoding::Integer => Some(residual::finest_precision(self.range.bits())),
+            Encoding::Float | Encoding::Gridded(_) => Some(float_symbol::GRID_PRECISION),
+            Encoding::Toggle | Encoding::Opaque => None,
         }
     }
 
     /// The token for `word`, or `None` for a lane that has no symbols.
     #[inline(always)]
     pub fn token(&self, rule: &Rule, word: u32, guess: u32) -> Option<Token> {
-        if let Spelling::Float = self.spelling {
+        if let Encoding::Float = self.encoding {
             return Some(residual::float_token(Whole, rule, word, guess));
         }
-        match self.spelling {
-            Spelling::Gridded(grid) => Some(residual::float_token(grid, rule, word, guess)),
-            Spelling::Toggle | Spelling::Opaque => None,
+        match self.encoding {
+            Encoding::Gridded(grid) => Some(residual::float_token(grid, rule, word, guess)),
+            Encoding::Toggle | Encoding::Opaque => None,
             _ => Some(residual::integer_token(rule, word, guess)),
         }
     }
@@ -60,7 +60,7 @@ impl LaneSpec {
 
 /// The lanes of a type that one audience receives.
 #[derive(Clone, Debug, Default)]
-pub struct Shape {
+pub struct CodecLayout {
     pub lanes: Vec<LaneSpec>,
     /// The default state, padded to whole vectors.
     pub defaults: Vec<u32>,
@@ -70,7 +70,7 @@ pub struct Shape {
     pub raw_bits: usize,
 }
 
-impl Shape {
+impl CodecLayout {
     /// The first `lane_count` lanes of a layout.
     pub fn new(layout: &Layout, lane_count: usize) -> Self {
         let lanes: Vec<_> = (0..lane_count).map(|lane| lane_spec(layout, lane)).collect();
@@ -91,7 +91,7 @@ impl Shape {
         self.defaults.len()
     }
 
-    /// A shape has one coding for each lane, each block's list of masks, each byte of the change mask, each
+    /// A codec layout has one coding for each lane, each block's list of masks, each byte of the change mask, each
     /// block's summary of which of its mask bytes are not zero, and the kind if it has one; in this order.
     #[inline(always)]
     pub fn coding_count(&self) -> usize {
@@ -136,26 +136,26 @@ impl Shape {
 fn lane_spec(layout: &Layout, lane: usize) -> LaneSpec {
     let range = layout.lanes[lane].range;
     let Some(index) = layout.lanes[lane].field.map(usize::from) else {
-        return LaneSpec { spelling: Spelling::Integer, range, hint: None, is_kind_alone: false };
+        return LaneSpec { encoding: Encoding::Integer, range, hint: None, is_kind_alone: false };
     };
     let (field, within) = (&layout.declared.fields[index], lane - layout.first_lanes[index]);
     let spacing = if field.grid == 0.0 { 1.0 } else { field.grid };
-    let spelling = match Number::of(field) {
-        _ if field.scalar.is_blob() => Spelling::Opaque,
-        _ if range.mask == 1 && !field.kind => Spelling::Toggle,
-        Number::Single if field.grid == 0.0 => Spelling::Float,
-        Number::Single => Spelling::Gridded(Grid::new(spacing, false)),
-        Number::Double if within % 2 == 1 => Spelling::Gridded(Grid::new(spacing, true)),
-        _ => Spelling::Integer,
+    let encoding = match Number::of(field) {
+        _ if field.scalar.is_blob() => Encoding::Opaque,
+        _ if range.mask == 1 && !field.kind => Encoding::Toggle,
+        Number::Single if field.grid == 0.0 => Encoding::Float,
+        Number::Single => Encoding::Gridded(FloatGrid::new(spacing, false)),
+        Number::Double if within % 2 == 1 => Encoding::Gridded(FloatGrid::new(spacing, true)),
+        _ => Encoding::Integer,
     };
-    LaneSpec { spelling, range, hint: Hint::of(layout, field, within), is_kind_alone: false }
+    LaneSpec { encoding, range, hint: Hint::of(layout, field, within), is_kind_alone: false }
 }
 
-/// Names a [`Shape`]: an entity type with an audience, or the command type.
+/// Names a [`CodecLayout`]: an entity type with an audience, or the command type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ShapeId(pub u16);
+pub struct CodecLayoutId(pub u16);
 
-impl ShapeId {
+impl CodecLayoutId {
     #[inline(always)]
     pub fn new(type_index: usize, private: bool) -> Self {
         Self(2 * type_index as u16 + u16::from(private))
@@ -177,18 +177,24 @@ impl ShapeId {
     }
 }
 
-/// Every shape of a schema, by [`ShapeId`]. A type with no private fields has an empty private shape.
-pub fn shapes_of(schema: &Schema, view_clock: Hint) -> Vec<Shape> {
+/// Every codec layout of a schema, by [`CodecLayoutId`]. A type with no private fields has an empty private codec layout.
+pub fn codec_layouts_of(schema: &Schema, view_clock: Hint) -> Vec<CodecLayout> {
     let audiences = |layout: &Layout| {
-        let private =
-            if layout.has_private() { Shape::new(layout, layout.lanes.len()) } else { Shape::default() };
-        let mut shapes = [Shape::new(layout, layout.public_lanes), private];
-        for generation in shapes.iter_mut().filter_map(|shape| shape.lanes.get_mut(entity_lane::GENERATION)) {
+        let private = if layout.has_private() {
+            CodecLayout::new(layout, layout.lanes.len())
+        } else {
+            CodecLayout::default()
+        };
+        let mut codec_layouts = [CodecLayout::new(layout, layout.public_lanes), private];
+        for generation in codec_layouts
+            .iter_mut()
+            .filter_map(|codec_layout| codec_layout.lanes.get_mut(entity_lane::GENERATION))
+        {
             generation.hint = Some(Hint::BIRTH);
         }
-        shapes
+        codec_layouts
     };
-    let mut command = Shape::new(&schema.command, schema.command.lanes.len());
+    let mut command = CodecLayout::new(&schema.command, schema.command.lanes.len());
     command.lanes[command_lane::VIEW].hint = Some(view_clock);
     schema.entities.iter().flat_map(audiences).chain([command]).collect()
 }

@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::thread::{ProcessBound, Thread};
 use crate::error::{Error, Result};
-use crate::server::Crew;
+use crate::server::ThreadPool;
 
 type Task<'a> = &'a (dyn Fn() + Sync);
 
@@ -59,7 +59,7 @@ impl Threads {
     }
 }
 
-impl Crew for Threads {
+impl ThreadPool for Threads {
     fn run(&self, task: Task<'_>) {
         let mut pool = self.0.borrow_mut();
         if let Some(inherited) = pool.take_if(|pool| pool.is_inherited()) {

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::bytes::{Reader, Writer, number_bytes};
-use super::control::{ServerControl, TableUpdate};
-use super::level::Level;
-use super::message::{Envelope, MessageInfo};
-use super::timeline::{MAX_TICK, Moment};
-use super::{Protocol, SessionSettings};
 use crate::error::{Malformed, Parsed, require};
+use crate::protocol::bytes::{Reader, Writer, number_bytes};
+use crate::protocol::control::{ServerControl, TableUpdate};
+use crate::protocol::level::Level;
+use crate::protocol::message::{Envelope, MessageInfo};
+use crate::protocol::timeline::{MAX_TICK, SubTick};
+use crate::protocol::{Protocol, SessionSettings};
 
 pub const MAGIC: &[u8; 8] = b"SNWRECRD";
 pub const VERSION: u32 = 1;
@@ -76,11 +76,11 @@ impl<'a> Datagram<'a> {
     }
 }
 
-/// The moment that a chunk's body starts with, and the rest.
-pub fn stamped(body: &[u8]) -> Parsed<(Moment, Reader<'_>)> {
+/// The sub-tick that a chunk's body starts with, and the rest.
+pub fn stamped(body: &[u8]) -> Parsed<(SubTick, Reader<'_>)> {
     let mut reader = Reader(body);
-    let stamp = Moment(reader.number()?);
-    require(stamp.tick() < MAX_TICK).map(|()| (stamp, reader))
+    let timestamp = SubTick(reader.number()?);
+    require(timestamp.tick() < MAX_TICK).map(|()| (timestamp, reader))
 }
 
 pub fn write_chunk(out: &mut Vec<u8>, kind: u8, parts: &[&[u8]]) {
@@ -101,21 +101,28 @@ pub struct Setting<'a> {
 }
 
 /// A recording in the making. The host takes its bytes away.
-pub struct Tape {
+pub struct RecordingWriter {
     pub pending: Vec<u8>,
     taken: u64,
     marker: Marker,
-    /// A chunk is played once the view has passed its stamp.
-    stamp: Moment,
+    /// A chunk is played once the view has passed its timestamp.
+    timestamp: SubTick,
     keyframe_at: u64,
     /// The models and the level as last written, each with its place in the file.
     settings: [(Vec<u8>, u64); 2],
 }
 
-impl Tape {
+impl RecordingWriter {
     pub fn new(marker: Marker) -> Self {
         let pending = [MAGIC, &VERSION.to_le_bytes()[..]].concat();
-        Self { pending, taken: 0, marker, stamp: Moment(0), keyframe_at: 0, settings: Default::default() }
+        Self {
+            pending,
+            taken: 0,
+            marker,
+            timestamp: SubTick(0),
+            keyframe_at: 0,
+            settings: Default::default(),
+        }
     }
 
     fn offset(&self) -> u64 {
@@ -136,8 +143,8 @@ impl Tape {
         self.offset() >= self.keyframe_at
     }
 
-    pub(crate) fn advance(&mut self, stamp: Moment) {
-        self.stamp = self.stamp.max(stamp);
+    pub(crate) fn advance(&mut self, timestamp: SubTick) {
+        self.timestamp = self.timestamp.max(timestamp);
     }
 
     pub(crate) fn head(&mut self, slot: Option<u32>, protocol: &Protocol) {
@@ -148,7 +155,7 @@ impl Tape {
 
     fn chunk(&mut self, kind: u8, numbers: &[u64], data: &[u8]) {
         let mut head = [0; 50];
-        let bytes = [self.stamp.0].into_iter().chain(numbers.iter().copied()).flat_map(number_bytes);
+        let bytes = [self.timestamp.0].into_iter().chain(numbers.iter().copied()).flat_map(number_bytes);
         let length = head.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
         write_chunk(&mut self.pending, kind, &[&head[..length], data]);
     }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use crate::error::{Error, Result, ensure, error};
 use crate::protocol::bytes::Reader;
-use crate::protocol::tape::{MAGIC, MAX_CHUNK, Marker, VERSION, kind, stamped, write_chunk};
-use crate::protocol::timeline::Moment;
+use crate::protocol::timeline::SubTick;
+use crate::recording::writer::{MAGIC, MAX_CHUNK, Marker, VERSION, kind, stamped, write_chunk};
 
 const SCAN_BYTES: usize = 16 << 10;
 
@@ -41,14 +41,14 @@ impl Fault {
     }
 }
 
-/// A chunk whose checksum is right. Its body is [`Reel::body`].
+/// A chunk whose checksum is right. Its body is [`RecordingReader::body`].
 #[derive(Clone, Copy)]
 pub struct Chunk {
     pub kind: u8,
     pub next: u64,
 }
 
-pub struct Reel {
+pub struct RecordingReader {
     file: BufReader<File>,
     /// Where the file stands, and its length when it was opened.
     at: u64,
@@ -58,7 +58,7 @@ pub struct Reel {
     sync: Vec<u8>,
 }
 
-impl Reel {
+impl RecordingReader {
     pub const FIRST_CHUNK: u64 = MAGIC.len() as u64 + 4;
 
     pub fn open(path: &Path) -> Result<Self> {
@@ -68,11 +68,11 @@ impl Reel {
             file.by_ref().take(Self::FIRST_CHUNK).read_to_end(&mut start)?;
             Ok(Self { file, at: start.len() as u64, length, body: Vec::new(), sync: Vec::new() })
         });
-        let reel = opened.map_err(|cause| Error::system("read it", cause))?;
+        let reader = opened.map_err(|cause| Error::system("read it", cause))?;
         ensure!(!start.is_empty(), Format, "the file is empty");
         ensure!(start.iter().zip(MAGIC).all(|(a, b)| a == b), Format, "this is not a snapwire recording");
         let version =
-            start.get(MAGIC.len()..).and_then(<[u8]>::first_chunk).ok_or_else(|| Fault::Cut.at(reel.at))?;
+            start.get(MAGIC.len()..).and_then(<[u8]>::first_chunk).ok_or_else(|| Fault::Cut.at(reader.at))?;
         let version = u32::from_le_bytes(*version);
         ensure!(
             version <= VERSION,
@@ -80,7 +80,7 @@ impl Reel {
             "the recording has version {version}, which is newer than this library"
         );
         ensure!(version != 0, Format, "the recording is damaged: it has no version");
-        Ok(reel)
+        Ok(reader)
     }
 
     pub fn set_marker(&mut self, marker: Marker) {
@@ -131,8 +131,8 @@ impl Reel {
         Ok(Chunk { kind, next })
     }
 
-    /// The place and stamp of the first whole keyframe whose marker starts in `from..before`.
-    pub fn keyframe_from(&mut self, mut from: u64, before: u64) -> Option<(u64, Moment)> {
+    /// The place and timestamp of the first whole keyframe whose marker starts in `from..before`.
+    pub fn keyframe_from(&mut self, mut from: u64, before: u64) -> Option<(u64, SubTick)> {
         while from < before.min(self.length) {
             self.fetch(from, SCAN_BYTES + self.sync.len()).ok()?;
             let found = self
@@ -146,21 +146,21 @@ impl Reel {
             from = start + self.sync.len() as u64;
             if start < before
                 && self.chunk(from).is_ok_and(|chunk| chunk.kind == kind::KEYFRAME)
-                && let Ok((stamp, _)) = stamped(&self.body)
+                && let Ok((timestamp, _)) = stamped(&self.body)
             {
-                return Some((from, stamp));
+                return Some((from, timestamp));
             }
         }
         None
     }
 
-    /// By bisection, the last keyframe with a stamp before `moment`; or else the one at `first`.
-    pub fn keyframe_before(&mut self, first: u64, moment: Moment) -> u64 {
+    /// By bisection, the last keyframe with a timestamp before `sub_tick`; or else the one at `first`.
+    pub fn keyframe_before(&mut self, first: u64, sub_tick: SubTick) -> u64 {
         let (mut best, mut low, mut high) = (first, first, self.length);
         while low < high {
             let middle = if high - low > SCAN_BYTES as u64 { low.midpoint(high) } else { low };
             match self.keyframe_from(middle, high) {
-                Some((offset, stamp)) if stamp < moment => (best, low) = (offset, offset),
+                Some((offset, timestamp)) if timestamp < sub_tick => (best, low) = (offset, offset),
                 _ => high = middle,
             }
         }

@@ -1,11 +1,11 @@
 //! All that a client holds of a level at one time, so that a recording can be played from there.
 
-use super::Protocol;
-use super::header::{Context, Controlled};
-use super::timeline::{MAX_TICK, TickTime};
 use crate::bits::{BitReader, BitWriter, to_bytes};
-use crate::delta::{Elapsed, Form, Model, Origin, ShapeId};
+use crate::delta::{CodecLayoutId, Elapsed, Form, Model, Origin};
 use crate::error::{Parsed, require};
+use crate::protocol::Protocol;
+use crate::protocol::header::{Controlled, SnapshotContext};
+use crate::protocol::timeline::{MAX_TICK, TickTime};
 use crate::time::Micros;
 
 /// Codes rows of numbers, each by how its step from the row before has changed. Regular ones take a bit each.
@@ -64,13 +64,13 @@ pub struct Outline {
     /// Each recent tick, the parts that have come, and how many make it complete or else 0.
     pub tallies: Vec<[u64; 3]>,
     /// The datagrams that later ones may be coded against, with their sequence numbers.
-    pub contexts: Vec<(u64, Context)>,
+    pub contexts: Vec<(u64, SnapshotContext)>,
 }
 
-/// What a slot had from `tick` on, and is known to have had through `last`.
+/// What an entity had from `tick` on, and is known to have had through `last`.
 #[derive(Clone, Copy)]
 pub struct Held<'a> {
-    pub slot: u32,
+    pub entity: u32,
     pub tick: u64,
     pub last: u64,
     pub time: Micros,
@@ -81,7 +81,7 @@ pub struct Held<'a> {
 pub enum Holding<'a> {
     OutOfView,
     Destroyed,
-    State(ShapeId, &'a [u32]),
+    State(CodecLayoutId, &'a [u32]),
 }
 
 fn tick_row(at: &TickTime) -> [u64; 4] {
@@ -94,17 +94,17 @@ fn row_tick([tick, time, interval, jumped_at]: [u64; 4]) -> Parsed<TickTime> {
 }
 
 impl Outline {
-    /// `records` are in order of slot, then of tick. Their states are coded with `model`.
+    /// `records` are in order of entity, then of tick. Their states are coded with `model`.
     pub fn write(&self, protocol: &Protocol, model: &Model, records: &[Held<'_>]) -> Vec<u8> {
         to_bytes(|writer| {
             [self.first_tick, self.joined.into(), self.complete_tick, self.controlled_at]
                 .into_iter()
                 .for_each(|number| writer.number(number));
-            Rows::write_all(self.controlled.slots().iter().map(|&slot| [slot.into()]), writer);
+            Rows::write_all(self.controlled.entities().iter().map(|&entity| [entity.into()]), writer);
             Rows::write_all(self.timeline.iter().map(tick_row), writer);
             Rows::write_all(self.tallies.iter().copied(), writer);
             Rows::write_all(self.contexts.iter().map(|(_, context)| tick_row(&context.at)), writer);
-            let rest = |&(sequence, context): &(u64, Context)| {
+            let rest = |&(sequence, context): &(u64, SnapshotContext)| {
                 [sequence, context.command, context.epoch.into(), context.model.into(), context.joined.into()]
             };
             Rows::write_all(self.contexts.iter().map(rest), writer);
@@ -117,9 +117,9 @@ impl Outline {
         let [first_tick, joined, complete_tick, controlled_at] = [(); 4].map(|()| reader.number());
         let mut outline =
             Self { first_tick, joined: joined != 0, complete_tick, controlled_at, ..Self::default() };
-        for [slot] in Rows::read_all(super::MAX_CONTROLLED, reader)? {
-            require(slot < protocol.rules.max_entities.into())?;
-            outline.controlled.insert(slot as u32);
+        for [entity] in Rows::read_all(crate::protocol::MAX_CONTROLLED, reader)? {
+            require(entity < protocol.rules.max_entities.into())?;
+            outline.controlled.insert(entity as u32);
         }
         outline.timeline =
             Rows::read_all(MAX_TICKS, reader)?.into_iter().map(row_tick).collect::<Parsed<_>>()?;
@@ -128,9 +128,10 @@ impl Outline {
             Rows::read_all(MAX_TICKS, reader)?.into_iter().zip(Rows::read_all(MAX_TICKS, reader)?)
         {
             let (epoch, model) = (epoch as u32, model as u32);
-            outline
-                .contexts
-                .push((sequence, Context { at: row_tick(at)?, command, epoch, model, joined: joined != 0 }));
+            outline.contexts.push((
+                sequence,
+                SnapshotContext { at: row_tick(at)?, command, epoch, model, joined: joined != 0 },
+            ));
         }
         let ticks =
             outline.tallies.iter().map(|tally| tally[0]).chain([first_tick, complete_tick, controlled_at]);
@@ -150,17 +151,17 @@ impl Outline {
 
 fn write_records(protocol: &Protocol, model: &Model, records: &[Held<'_>], writer: &mut BitWriter<'_>) {
     let (mut rows, mut before) = (Rows::START, None);
-    for &Held { slot, tick, last, time, content } in records {
+    for &Held { entity, tick, last, time, content } in records {
         let sort = match content {
             Holding::OutOfView => 0,
             Holding::Destroyed => 1,
-            Holding::State(shape, _) => 2 + u64::from(shape.0),
+            Holding::State(codec_layout, _) => 2 + u64::from(codec_layout.0),
         };
-        rows.write([slot.into(), tick, last, time as u64, sort], writer);
-        let Holding::State(shape, new) = content else { continue };
-        let coder = protocol.coder(model, shape);
-        let baseline = before.replace((shape, time, new)).filter(|(held, ..)| *held == shape);
-        let (origin, old) = coder.shape.against(baseline.map(|(.., old)| old), new);
+        rows.write([entity.into(), tick, last, time as u64, sort], writer);
+        let Holding::State(codec_layout, new) = content else { continue };
+        let coder = protocol.coder(model, codec_layout);
+        let baseline = before.replace((codec_layout, time, new)).filter(|(held, ..)| *held == codec_layout);
+        let (origin, old) = coder.codec_layout.against(baseline.map(|(.., old)| old), new);
         let since = baseline.filter(|_| origin != Origin::Defaults).map_or(0, |(_, since, _)| since);
         let elapsed = Elapsed { micros: time.wrapping_sub(since), tick: tick as u16 };
         // The form goes first, and is known only afterwards.
@@ -184,25 +185,28 @@ pub fn read_records(
 ) -> Parsed<()> {
     let (mut rows, mut old, mut new, mut before, mut place) =
         (Rows::START, Vec::new(), Vec::new(), None, (0, 0));
-    while let Some([slot, tick, last, time, sort]) = rows.read(reader) {
+    while let Some([entity, tick, last, time, sort]) = rows.read(reader) {
         require(
-            slot < protocol.rules.max_entities.into() && tick != 0 && tick <= last && last <= newest_tick,
+            entity < protocol.rules.max_entities.into() && tick != 0 && tick <= last && last <= newest_tick,
         )?;
         require(
-            std::mem::replace(&mut place, (slot, tick)) < (slot, tick)
-                && sort < 2 + u64::from(protocol.command_shape().0),
+            std::mem::replace(&mut place, (entity, tick)) < (entity, tick)
+                && sort < 2 + u64::from(protocol.command_codec_layout().0),
         )?;
-        let (slot, time) = (slot as u32, time as i64);
+        let (entity, time) = (entity as u32, time as i64);
         let content = match sort {
             0 => Holding::OutOfView,
             1 => Holding::Destroyed,
             _ => {
-                let (shape, form) = (ShapeId(sort as u16 - 2), Form::from_bits(reader.take(Form::BITS)));
-                let (coder, has_baseline) = (protocol.coder(model, shape), reader.flag());
-                let since = before.replace((shape, time)).filter(|(held, _)| has_baseline && *held == shape);
-                require(coder.shape.words() != 0 && has_baseline == since.is_some())?;
+                let (codec_layout, form) =
+                    (CodecLayoutId(sort as u16 - 2), Form::from_bits(reader.take(Form::BITS)));
+                let (coder, has_baseline) = (protocol.coder(model, codec_layout), reader.flag());
+                let since = before
+                    .replace((codec_layout, time))
+                    .filter(|(held, _)| has_baseline && *held == codec_layout);
+                require(coder.codec_layout.words() != 0 && has_baseline == since.is_some())?;
                 std::mem::swap(&mut old, &mut new);
-                new.resize(coder.shape.words(), 0);
+                new.resize(coder.codec_layout.words(), 0);
                 let elapsed = Elapsed {
                     micros: time.wrapping_sub(since.map_or(0, |(_, since)| since)),
                     tick: tick as u16,
@@ -215,10 +219,10 @@ pub fn read_records(
                     reader,
                     &mut |_, _| {},
                 )?;
-                Holding::State(shape, &new)
+                Holding::State(codec_layout, &new)
             }
         };
-        reader.check().and_then(|()| each(Held { slot, tick, last, time, content }))?;
+        reader.check().and_then(|()| each(Held { entity, tick, last, time, content }))?;
     }
     reader.finish()
 }

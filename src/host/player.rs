@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::reel::{Fault, Reel};
 use crate::client::{Arrival, ClientCore};
 use crate::error::{Error, Malformed, Result, ensure};
 use crate::protocol::bytes::Reader;
-use crate::protocol::keyframe::Outline;
-use crate::protocol::tape::{Datagram, Head, kind, stamped};
-use crate::protocol::timeline::{MOMENTS_PER_TICK, Moment};
+use crate::protocol::timeline::{SUB_TICKS_PER_TICK, SubTick};
+use crate::recording::keyframe::Outline;
+use crate::recording::reader::{Fault, RecordingReader};
+use crate::recording::writer::{Datagram, Head, kind, stamped};
 use crate::settings::check_range;
 use crate::time::{Micros, SECOND};
 
@@ -34,7 +34,7 @@ pub struct Playback {
 }
 
 pub struct Player {
-    reel: Reel,
+    reader: RecordingReader,
     pub status: Playback,
     tick_interval: Micros,
     first_keyframe: u64,
@@ -53,14 +53,16 @@ pub struct Player {
 
 impl Player {
     pub fn open(path: &Path, client: &mut ClientCore) -> Result<Self> {
-        let mut reel = Reel::open(path)?;
-        let chunk = reel.chunk(Reel::FIRST_CHUNK).map_err(|fault| fault.at(Reel::FIRST_CHUNK))?;
+        let mut reader = RecordingReader::open(path)?;
+        let chunk = reader
+            .chunk(RecordingReader::FIRST_CHUNK)
+            .map_err(|fault| fault.at(RecordingReader::FIRST_CHUNK))?;
         ensure!(chunk.kind != kind::END, Format, "the recording is empty: its client never connected");
-        let head = Head::parse(&reel.body).ok().filter(|_| chunk.kind == kind::HEAD);
-        let head = head.ok_or_else(|| Fault::Damaged.at(Reel::FIRST_CHUNK))?;
+        let head = Head::parse(&reader.body).ok().filter(|_| chunk.kind == kind::HEAD);
+        let head = head.ok_or_else(|| Fault::Damaged.at(RecordingReader::FIRST_CHUNK))?;
         client.begin_playback(&head)?;
         let (whole_world, tick_interval) = (head.slot.is_none(), head.rules.tick_interval);
-        reel.set_marker(head.marker);
+        reader.set_marker(head.marker);
         let mut player = Self {
             status: Playback {
                 position: 0,
@@ -73,13 +75,13 @@ impl Player {
             tick_interval,
             first_keyframe: 0,
             next: chunk.next,
-            end: reel.length,
+            end: reader.length,
             start: 0,
             moved_at: None,
             carry: 0.0,
             stepping: false,
             has_ended: false,
-            reel,
+            reader,
         };
         player.find_start()?;
         player.find_end();
@@ -94,7 +96,7 @@ impl Player {
 
     /// Notes a fault, and returns the next keyframe after it.
     fn pass(&mut self, fault: Fault, offset: u64) -> Option<u64> {
-        let next = self.reel.keyframe_from(offset, self.end).map(|(offset, _)| offset);
+        let next = self.reader.keyframe_from(offset, self.end).map(|(offset, _)| offset);
         // A damaged length looks like a cut, but has more after it.
         self.note(&if fault == Fault::Cut && next.is_some() { Fault::Damaged } else { fault }, offset);
         next
@@ -103,25 +105,25 @@ impl Player {
     fn find_start(&mut self) -> Result<()> {
         let mut offset = self.next;
         let start = loop {
-            match self.reel.chunk(offset) {
+            match self.reader.chunk(offset) {
                 Ok(chunk) => {
                     if chunk.kind == kind::KEYFRAME && self.first_keyframe == 0 {
                         self.first_keyframe = offset;
                     }
-                    // What came before the first snapshot has no stamp.
-                    match stamped(&self.reel.body) {
-                        Ok((stamp, _))
-                            if self.first_keyframe != 0 && chunk.kind != kind::SYNC && stamp.0 != 0 =>
+                    // What came before the first snapshot has no timestamp.
+                    match stamped(&self.reader.body) {
+                        Ok((timestamp, _))
+                            if self.first_keyframe != 0 && chunk.kind != kind::SYNC && timestamp.0 != 0 =>
                         {
-                            break Moment(stamp.0 + 1);
+                            break SubTick(timestamp.0 + 1);
                         }
-                        _ if chunk.kind == kind::END => break Moment(1),
+                        _ if chunk.kind == kind::END => break SubTick(1),
                         _ => offset = chunk.next,
                     }
                 }
                 Err(fault) => match self.pass(fault, offset) {
                     Some(keyframe) => offset = keyframe,
-                    None => break Moment(1),
+                    None => break SubTick(1),
                 },
             }
         };
@@ -135,24 +137,24 @@ impl Player {
 
     /// Walks on from the last keyframe to the end of the last whole tick.
     fn find_end(&mut self) {
-        let mut offset = self.reel.keyframe_before(self.first_keyframe, Moment(u64::MAX));
-        let (mut last, mut whole, mut in_tick) = (Moment(0), offset, false);
+        let mut offset = self.reader.keyframe_before(self.first_keyframe, SubTick(u64::MAX));
+        let (mut last, mut whole, mut in_tick) = (SubTick(0), offset, false);
         loop {
-            let chunk = match self.reel.chunk(offset) {
+            let chunk = match self.reader.chunk(offset) {
                 Ok(chunk) => chunk,
                 Err(fault) => break self.note(&fault, offset),
             };
-            match (chunk.kind, stamped(&self.reel.body)) {
-                (kind::KEYFRAME, Ok((stamp, mut body))) => {
-                    // A client's stamp trails its data by the view's delay.
+            match (chunk.kind, stamped(&self.reader.body)) {
+                (kind::KEYFRAME, Ok((timestamp, mut body))) => {
+                    // A client's timestamp trails its data by the view's delay.
                     let settings = body.number::<u64>().and(body.number::<u64>());
                     let complete = settings.ok().and_then(|_| Outline::peek_complete_tick(body.0));
-                    last = last.max(Moment(stamp.0 + 1)).max(Moment::of_tick(complete.unwrap_or(0)));
+                    last = last.max(SubTick(timestamp.0 + 1)).max(SubTick::of_tick(complete.unwrap_or(0)));
                 }
                 (kind::DATAGRAM, Ok((_, body))) => {
                     let Datagram { tick, ends_tick, .. } = Datagram::parse(body).unwrap_or_default();
                     in_tick = if tick == 0 { in_tick } else { !ends_tick };
-                    last = last.max(Moment::of_tick(if ends_tick { tick } else { 0 }));
+                    last = last.max(SubTick::of_tick(if ends_tick { tick } else { 0 }));
                 }
                 _ => {}
             }
@@ -167,27 +169,27 @@ impl Player {
         (self.end, self.status.duration) = (whole, self.position_of(last).max(self.start));
     }
 
-    /// The least position whose moment is `moment`.
-    fn position_of(&self, moment: Moment) -> Micros {
-        let moments = moment.0.saturating_sub(Moment::of_tick(self.status.first_tick).0);
-        (u128::from(moments) * self.tick_interval as u128).div_ceil(MOMENTS_PER_TICK.into()) as Micros
+    /// The least position whose sub-tick is `sub_tick`.
+    fn position_of(&self, sub_tick: SubTick) -> Micros {
+        let sub_ticks = sub_tick.0.saturating_sub(SubTick::of_tick(self.status.first_tick).0);
+        (u128::from(sub_ticks) * self.tick_interval as u128).div_ceil(SUB_TICKS_PER_TICK.into()) as Micros
     }
 
-    pub fn moment(&self) -> Moment {
-        Moment(
-            Moment::of_tick(self.status.first_tick).0
-                + Moment::of_pace(self.status.position, self.tick_interval).0,
+    pub fn sub_tick(&self) -> SubTick {
+        SubTick(
+            SubTick::of_tick(self.status.first_tick).0
+                + SubTick::of_pace(self.status.position, self.tick_interval).0,
         )
     }
 
     fn load(&mut self, client: &mut ClientCore, offset: u64) -> Result<(), Fault> {
         let damaged = |Malformed| Fault::Damaged;
-        let next = self.reel.chunk(offset)?.next;
-        let keyframe = std::mem::take(&mut self.reel.body);
+        let next = self.reader.chunk(offset)?.next;
+        let keyframe = std::mem::take(&mut self.reader.body);
         let (_, mut reader) = stamped(&keyframe).map_err(damaged)?;
         let mut setting = || {
-            let chunk = self.reel.chunk(reader.number().map_err(damaged)?)?;
-            (chunk.kind == kind::SETTING).then(|| std::mem::take(&mut self.reel.body)).ok_or(Fault::Damaged)
+            let chunk = self.reader.chunk(reader.number().map_err(damaged)?)?;
+            (chunk.kind == kind::SETTING).then(|| std::mem::take(&mut self.reader.body)).ok_or(Fault::Damaged)
         };
         let (models, level) = (setting()?, setting()?);
         let settings: [Reader<'_>; 2] =
@@ -199,7 +201,7 @@ impl Player {
 
     /// Goes to the keyframe at `offset`, or to the first sound one after it.
     fn resume(&mut self, client: &mut ClientCore, mut offset: u64) {
-        client.jump(self.moment().tick(), |client| {
+        client.jump(self.sub_tick().tick(), |client| {
             while let Err(fault) = self.load(client, offset) {
                 let Some(next) = self.pass(fault, offset) else { return self.next = self.end };
                 offset = next;
@@ -207,26 +209,27 @@ impl Player {
         });
     }
 
-    /// Plays chunks with a stamp before `limit`, up to the next datagram.
-    fn play_datagram(&mut self, client: &mut ClientCore, limit: Moment) -> Option<Arrival> {
+    /// Plays chunks with a timestamp before `limit`, up to the next datagram.
+    fn play_datagram(&mut self, client: &mut ClientCore, limit: SubTick) -> Option<Arrival> {
         while self.next < self.end {
             let offset = self.next;
-            let played = self.reel.chunk(offset).and_then(|chunk| {
+            let played = self.reader.chunk(offset).and_then(|chunk| {
                 if !matches!(chunk.kind, kind::DATAGRAM | kind::ORDER | kind::MESSAGE) {
                     self.next = chunk.next;
                     return Ok(None);
                 }
-                let (stamp, body) = stamped(&self.reel.body).map_err(|_| Fault::Damaged)?;
-                if stamp >= limit {
+                let (timestamp, body) = stamped(&self.reader.body).map_err(|_| Fault::Damaged)?;
+                if timestamp >= limit {
                     return Ok(None);
                 }
                 let arrival = client.play(chunk.kind, body).map_err(|_| Fault::Damaged)?;
                 self.next = chunk.next;
-                Ok(arrival.map(|arrival| (stamp, arrival)))
+                Ok(arrival.map(|arrival| (timestamp, arrival)))
             });
             match played {
-                Ok(Some((stamp, arrival))) if self.stepping => {
-                    self.status.position = self.position_of(stamp).clamp(self.start, self.status.duration);
+                Ok(Some((timestamp, arrival))) if self.stepping => {
+                    self.status.position =
+                        self.position_of(timestamp).clamp(self.start, self.status.duration);
                     return Some(arrival);
                 }
                 Ok(Some((_, arrival))) => return Some(arrival),
@@ -243,7 +246,7 @@ impl Player {
 
     fn catch_up(&mut self, client: &mut ClientCore) {
         let at_end = self.status.position == self.status.duration;
-        let limit = if at_end { Moment(u64::MAX) } else { self.moment() };
+        let limit = if at_end { SubTick(u64::MAX) } else { self.sub_tick() };
         while self.play_datagram(client, limit).is_some() {}
         if at_end && !self.has_ended {
             client.end_playback(self.status.fault.as_ref().map_or("", Error::message));
@@ -282,14 +285,14 @@ impl Player {
         let jump = position - std::mem::replace(&mut self.status.position, position);
         let plays_through = !std::mem::take(&mut self.stepping) && (0..=STEP).contains(&jump);
         if !plays_through {
-            let keyframe = self.reel.keyframe_before(self.first_keyframe, self.moment());
+            let keyframe = self.reader.keyframe_before(self.first_keyframe, self.sub_tick());
             client.drop_messages(u64::MAX);
             // The keyframe may lie in the level before, which the engine must not hear of.
-            client.jump(self.moment().tick(), |client| {
+            client.jump(self.sub_tick().tick(), |client| {
                 self.resume(client, keyframe);
-                while self.play_datagram(client, self.moment()).is_some() {}
+                while self.play_datagram(client, self.sub_tick()).is_some() {}
             });
-            client.drop_messages(self.moment().tick());
+            client.drop_messages(self.sub_tick().tick());
             self.has_ended = false;
         }
         (self.moved_at, self.stepping) = (None, false);
@@ -299,7 +302,7 @@ impl Player {
     /// Plays up to and including the next datagram, whatever the clock says.
     pub fn step(&mut self, client: &mut ClientCore) -> Option<Arrival> {
         self.stepping = true;
-        self.play_datagram(client, Moment(u64::MAX)).or_else(|| {
+        self.play_datagram(client, SubTick(u64::MAX)).or_else(|| {
             self.status.position = self.status.duration;
             self.catch_up(client);
             None

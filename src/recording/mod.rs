@@ -1,0 +1,5 @@
+//! Recordings as bytes. `docs/files.md` gives the format.
+
+pub mod keyframe;
+pub mod reader;
+pub mod writer;

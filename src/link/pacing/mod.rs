@@ -35,8 +35,8 @@ const IDLE_SAVINGS: Micros = 50 * MILLISECOND;
 const MOST_SAVINGS: Micros = 500 * MILLISECOND;
 /// An allowance is at least this many times a datagram's overhead, so that a low rate is not spent on headers.
 const LEAST_ALLOWANCE: usize = 6;
-/// A claim to room under the cap lapses if its class does not ask again, at most a tick of a second later.
-const CLAIM_LIFE: Micros = 2 * SECOND;
+/// A claim to room under the cap lapses if its class does not ask again, which at one tick a second can take two.
+const CLAIM_LIFE: Micros = 3 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -274,7 +274,7 @@ impl Pacer {
             debt => self.now + (-debt / self.flow()).max(MILLISECOND),
         };
         let room_at = match account.claim {
-            Some(claim) if (self.room(class) as i64) < claim.bytes => {
+            Some(claim) if account.claims(self.now) && (self.room(class) as i64) < claim.bytes => {
                 self.cap.next_release().unwrap_or(self.now + IDLE_SAVINGS)
             }
             _ => Micros::MIN,

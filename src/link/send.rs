@@ -185,6 +185,7 @@ impl Link {
         }
         if is_last {
             self.channels.on_snapshot_sent();
+            self.cadence.on_payload_sent(self.channels.need(usize::MAX));
         }
         let draft = self.finish(draft, bits, frames);
         self.seal(now, self.peer, draft, outbound);

@@ -114,3 +114,24 @@ fn a_large_message_takes_the_rate_that_snapshots_leave() {
         assert!(share > if rate == 2000 { 0.55 } else { 0.8 }, "{share} of {rate}");
     }
 }
+
+#[test]
+fn a_message_does_not_wait_for_snapshots_that_have_no_room_for_it() {
+    let types = vec![Type::new("blob", 320, vec![Field::new("bytes", 0, Scalar::Bytes, 320)])];
+    let mut net = Net::new(|config| {
+        config.types.clone_from(&types);
+        config.tick_rate = 500.0;
+        config.datagram_size = 512;
+    });
+    net.grain = MS;
+    let id = net.join_with(link(0, 0.0), |config| config.types.clone_from(&types));
+    let mut dice = Dice(1);
+    for tick in 0..100 {
+        if tick == 50 {
+            net.server.send(Recipients::Client(id), Delivery::Unreliable, &[1; 300]).unwrap();
+        }
+        net.server.set(0, 0, &dice.bytes(320)).unwrap();
+        net.tick();
+    }
+    assert_eq!(net.players[0].messages(), [[1; 300]]);
+}

@@ -49,6 +49,8 @@ pub struct Cadence {
     /// Only a client has it, whose regular datagrams are spoken for by commands.
     early: Option<Timer>,
     snapshot: Option<ExpectedPayload>,
+    /// Whether the last snapshot had no room for what waited. The next may have none either.
+    was_crowded: bool,
     commanded_at: Option<Micros>,
     /// Until when the engine is expected to make more commands in this frame.
     batch_ends: Micros,
@@ -65,6 +67,7 @@ impl Cadence {
             regular: Timer { period: packet_interval, next: now },
             early: sends_commands.then_some(Timer { period: EARLY_SHARE * packet_interval, next: now }),
             snapshot: None,
+            was_crowded: false,
             commanded_at: None,
             batch_ends: Micros::MIN,
             prompt_at: Micros::MIN,
@@ -138,7 +141,7 @@ impl Cadence {
             Need::Now => now,
             Need::Soon => {
                 let slot = self.early.as_ref().map_or(Micros::MAX, |early| early.next).min(self.regular.next);
-                match self.snapshot {
+                match self.snapshot.filter(|_| !self.was_crowded) {
                     Some(next) if slot.max(now) >= next.at - SHORT_WAIT => slot.max(next.at + SHORT_WAIT),
                     _ => slot,
                 }
@@ -160,6 +163,12 @@ impl Cadence {
         } else {
             usual
         }
+    }
+
+    /// Notes what still waits after a payload.
+    #[inline]
+    pub fn on_payload_sent(&mut self, left: Need) {
+        self.was_crowded = left >= Need::Soon;
     }
 
     /// Notes any datagram.

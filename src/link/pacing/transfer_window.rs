@@ -100,7 +100,7 @@ impl TransferWindow {
         self.in_flight = self.in_flight.saturating_sub(outcome.cost.into());
         let recent = self.latest.into_iter().min().unwrap_or(0);
         let queue = recent.saturating_sub(self.base).max(0);
-        let target = TARGET.max(round_trip.jitter() * 3 / 2);
+        let target = TARGET.max(3 * round_trip.jitter() - TARGET);
         if queue > target {
             self.crowded = self.crowded.max(self.window);
         }

@@ -33,10 +33,15 @@ impl Pair {
         let mut server = ServerConfig::default();
         server.types = vec![dot_type()];
         server.command = Some(Type::new("pad", 1, vec![Field::new("go", 0, Scalar::I8, 1)]));
-        (server.tick_rate, server.max_entities, server.learns) = (20.0, 16, false);
-        (server.plaintext, server.seed) = (true, Some(1));
+        server.tick_rate = 20.0;
+        server.max_entities = 16;
+        server.learns = false;
+        server.plaintext = true;
+        server.seed = Some(1);
         let mut client = ClientConfig::default();
-        (client.plaintext, client.seed, client.join_data) = (true, Some(2), b"hi".to_vec());
+        client.plaintext = true;
+        client.seed = Some(2);
+        client.join_data = b"hi".to_vec();
         let mut pair =
             Self { server: Server::new(&server).unwrap(), client: Client::new(&client).unwrap(), now: 0 };
         pair.wait(0);
@@ -94,7 +99,8 @@ impl Pair {
 }
 
 fn vectors() -> Vec<(&'static str, Vec<u8>)> {
-    let (old, new) = (dot(10.0, 40.0, 100), dot(12.0, 40.0, 97));
+    let old = dot(10.0, 40.0, 100);
+    let new = dot(12.0, 40.0, 97);
     let mut pair = Pair::new();
     let mut vectors = vec![("hello", pair.up()), ("cookie", pair.down())];
     pair.up();

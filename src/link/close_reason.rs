@@ -77,8 +77,9 @@ impl CloseReason {
     }
 
     pub fn read(reader: &mut BitReader<'_>) -> Parsed<Self> {
-        let (reason, length, mut text) =
-            (Reason::from_number(reader.take(8) as u32), reader.take(8), Vec::new());
+        let reason = Reason::from_number(reader.take(8) as u32);
+        let length = reader.take(8);
+        let mut text = Vec::new();
         reader.bytes(length as usize, &mut text)?;
         Ok(Self::new(reason, &String::from_utf8_lossy(&text)))
     }

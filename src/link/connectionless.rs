@@ -77,7 +77,8 @@ impl ServerStatus {
     pub fn parse(token: u64, datagram: &[u8]) -> Option<Self> {
         let mut rest = datagram.strip_prefix(&[kind::STATUS])?.strip_prefix(&token.to_le_bytes())?;
         let mut count = || Some(u16::from_le_bytes(rest.split_off(..2)?.try_into().ok()?));
-        let (players, max_clients) = (count()?, count()?);
+        let players = count()?;
+        let max_clients = count()?;
         let mut text = || {
             let length = usize::from(*rest.split_off_first()?);
             Some(printable(&String::from_utf8_lossy(rest.split_off(..length)?), MAX_NAME))

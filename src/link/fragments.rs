@@ -1,14 +1,13 @@
 //! A sealed datagram in parts, for what cannot be cut and is larger than the path carries: a large entity, command or
 //! unreliable message on a path that has turned out narrow. The whole is authenticated once it is together again.
 
-use super::header::kind;
-use super::pacing::BASE_SIZE;
+use super::header::{FRAGMENT_CONNECTION_AT, kind};
+use super::limits::BASE_SIZE;
 use super::{Address, MAX_DATAGRAM, Outbox};
 use crate::error::{Malformed, Parsed, require};
 
 /// The kind, the part's index and the count of parts, the datagram's sequence, and the connection id.
 pub const HEAD_BYTES: usize = 8;
-pub const CONNECTION_AT: usize = 4;
 const PART_BYTES: usize = BASE_SIZE - HEAD_BYTES;
 const MAX_PARTS: usize = MAX_DATAGRAM.div_ceil(PART_BYTES);
 /// Datagrams that may be incomplete at once; the oldest gives way.
@@ -43,9 +42,12 @@ impl Reassembler {
     /// Returns the datagram that this fragment completes.
     pub fn add(&mut self, fragment: &[u8], connection: u32) -> Parsed<Option<Vec<u8>>> {
         let (head, part) = fragment.split_first_chunk::<HEAD_BYTES>().ok_or(Malformed)?;
-        let (count, index) = (usize::from(head[1] >> 4), usize::from(head[1] & 15));
+        let count = usize::from(head[1] >> 4);
+        let index = usize::from(head[1] & 15);
         let sequence = u16::from_le_bytes([head[2], head[3]]);
-        require(head[CONNECTION_AT..] == connection.to_le_bytes() && index < count && count <= MAX_PARTS)?;
+        require(
+            head[FRAGMENT_CONNECTION_AT..] == connection.to_le_bytes() && index < count && count <= MAX_PARTS,
+        )?;
         require(part.len() == PART_BYTES || (index + 1 == count && part.len() < PART_BYTES))?;
 
         let known = self.incomplete.iter().position(|incomplete| incomplete.sequence == sequence);

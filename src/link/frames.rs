@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::channels::{Channel, Channels};
+use super::channel::Channel;
 use super::{CloseReason, MAX_DATAGRAM};
 use crate::bits::{BitReader, BitWriter, low_bits};
 use crate::error::{Malformed, Parsed, require};
@@ -43,6 +43,20 @@ pub struct SegmentHead {
     pub offset: u64,
     pub starts_message: bool,
     pub ends_message: bool,
+}
+
+/// What reading frames needs to know of the session's channels.
+pub trait FrameContext {
+    /// The channel that a frame names, if the peer may use it.
+    fn named(&self, number: u64) -> Parsed<Channel>;
+
+    /// Each gives the whole number whose low bits a frame has.
+    fn widen_offset(&self, channel: Channel, low_bits: u64) -> u64;
+    fn widen_credit(&self, channel: Channel, low_bits: u64) -> u64;
+    fn widen_unreliable(&self, low_bits: u64) -> Parsed<u64>;
+
+    /// Whether a segment lies within the channel's window.
+    fn admits(&self, channel: Channel, offset: u64, length: usize) -> bool;
 }
 
 /// Frames that are read but not yet accepted.
@@ -98,7 +112,7 @@ impl Frames {
         self.segments.iter().map(|(_, place)| place.len()).sum()
     }
 
-    pub(super) fn read(&mut self, channels: &Channels, reader: &mut BitReader<'_>) -> Parsed<()> {
+    pub(super) fn read(&mut self, channels: &impl FrameContext, reader: &mut BitReader<'_>) -> Parsed<()> {
         loop {
             match reader.take(TAG_BITS) {
                 tag::END => return Ok(()),
@@ -155,7 +169,7 @@ impl Frames {
 
     fn read_segment(
         &mut self,
-        channels: &Channels,
+        channels: &impl FrameContext,
         channel: Channel,
         offset: u64,
         reader: &mut BitReader<'_>,

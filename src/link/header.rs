@@ -73,13 +73,12 @@ impl PacketHeader {
     }
 }
 
+/// Where a fragment has its connection id.
+pub const FRAGMENT_CONNECTION_AT: usize = 4;
+
 /// The connection that a client's datagram or fragment names.
 #[inline]
 pub fn connection_id(datagram: &[u8]) -> Parsed<u32> {
-    let at = if datagram.first() == Some(&kind::FRAGMENT) {
-        super::fragments::CONNECTION_AT
-    } else {
-        HEADER_BYTES
-    };
+    let at = if datagram.first() == Some(&kind::FRAGMENT) { FRAGMENT_CONNECTION_AT } else { HEADER_BYTES };
     Ok(u32::from_le_bytes(*datagram.get(at..).and_then(<[u8]>::first_chunk).ok_or(Malformed)?))
 }

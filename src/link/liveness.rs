@@ -1,6 +1,6 @@
 //! The two ways in which a wait ends without progress: the peer is silent, or the path keeps losing one thing.
 
-use super::pacing::KEEP_ALIVE_INTERVAL;
+use super::limits::KEEP_ALIVE_INTERVAL;
 use crate::time::{Micros, SECOND};
 
 /// Even at 70% loss, so many tries in a row fail only once in 90,000 times.

@@ -25,7 +25,11 @@ impl Outbox {
     }
 
     pub fn push(&mut self, to: Address, parts: &[&[u8]]) {
-        self.push_with(to, |bytes| parts.iter().for_each(|part| bytes.extend_from_slice(part)));
+        self.push_with(to, |bytes| {
+            for part in parts {
+                bytes.extend_from_slice(part);
+            }
+        });
     }
 
     pub fn has_room_for_replies(&self) -> bool {
@@ -66,7 +70,9 @@ impl Outbox {
 
     /// Moves the datagrams of `other` behind these.
     pub fn append(&mut self, other: &mut Self) {
-        other.waiting().for_each(|(to, bytes)| self.push(to, &[bytes]));
+        for (to, bytes) in other.waiting() {
+            self.push(to, &[bytes]);
+        }
         other.clear();
     }
 }

@@ -1,10 +1,12 @@
 //! A datagram's way out: with the caller's payload, or the link's own when `pacing` says that one is due.
 
 use super::acks::{Contents, WINDOW};
-use super::channels::{Channel, Departure};
+use super::channel::Channel;
+use super::channels::Departure;
 use super::frames::{FrameWriter, UNRELIABLE_OVERHEAD};
 use super::header::{PacketHeader, UNKNOWN_DELAY, kind};
-use super::pacing::{Class, KEEP_ALIVE_INTERVAL, Need};
+use super::limits::{BASE_SIZE, KEEP_ALIVE_INTERVAL};
+use super::pacing::{Need, TrafficClass};
 use super::{Address, CloseReason, Link, MAX_DATAGRAM, Outbox, fragments};
 use crate::bits::{BitWriter, SPLICE_PADDING};
 use crate::time::{MILLISECOND, Micros};
@@ -107,7 +109,7 @@ impl Link {
     #[inline]
     pub fn payload_allowance(&mut self, now: Micros) -> Option<usize> {
         self.pacer.advance(now);
-        let allowance = self.pacer.allowance(Class::Payload).filter(|_| self.has_room_for(1))?;
+        let allowance = self.pacer.allowance(TrafficClass::Payload).filter(|_| self.has_room_for(1))?;
         self.has_yielded = self.yields(now);
         (!self.has_yielded).then_some(allowance)
     }
@@ -136,28 +138,28 @@ impl Link {
     /// The bytes that a payload can take beyond its allowance without breaking the rate's cap.
     #[inline]
     pub fn payload_room(&self) -> usize {
-        self.pacer.room(Class::Payload)
+        self.pacer.room(TrafficClass::Payload)
     }
 
     /// Whether a payload that cannot be smaller may go now. If not, it has no allowance until it may.
     pub fn claim_payload_room(&mut self, bytes: usize) -> bool {
-        self.pacer.claim(Class::Payload, bytes)
+        self.pacer.claim(TrafficClass::Payload, bytes)
     }
 
     /// Says that the payload would have taken more than it was allowed.
     pub fn on_payload_cut_short(&mut self) {
-        self.pacer.forfeit(Class::Payload);
+        self.pacer.forfeit(TrafficClass::Payload);
     }
 
     /// Says when the next snapshot is due and how far apart they are, so that small things can wait for it.
     #[inline]
     pub fn expect_snapshot(&mut self, at: Micros, interval: Micros) {
         self.pacer.set_payload_interval(interval);
-        self.cadence.expect_snapshot(at.max(self.pacer.ready_at(Class::Payload)), interval);
+        self.cadence.expect_snapshot(at.max(self.pacer.ready_at(TrafficClass::Payload)), interval);
     }
 
     pub fn expect_no_snapshot(&mut self) {
-        self.pacer.set_waiting(Class::Payload, false);
+        self.pacer.set_waiting(TrafficClass::Payload, false);
         self.cadence.expect_no_snapshot();
     }
 
@@ -169,10 +171,10 @@ impl Link {
         let mut draft = self.write_signals(&mut frames);
         draft.contents.payload = true;
         let own_bytes = frames.body_bytes();
-        self.pacer.spend(Class::Payload, self.cost_of(own_bytes));
+        self.pacer.spend(TrafficClass::Payload, self.cost_of(own_bytes));
         // An overdue ping must be small, so it gets the messages' share first.
         if is_last && !self.channels.is_idle() && now < self.ping_due() {
-            let allowance = self.pacer.passenger_allowance(Class::Messages);
+            let allowance = self.pacer.passenger_allowance(TrafficClass::Messages);
             let room = (self.body_bits_within(usize::MAX) / 8).saturating_sub(own_bytes);
             if allowance > 0 && (room >= LEAST_RIDE || self.need() < Need::Now) {
                 frames.set_limit(self.body_bits_within(self.overhead() + own_bytes + allowance));
@@ -180,7 +182,7 @@ impl Link {
                 draft.contents.resendable |= self.channels.write_messages(&mut frames, departure);
             }
             if frames.body_bytes() > own_bytes {
-                self.pacer.spend(Class::Messages, frames.body_bytes() - own_bytes);
+                self.pacer.spend(TrafficClass::Messages, frames.body_bytes() - own_bytes);
             }
         }
         if is_last {
@@ -203,13 +205,16 @@ impl Link {
             return Micros::MAX;
         }
         let for_command = if is_urgent { self.cadence.command_due(now) } else { Micros::MAX };
-        self.cadence.due(now, self.carrier_need()).min(for_command).max(self.pacer.ready_at(Class::Payload))
+        self.cadence
+            .due(now, self.carrier_need())
+            .min(for_command)
+            .max(self.pacer.ready_at(TrafficClass::Payload))
     }
 
     /// Commands go in any small datagram that is due. A backlog of messages has its own.
     fn carrier_need(&self) -> Need {
         match self.need() {
-            Need::Soon if self.pacer.ready_at(Class::Messages) == Micros::MIN => Need::Soon,
+            Need::Soon if self.pacer.ready_at(TrafficClass::Messages) == Micros::MIN => Need::Soon,
             _ => Need::Ride,
         }
     }
@@ -278,7 +283,7 @@ impl Link {
         if due == Micros::MAX || !self.has_room_for(1) {
             Micros::MAX
         } else {
-            due.max(self.pacer.ready_at(Class::Messages))
+            due.max(self.pacer.ready_at(TrafficClass::Messages))
         }
     }
 
@@ -289,7 +294,7 @@ impl Link {
         if due == Micros::MAX || !self.has_room_for(TRANSFER_HEADROOM) {
             return Micros::MAX;
         }
-        due.max(self.pacer.ready_at(Class::Transfers))
+        due.max(self.pacer.ready_at(TrafficClass::Transfers))
     }
 
     /// When the link next has something of its own to send.
@@ -322,7 +327,7 @@ impl Link {
         // The end of a backlog goes with the rest of it.
         while (now >= self.messages_due(now)
             || (is_backlog && self.need() == Need::Soon && self.has_room_for(1)))
-            && let Some(allowance) = self.pacer.allowance(Class::Messages)
+            && let Some(allowance) = self.pacer.allowance(TrafficClass::Messages)
         {
             let need = if is_backlog { Need::Now } else { self.need() };
             if now >= self.ping_due() {
@@ -335,18 +340,20 @@ impl Link {
             }
         }
         self.flush_transfers(now, since_last, outbound);
-        self.pacer.set_waiting(Class::Messages, self.need() > Need::Ride);
-        self.pacer.set_waiting(Class::Transfers, self.transfers_due() != Micros::MAX);
+        self.pacer.set_waiting(TrafficClass::Messages, self.need() > Need::Ride);
+        self.pacer.set_waiting(TrafficClass::Transfers, self.transfers_due() != Micros::MAX);
         self.keep_alive(now, outbound);
         self.deadline(now).max(now + 1)
     }
 
     fn flush_transfers(&mut self, now: Micros, since_last: Micros, outbound: &mut Outbound) {
         while now >= self.transfers_due()
-            && let Some(allowance) = self.pacer.allowance(Class::Transfers)
+            && let Some(allowance) = self.pacer.allowance(TrafficClass::Transfers)
         {
             match self.path_size.next_probe().filter(|(at, _)| now >= *at) {
-                Some((_, size)) if self.pacer.claim(Class::Transfers, size + self.peer.header_bytes()) => {
+                Some((_, size))
+                    if self.pacer.claim(TrafficClass::Transfers, size + self.peer.header_bytes()) =>
+                {
                     self.send_probe(now, size, outbound);
                 }
                 Some(_) => break,
@@ -378,7 +385,7 @@ impl Link {
     fn send_messages(&mut self, now: Micros, allowance: usize, outbound: &mut Outbound) -> bool {
         let uncut_bytes = self.channels.uncuttable_length().map_or(0, |length| length + UNRELIABLE_OVERHEAD);
         let limit = self.body_bits_within(allowance).max(8 * uncut_bytes);
-        if !self.pacer.claim(Class::Messages, self.cost_of(limit / 8)) {
+        if !self.pacer.claim(TrafficClass::Messages, self.cost_of(limit / 8)) {
             return false;
         }
         let mut writer = BitWriter::new(&mut outbound.body[..]);
@@ -388,7 +395,7 @@ impl Link {
         let departure = self.departure(now);
         draft.contents.resendable |= self.channels.write_messages(&mut frames, departure);
         let draft = self.finish(draft, 0, frames);
-        self.pacer.spend(Class::Messages, self.cost_of(draft.bytes));
+        self.pacer.spend(TrafficClass::Messages, self.cost_of(draft.bytes));
         self.seal(now, self.peer, draft, outbound);
         true
     }
@@ -399,7 +406,7 @@ impl Link {
         let mut frames = FrameWriter::new(&mut writer, self.body_bits_within(allowance));
         let draft = Draft { ping: true, ..self.write_signals(&mut frames) };
         let draft = self.finish(draft, 0, frames);
-        self.pacer.spend(Class::Messages, self.cost_of(draft.bytes));
+        self.pacer.spend(TrafficClass::Messages, self.cost_of(draft.bytes));
         self.seal(now, self.peer, draft, outbound);
     }
 
@@ -418,7 +425,7 @@ impl Link {
         draft.contents = Contents { resendable: true, transfer: true, ..draft.contents };
         let draft = self.finish(draft, 0, frames);
         let cost = self.cost_of(draft.bytes);
-        self.pacer.spend(Class::Transfers, cost);
+        self.pacer.spend(TrafficClass::Transfers, cost);
         self.pacer.on_transfer_sent(cost, self.sent.round_trip(), since_last);
         self.seal(now, self.peer, draft, outbound);
     }
@@ -429,7 +436,7 @@ impl Link {
         frames.pad();
         let draft = Draft { contents: Contents { probe: true, ..Contents::default() }, ..Draft::default() };
         let draft = self.finish(draft, 0, frames);
-        self.pacer.spend(Class::Transfers, size + self.peer.header_bytes());
+        self.pacer.spend(TrafficClass::Transfers, size + self.peer.header_bytes());
         self.path_size.on_probe_sent(now, size, self.pace());
         self.seal(now, self.peer, draft, outbound);
     }
@@ -456,7 +463,7 @@ impl Link {
         write(&mut frames);
         let draft = self.finish(Draft::default(), 0, frames);
         self.pacer.advance(now);
-        self.pacer.spend(Class::Messages, self.cost_of(draft.bytes));
+        self.pacer.spend(TrafficClass::Messages, self.cost_of(draft.bytes));
         self.seal(now, to, draft, outbound);
     }
 
@@ -468,7 +475,7 @@ impl Link {
     pub fn send_last_words(&mut self, now: Micros, close_reason: &CloseReason, outbound: &mut Outbound) {
         self.pacer.advance(now);
         while self.channels.need(1) == Need::Now
-            && let Some(allowance) = self.pacer.allowance(Class::Messages)
+            && let Some(allowance) = self.pacer.allowance(TrafficClass::Messages)
             && self.send_messages(now, allowance, outbound)
         {}
         for _ in 0..LAST_COPIES {
@@ -518,7 +525,8 @@ impl Link {
     fn seal(&mut self, now: Micros, to: Address, draft: Draft, outbound: &mut Outbound) {
         let sequence = self.next_sequence();
         let header = self.header(now, &draft).to_bytes(self.connection);
-        let (header, body) = (&header[..self.side.header_bytes()], &outbound.body[..draft.bytes]);
+        let header = &header[..self.side.header_bytes()];
+        let body = &outbound.body[..draft.bytes];
         let length = body.len() + self.envelope();
         let (size, cost, parts) = if length <= self.path_size.current() || draft.contents.probe {
             outbound.outbox.push_with(to, |bytes| self.cipher.seal(sequence, header, body, bytes));
@@ -527,7 +535,7 @@ impl Link {
             outbound.whole.clear();
             self.cipher.seal(sequence, header, body, &mut outbound.whole);
             fragments::split(&outbound.whole, sequence as u16, self.connection, to, &mut outbound.outbox);
-            (super::pacing::BASE_SIZE, self.cost_of(body.len()), fragments::part_count(length))
+            (BASE_SIZE, self.cost_of(body.len()), fragments::part_count(length))
         };
         self.sent.on_sent(now, cost, size, draft.contents);
         self.received.on_reported(draft.older_ack_words);

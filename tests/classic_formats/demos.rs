@@ -140,14 +140,16 @@ fn voice_downloads_and_padding_are_passed_over() {
 
 #[test]
 fn the_end_marker_is_optional_and_final() {
-    let (second, third) = (record(2, &[snapshot(50, 0)]), record(3, &[snapshot(100, 1)]));
+    let second = record(2, &[snapshot(50, 0)]);
+    let third = record(3, &[snapshot(100, 1)]);
     assert_eq!(told(&[&start(), &second]), ["snapshot 50 with 3"]);
     assert_eq!(told(&[&start(), &second, &END_MARKER, &third]), ["snapshot 50 with 3"]);
 }
 
 #[test]
 fn a_cut_anywhere_in_the_tail_keeps_what_was_whole() {
-    let (whole, last) = ([start(), record(2, &[snapshot(50, 0)])].concat(), record(3, &[snapshot(100, 1)]));
+    let whole = [start(), record(2, &[snapshot(50, 0)])].concat();
+    let last = record(3, &[snapshot(100, 1)]);
     let cut = format!("message 3, at byte {}: the demo is cut short", whole.len());
     for length in 1..last.len() {
         assert_eq!(told(&[&whole, &last[..length]]), ["snapshot 50 with 3", &cut]);

@@ -50,7 +50,8 @@ fn edits() -> impl Strategy<Value = Edits> {
 fn edited(declared: &Type, mut state: Vec<u8>, edits: &Edits) -> Vec<u8> {
     for &(choice, value) in edits {
         let field = &declared.fields[choice % declared.fields.len()];
-        let (at, spare) = (field.offset + 4 * ((choice >> 16) % field.count), (32 - field.bits) % 32);
+        let at = field.offset + 4 * ((choice >> 16) % field.count);
+        let spare = (32 - field.bits) % 32;
         match field.scalar {
             Scalar::I8 => state[at] = (value as i8).max(-127) as u8,
             Scalar::U8 => state[at] = value as u8,
@@ -86,7 +87,8 @@ proptest! {
 
     #[test]
     fn players_and_commands_survive(first in edits(), second in edits(), key in any::<u32>()) {
-        let (tables, mut writer) = (Tables::default(), MessageWriter::default());
+        let tables = Tables::default();
+        let mut writer = MessageWriter::default();
         let codec = Codec::new(&tables).unwrap();
         let [mut player, mut command] = [&tables.player, &tables.command].map(|declared| {
             let from = edited(declared, vec![0; declared.size], &first);
@@ -102,8 +104,11 @@ proptest! {
 
     #[test]
     fn lists_survive(plan in btree_map(0..1023u32, (0..16u8, edits(), edits()), 0..12)) {
-        let (tables, mut writer) = (Tables::default(), MessageWriter::default());
-        let (codec, mut from, mut to) = (Codec::new(&tables).unwrap(), Vec::new(), Vec::new());
+        let tables = Tables::default();
+        let mut writer = MessageWriter::default();
+        let codec = Codec::new(&tables).unwrap();
+        let mut from = Vec::new();
+        let mut to = Vec::new();
         let mut baselines = std::collections::BTreeMap::new();
         for (&number, (roles, first, second)) in &plan {
             let old = edited(&tables.entity, [&number.to_ne_bytes()[..], &[0; 204]].concat(), first);
@@ -114,7 +119,8 @@ proptest! {
         }
         let baseline = |number| baselines.get(&number).map(Vec::as_slice);
         codec.write_entities(&mut writer, from.chunks(208), to.chunks(208), &baseline).unwrap();
-        let (mut reader, mut read) = (MessageReader::new(writer.bytes().unwrap()), vec![1]);
+        let mut reader = MessageReader::new(writer.bytes().unwrap());
+        let mut read = vec![1];
         codec.read_entities(&mut reader, from.chunks(208), &baseline, &mut read).unwrap();
         prop_assert_eq!((read, reader.bit_position()), (to, writer.bit_length()));
     }

@@ -30,7 +30,8 @@ fn run_about(player: &mut Player) {
 }
 
 fn chat(player: &mut Player, word: &str) {
-    let (text, before) = (CString::new(format!("say \"{word} 5%\"")).unwrap(), player.status().snapshots);
+    let text = CString::new(format!("say \"{word} 5%\"")).unwrap();
+    let before = player.status().snapshots;
     // The server ignores chat within a second of the command before.
     player.until("a pause", |player| player.status().snapshots > before + 25);
     assert_eq!(call!(snw_classic_client_command(player, text.as_ptr())), 0);
@@ -62,7 +63,8 @@ fn play_a_match(mut server: Server, protocol: u32, flags: u32) {
     run_about(&mut player);
     chat(&mut player, "changed");
 
-    let (id, gamestates) = (player.config_string(1), player.count(SNW_CLASSIC_GAMESTATE, ""));
+    let id = player.config_string(1);
+    let gamestates = player.count(SNW_CLASSIC_GAMESTATE, "");
     server.console("map_restart 0");
     player.until("a restart", |player| player.config_string(1) != id);
     run_about(&mut player);
@@ -123,7 +125,8 @@ fn a_named_protocol_gets_its_mode() {
 fn a_gamestate_that_cannot_be_read_ends_in_a_time_out() {
     let Some(server) = Server::start(&[]) else { return };
     let mut config = ClientConfig::default();
-    (config.address, config.timeout) = (Some(server.address.to_str().unwrap().into()), 3_000_000);
+    config.address = Some(server.address.to_str().unwrap().into());
+    config.timeout = 3_000_000;
     config.tables.entity.fields.truncate(1);
     let mut client = Client::new(&config).unwrap();
     let last = (0..2000).find_map(|_| {
@@ -168,7 +171,8 @@ fn junk_is_counted_and_does_not_put_off_the_time_out() {
 
 #[test]
 fn bad_userinfo_and_too_many_commands_are_refused() {
-    let (mut config, long) = (ClientConfig::default(), format!(r"\name\{}", "x".repeat(890)));
+    let mut config = ClientConfig::default();
+    let long = format!(r"\name\{}", "x".repeat(890));
     let mut client = Client::new(&config).unwrap();
     assert_eq!(client.command(&[b'x'; 1024]).unwrap_err().kind(), ErrorKind::Limit);
     assert_eq!((0..100).take_while(|_| client.command(b"x").is_ok()).count(), 63);

@@ -115,7 +115,9 @@ impl Seen {
 }
 
 pub fn read_demo(path: &CStr) -> Vec<Seen> {
-    let (mut demo, mut event, mut seen) = (null_mut(), sized(), Vec::new());
+    let mut demo = null_mut();
+    let mut event = sized();
+    let mut seen = Vec::new();
     // SAFETY: the handle is used between its creation and its destruction, and each event before the next poll.
     unsafe {
         assert_eq!(snw_classic_demo_create(path.as_ptr(), null(), &mut demo, null_mut()), 0);
@@ -147,8 +149,9 @@ pub(crate) use call;
 
 impl Player {
     pub fn join(server: &Server, protocol: u32) -> Self {
-        let (address, userinfo, mut handle) =
-            (server.address.as_ptr(), cr"\name\Tester".as_ptr(), null_mut());
+        let address = server.address.as_ptr();
+        let userinfo = cr"\name\Tester".as_ptr();
+        let mut handle = null_mut();
         let config = snw_classic_client_config { address, userinfo, protocol, ..sized() };
         // SAFETY: the config's texts outlive the call.
         assert_eq!(unsafe { snw_classic_client_create(&config, &mut handle, null_mut()) }, 0);
@@ -173,7 +176,8 @@ impl Player {
     }
 
     pub fn until(&mut self, what: &str, done: impl Fn(&Self) -> bool) {
-        let (started, mut event) = (Instant::now(), sized());
+        let started = Instant::now();
+        let mut event = sized();
         while !done(self) {
             let last = self.seen.last().map(|seen| (seen.kind, &seen.text));
             assert!(self.reason.is_none() && started.elapsed() < Duration::from_secs(25), "{what}: {last:?}");

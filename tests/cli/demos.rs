@@ -21,7 +21,8 @@ fn snapshot(tick: i32) -> Snapshot {
         words.iter().for_each(|(at, word)| state[*at..][..4].copy_from_slice(&word.to_le_bytes()));
         state
     };
-    let (mut snapshot, place) = (Snapshot::default(), (tick as f32 * 1.1).to_bits());
+    let mut snapshot = Snapshot::default();
+    let place = (tick as f32 * 1.1).to_bits();
     snapshot.time = 1000 + 25 * tick;
     snapshot.player = state(468, &[(20, place), (152, place), (184, -tick as u32)]);
     if tick % 10 < 5 {
@@ -59,8 +60,10 @@ fn convert(path: &str) -> (String, Value) {
     let converted = run(&["convert", path, "-o", &recording, "--json"]);
     assert_eq!(converted.code, 0, "{}", converted.err);
     let mut config = ClientConfig::default();
-    (config.recording, config.events_on_arrival) = (Some(recording.clone().into()), true);
-    let (mut client, mut played) = (Client::new(&config).unwrap(), BTreeMap::new());
+    config.recording = Some(recording.clone().into());
+    config.events_on_arrival = true;
+    let mut client = Client::new(&config).unwrap();
+    let mut played = BTreeMap::new();
     // A recording has its own layout, so fields are found by name.
     let originals = [Tables::default().entity, Tables::default().player];
     let places = [0, 1].map(|index| {
@@ -75,7 +78,8 @@ fn convert(path: &str) -> (String, Value) {
     });
     while let Some(arrival) = client.step().unwrap() {
         while client.poll().unwrap().is_some() {}
-        let (entities, mut slots) = (client.entities().unwrap(), Vec::new());
+        let entities = client.entities().unwrap();
+        let mut slots = Vec::new();
         entities.for_each_latest(|slot| slots.push(slot));
         slots.sort_unstable();
         let states = slots.into_iter().map(|slot| {
@@ -89,7 +93,8 @@ fn convert(path: &str) -> (String, Value) {
         });
         played.insert(arrival.tick, (arrival.time, states.collect::<Vec<_>>()));
     }
-    let (mut demo, mut played) = (Demo::open(path.as_ref(), &Tables::default()).unwrap(), played.range(1..));
+    let mut demo = Demo::open(path.as_ref(), &Tables::default()).unwrap();
+    let mut played = played.range(1..);
     while let Some(item) = demo.next_item().transpose() {
         let Ok(Item::Snapshot(snapshot)) = item else { continue };
         let entities =
@@ -148,7 +153,8 @@ fn a_demo_and_its_recording_list_the_same_match() {
     assert_eq!(figures["snapwire"]["file_bytes"], std::fs::metadata(&recording).unwrap().len());
     for file in [&path, &recording] {
         let listed = run(&["inspect", file, "--changes", "--json"]);
-        let (lines, summary) = (listed.lines(), listed.json());
+        let lines = listed.lines();
+        let summary = listed.json();
         assert_eq!((listed.code, listed.err.as_str()), (0, ""));
         assert_eq!(
             json!([summary["levels"], summary["ticks"], summary["tick_interval"]]),
@@ -178,7 +184,8 @@ fn a_demo_and_its_recording_list_the_same_match() {
 fn every_command_uses_what_is_whole_and_names_the_fault() {
     let path = write("faults.dm_71", &["one", "two"]);
     let whole = std::fs::read(&path).unwrap();
-    let (at, mut damaged) = (records(&whole), whole.clone());
+    let at = records(&whole);
+    let mut damaged = whole.clone();
     damaged[at[12] + 8..at[13]].fill(0);
     let cases = [
         (
@@ -205,13 +212,15 @@ fn every_command_uses_what_is_whole_and_names_the_fault() {
 #[test]
 fn older_bases_in_the_demo_cost_snapwire_too() {
     let bytes = |distance: i32| {
-        let (path, codec) = (write("delay.dm_68", &["one"]), Codec::new(&Tables::default()).unwrap());
+        let path = write("delay.dm_68", &["one"]);
+        let codec = Codec::new(&Tables::default()).unwrap();
         let mut demo = std::fs::read(&path).unwrap();
         demo.truncate(records(&demo)[1]);
         for tick in 0..200 {
-            let (mut message, base) =
-                (MessageWriter::default(), (tick >= distance).then(|| snapshot(tick - distance)));
-            let (now, reach) = (snapshot(tick), if base.is_some() { distance } else { 0 });
+            let mut message = MessageWriter::default();
+            let base = (tick >= distance).then(|| snapshot(tick - distance));
+            let now = snapshot(tick);
+            let reach = if base.is_some() { distance } else { 0 };
             for (value, bits) in [(0, 32), (7, 8), (now.time, 32), (reach, 8), (0, 8), (0, 8)] {
                 message.value(value as u32, bits);
             }
@@ -236,7 +245,8 @@ fn older_bases_in_the_demo_cost_snapwire_too() {
 
 #[test]
 fn a_report_says_whose_bytes_it_shows() {
-    let (path, page) = (write("report.dm_66", &["one"]), scratch("demo.html"));
+    let path = write("report.dm_66", &["one"]);
+    let page = scratch("demo.html");
     let printed = run(&["report", &path, "-o", &page]).out;
     for text in [printed, std::fs::read_to_string(&page).unwrap()] {
         assert!(
@@ -250,7 +260,8 @@ fn a_report_says_whose_bytes_it_shows() {
 #[test]
 fn other_protocols_are_named() {
     for protocol in [48, 73, 90] {
-        let (path, output) = (scratch(&format!("other.Dm_{protocol}")), scratch("other.out"));
+        let path = scratch(&format!("other.Dm_{protocol}"));
+        let output = scratch("other.out");
         std::fs::write(&path, [0; 64]).unwrap();
         for command in [&["inspect"][..], &["report", "-o", &output], &["convert", "-o", &output]] {
             let run = run(&[command, &[&path]].concat());
@@ -261,8 +272,10 @@ fn other_protocols_are_named() {
 
 #[test]
 fn a_failed_conversion_changes_no_file() {
-    let (path, folder) = (write("kept.dm_68", &["one"]), scratch("folder"));
-    let (bytes, inner) = (std::fs::read(&path).unwrap(), format!("{folder}/inner"));
+    let path = write("kept.dm_68", &["one"]);
+    let folder = scratch("folder");
+    let bytes = std::fs::read(&path).unwrap();
+    let inner = format!("{folder}/inner");
     assert!(run(&["convert", &path, "-o", &path]).err.contains("would overwrite"));
     assert_eq!(std::fs::read(&path).unwrap(), bytes);
     _ = std::fs::remove_dir_all(&folder);

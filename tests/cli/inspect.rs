@@ -22,7 +22,8 @@ fn pawn(count: i32) -> Vec<u8> {
 
 /// Each pawn counts down from -1, and the first is removed at the last tick.
 fn record(name: &str, pawns: u32, ticks: i32) -> String {
-    let (path, mut server) = (scratch(name), world());
+    let path = scratch(name);
+    let mut server = world();
     server.start_recording(path.as_ref()).unwrap();
     for tick in 1..=ticks {
         (0..pawns).for_each(|slot| server.set(slot, 0, &pawn(-tick)).unwrap());
@@ -89,7 +90,8 @@ fn text_stays_text() {
 
 #[test]
 fn a_clients_recording_shows_its_loss() {
-    let (path, mut server) = (scratch("client"), world());
+    let path = scratch("client");
+    let mut server = world();
     server.set_level(&Default::default()).unwrap();
     let mut client = Client::new(&ClientConfig::default()).unwrap();
     client.start_recording(path.as_ref()).unwrap();
@@ -168,6 +170,7 @@ fn memory_is_flat_in_the_length() {
         assert!(child.wait().unwrap().success());
         peak
     };
-    let (short, long) = (peak_kib(5_000), peak_kib(50_000));
+    let short = peak_kib(5_000);
+    let long = peak_kib(50_000);
     assert!(short > 0 && long < short + 1024, "{short} KiB, then {long} KiB");
 }

@@ -48,7 +48,8 @@ fn receive(socket: &UdpSocket) -> (Vec<u8>, SocketAddr) {
 
 #[test]
 fn each_client_gets_its_own_answers_after_the_delay() {
-    let (server, clients) = (socket(), [socket(), socket()]);
+    let server = socket();
+    let clients = [socket(), socket()];
     let (_relay, address) = Relay::start(&server, &["--delay", "60"]);
     assert!(address.ip().is_loopback());
     let started = Instant::now();
@@ -66,7 +67,9 @@ fn each_client_gets_its_own_answers_after_the_delay() {
 
 #[test]
 fn it_loses_its_share_and_refuses_one_client_too_many() {
-    let (server, first, second) = (socket(), socket(), socket());
+    let server = socket();
+    let first = socket();
+    let second = socket();
     let (mut relay, address) =
         Relay::start(&server, &["--loss", "50", "--max-clients", "1", "--seconds", "1.5"]);
     for client in [&first; 100].into_iter().chain([&second]) {
@@ -82,7 +85,8 @@ fn it_loses_its_share_and_refuses_one_client_too_many() {
 
 #[test]
 fn a_flag_replaces_only_its_own_figure_of_a_preset() {
-    let (server, client) = (socket(), socket());
+    let server = socket();
+    let client = socket();
     let (_relay, address) = Relay::start(&server, &["--preset", "mobile", "--loss", "0", "--jitter", "0"]);
     let started = Instant::now();
     client.send_to(b"x", address).unwrap();
@@ -92,7 +96,9 @@ fn a_flag_replaces_only_its_own_figure_of_a_preset() {
 
 #[test]
 fn a_silent_client_makes_room() {
-    let (server, first, second) = (socket(), socket(), socket());
+    let server = socket();
+    let first = socket();
+    let second = socket();
     let (_relay, address) = Relay::start(&server, &["--max-clients", "1", "--timeout", "0.05"]);
     first.send_to(b"first", address).unwrap();
     assert_eq!(receive(&server).0, b"first");

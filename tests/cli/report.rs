@@ -26,14 +26,17 @@ fn game() -> ServerConfig {
         Field::new("burn", 26, Scalar::I16, 1),
     ];
     let (mut body, mut defaults) = (Type::new("<b>body", 56, fields), vec![0; 56]);
-    (defaults[0], defaults[26]) = (100, 3);
+    defaults[0] = 100;
+    defaults[26] = 3;
     defaults[40..48].copy_from_slice(&7.3f64.to_le_bytes());
     body.defaults = Some(defaults);
     let mut input =
         Type::new("input", 12, vec![Field::new("y", 8, Scalar::F32, 1), Field::new("x", 1, Scalar::I8, 1)]);
     input.defaults = Some(vec![1; 12]);
     let mut config = ServerConfig::default();
-    (config.types, config.command, config.tick_rate) = (vec![body], Some(input), 50.0);
+    config.types = vec![body];
+    config.command = Some(input);
+    config.tick_rate = 50.0;
     config
 }
 
@@ -53,9 +56,11 @@ fn body(slot: u32, tick: i64) -> [u8; 56] {
 
 /// Returns the server's and the client's figures, from before the play and after it.
 fn play(config: &ServerConfig, path: Option<&Path>, lossy: bool) -> [[Stats; 2]; 2] {
-    let (mut server, mut client) =
-        (Server::new(config).unwrap(), Client::new(&ClientConfig::default()).unwrap());
-    let (mut before, mut upward, mut sent) = (None, Vec::<(i64, Vec<u8>)>::new(), 0);
+    let mut server = Server::new(config).unwrap();
+    let mut client = Client::new(&ClientConfig::default()).unwrap();
+    let mut before = None;
+    let mut upward = Vec::<(i64, Vec<u8>)>::new();
+    let mut sent = 0;
     let figures = |server: &Server, client: &Client| {
         [server.stats(server.clients().next().unwrap()).unwrap(), client.stats()]
     };
@@ -155,9 +160,11 @@ fn the_bits_are_those_of_the_live_match() {
 #[test]
 fn the_advice_saves_as_much_in_the_game() {
     let (report, _) = report(&record("advice", &game()));
-    let (plain, mut found) = (snapshot_bytes(&game()), Vec::new());
+    let plain = snapshot_bytes(&game());
+    let mut found = Vec::new();
     for tip in report["advice"]["tips"].as_array().unwrap() {
-        let (mut config, value) = (game(), &tip["value"]);
+        let mut config = game();
+        let value = &tip["value"];
         let field = config.types[0].fields.iter_mut().find(|field| tip["field"] == field.name).unwrap();
         match tip["hint"].as_str().unwrap() {
             "step" => field.step = value.as_f64().unwrap(),
@@ -184,7 +191,8 @@ fn markup_stays_text() {
 #[test]
 fn a_cut_or_damaged_file_gives_what_is_whole() {
     let path = record("damage", &game());
-    let (whole, mut bytes) = (report(&path).0, std::fs::read(&path).unwrap());
+    let whole = report(&path).0;
+    let mut bytes = std::fs::read(&path).unwrap();
     assert!(whole["fault"].is_null());
     let middle = bytes.len() / 2;
     bytes[middle] ^= 0xff;
@@ -195,8 +203,8 @@ fn a_cut_or_damaged_file_gives_what_is_whole() {
         assert!((bits(&whole, &PARTS) / 3..bits(&whole, &PARTS)).contains(&bits(&report, &PARTS)));
         assert_eq!(report["bytes"], bits(&report, &PARTS) / 8);
         for command in ["report", "train"] {
-            let (run, fault) =
-                (tool(command, &[&path], &fresh("damage-out")), report["fault"].as_str().unwrap());
+            let run = tool(command, &[&path], &fresh("damage-out"));
+            let fault = report["fault"].as_str().unwrap();
             assert!(run.code == 0 && run.err.contains(fault) && run.out.contains(fault), "{}", run.err);
         }
     }
@@ -205,7 +213,8 @@ fn a_cut_or_damaged_file_gives_what_is_whole() {
 #[test]
 fn an_input_is_never_overwritten() {
     let path = record("input", &game());
-    let (bytes, alias) = (std::fs::read(&path).unwrap(), fresh("alias"));
+    let bytes = std::fs::read(&path).unwrap();
+    let alias = fresh("alias");
     std::fs::hard_link(&path, &alias).unwrap();
     for command in ["report", "train"] {
         let output = if cfg!(unix) { &alias } else { &path };
@@ -216,7 +225,9 @@ fn an_input_is_never_overwritten() {
 
 #[test]
 fn a_model_loads_in_the_original_game_and_saves_bytes() {
-    let (path, model, mut config) = (record("train", &game()), fresh("model"), game());
+    let path = record("train", &game());
+    let model = fresh("model");
+    let mut config = game();
     let result = json(&tool("train", &[&path, &path], &model));
     let claimed = result["bytes_after"].as_f64().unwrap() / result["bytes_before"].as_f64().unwrap();
     config.learns = false;
@@ -228,7 +239,8 @@ fn a_model_loads_in_the_original_game_and_saves_bytes() {
 
 #[test]
 fn different_schemas_are_refused() {
-    let (mut other, model) = (game(), fresh("no-model"));
+    let mut other = game();
+    let model = fresh("no-model");
     other.types[0].fields[1].step = 0.5;
     let output = tool("train", &[&record("one", &game()), &record("other", &other)], &model);
     assert!(refusal(&output).contains("field 'a' is declared differently"));
@@ -237,7 +249,8 @@ fn different_schemas_are_refused() {
 
 #[test]
 fn a_long_recording_of_a_server_is_advised_on_from_its_middle() {
-    let (path, mut server) = (fresh("world"), Server::new(&game()).unwrap());
+    let path = fresh("world");
+    let mut server = Server::new(&game()).unwrap();
     server.start_recording(&path).unwrap();
     for tick in 0..2000 {
         if tick == 1000 {

@@ -59,7 +59,8 @@ pub fn server(change: impl FnOnce(&mut ServerConfig)) -> Server {
 
 /// Runs the tool while the server ticks, with the server's address last. Returns the server's events too.
 pub fn run_against(server: &mut Server, arguments: &[&str]) -> (Run, Vec<(ServerEvent, Vec<u8>)>) {
-    let (address, done) = (server.local_address().unwrap().to_string(), AtomicBool::new(false));
+    let address = server.local_address().unwrap().to_string();
+    let done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         let tool = scope.spawn(|| {
             let output = std::panic::catch_unwind(|| run(&[arguments, &[&address]].concat()));

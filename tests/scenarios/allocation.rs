@@ -89,10 +89,14 @@ fn play(server: &mut Server, client: &mut Client, tick: u32, player: &mut Body) 
 fn steady_play_allocates_nothing_and_dropping_frees_all() {
     let before = live_bytes();
     {
-        let (mut config, mut client_config) = (server_config(), ClientConfig::default());
-        (config.plaintext, config.seed) = (false, None);
-        (client_config.types, client_config.command) = (types(), Some(command_type()));
-        let (mut server, mut client) = (Server::new(&config).unwrap(), Client::new(&client_config).unwrap());
+        let mut config = server_config();
+        let mut client_config = ClientConfig::default();
+        config.plaintext = false;
+        config.seed = None;
+        client_config.types = types();
+        client_config.command = Some(command_type());
+        let mut server = Server::new(&config).unwrap();
+        let mut client = Client::new(&client_config).unwrap();
         client.set_predict(Some(Box::new(predict)));
         let mut player = Body::default();
         (0..3000).for_each(|tick| play(&mut server, &mut client, tick, &mut player));

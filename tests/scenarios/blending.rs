@@ -12,7 +12,8 @@ fn each_field_blends_in_its_own_way() {
     let (mut net, _) = Net::duel(link(100, 0.0));
     let world = |net: &mut Net| {
         let time = net.next_seconds();
-        let (yaw, value) = ((time * 500.0) % 360.0, net.server.tick() as u32 + 1);
+        let yaw = (time * 500.0) % 360.0;
+        let value = net.server.tick() as u32 + 1;
         let body = Body {
             position: [400.0 * time * time, 0.0],
             velocity: [800.0 * time, 0.0],
@@ -25,7 +26,8 @@ fn each_field_blends_in_its_own_way() {
     };
     let mut checked = 0;
     net.play(3 * SECOND, world, |net, frame| {
-        let (time, fraction) = (seconds(frame), frame.fraction as f32);
+        let time = seconds(frame);
+        let fraction = frame.fraction as f32;
         let [curved, straight] = [0, 1].map(|slot| net.players[0].drawn(slot).unwrap().0);
         assert!(
             (curved.position[0] - 400.0 * time * time).abs() < 0.01,
@@ -56,7 +58,8 @@ fn quaternions_turn_evenly_by_the_short_way_and_integer_angles_wrap() {
     net.join_with(link(100, 0.0), |config| config.types.clone_from(&types));
     let world = |net: &mut Net| {
         // 2.5 radians a tick, with the sign flipping as engines' quaternions do.
-        let (tick, half_angle) = (net.server.tick() as u32 + 1, net.next_seconds() * 25.0);
+        let tick = net.server.tick() as u32 + 1;
+        let half_angle = net.next_seconds() * 25.0;
         let sign = if tick.is_multiple_of(3) { -1.0 } else { 1.0 };
         net.set(
             0,
@@ -68,7 +71,8 @@ fn quaternions_turn_evenly_by_the_short_way_and_integer_angles_wrap() {
         );
     };
     net.play(2 * SECOND, world, |net, frame| {
-        let (body, half_angle) = (net.players[0].drawn(0).unwrap().0, seconds(frame) * 25.0);
+        let body = net.players[0].drawn(0).unwrap().0;
+        let half_angle = seconds(frame) * 25.0;
         assert!((body.position[0] * half_angle.cos() - body.position[1] * half_angle.sin()).abs() < 1e-3);
         assert!((body.position[0].hypot(body.position[1]) - 1.0).abs() < 1e-5);
         assert!((body.value.wrapping_sub((frame.time / 5) as u32) as i16).abs() <= 1 && body.value < 65536);
@@ -88,8 +92,8 @@ fn extrapolation_is_flagged_and_bounded() {
     net.players[0].set_link(link(100, 1.0));
     net.play(2 * SECOND, world, |_, _| ());
     for slot in 0..2 {
-        let ((known, _), (drawn, info)) =
-            (net.players[0].latest(slot).unwrap(), net.players[0].drawn(slot).unwrap());
+        let (known, _) = net.players[0].latest(slot).unwrap();
+        let (drawn, info) = net.players[0].drawn(slot).unwrap();
         assert!(info.extrapolated && (drawn.position[0] - known.position[0] - 10.0).abs() < 0.01);
     }
     assert_eq!(net.players[0].drawn(2).unwrap().0.position[0], 7.0, "what was at rest stays");
@@ -98,7 +102,8 @@ fn extrapolation_is_flagged_and_bounded() {
 #[test]
 fn nothing_is_drawn_or_rewound_between_the_ends_of_a_teleport_or_a_reuse() {
     let (mut net, _) = Net::duel(rough(0.4));
-    let (mut dice, mut room) = (Dice(3), 0.0);
+    let mut dice = Dice(3);
+    let mut room = 0.0;
     let world = |net: &mut Net| {
         let jumps = dice.one_in(3) && net.server.tick() > 0;
         room += if jumps { 1000.0 } else { 0.0 };
@@ -128,7 +133,8 @@ fn a_player_whose_commands_come_in_bursts_moves_evenly_for_others() {
         let mut net = Net::new(|config| config.skip_correction = skip_correction);
         let id = net.join_with(link(60, 0.0), |config| config.packet_rate = 8);
         net.join(link(60, 0.0));
-        let (mut walk, mut positions) = (Walk::of(net, id), Vec::new());
+        let mut walk = Walk::of(net, id);
+        let mut positions = Vec::new();
         for _ in 0..2000 {
             walk.frame(5 * MS, 0).unwrap();
             walk.net.players[1].client.frame().unwrap();

@@ -101,7 +101,9 @@ fn every_message_is_polled_in_the_level_that_it_was_sent_in() {
         let mut net = Net::new(|config| config.rate = [20_000, 1_000_000][seed as usize % 2]);
         net.server.set_level(&level("0")).unwrap();
         let id = net.join(Conditions { seed, ..rough(0.2) });
-        let (mut dice, mut current, mut reliable) = (Dice(seed), 0u8, 0);
+        let mut dice = Dice(seed);
+        let mut current = 0u8;
+        let mut reliable = 0;
         for _ in 0..150 {
             let mut options = match dice.below(5) {
                 0 => Delivery::Unordered.into(),

@@ -20,7 +20,8 @@ fn measure(net: &mut Net, id: ClientId, movers: u32, seconds: Micros) -> Figures
         let stats = net.players[0].client.stats();
         stats.bytes_received + 28 * stats.datagrams_received
     };
-    let (mut figures, before) = (Figures::default(), arrived(net));
+    let mut figures = Figures::default();
+    let before = arrived(net);
     for _ in 0..ticks {
         churn(net, movers);
         let stats = net.server.stats(id).unwrap();

@@ -120,7 +120,8 @@ fn a_key_file_loads_as_saved_is_never_replaced_and_shows_damage() {
         assert_eq!(kind(ServerKey::parse(&text.as_bytes()[..length])), Some(ErrorKind::Format));
     }
     for label in ["secret", "public"] {
-        let (mut damaged, at) = (text.clone().into_bytes(), text.find(label).unwrap() + 30);
+        let mut damaged = text.clone().into_bytes();
+        let at = text.find(label).unwrap() + 30;
         damaged[at] = if damaged[at] == b'0' { b'1' } else { b'0' };
         std::fs::write(&path, damaged).unwrap();
         let error = ServerKey::load(&path).err().unwrap();

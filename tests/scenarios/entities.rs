@@ -57,7 +57,8 @@ fn a_slot_reused_in_a_lost_datagram_is_destroyed_then_spawned() {
     net.players[0].set_link(link(0, 0.0));
     net.ticks(3);
     assert_eq!(changes(&net.players[0]), ["spawn", "destroyed", "spawn"]);
-    let (mut from, mut to) = (Body::default(), Body::default());
+    let mut from = Body::default();
+    let mut to = Body::default();
     net.players[0]
         .client
         .entities()

@@ -3,7 +3,8 @@ use crate::net::*;
 use snapwire::*;
 
 fn state(tick: u64, slot: u32) -> Body {
-    let (kind, x) = (slot % 3, tick as f32 * 5.0 + slot as f32);
+    let kind = slot % 3;
+    let x = tick as f32 * 5.0 + slot as f32;
     Body {
         kind,
         velocity: [100.0, 0.0],
@@ -41,7 +42,8 @@ fn started(change: impl FnOnce(&mut ServerConfig)) -> Net {
 
 #[test]
 fn learning_saves_bytes_and_is_safe_under_loss_and_for_late_joiners() {
-    let (mut fixed, mut learning) = (started(|config| config.learns = false), started(|_| ()));
+    let mut fixed = started(|config| config.learns = false);
+    let mut learning = started(|_| ());
     for round in 0..8 {
         learning.add(rough(0.3), |config| config.snapshot_rate = 5 * round);
         play(&mut learning, 100);
@@ -62,7 +64,8 @@ fn learning_saves_bytes_and_is_safe_under_loss_and_for_late_joiners() {
 fn a_saved_model_starts_a_server_tuned_and_a_wrong_one_is_refused_with_the_reason() {
     let mut teacher = started(|_| ());
     play(&mut teacher, 600);
-    let (model, tuned) = (teacher.server.save_model(), play(&mut teacher, 100));
+    let model = teacher.server.save_model();
+    let tuned = play(&mut teacher, 100);
     let mut pupil = started(|config| (config.model, config.learns) = (Some(model.clone()), false));
     play(&mut pupil, 10);
     assert!(play(&mut pupil, 100) <= tuned + tuned / 10);

@@ -45,7 +45,9 @@ fn a_client_that_may_download_stays_until_its_content_matches() {
 #[test]
 fn level_changes_under_loss_never_mix_levels_or_reverse_the_view() {
     let (mut net, _) = Net::duel(rough(0.2));
-    let (mut dice, mut view, mut frames) = (Dice(1), None, 0);
+    let mut dice = Dice(1);
+    let mut view = None;
+    let mut frames = 0;
     for level in 1..=30u32 {
         net.server.set_level(&named(&level.to_string())).unwrap();
         net.game_time = Micros::from(dice.below(100)) * SECOND;
@@ -105,7 +107,8 @@ fn datagrams_of_the_old_level_that_arrive_late_are_ignored() {
 
 #[test]
 fn a_late_joiner_has_the_whole_table_before_its_level() {
-    let (mut net, mut dice) = (Net::new(|_| ()), Dice(1));
+    let mut net = Net::new(|_| ());
+    let mut dice = Dice(1);
     let mut expected = Vec::new();
     for key in (0..300).chain([u16::MAX]) {
         net.server.set_table(key, b"replaced", false).unwrap();
@@ -171,7 +174,8 @@ fn a_timed_value_waits_for_the_view_and_a_plain_one_does_not() {
     let tick = net.server.tick() + 1;
     net.server.set_table(1, b"timed", true).unwrap();
     net.server.set_table(2, b"plain", false).unwrap();
-    let (mut early, mut view) = (0, 0);
+    let mut early = 0;
+    let mut view = 0;
     net.play(
         SECOND,
         |_| (),

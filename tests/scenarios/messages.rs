@@ -34,7 +34,8 @@ fn each_size_arrives_or_fails_at_the_call_in_both_directions() {
     const LIMIT: usize = 64 << 10;
     let (mut net, id) = Net::duel(rough(0.2));
     net.run(SECOND);
-    let (mut dice, mut expected) = (Dice(1), Vec::new());
+    let mut dice = Dice(1);
+    let mut expected = Vec::new();
     for length in [0, 1, LIMIT - 1, LIMIT, LIMIT + 1, 2].into_iter().chain(1155..=1205) {
         let message = dice.bytes(length);
         let down = net.server.send(Recipients::Client(id), Delivery::Reliable, &message);

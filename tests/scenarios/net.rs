@@ -16,8 +16,11 @@ pub fn rough(loss: f64) -> Conditions {
 
 pub fn server_config() -> ServerConfig {
     let mut config = ServerConfig::default();
-    (config.types, config.command, config.tick_rate) = (game::types(), Some(game::command_type()), 20.0);
-    (config.plaintext, config.seed) = (true, Some(1));
+    config.types = game::types();
+    config.command = Some(game::command_type());
+    config.tick_rate = 20.0;
+    config.plaintext = true;
+    config.seed = Some(1);
     config
 }
 
@@ -134,9 +137,12 @@ impl Net {
 
     /// Starts a client connecting, and returns its index.
     pub fn add(&mut self, conditions: Conditions, change: impl FnOnce(&mut ClientConfig)) -> usize {
-        let (index, mut config) = (self.players.len(), ClientConfig::default());
-        (config.types, config.command) = (game::types(), Some(game::command_type()));
-        (config.plaintext, config.seed) = (!self.encrypted, (!self.encrypted).then_some(100 + index as u64));
+        let index = self.players.len();
+        let mut config = ClientConfig::default();
+        config.types = game::types();
+        config.command = Some(game::command_type());
+        config.plaintext = !self.encrypted;
+        config.seed = (!self.encrypted).then_some(100 + index as u64);
         change(&mut config);
         let blank = || Simulator::new(Conditions::default());
         let address = Address::new(&(index as u32).to_le_bytes()).unwrap();

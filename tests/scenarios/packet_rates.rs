@@ -29,9 +29,11 @@ fn a_client_keeps_its_packet_rate_at_any_frame_rate_and_its_commands_leave_fresh
     {
         let mut net = Net::new(|config| config.tick_rate = 60.0);
         net.join_with(link(40, 0.0), |config| config.packet_rate = packet_rate);
-        let (mut dice, period) = (Dice(1), SECOND / frame_rate);
+        let mut dice = Dice(1);
+        let period = SECOND / frame_rate;
         let mut run = |net: &mut Net, seconds: Micros| {
-            let (end, mut fresh) = (net.now + seconds * SECOND, 0.0);
+            let end = net.now + seconds * SECOND;
+            let mut fresh = 0.0;
             while net.now < end {
                 let wobble = Micros::from(dice.below(period as u32 / 4 + 1)) - period / 8;
                 fresh += f64::from(u8::from(frame(net, period + wobble)));
@@ -105,7 +107,8 @@ fn a_large_message_takes_the_rate_that_snapshots_leave() {
             Net::new(|config| (config.rate, config.max_message, config.tick_rate) = (rate, 1 << 20, 5.0));
         let id = net.join(link(100, 0.0));
         net.ticks(10);
-        let (length, began) = ((4 * rate).min(1 << 20), net.now);
+        let length = (4 * rate).min(1 << 20);
+        let began = net.now;
         net.server.send(Recipients::Client(id), Delivery::Reliable, &vec![1; length as usize]).unwrap();
         while net.players[0].messages().is_empty() {
             net.tick();

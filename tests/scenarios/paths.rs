@@ -34,12 +34,15 @@ fn datagrams_shrink_to_the_path_and_grow_when_it_widens() {
 fn what_cannot_be_cut_crosses_a_narrow_path_in_fragments() {
     let blob = Type::new("blob", 1000, vec![Field::new("bytes", 0, Scalar::Bytes, 1000)]);
     let mut net = Net::new(|config| {
-        (config.types, config.command) = (vec![blob.clone()], Some(blob.clone()));
-        (config.plaintext, config.seed) = (false, None);
+        config.types = vec![blob.clone()];
+        config.command = Some(blob.clone());
+        config.plaintext = false;
+        config.seed = None;
     });
     net.join_with(link(60, 0.0), |config| (config.types, config.command) = (Vec::new(), None));
     net.players[0].largest_datagram = 600;
-    let (mut dice, mut state) = (Dice(1), Vec::new());
+    let mut dice = Dice(1);
+    let mut state = Vec::new();
     for _ in 0..200 {
         state = dice.bytes(1000);
         net.server.set(3, 0, &state).unwrap();

@@ -6,7 +6,8 @@ use std::sync::mpsc;
 
 /// The largest step that the drawn player takes across its path after the server has shoved it 50 units.
 fn largest_step_after_a_shove(snap_distance: f64, teleport: bool) -> f32 {
-    let (mut walk, mut smoothing) = (Walk::new(link(150, 0.0)), Smoothing::default());
+    let mut walk = Walk::new(link(150, 0.0));
+    let mut smoothing = Smoothing::default();
     smoothing.snap_distance = snap_distance;
     walk.client().set_smoothing(smoothing).unwrap();
     let mut sideways = Vec::new();
@@ -54,7 +55,9 @@ fn a_rider_and_its_vehicle_are_restored_together_and_effects_fire_once() {
         rider.position[0] = if rider.value == 1 { vehicle.position[0] } else { rider.position[0] + 0.25 };
     }
     let (mut net, id) = Net::duel(link(300, 0.1));
-    let (mut rider, mut vehicle, (fired, effects)) = (Body::default(), Body::default(), mpsc::channel());
+    let mut rider = Body::default();
+    let mut vehicle = Body::default();
+    let (fired, effects) = mpsc::channel();
     for slot in 0..2 {
         net.set(slot, Body::default());
         net.server.set_controller(slot, Some(id)).unwrap();
@@ -120,7 +123,9 @@ fn held_commands_arrive_for_their_tick_with_a_lead_that_follows_the_link() {
     net.join(link(0, 0.0));
     for round_trip in [60, 300, 100] {
         net.players[0].set_link(Conditions { jitter: 10 * MS, ..link(round_trip, 0.02) });
-        let (mut late, mut total, mut lead) = (0, 0, 0);
+        let mut late = 0;
+        let mut total = 0;
+        let mut lead = 0;
         for counted in [false, true] {
             let world = |net: &mut Net| {
                 for (_, command, _) in net.take_commands() {

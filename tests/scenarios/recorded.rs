@@ -37,7 +37,8 @@ impl Drop for Scratch {
 
 /// Entities rest, move, die and come back with another type.
 pub fn truth(tick: u64, slot: u32) -> Option<(usize, Body)> {
-    let (life, age) = ((tick + 7 * u64::from(slot)) / 45, (tick + 7 * u64::from(slot)) % 45);
+    let life = (tick + 7 * u64::from(slot)) / 45;
+    let age = (tick + 7 * u64::from(slot)) % 45;
     let moved = if slot % 3 == 2 { tick / 30 * 30 } else { tick };
     let mut dice = Dice(moved * 1000 + u64::from(slot));
     let type_index = if slot % 4 == 3 && life % 2 == 1 { CRATE } else { BODY };
@@ -144,7 +145,9 @@ impl Viewer {
 
     pub fn with(file: &Scratch, manual_ready: bool) -> Result<Self> {
         let mut config = ClientConfig::default();
-        (config.recording, config.types, config.manual_ready) = (Some(file.0.clone()), types(), manual_ready);
+        config.recording = Some(file.0.clone());
+        config.types = types();
+        config.manual_ready = manual_ready;
         let mut client = Client::new(&config)?;
         client.set_clock(0)?;
         let (events, spawned, table) = Default::default();
@@ -219,7 +222,8 @@ impl Viewer {
 
 /// The kind and the bytes of each chunk.
 pub fn chunks(file: &[u8]) -> Vec<(u8, std::ops::Range<usize>)> {
-    let (mut at, mut found) = (12, Vec::new());
+    let mut at = 12;
+    let mut found = Vec::new();
     while at < file.len() {
         let digits = 1 + file[at + 1..].iter().take_while(|&&byte| byte >= 128).count();
         let length =
@@ -236,7 +240,8 @@ pub fn keyframes(file: &[u8]) -> Vec<usize> {
 
 /// Records a client's view and the world, over two levels.
 pub fn record_both(slots: u32, ticks: u64) -> [Scratch; 2] {
-    let (files, mut net) = ([Scratch::new(), Scratch::new()], Net::new(|_| ()));
+    let files = [Scratch::new(), Scratch::new()];
+    let mut net = Net::new(|_| ());
     net.add(rough(0.1), |_| ());
     net.players[0].client.start_recording(&files[0].0).unwrap();
     net.server.start_recording(&files[1].0).unwrap();

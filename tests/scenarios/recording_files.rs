@@ -14,8 +14,10 @@ fn refusal(bytes: &[u8]) -> String {
 #[test]
 fn a_file_cut_at_any_byte_plays_its_whole_ticks_and_says_so() {
     for (file, is_world) in record_both(2, 40).iter().zip([false, true]) {
-        let (bytes, mut whole) = (file.bytes(), Viewer::open(file).unwrap());
-        let (chunks, mut last) = (chunks(&bytes), 0);
+        let bytes = file.bytes();
+        let mut whole = Viewer::open(file).unwrap();
+        let chunks = chunks(&bytes);
+        let mut last = 0;
         let playable = chunks.iter().find(|(kind, _)| *kind == 3).unwrap().1.end;
         for length in 1..bytes.len() {
             if length < playable {
@@ -41,8 +43,10 @@ fn a_file_cut_at_any_byte_plays_its_whole_ticks_and_says_so() {
 #[test]
 fn after_damage_play_goes_on_from_a_later_keyframe() {
     for file in record_both(40, 700) {
-        let (bytes, whole) = (file.bytes(), Viewer::open(&file).unwrap().play_all());
-        let (chunks, keyframes) = (chunks(&bytes), keyframes(&bytes));
+        let bytes = file.bytes();
+        let whole = Viewer::open(&file).unwrap().play_all();
+        let chunks = chunks(&bytes);
+        let keyframes = keyframes(&bytes);
         assert!(keyframes.len() > 2);
         let second = chunks.iter().position(|(_, bytes)| bytes.start == keyframes[1]).unwrap();
         // A datagram, the settings, the marker and the keyframe; each in its length and its checksum.
@@ -66,14 +70,16 @@ fn empty_foreign_and_newer_files_are_refused_with_the_reason() {
     assert!(refusal(b"SNWMODEL\x01\0\0\0").contains("not a snapwire recording"));
     assert!(refusal(b"SNWRECRD\x02\0\0\0").contains("version 2, which is newer"));
     assert_eq!(Viewer::open(&Scratch::new()).err().unwrap().kind(), ErrorKind::System);
-    let (file, mut client) = (Scratch::new(), Client::new(&ClientConfig::default()).unwrap());
+    let file = Scratch::new();
+    let mut client = Client::new(&ClientConfig::default()).unwrap();
     client.start_recording(&file.0).and_then(|()| client.stop_recording()).unwrap();
     assert!(refusal(&file.bytes()).contains("never connected"));
 }
 
 #[test]
 fn a_file_that_is_still_being_written_plays_up_to_the_present() {
-    let (files, mut net) = ([Scratch::new(), Scratch::new()], Net::duel(link(0, 0.0)).0);
+    let files = [Scratch::new(), Scratch::new()];
+    let mut net = Net::duel(link(0, 0.0)).0;
     net.server.start_recording(&files[0].0).and(net.players[0].client.start_recording(&files[1].0)).unwrap();
     for _ in 0..5 {
         for _ in 0..50 {
@@ -81,7 +87,8 @@ fn a_file_that_is_still_being_written_plays_up_to_the_present() {
             net.tick();
         }
         for file in &files {
-            let (mut viewer, tick) = (Viewer::open(file).unwrap(), net.server.tick());
+            let mut viewer = Viewer::open(file).unwrap();
+            let tick = net.server.tick();
             assert_eq!((viewer.last_tick(), viewer.status().fault.is_some()), (tick, true));
             let scene = viewer.seek_to((tick - 20) * 1024).unwrap();
             assert_eq!(<Body as Plain>::from(&scene.entities[0].1).value, (tick as u32 - 20) % 4 * 1000);
@@ -91,7 +98,8 @@ fn a_file_that_is_still_being_written_plays_up_to_the_present() {
 
 #[test]
 fn a_cut_just_after_a_keyframe_loses_no_tick() {
-    let (file, mut net) = (Scratch::new(), Net::duel(link(20, 0.0)).0);
+    let file = Scratch::new();
+    let mut net = Net::duel(link(20, 0.0)).0;
     net.players[0].client.start_recording(&file.0).unwrap();
     net.play(8 * SECOND, |net| stir(net, 40), |_, _| ());
     let bytes = file.bytes();
@@ -105,7 +113,9 @@ fn a_cut_just_after_a_keyframe_loses_no_tick() {
 fn summary(file: &[u8]) -> (usize, usize, u32) {
     assert!(keyframes(file).len() > 1);
     let file = Scratch::holding(file);
-    let (mut viewer, mut held, mut states) = (Viewer::open(&file).unwrap(), Vec::new(), 0);
+    let mut viewer = Viewer::open(&file).unwrap();
+    let mut held = Vec::new();
+    let mut states = 0;
     let ticks = viewer.status().first_tick + 1..=viewer.last_tick();
     for tick in ticks.clone().chain(ticks.rev().step_by(25)) {
         let Some(scene) = viewer.seek_to(tick * 1024) else { continue };

@@ -14,7 +14,8 @@ fn told(events: &[(ClientEvent, Vec<u8>)]) -> [Vec<&(ClientEvent, Vec<u8>)>; 2] 
 
 /// Seeks about, far and near. Each seek must give the scene, and tell only of what differs.
 fn assert_seeks_give(viewer: &mut Viewer, scenes: &[Scene]) {
-    let (mut dice, mut index) = (Dice(5), 0);
+    let mut dice = Dice(5);
+    let mut index = 0;
     let mut before = viewer.seek_to(scenes[0].moment).unwrap();
     for _ in 0..120 {
         let near = (index + dice.below(40) as usize).saturating_sub(20).min(scenes.len() - 1);
@@ -41,7 +42,8 @@ enum Start {
 
 /// Returns the recording's datagrams.
 fn assert_view_plays_back(start: Start, slots: u32, rate: u32, manual_ready: bool) -> Vec<Arrival> {
-    let (file, mut net) = (Scratch::new(), Net::new(|config| config.datagram_size = 600));
+    let file = Scratch::new();
+    let mut net = Net::new(|config| config.datagram_size = 600);
     next_level(&mut net);
     net.add(rough(0.15), |config| (config.rate, config.manual_ready) = (rate, manual_ready));
     if start != Start::Unconnected {
@@ -82,8 +84,8 @@ fn assert_view_plays_back(start: Start, slots: u32, rate: u32, manual_ready: boo
     let privacy = |private| scenes.iter().flat_map(|it| &it.entities).any(|it| it.2.private == private);
     assert!(privacy(true) && privacy(false));
     viewer.play_to(end + 1024);
-    let ([messages, table], [live_messages, live_table]) =
-        (told(&viewer.events), told(&net.players[0].events));
+    let [messages, table] = told(&viewer.events);
+    let [live_messages, live_table] = told(&net.players[0].events);
     assert_eq!(messages, live_messages);
     // Two values of a key between two polls make one event.
     for wanted in 0..3 {
@@ -126,7 +128,8 @@ fn a_view_with_deferrals_plays_back() {
 #[test]
 fn a_world_plays_back_as_it_was_set() {
     for lead in [0, 70] {
-        let (file, mut net) = (Scratch::new(), Net::duel(link(20, 0.0)).0);
+        let file = Scratch::new();
+        let mut net = Net::duel(link(20, 0.0)).0;
         let mut tables = vec![Default::default()];
         for tick in 0..400 {
             (tick == lead).then(|| net.server.start_recording(&file.0).unwrap());
@@ -164,7 +167,8 @@ fn a_world_plays_back_as_it_was_set() {
 fn playback_waits_for_a_manual_ready() {
     let [_, world] = record_both(4, 40);
     let mut config = ClientConfig::default();
-    (config.recording, config.manual_ready) = (Some(world.0.clone()), true);
+    config.recording = Some(world.0.clone());
+    config.manual_ready = true;
     let mut client = Client::new(&config).unwrap();
     let position_at = |client: &mut Client, now| {
         client.set_clock(now).unwrap();

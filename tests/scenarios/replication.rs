@@ -49,7 +49,9 @@ impl Run {
     }
 
     fn change(&mut self, index: u32, world: &mut [Option<Occupant>]) {
-        let (dice, server, slot) = (&mut self.dice, &mut self.net.server, index * self.spread);
+        let dice = &mut self.dice;
+        let server = &mut self.net.server;
+        let slot = index * self.spread;
         let place = &mut world[index as usize];
         let calm = if self.restless { 3 } else { 1 };
         if place.is_some() && dice.one_in(40 * calm) {
@@ -82,7 +84,8 @@ impl Run {
         }
         server.set(slot, occupant.type_index, body.bytes()).unwrap();
         if dice.one_in(12 * calm) {
-            let (client, view) = (dice.below(CLIENTS as u32) as usize, dice.below(4) as usize);
+            let client = dice.below(CLIENTS as u32) as usize;
+            let view = dice.below(4) as usize;
             occupant.views[client] = [View::Rules, View::Hidden, View::Public, View::Private][view];
             server.set_view(slot, self.ids[client], occupant.views[client]).unwrap();
         }
@@ -143,7 +146,8 @@ impl Run {
             }
         }
         let player = &self.net.players[client];
-        let (slots, status) = (player.slots(), player.client.status());
+        let slots = player.slots();
+        let status = player.client.status();
         assert_eq!(slots.len(), self.announced[client].len());
         for &slot in &slots {
             let (body, info) = player.latest(slot).unwrap();
@@ -215,7 +219,9 @@ proptest! {
         send_interval in 1..4u32,
     ) {
         let mut net = Net::new(|config| {
-            (config.history, config.datagram_size, config.timeout) = (history, 512, 60 * SECOND);
+            config.history = history;
+            config.datagram_size = 512;
+            config.timeout = 60 * SECOND;
             config.types[CRATE].send_interval = send_interval;
         });
         net.grain = 10 * MS;
@@ -243,7 +249,8 @@ fn restless_entities_stay_true_through_loss_deferral_and_stalls() {
     for seed in 1..=24 {
         let mut net = Net::new(|config| {
             config.history = if seed % 2 == 0 { 400 * MS } else { 2 * SECOND };
-            (config.datagram_size, config.timeout) = (512, 60 * SECOND);
+            config.datagram_size = 512;
+            config.timeout = 60 * SECOND;
         });
         net.grain = 10 * MS;
         let ids = [(0, [0, 7, 10][seed as usize % 3]), (6000, 0)].map(|rates| {
@@ -258,10 +265,11 @@ fn restless_entities_stay_true_through_loss_deferral_and_stalls() {
                 player.set_link(Conditions { seed: 100 * seed + phase, duplicate: 0.0, ..conditions });
             }
             (0..20).for_each(|_| run.tick(24));
-            let (trouble, ticks) =
-                (run.dice.below(4), 1 + run.dice.below(if phase % 6 == 5 { 50 } else { 6 }));
+            let trouble = run.dice.below(4);
+            let ticks = 1 + run.dice.below(if phase % 6 == 5 { 50 } else { 6 });
             for player in &mut run.net.players {
-                (player.mute, player.frozen) = (trouble == 0, trouble == 1);
+                player.mute = trouble == 0;
+                player.frozen = trouble == 1;
             }
             // The whole crowd takes several datagrams, and more than the second client's rate.
             (0..ticks).for_each(|_| run.tick(if trouble == 2 { 160 } else { 24 }));

@@ -6,7 +6,8 @@ use crate::net::*;
 use snapwire::*;
 
 fn encrypt(config: &mut ServerConfig, secret: u8) {
-    (config.plaintext, config.seed) = (false, None);
+    config.plaintext = false;
+    config.seed = None;
     config.key = Some(ServerKey::from_secret([secret; 32]));
 }
 
@@ -101,7 +102,8 @@ fn a_reset_cannot_be_guessed_or_fetched_from_another_address() {
 
 /// Runs the client alone. What it sends is lost, as from a full socket buffer.
 fn block_server(net: &mut Net, duration: Micros) {
-    let (end, player) = (net.now + duration, &mut net.players[0]);
+    let end = net.now + duration;
+    let player = &mut net.players[0];
     while net.now < end {
         net.now += 10 * MS;
         player.client.set_clock(net.now).unwrap();

@@ -19,7 +19,8 @@ fn strafe(net: &mut Net) {
 fn a_fast_target_is_rewound_to_the_very_bits_that_were_drawn() {
     for round_trip in [0, 50, 120, 250] {
         let (mut net, _) = Net::duel(Conditions { jitter: round_trip * MS / 10, ..link(round_trip, 0.05) });
-        let (mut drawn, mut checked) = (HashMap::new(), 0);
+        let mut drawn = HashMap::new();
+        let mut checked = 0;
         net.play(20 * SECOND, strafe, |net, frame| {
             let player = &mut net.players[0];
             let number = player.client.command(Input::default().bytes(), None).unwrap();

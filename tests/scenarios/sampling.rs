@@ -28,7 +28,8 @@ fn an_entity_that_updates_seldom_moves_evenly_and_stops_without_overshoot() {
             net.run(net.tick_interval - net.now % net.tick_interval);
             let mut body = Body::default();
             let world = |net: &mut Net| {
-                let (tick, time) = (net.server.tick() as u32, net.next_seconds());
+                let tick = net.server.tick() as u32;
+                let time = net.next_seconds();
                 if (tick + 1) * thoughts / tick_rate != tick * thoughts / tick_rate {
                     body.position[0] = 100.0 * time.min(6.03);
                     body.velocity[0] = if time < 6.03 { 100.0 } else { 0.0 };
@@ -76,7 +77,8 @@ fn a_player_with_uneven_commands_is_drawn_only_on_its_path() {
             net.join_with(Conditions { jitter, ..link(60, 0.0) }, |config| config.packet_rate = packet_rate);
         net.join(link(40, 0.0));
         let mut walk = Walk::of(net, id);
-        let (mut last, mut checked) = (0.0, 0);
+        let mut last = 0.0;
+        let mut checked = 0;
         for step in 0..1200 {
             walk.pass(5 * MS);
             // It runs into a wall at 1,000.
@@ -131,7 +133,8 @@ fn extrapolation_stays_within_each_fields_range() {
 
 #[test]
 fn a_correction_fades_in_a_quaternion_of_either_order_and_sign() {
-    let (half, root) = (0.5, 0.75f32.sqrt());
+    let half = 0.5;
+    let root = 0.75f32.sqrt();
     for (before, after) in [
         ([0.0, 0.0, 0.0, 1.0], [0.0, 0.0, half, root]),
         ([1.0, 0.0, 0.0, 0.0], [-root, -half, 0.0, 0.0]),

@@ -94,7 +94,8 @@ impl Soak {
 
     fn arrive(&mut self) {
         self.figures.sessions += 1;
-        let (faults, serial) = (self.faults(), self.figures.sessions);
+        let faults = self.faults();
+        let serial = self.figures.sessions;
         let index =
             self.net.add(faults, |config| (config.seed, config.timeout) = (Some(serial), 20 * SECOND));
         self.net.players[index].address = Address::new(&serial.to_le_bytes()).unwrap();
@@ -146,7 +147,8 @@ impl Soak {
             let faults = self.faults();
             self.net.players[index].set_link(faults);
         }
-        let (player, Visit { talk, leaves_at }) = (&mut self.net.players[index], &mut self.visits[index]);
+        let player = &mut self.net.players[index];
+        let Visit { talk, leaves_at } = &mut self.visits[index];
         assert!(self.net.now < *leaves_at + PATIENCE, "a session is stuck");
         for (event, data) in player.events.drain(..) {
             match event {
@@ -200,11 +202,15 @@ impl Soak {
 fn a_long_match_shows_no_false_state_loses_no_message_and_holds_its_memory() {
     let minutes = std::env::var("SNAPWIRE_SOAK_MINUTES").map_or(3, |minutes| minutes.parse().unwrap());
     assert!(minutes >= 3, "memory takes over a minute to settle");
-    let (ticks, before) = (minutes * TICKS_A_MINUTE, live_bytes());
+    let ticks = minutes * TICKS_A_MINUTE;
+    let before = live_bytes();
     let mut net = Net::new(|config| {
-        (config.tick_rate, config.max_entities) = (10.0, ENTITIES);
+        config.tick_rate = 10.0;
+        config.max_entities = ENTITIES;
         // Those who vanish hold their slots until they time out.
-        (config.max_clients, config.timeout, config.loading_timeout) = (128, 20 * SECOND, 20 * SECOND);
+        config.max_clients = 128;
+        config.timeout = 20 * SECOND;
+        config.loading_timeout = 20 * SECOND;
     });
     net.grain = 50 * MS;
     let mut soak =

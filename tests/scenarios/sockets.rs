@@ -19,8 +19,11 @@ struct Match {
 impl Match {
     fn new(address: &str, timeout: Micros) -> Self {
         let mut config = server_config();
-        (config.plaintext, config.seed, config.name) = (false, None, "loopback".into());
-        (config.address, config.timeout) = (Some(address.into()), timeout);
+        config.plaintext = false;
+        config.seed = None;
+        config.name = "loopback".into();
+        config.address = Some(address.into());
+        config.timeout = timeout;
         let server = Server::new(&config).unwrap();
         let port = server.local_address().unwrap().to_socket().unwrap().port();
         Self { server, port, farewells: Vec::new() }
@@ -28,7 +31,8 @@ impl Match {
 
     fn client(&self, host: &str) -> Client {
         let mut config = ClientConfig::default();
-        (config.types, config.address) = (types(), Some(format!("{host}:{}", self.port)));
+        config.types = types();
+        config.address = Some(format!("{host}:{}", self.port));
         Client::new(&config).unwrap()
     }
 
@@ -138,7 +142,8 @@ fn the_io_thread_keeps_a_client_that_makes_no_call_alive() {
     game.assert_serves(&mut kept.lock());
     let mut unkept = game.client("127.0.0.1");
     game.assert_serves(&mut unkept);
-    let (end, before) = (game.server.clock() + 3 * SECOND / 2, kept.lock().status());
+    let end = game.server.clock() + 3 * SECOND / 2;
+    let before = kept.lock().status();
     game.run_until(|game| game.server.clock() > end);
     assert_eq!((&game.farewells[..], kept.lock().status()), (&[Reason::TimedOut][..], before));
     game.assert_serves(&mut kept.lock());
@@ -158,7 +163,8 @@ fn asking_gives_a_servers_status_or_gives_up() {
     assert_eq!((&status.name[..], status.players, status.max_clients), ("loopback", 1, 64));
     assert!((0..5 * SECOND).contains(&round_trip));
 
-    let (silent, started) = (UdpSocket::bind("127.0.0.1:0").unwrap(), Instant::now());
+    let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let started = Instant::now();
     let error = ServerStatus::ask(&silent.local_addr().unwrap().to_string(), 300 * MS).unwrap_err();
     assert!(error.kind() == ErrorKind::NotFound && started.elapsed() >= Duration::from_millis(300));
 }

@@ -15,7 +15,8 @@ fn a_hundred_thousand_strangers_cost_no_memory_and_disturb_nobody() {
     let genuine = net.wire.take().unwrap().into_iter().filter(|sent| !sent.from_server);
     let mut models: Vec<_> = genuine.map(|sent| sent.bytes).collect();
     models.push(ServerStatus::query(1).to_vec());
-    let (mut dice, mut replies) = (Dice(1), 0);
+    let mut dice = Dice(1);
+    let mut replies = 0;
     let play = |net: &mut Net, value| {
         net.set(0, Body::valued(value));
         net.tick();
@@ -80,7 +81,8 @@ fn status_queries_are_answered_within_a_rate_or_not_at_all() {
         assert_eq!(ServerStatus::parse(token + 1, answer), None);
         ServerStatus::parse(token, answer)
     };
-    let (name, level) = ("n".repeat(63), "l".repeat(63));
+    let name = "n".repeat(63);
+    let level = "l".repeat(63);
     let mut net = Net::new(|config| (config.name, config.max_clients) = (name.clone(), 9));
     net.server.set_level(&Level { name: level.clone(), ..Level::default() }).unwrap();
     net.join(link(20, 0.0));

@@ -65,7 +65,8 @@ fn the_view_recovers_from_a_changed_route_an_outage_and_a_stalled_server() {
 fn a_fixed_delay_and_a_nudge_are_kept() {
     let (mut net, _) = Net::duel(link(100, 0.0));
     let mut smoothing = Smoothing::default();
-    (smoothing.delay, smoothing.nudge) = (Some(200 * MS), -30 * MS);
+    smoothing.delay = Some(200 * MS);
+    smoothing.nudge = -30 * MS;
     net.players[0].client.set_smoothing(smoothing).unwrap();
     watch(&mut net, 5 * SECOND);
     assert!((watch(&mut net, SECOND).1 - 170 * MS).abs() < MS);

@@ -156,7 +156,8 @@ mod bsp {
 
     #[test]
     fn a_map_gives_its_table_and_the_places_of_points_and_boxes() {
-        let (bsp, mut touched) = (Bsp::parse(&two_rooms()).unwrap(), Touched::default());
+        let bsp = Bsp::parse(&two_rooms()).unwrap();
+        let mut touched = Touched::default();
         assert_eq!((bsp.map().cluster_count, bsp.map().area_count, bsp.map().rows), (2, 2, &[3, 2][..]));
         assert_eq!([-1.0, 0.0, 200.0].map(|x| bsp.locate([x, 0.0, 0.0])), [[0, 0], [1, 1], [NOWHERE; 2]]);
         for (min, max, expected) in

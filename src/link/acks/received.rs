@@ -1,6 +1,6 @@
 //! The peer's datagrams that have arrived, and the acks that it is owed.
 
-use super::HEADER_ACK_BITS;
+use super::ack::HEADER_ACK_BITS;
 use super::window::{SeenWindow, WINDOW};
 use crate::time::Micros;
 

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::ack::{Acks, HEADER_ACK_BITS};
+use super::round_trip::RoundTrip;
 use super::window::WINDOW;
-use super::{Acks, HEADER_ACK_BITS, RoundTrip};
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// A datagram given up for lost is remembered this long, in case it was only late.

@@ -45,7 +45,8 @@ impl SeenWindow {
     /// Bit `k` tells whether `from - k` was seen; meaningful within the window.
     #[inline]
     pub fn bits_back_from(&self, from: u64) -> u32 {
-        let (word, earlier) = (Self::place(from).0, Self::place(from.wrapping_sub(64)).0);
+        let word = Self::place(from).0;
+        let earlier = Self::place(from.wrapping_sub(64)).0;
         let pair = u128::from(self.seen[word]) << 64 | u128::from(self.seen[earlier]);
         ((pair >> (from % 64 + 33)) as u32).reverse_bits()
     }
@@ -62,7 +63,8 @@ mod tests {
         #[test]
         fn the_window_agrees_with_a_set(steps in prop::collection::vec(prop_oneof![-40..40i64, -1500..1500i64], 0..300)) {
             let first = 100_000;
-            let (mut window, mut seen) = (SeenWindow::new(first), std::collections::HashSet::new());
+            let mut window = SeenWindow::new(first);
+            let mut seen = std::collections::HashSet::new();
             for step in steps {
                 let number = window.newest().wrapping_add_signed(step);
                 let expected = number >= first && number + WINDOW > window.newest() && seen.insert(number);

@@ -5,135 +5,36 @@
 //! be cut anywhere, and again when it is lost. No channel waits for another: they take turns to go first.
 
 mod buffers;
+mod departure;
+mod limits;
 mod receiver;
 mod resend;
 mod sender;
 mod transfers;
 mod unreliable;
 
+pub use departure::{Departure, MAX_COPIES, copies_for};
 pub use resend::{Reorder, Resend};
 pub use transfers::{MAX_TRANSFER, Transfer, TransferState};
 pub use unreliable::Life;
 
 use super::MAX_DATAGRAM;
 use super::acks::PacketOutcome;
-use super::frames::{FrameWriter, Frames, OFFSET_BITS};
+use super::channel::{Channel, ChannelSet};
+use super::frames::{FrameContext, FrameWriter, Frames, OFFSET_BITS};
 use super::pacing::Need;
 use crate::bits::widen;
 use crate::error::{Parsed, Result, ensure, require};
 use crate::time::Micros;
 use buffers::Spares;
+use limits::{MAX_QUEUED_BYTES, MAX_QUEUED_MESSAGES};
 use receiver::Receiver;
 use sender::Sender;
 use transfers::Transfers;
 use unreliable::UnreliableMessages;
 
-/// The engine's channels that keep their order.
-pub const ORDERED_CHANNELS: u8 = 8;
-/// The most copies of anything that go out before it waits for an ack or a loss.
-pub const MAX_COPIES: u8 = 6;
 /// The bytes of a message that are the protocol's own.
 pub const MAX_MESSAGE_HEAD: usize = 16;
-/// What may wait for an ack on one channel.
-const MAX_QUEUED_MESSAGES: usize = 4096;
-const MAX_QUEUED_BYTES: usize = 6 << 20;
-/// Offsets and numbers start just below their wrap on the wire, so that every session exercises it.
-const FIRST_OFFSET: u64 = (1 << OFFSET_BITS) - 8;
-/// Copies are added until all of them are this unlikely to be lost.
-const RESIDUAL_LOSS: f32 = 1e-3;
-
-/// A reliable channel, as the wire numbers it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Channel(u8);
-
-impl Channel {
-    /// The library's own messages.
-    pub const CONTROL: Self = Self(0);
-    pub const UNORDERED: Self = Self(1 + ORDERED_CHANNELS);
-    pub(super) const TRANSFERS: Self = Self(2 + ORDERED_CHANNELS);
-    const COUNT: usize = 3 + ORDERED_CHANNELS as usize;
-
-    /// The engine's ordered channel with this number, which is below [`ORDERED_CHANNELS`].
-    pub fn ordered(number: u8) -> Self {
-        Self(1 + number)
-    }
-
-    /// The engine's number for it, if it is one of its ordered channels.
-    pub fn ordered_number(self) -> Option<u8> {
-        self.0.checked_sub(1).filter(|&number| number < ORDERED_CHANNELS)
-    }
-
-    pub(super) fn index(self) -> usize {
-        self.0.into()
-    }
-
-    /// The bytes that a sender may be ahead of what the engine has taken, and the segments that it may have in flight.
-    fn window(self) -> Window {
-        match self {
-            Self::TRANSFERS => Window { bytes: 2 << 20, segments: 1024 },
-            _ => Window { bytes: 256 << 10, segments: 512 },
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Window {
-    bytes: u64,
-    segments: usize,
-}
-
-/// A set of channels.
-#[derive(Clone, Copy, Default)]
-struct ChannelSet(u16);
-
-impl ChannelSet {
-    #[inline]
-    fn set(&mut self, channel: Channel, is_member: bool) {
-        self.0 = self.0 & !(1 << channel.0) | u16::from(is_member) << channel.0;
-    }
-
-    #[inline]
-    fn without(mut self, channel: Channel) -> Self {
-        self.set(channel, false);
-        self
-    }
-
-    #[inline]
-    fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    #[inline]
-    fn iter(mut self) -> impl Iterator<Item = Channel> {
-        std::iter::from_fn(move || {
-            let lowest = (!self.is_empty()).then(|| Channel(self.0.trailing_zeros() as u8))?;
-            self.set(lowest, false);
-            Some(lowest)
-        })
-    }
-}
-
-/// The datagram that frames are being written for.
-#[derive(Clone, Copy)]
-pub struct Departure {
-    pub now: Micros,
-    pub sequence: u64,
-    /// How many datagrams a small message should travel in.
-    pub copies: u8,
-}
-
-/// Copies that make the loss of all of them rare.
-#[inline]
-pub fn copies_for(loss: f32) -> u8 {
-    let mut copies = 1;
-    let mut all_lost = loss;
-    while all_lost > RESIDUAL_LOSS && copies < MAX_COPIES {
-        all_lost *= loss;
-        copies += 1;
-    }
-    copies
-}
-
 /// The places in the round: each reliable channel but that of transfers, whose place the unreliable messages take.
 const TURNS: usize = Channel::COUNT;
 const UNRELIABLE_TURN: usize = Channel::TRANSFERS.0 as usize;
@@ -334,31 +235,32 @@ impl Channels {
     }
 }
 
-/// Frames in.
-impl Channels {
-    /// The channel that a frame names, if the peer may use it.
-    pub(super) fn named(&self, number: u64) -> Parsed<Channel> {
+impl FrameContext for Channels {
+    fn named(&self, number: u64) -> Parsed<Channel> {
         require(number < Channel::COUNT as u64 && (self.is_open || number == 0))?;
         Ok(Channel(number as u8))
     }
 
-    pub(super) fn widen_offset(&self, channel: Channel, low_bits: u64) -> u64 {
+    fn widen_offset(&self, channel: Channel, low_bits: u64) -> u64 {
         widen(low_bits, OFFSET_BITS, self.receivers[channel.index()].next_offset())
     }
 
-    pub(super) fn widen_credit(&self, channel: Channel, low_bits: u64) -> u64 {
+    fn widen_credit(&self, channel: Channel, low_bits: u64) -> u64 {
         widen(low_bits, OFFSET_BITS, self.senders[channel.index()].credit())
     }
 
-    pub(super) fn widen_unreliable(&self, low_bits: u64) -> Parsed<u64> {
+    fn widen_unreliable(&self, low_bits: u64) -> Parsed<u64> {
         require(self.is_open)?;
         Ok(widen(low_bits, OFFSET_BITS, self.unreliable.newest_seen()))
     }
 
-    pub(super) fn admits(&self, channel: Channel, offset: u64, length: usize) -> bool {
+    fn admits(&self, channel: Channel, offset: u64, length: usize) -> bool {
         self.receivers[channel.index()].admits(offset, length)
     }
+}
 
+/// Frames in.
+impl Channels {
     /// Applies frames that were read whole.
     pub(super) fn accept(&mut self, frames: &Frames) {
         for (head, bytes) in frames.segments() {
@@ -462,7 +364,8 @@ impl Channels {
         let mut resendable = false;
         if let Some(first) = self.first_in_line() {
             for step in 0..TURNS {
-                let (turn, before) = ((first + step) % TURNS, frames.len());
+                let turn = (first + step) % TURNS;
+                let before = frames.len();
                 resendable |= match turn {
                     UNRELIABLE_TURN => {
                         self.unreliable.write_urgent(frames, departure, &mut self.numbers, &mut self.spares)

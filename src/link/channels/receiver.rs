@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use super::buffers::{ByteQueue, Spares};
-use super::{Channel, FIRST_OFFSET};
+use super::limits::FIRST_OFFSET;
 use crate::link::acks::PacketOutcome;
+use crate::link::channel::Channel;
 use crate::link::frames::{FrameWriter, SegmentHead};
 
 /// Bytes that came before some earlier ones.
@@ -243,7 +244,8 @@ mod tests {
             let channel = if is_ordered { Channel::ordered(3) } else { Channel::UNORDERED };
             let messages: Vec<Vec<u8>> =
                 (0..).zip(lengths).map(|(first, length)| (first..).take(length).collect()).collect();
-            let (mut pieces, mut start) = (Vec::new(), FIRST_OFFSET);
+            let mut pieces = Vec::new();
+            let mut start = FIRST_OFFSET;
             for message in &messages {
                 for cut in cuts {
                     for (index, bytes) in message.chunks(cut).enumerate() {
@@ -257,7 +259,9 @@ mod tests {
             let mut random = crate::random::Random::new(seed);
             pieces.sort_by_cached_key(|_| random.next());
 
-            let (mut receiver, mut spares, mut taken) = (Receiver::new(channel, 90), Spares::default(), Vec::new());
+            let mut receiver = Receiver::new(channel, 90);
+            let mut spares = Spares::default();
+            let mut taken = Vec::new();
             for (head, bytes) in pieces {
                 receiver.receive(head, bytes, &mut spares);
                 while let Some(message) = receiver.peek() {

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 
 use super::buffers::ByteQueue;
-use super::{Channel, Departure, FIRST_OFFSET};
+use super::departure::Departure;
+use super::limits::FIRST_OFFSET;
 use crate::link::acks::PacketOutcome;
+use crate::link::channel::Channel;
 use crate::link::frames::{FrameWriter, SegmentHead};
 use crate::link::liveness::Watchdog;
 use crate::time::{MILLISECOND, Micros};
@@ -197,7 +199,8 @@ impl Sender {
         frames: &mut FrameWriter<'_, '_>,
         departure: Departure,
     ) -> bool {
-        let (whole, room) = (self.segments[index], frames.segment_room());
+        let whole = self.segments[index];
+        let room = frames.segment_room();
         let length = whole.length.min(most).min(room);
         if length < whole.length.min(most).min(LEAST_CUT) {
             return false;

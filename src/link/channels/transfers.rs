@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::MAX_QUEUED_MESSAGES;
+use super::limits::MAX_QUEUED_MESSAGES;
 use super::receiver::Receiver;
 use super::sender::{LEAST_CUT, Sender};
 use crate::error::{Malformed, Parsed, Result, ensure, error, require};

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use super::buffers::Spares;
+use super::departure::Departure;
+use super::limits::FIRST_OFFSET;
 use super::resend::Resend;
 use super::sender::COPY_SPACING;
-use super::{Departure, FIRST_OFFSET};
 use crate::link::acks::{PacketOutcome, SeenWindow, WINDOW};
 use crate::link::frames::FrameWriter;
 use crate::time::Micros;

@@ -2,9 +2,10 @@
 
 use snow::HandshakeState;
 
-use super::{
-    COOKIE_BYTES, Cipher, ECHO_BYTES, HELLO_BYTES, KEY_BYTES, NONCE_BYTES, PREAMBLE_BYTES, PROTOCOL_VERSION,
-    Terms, noise, preamble,
+use super::cipher::{Cipher, KEY_BYTES};
+use super::format::{
+    COOKIE_BYTES, ECHO_BYTES, HELLO_BYTES, NONCE_BYTES, PREAMBLE_BYTES, PROTOCOL_VERSION, Terms, noise,
+    preamble,
 };
 use crate::error::{Error, Malformed, Parsed, Result, require};
 use crate::link::header::kind;
@@ -48,7 +49,9 @@ impl Initiator {
     pub fn transmit(&mut self, now: Micros, servers: &[Address], out: &mut Outbox) {
         if now >= self.next_send {
             self.next_send = now + RETRY_INTERVAL;
-            servers.iter().for_each(|&server| out.push(server, &[&self.hello]));
+            for &server in servers {
+                out.push(server, &[&self.hello]);
+            }
         }
     }
 

@@ -4,8 +4,7 @@
 use blake2::digest::{KeyInit, Mac};
 use blake2::{Blake2s256, Blake2sMac256, Digest};
 
-use super::ServerKey;
-use super::cipher::TOKEN_BYTES;
+use super::cipher::{ServerKey, TOKEN_BYTES};
 use crate::link::Address;
 use crate::link::header::kind;
 

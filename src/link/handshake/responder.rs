@@ -3,11 +3,11 @@
 use blake2::Blake2sMac256;
 use blake2::digest::{KeyInit, Mac};
 
-use super::cipher::TOKEN_BYTES;
-use super::{
-    COOKIE_BYTES, Cipher, ECHO_BYTES, HELLO_BYTES, MAGIC, NONCE_BYTES, PREAMBLE_BYTES, ServerKey, Terms,
-    noise, preamble, reset,
+use super::cipher::{Cipher, ServerKey, TOKEN_BYTES};
+use super::format::{
+    COOKIE_BYTES, ECHO_BYTES, HELLO_BYTES, MAGIC, NONCE_BYTES, PREAMBLE_BYTES, Terms, noise, preamble,
 };
+use super::reset;
 use crate::error::{Malformed, Parsed, require};
 use crate::link::header::kind;
 use crate::link::{Address, Outbox};
@@ -57,7 +57,8 @@ impl Responder {
             datagram.len() >= HELLO_BYTES && datagram[1..].starts_with(&MAGIC) && out.has_room_for_replies(),
         )?;
         let (nonce, rest) = datagram[PREAMBLE_BYTES..].split_first_chunk::<NONCE_BYTES>().ok_or(Malformed)?;
-        let (echo, expected) = (&nonce[..ECHO_BYTES], preamble(self.key.is_none()));
+        let echo = &nonce[..ECHO_BYTES];
+        let expected = preamble(self.key.is_none());
         if !datagram.starts_with(&expected) {
             out.push(from, &[&[kind::REJECT], echo, &expected[4..]]);
             return Ok(None);

@@ -1,7 +1,7 @@
 //! When something small earns a datagram of its own, and when it waits to ride with a snapshot or with commands.
 //! A datagram costs 52 bytes before its first bit of content.
 
-use super::KEEP_ALIVE_INTERVAL;
+use crate::link::limits::KEEP_ALIVE_INTERVAL;
 use crate::time::{MILLISECOND, Micros};
 
 /// A first copy waits for a snapshot that is due this soon. An engine mostly sends just before it commits.

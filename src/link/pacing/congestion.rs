@@ -4,9 +4,9 @@
 //! loss well above the usual, starts a trial at less than the rate that arrives. If that cures it, the path has a
 //! bottleneck there. If not, the cut is undone and the delay or loss counts as the path's own.
 
-use super::PathState;
 use super::queue_trend::QueueTrend;
-use crate::link::acks::PacketOutcome;
+use crate::link::acks::{PacketOutcome, RoundTrip};
+use crate::link::limits::RATES;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// A round lasts at least this long and has this many samples, so that its least round trip hides the jitter.
@@ -35,6 +35,15 @@ const OUTAGE: Micros = 150 * MILLISECOND;
 /// But not if it follows the last one this closely: a path that is far too slow looks like that.
 const OUTAGE_SPACING: Micros = 300 * MILLISECOND;
 const OUTAGE_SPACING_DATAGRAMS: u64 = 8;
+
+/// What the acks have shown of the path so far.
+#[derive(Clone, Copy)]
+pub struct PathState<'a> {
+    pub round_trip: &'a RoundTrip,
+    pub loss: f32,
+    /// Larger datagrams may be lost for their size alone.
+    pub proven_size: u16,
+}
 
 /// What became of the datagrams of some stretch of time.
 #[derive(Clone, Copy, Default)]
@@ -219,7 +228,7 @@ impl CongestionController {
     }
 
     fn set_pace(&mut self, pace: f64) {
-        self.pace = (pace as u32).max(*super::RATES.start()).min(self.rate);
+        self.pace = (pace as u32).max(*RATES.start()).min(self.rate);
     }
 
     /// Judges loss afresh from now on.
@@ -385,7 +394,8 @@ impl CongestionController {
     }
 
     fn judge_losses(&mut self, now: Micros) {
-        let (losses, queue) = (self.losses, self.losses_queue);
+        let losses = self.losses;
+        let queue = self.losses_queue;
         self.excuse_losses(now);
         if let Some(trial) = self.trial {
             return self.judge_cure(now, trial, losses);

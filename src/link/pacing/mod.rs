@@ -1,7 +1,7 @@
 //! Who may send how many bytes now, and when to ask again.
 //!
 //! The [`Pacer`] owns the rate. The cost of each datagram sent and the outcomes of earlier ones go in; for each
-//! [`Class`] of traffic, an allowance or a time comes out. Beside it, [`Cadence`] says when something small earns a
+//! [`TrafficClass`] of traffic, an allowance or a time comes out. Beside it, [`Cadence`] says when something small earns a
 //! datagram of its own, and [`PathSize`] how large a datagram the path carries.
 //!
 //! Classes are served by deficit round robin in its fluid form. The rate flows into their balances by weight, and what
@@ -16,18 +16,15 @@ mod second_cap;
 mod transfer_window;
 
 pub use cadence::{Cadence, Need};
-pub use path_size::{BASE_SIZE, Narrowing, PathSize};
+pub use congestion::PathState;
+pub use path_size::{Narrowing, PathSize};
 
 use super::acks::{PacketOutcome, RoundTrip};
+use super::limits::{KEEP_ALIVE_INTERVAL, MAX_DATAGRAM};
 use crate::time::{MILLISECOND, Micros, SECOND};
 use congestion::CongestionController;
 use second_cap::SecondCap;
 use transfer_window::TransferWindow;
-
-/// Bytes a second. The least lets the largest datagram through beside the keep-alives.
-pub const RATES: std::ops::RangeInclusive<u32> = 2000..=1_000_000_000;
-/// A side that has sent nothing for this long sends a bare datagram, whatever the rate.
-pub const KEEP_ALIVE_INTERVAL: Micros = 250 * MILLISECOND;
 
 /// An idle class saves this much of the rate, which is the burst that it may start with.
 const IDLE_SAVINGS: Micros = 50 * MILLISECOND;
@@ -39,7 +36,7 @@ const LEAST_ALLOWANCE: usize = 6;
 const CLAIM_LIFE: Micros = 3 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
+pub enum TrafficClass {
     /// Snapshots from a server, and commands from a client.
     Payload,
     /// Messages of every kind, and acks that travel alone.
@@ -48,7 +45,7 @@ pub enum Class {
     Transfers,
 }
 
-/// In the order of [`Class`]. Snapshots keep two thirds beside a flood of messages, and six sevenths beside a transfer.
+/// In the order of [`TrafficClass`]. Snapshots keep two thirds beside a flood of messages, and six sevenths beside a transfer.
 const WEIGHTS: [i64; 3] = [6, 3, 1];
 
 /// Room under the cap that a class waits for. Those that began to wait later leave it free.
@@ -156,7 +153,7 @@ impl Pacer {
         self.now = now;
         self.cap.advance(now);
         let mut depths = self.accounts.map(|account| if account.waits { MOST_SAVINGS } else { IDLE_SAVINGS });
-        depths[Class::Payload as usize] = (self.payload_interval + IDLE_SAVINGS).min(MOST_SAVINGS);
+        depths[TrafficClass::Payload as usize] = (self.payload_interval + IDLE_SAVINGS).min(MOST_SAVINGS);
         let depths = depths.map(|depth| depth * flow);
         let lacking = |index: usize| (depths[index] - self.accounts[index].balance).max(0);
         if gained >= lacking(0) + lacking(1) + lacking(2) {
@@ -184,7 +181,7 @@ impl Pacer {
 
     /// Bytes under the cap that no class has a better claim to.
     #[inline]
-    pub fn room(&self, class: Class) -> usize {
+    pub fn room(&self, class: TrafficClass) -> usize {
         let place =
             |index: usize| (self.accounts[index].claim.map_or(Micros::MAX, |claim| claim.since), index);
         let mut room = self.usable() - self.cap.recent_bytes();
@@ -201,10 +198,11 @@ impl Pacer {
 
     /// The bytes that a class may send now, headers counted. With `None` it waits, and its turn will come.
     #[inline]
-    pub fn allowance(&mut self, class: Class) -> Option<usize> {
+    pub fn allowance(&mut self, class: TrafficClass) -> Option<usize> {
         let account = &self.accounts[class as usize];
-        let (balance, claimed) = (account.balance, account.claim.map_or(0, |claim| claim.bytes as usize));
-        if balance <= 0 || (class == Class::Transfers && !self.transfer_window.is_open(self.now)) {
+        let balance = account.balance;
+        let claimed = account.claim.map_or(0, |claim| claim.bytes as usize);
+        if balance <= 0 || (class == TrafficClass::Transfers && !self.transfer_window.is_open(self.now)) {
             return None;
         }
         let least = self.least_allowance(class);
@@ -214,7 +212,7 @@ impl Pacer {
 
     /// The bytes that a class may add to another's datagram.
     #[inline]
-    pub fn passenger_allowance(&self, class: Class) -> usize {
+    pub fn passenger_allowance(&self, class: TrafficClass) -> usize {
         match self.accounts[class as usize].balance {
             ..=0 => 0,
             balance => ((balance / SECOND) as usize).max(self.least_allowance(class)).min(self.room(class)),
@@ -222,19 +220,19 @@ impl Pacer {
     }
 
     #[inline]
-    fn least_allowance(&self, class: Class) -> usize {
+    fn least_allowance(&self, class: TrafficClass) -> usize {
         let least = LEAST_ALLOWANCE * self.overhead;
         match class {
-            Class::Payload => least,
+            TrafficClass::Payload => least,
             // What can be cut to any size goes in full datagrams, unless one would hold a slow path for long.
-            _ => ((self.flow() * IDLE_SAVINGS / SECOND) as usize).min(super::MAX_DATAGRAM).max(least),
+            _ => ((self.flow() * IDLE_SAVINGS / SECOND) as usize).min(MAX_DATAGRAM).max(least),
         }
     }
 
     /// Whether the cap has room for something that cannot be cut. If not, the room is kept for the class as it frees.
     /// What exceeds a whole second's rate goes once nothing else has for a second.
     #[inline]
-    pub fn claim(&mut self, class: Class, bytes: usize) -> bool {
+    pub fn claim(&mut self, class: TrafficClass, bytes: usize) -> bool {
         let bytes = (bytes as i64).min(self.usable());
         let has_room = self.room(class) as i64 >= bytes;
         let account = &mut self.accounts[class as usize];
@@ -247,7 +245,7 @@ impl Pacer {
 
     /// Says whether a class has something left to send. If so it builds credit, and if not it claims nothing.
     #[inline]
-    pub fn set_waiting(&mut self, class: Class, waits: bool) {
+    pub fn set_waiting(&mut self, class: TrafficClass, waits: bool) {
         let account = &mut self.accounts[class as usize];
         account.waits = waits;
         if !waits {
@@ -257,7 +255,7 @@ impl Pacer {
 
     /// Says that a class was cut short. It gives up the savings that the cap has no room for, so that it draws its
     /// share of the flow again and the others leave that much room.
-    pub fn forfeit(&mut self, class: Class) {
+    pub fn forfeit(&mut self, class: TrafficClass) {
         let room = self.room(class) as i64 * SECOND;
         let account = &mut self.accounts[class as usize];
         account.balance = account.balance.min(room);
@@ -266,7 +264,7 @@ impl Pacer {
 
     /// When a class should next ask for an allowance.
     #[inline]
-    pub fn ready_at(&self, class: Class) -> Micros {
+    pub fn ready_at(&self, class: TrafficClass) -> Micros {
         let account = &self.accounts[class as usize];
         // As if it had the whole flow. If it has less, it asks again.
         let solvent_at = match account.balance {
@@ -279,12 +277,13 @@ impl Pacer {
             }
             _ => Micros::MIN,
         };
-        let window_at = if class == Class::Transfers { self.transfer_window.opens_at() } else { Micros::MIN };
+        let window_at =
+            if class == TrafficClass::Transfers { self.transfer_window.opens_at() } else { Micros::MIN };
         solvent_at.max(room_at).max(window_at)
     }
 
     #[inline]
-    pub fn spend(&mut self, class: Class, bytes: usize) {
+    pub fn spend(&mut self, class: TrafficClass, bytes: usize) {
         let account = &mut self.accounts[class as usize];
         account.balance -= bytes as i64 * SECOND;
         account.claim = None;
@@ -339,21 +338,13 @@ impl Pacer {
     }
 }
 
-/// What the acks have shown of the path so far.
-#[derive(Clone, Copy)]
-pub struct PathState<'a> {
-    pub round_trip: &'a RoundTrip,
-    pub loss: f32,
-    /// Larger datagrams may be lost for their size alone.
-    pub proven_size: u16,
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    const CLASSES: [Class; 3] = [Class::Payload, Class::Messages, Class::Transfers];
+    const CLASSES: [TrafficClass; 3] =
+        [TrafficClass::Payload, TrafficClass::Messages, TrafficClass::Transfers];
 
     /// Each class with a size always has a datagram of that size waiting. Returns what was sent, and when.
     fn saturate(rate: u32, sizes: [usize; 3], step: Micros, seconds: Micros) -> Vec<(Micros, usize, usize)> {

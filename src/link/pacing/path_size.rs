@@ -4,10 +4,9 @@
 //! a size that any path carries, and searches upwards with padded probes.
 
 use crate::link::acks::PacketOutcome;
+use crate::link::limits::BASE_SIZE;
 use crate::time::{Micros, SECOND};
 
-/// With IPv4 and UDP headers, this is under the 576 bytes that every host must take.
-pub const BASE_SIZE: usize = 512;
 /// Separate runs of lost large datagrams before the path is blamed: at least, and under any loss at most.
 const LEAST_STRIKES: usize = 3;
 const MOST_STRIKES: usize = 10;

@@ -7,14 +7,14 @@ use crate::time::{MILLISECOND, Micros, SECOND};
 /// Sends this close together share one entry of the log, which bounds its length.
 const GRAIN: Micros = 4 * MILLISECOND;
 
-struct Batch {
+struct SentBytes {
     expires: Micros,
     bytes: i64,
 }
 
 pub struct SecondCap {
     rate: i64,
-    batches: VecDeque<Batch>,
+    batches: VecDeque<SentBytes>,
     recent_bytes: i64,
 }
 
@@ -56,7 +56,7 @@ impl SecondCap {
         self.recent_bytes += bytes;
         match self.batches.back_mut() {
             Some(batch) if batch.expires > now + SECOND => batch.bytes += bytes,
-            _ => self.batches.push_back(Batch { expires: now + SECOND + GRAIN, bytes }),
+            _ => self.batches.push_back(SentBytes { expires: now + SECOND + GRAIN, bytes }),
         }
     }
 }

@@ -30,7 +30,8 @@ fn adaptive(input: &[u8]) -> usize {
 fn tables(tape: &mut Tape<'_>) -> Tables {
     let mut tables = Tables::default();
     if tape.rarely() {
-        let (count, seed) = (1 + tape.below(255), tape.below(256));
+        let count = 1 + tape.below(255);
+        let seed = tape.below(256);
         let field = |index: usize| {
             let scalar = [Scalar::F32, Scalar::I32, Scalar::U32][(index + seed) % 3];
             let mut field = Field::new("field", 4 + 4 * index, scalar, 1);
@@ -38,14 +39,17 @@ fn tables(tape: &mut Tape<'_>) -> Tables {
             field
         };
         tables.entity = Type::new("fork", 4 + 4 * count, (0..count).map(field).collect::<Vec<_>>());
-        (tables.player, tables.number_bits) = (tables.entity.clone(), 1 + tape.below(16) as u32);
+        tables.player = tables.entity.clone();
+        tables.number_bits = 1 + tape.below(16) as u32;
     }
     tables
 }
 
 /// Whatever decodes must code again, and come back the same.
 fn deltas(tape: &mut Tape<'_>) -> usize {
-    let (tables, kind, key) = (tables(tape), tape.below(3), tape.u32());
+    let tables = tables(tape);
+    let kind = tape.below(3);
+    let key = tape.u32();
     let codec = Codec::new(&tables).unwrap();
     let read = |bytes: &[u8]| {
         let (mut message, mut state) = (
@@ -83,7 +87,8 @@ fn deltas(tape: &mut Tape<'_>) -> usize {
 
 /// A message of mostly sound operations, since random bits seldom get past the first code.
 fn message(tape: &mut Tape<'_>, codec: &Codec, sequence: u32) -> Vec<u8> {
-    let (mut message, tables) = (MessageWriter::default(), codec.tables());
+    let mut message = MessageWriter::default();
+    let tables = codec.tables();
     let values = |message: &mut MessageWriter, values: &[(u32, u32)]| {
         values.iter().for_each(|&(value, bits)| message.value(value, bits));
     };
@@ -146,10 +151,13 @@ fn check(item: &Item, codec: &Codec) {
 }
 
 fn messages(tape: &mut Tape<'_>) -> usize {
-    let (codec, mut stream, mut count) = (Codec::new(&tables(tape)).unwrap(), Stream::default(), 0);
+    let codec = Codec::new(&tables(tape)).unwrap();
+    let mut stream = Stream::default();
+    let mut count = 0;
     for sequence in 0..tape.below(40) as u32 {
         let bytes = if tape.rarely() { tape.0.to_vec() } else { message(tape, &codec, sequence) };
-        let (number, before) = (if tape.rarely() { tape.u32() } else { sequence }, stream.clone());
+        let number = if tape.rarely() { tape.u32() } else { sequence };
+        let before = stream.clone();
         match stream.read(&codec, number as i32, &bytes) {
             Ok((_, items)) => count += items.iter().inspect(|item| check(item, &codec)).count(),
             Err(_) => assert!(
@@ -161,7 +169,9 @@ fn messages(tape: &mut Tape<'_>) -> usize {
 }
 
 fn demo(tape: &mut Tape<'_>) -> usize {
-    let (codec, mut file, mut count) = (Codec::new(&tables(tape)).unwrap(), Vec::new(), 0);
+    let codec = Codec::new(&tables(tape)).unwrap();
+    let mut file = Vec::new();
+    let mut count = 0;
     for sequence in 0..tape.below(8) as u32 {
         let bytes = message(tape, &codec, sequence);
         file.extend([&sequence.to_le_bytes()[..], &(bytes.len() as u32).to_le_bytes(), &bytes].concat());

@@ -56,7 +56,8 @@ impl Link<'_> {
     }
 
     fn send(&mut self, sequence: u32, checksums: bool, message: &[u8]) {
-        let (mut message, mut head) = (message.to_vec(), sequence.to_le_bytes().to_vec());
+        let mut message = message.to_vec();
+        let mut head = sequence.to_le_bytes().to_vec();
         if checksums {
             head.extend((CHALLENGE ^ (sequence * CHALLENGE)).to_le_bytes());
         } else {
@@ -94,7 +95,8 @@ fn message(sequence: u32) -> MessageWriter {
 
 /// Returns the snapshots that the client read.
 pub fn play(input: &[u8]) -> u64 {
-    let (mut tape, mut config) = (Tape(input), ClientConfig::default());
+    let mut tape = Tape(input);
+    let mut config = ClientConfig::default();
     config.seed = Some(1);
     // An old server, a new one with both modes, and each mode behind two equal numbers.
     let (numbers, checksums) = [("", false), (" TOKEN 71", true), (" TOKEN 68", false), (" TOKEN 68", true)]

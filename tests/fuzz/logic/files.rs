@@ -19,7 +19,8 @@ pub fn run(input: &[u8]) {
 
 /// A damaged model under a good checksum. One that is accepted is also played with.
 fn model(tape: &mut Tape<'_>) {
-    let (switches, mut file) = (tape.array::<2>(), session::learnt_model().to_vec());
+    let switches = tape.array::<2>();
+    let mut file = session::learnt_model().to_vec();
     file.truncate(file.len() - 4);
     tape.patches(&mut file);
     if tape.rarely() {
@@ -34,10 +35,11 @@ fn model(tape: &mut Tape<'_>) {
 /// Whatever decodes must code again, and come back the same.
 fn codec(tape: &mut Tape<'_>) {
     let declared = game::types().swap_remove(tape.below(2));
-    let (mut codec, mut baseline) =
-        (Codec::new(&declared).unwrap(), game::state(&declared, tape.byte().into()));
+    let mut codec = Codec::new(&declared).unwrap();
+    let mut baseline = game::state(&declared, tape.byte().into());
     tape.patches(&mut baseline);
-    let (baseline, elapsed) = (tape.flag().then_some(&baseline[..]), tape.i64());
+    let baseline = tape.flag().then_some(&baseline[..]);
+    let elapsed = tape.i64();
     let (mut state, mut again) = ([0; game::SIZE], [0; game::SIZE]);
     if let Ok(used) = codec.decode(baseline, tape.0, elapsed, &mut state) {
         assert!(used <= tape.0.len());
@@ -60,19 +62,25 @@ mod bsp {
     use snapwire::{Place, Server, ServerConfig};
 
     pub fn run(tape: &mut Tape<'_>) {
-        let (min, max) = (tape.point(), tape.point());
+        let min = tape.point();
+        let max = tape.point();
         let mut file = if tape.rarely() { Vec::new() } else { two_rooms() };
         tape.patches(&mut file);
         file.extend(tape.0);
         let Ok(bsp) = Bsp::parse(&file) else { return };
-        let (mut touched, [_, area]) = (Touched::default(), bsp.locate(min));
+        let mut touched = Touched::default();
+        let [_, area] = bsp.locate(min);
         bsp.touch(min, max, &mut touched);
 
         let mut config = ServerConfig::default();
-        (config.plaintext, config.seed, config.max_entities) = (true, Some(1), 4);
+        config.plaintext = true;
+        config.seed = Some(1);
+        config.max_entities = 4;
         config.types = super::game::types().split_off(1);
-        let (mut server, mut place) = (Server::new(&config).unwrap(), Place::default());
-        (place.clusters, place.areas) = (Some(&touched.clusters[..]), &touched.areas);
+        let mut server = Server::new(&config).unwrap();
+        let mut place = Place::default();
+        place.clusters = Some(&touched.clusters[..]);
+        place.areas = &touched.areas;
         if server.set_map(&bsp.map()).is_ok() {
             server.set(0, 0, &[0; super::game::SIZE]).unwrap();
             server.set_place(0, &place).unwrap();

@@ -44,7 +44,9 @@ pub fn types() -> Vec<Type> {
         field("blob", Bytes, 7, |f| f.lerp = Lerp::Step),
     ];
     let mut prop = packed("prop", vec![field("at", F32, 2, |f| f.lerp = Lerp::Linear)]);
-    (prop.send_interval, prop.priority, prop.defaults) = (2, 0.5, Some(state(&prop, 3)));
+    prop.send_interval = 2;
+    prop.priority = 0.5;
+    prop.defaults = Some(state(&prop, 3));
     vec![packed("all", everything), prop]
 }
 

@@ -28,9 +28,11 @@ impl Drop for Scratch {
 }
 
 fn split(file: &[u8]) -> Chunks {
-    let (mut rest, mut chunks) = (Tape(&file[START..]), Vec::new());
+    let mut rest = Tape(&file[START..]);
+    let mut chunks = Vec::new();
     while !rest.is_empty() {
-        let (kind, digits) = (rest.byte(), 1 + rest.0.iter().take_while(|&&byte| byte >= 128).count());
+        let kind = rest.byte();
+        let digits = 1 + rest.0.iter().take_while(|&&byte| byte >= 128).count();
         let length = rest.take(digits).iter().rev().fold(0, |sum, byte| sum << 7 | usize::from(byte & 127));
         chunks.push((kind, rest.take(length).to_vec()));
         rest.take(4);
@@ -59,8 +61,11 @@ fn join(chunks: &Chunks) -> Vec<u8> {
 
 /// Every scalar and hint, with a first keyframe that is not empty.
 fn varied_world() -> Vec<u8> {
-    let (file, mut config) = (Scratch::new(), ServerConfig::default());
-    (config.types, config.plaintext, config.seed) = (game::types(), true, Some(1));
+    let file = Scratch::new();
+    let mut config = ServerConfig::default();
+    config.types = game::types();
+    config.plaintext = true;
+    config.seed = Some(1);
     let mut server = Server::new(&config).unwrap();
     for tick in 1..40 {
         for slot in 0..6 {
@@ -79,7 +84,8 @@ fn edit(chunks: &mut Chunks, tape: &mut Tape<'_>) {
     let kind = tape.pick(&[3, 3, 3, 4, 4, 4, 0, 1, 2, 5, 6, 7]);
     let places: Vec<_> = (0..chunks.len()).filter(|&index| chunks[index].0 == kind).collect();
     let Some(&index) = places.get(tape.offset() % places.len().max(1)) else { return };
-    let (other, body) = (tape.offset() % chunks.len(), &mut chunks[index].1);
+    let other = tape.offset() % chunks.len();
+    let body = &mut chunks[index].1;
     match tape.below(12) {
         0 => body.truncate(tape.offset() % (body.len() + 1)),
         1 => chunks[index].0 = tape.byte() % 9,
@@ -109,7 +115,9 @@ pub fn play(input: &[u8]) -> usize {
         let view = include_bytes!("../../fixtures/view-1.snw");
         [&view[..], include_bytes!("../../fixtures/world-1.snw"), &varied_world()].map(split)
     });
-    let (mut tape, file, mut config) = (Tape(input), Scratch::new(), ClientConfig::default());
+    let mut tape = Tape(input);
+    let file = Scratch::new();
+    let mut config = ClientConfig::default();
     let mut chunks = seeds[tape.below(3)].clone();
     (0..tape.below(5)).for_each(|_| edit(&mut chunks, &mut tape));
     let mut bytes = join(&chunks);
@@ -118,8 +126,10 @@ pub fn play(input: &[u8]) -> usize {
         bytes.truncate(tape.offset());
     }
     std::fs::write(&file.0, bytes).unwrap();
-    (config.recording, config.max_memory) = (Some(file.0.clone()), 1 << 20);
-    (config.manual_ready, config.events_on_arrival) = (tape.rarely(), tape.rarely());
+    config.recording = Some(file.0.clone());
+    config.max_memory = 1 << 20;
+    config.manual_ready = tape.rarely();
+    config.events_on_arrival = tape.rarely();
     let Ok(mut client) = Client::new(&config) else { return 0 };
     client.set_profiling(tape.flag());
     let (mut now, mut reads, mut state) = (0, 0, vec![0; 1 << 16]);
@@ -137,7 +147,8 @@ pub fn play(input: &[u8]) -> usize {
         client.set_clock(now).unwrap();
         let events = std::iter::from_fn(|| client.poll().unwrap()).take(1 << 20).count();
         assert!(events < 1 << 20, "the events never end");
-        let (time, mut slots) = (client.frame().map_or(0, |frame| frame.time), Vec::new());
+        let time = client.frame().map_or(0, |frame| frame.time);
+        let mut slots = Vec::new();
         _ = client.for_each_entity(|slot| slots.push(slot));
         for slot in slots {
             reads += usize::from(client.read(slot, Some(&mut state)).is_ok());

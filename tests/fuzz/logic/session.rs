@@ -38,10 +38,14 @@ impl Way<'_> {
         let split = |datagram: &[u8]| {
             datagram.get(start..datagram.len().saturating_sub(trailer)).unwrap_or_default().to_vec()
         };
-        let (mut header, mut body) = (datagram[..start].to_vec(), split(datagram));
-        let (mut copies, mut delayed, mut extra) = (1, false, Vec::new());
+        let mut header = datagram[..start].to_vec();
+        let mut body = split(datagram);
+        let mut copies = 1;
+        let mut delayed = false;
+        let mut extra = Vec::new();
         for edit in self.edits.iter().filter(|edit| edit.index == self.sent.len()) {
-            let (at, bytes) = (edit.at % (body.len() + 1), edit.bytes.iter().copied());
+            let at = edit.at % (body.len() + 1);
+            let bytes = edit.bytes.iter().copied();
             match edit.action {
                 0..4 => body[at..].iter_mut().zip(bytes).for_each(|(place, byte)| *place ^= byte),
                 4 => body.iter_mut().skip(at).take(1).for_each(|place| *place ^= 1 << (edit.at >> 13)),
@@ -55,7 +59,8 @@ impl Way<'_> {
                 12 => delayed = true,
                 13 => {
                     if let Some(old) = self.sent.get(edit.at % (self.sent.len() + 1)) {
-                        (header[0], body) = (old[0], split(old));
+                        header[0] = old[0];
+                        body = split(old);
                     }
                 }
                 14 => extra.extend(self.sent.get(edit.at % (self.sent.len() + 1)).cloned()),
@@ -129,34 +134,51 @@ pub fn play_with(input: &[u8], long: bool, model: Option<&[u8]>) -> Outcome {
     let on = |bit: u32| switches >> bit & 1 != 0;
     let mut ways = [12, 8].map(|header_bytes| Way { header_bytes, ..Way::default() });
     while !tape.is_empty() {
-        let ([index, action], at, length) = (tape.array(), tape.offset(), tape.byte());
+        let [index, action] = tape.array();
+        let at = tape.offset();
+        let length = tape.byte();
         let bytes = tape.take(usize::from(if length < 192 { 1 + length % 4 } else { (length - 192) * 3 }));
         let edit = Edit { index: usize::from(index) % REACH, action: action >> 1 & 15, at, bytes };
         ways[usize::from(action & 1)].edits.push(edit);
     }
 
-    let (types, command_type) = (game::types(), game::command_type());
+    let types = game::types();
+    let command_type = game::command_type();
     let interval: Micros = if on(0) { 400_000 } else { 50_000 };
     let mut config = ServerConfig::default();
-    (config.types, config.command) = (types.clone(), Some(command_type.clone()));
-    (config.plaintext, config.seed, config.takes_foreign) = (true, Some(1), true);
-    (config.tick_rate, config.max_clients, config.max_entities) = (1e6 / interval as f64, 2, 300);
-    (config.hold_commands, config.approves_joins) = (on(1), on(2));
-    (config.datagram_size, config.name) = (if on(3) { 512 } else { 1200 }, "fuzz".into());
+    config.types = types.clone();
+    config.command = Some(command_type.clone());
+    config.plaintext = true;
+    config.seed = Some(1);
+    config.takes_foreign = true;
+    config.tick_rate = 1e6 / interval as f64;
+    config.max_clients = 2;
+    config.max_entities = 300;
+    config.hold_commands = on(1);
+    config.approves_joins = on(2);
+    config.datagram_size = if on(3) { 512 } else { 1200 };
+    config.name = "fuzz".into();
     config.model = model.map(Into::into);
     let Ok(server) = Server::new(&config) else { return Outcome::default() };
 
     let mut config = ClientConfig::default();
     if !on(4) {
-        (config.types, config.command) = (types[..2 - usize::from(on(5))].into(), Some(command_type.clone()));
+        config.types = types[..2 - usize::from(on(5))].into();
+        config.command = Some(command_type.clone());
     }
-    (config.plaintext, config.seed, config.takes_foreign) = (true, Some(2), true);
-    (config.join_data, config.contents) = (b"ticket".into(), contents(on(6).into()));
-    (config.events_on_arrival, config.manual_ready, config.max_memory) = (on(7), on(8), 16 << 20);
+    config.plaintext = true;
+    config.seed = Some(2);
+    config.takes_foreign = true;
+    config.join_data = b"ticket".into();
+    config.contents = contents(on(6).into());
+    config.events_on_arrival = on(7);
+    config.manual_ready = on(8);
+    config.max_memory = 16 << 20;
     let mut client = Client::new(&config).unwrap();
     client.set_predict(Some(Box::new(predict)));
 
-    let ([up, down], address) = (ways, Address::new(b"client").unwrap());
+    let [up, down] = ways;
+    let address = Address::new(b"client").unwrap();
     let (peer, buffers, outcome) = Default::default();
     let mut session =
         Session { server, client, address, up, down, types, command_type, peer, buffers, outcome };
@@ -188,7 +210,9 @@ impl Session<'_> {
         let Self { server, client, .. } = self;
         if tick == 0 || tick == 22 {
             let mut level = Level::default();
-            (level.name, level.contents, level.allows_downloads) = (format!("dm{tick}"), contents(0), true);
+            level.name = format!("dm{tick}");
+            level.contents = contents(0);
+            level.allows_downloads = true;
             server.set_level(&level).unwrap();
             server.set_table(tick as u16, b"value", false).unwrap();
         }
@@ -297,7 +321,8 @@ impl Session<'_> {
         let frame = if plain_reads { None } else { client.frame().ok() };
         let _ = client.command(&command, None);
 
-        let (mut slots, [from, to]) = (Vec::new(), &mut self.buffers);
+        let mut slots = Vec::new();
+        let [from, to] = &mut self.buffers;
         let time = frame.map_or(client.status().time, |frame| frame.time);
         from.resize(size, 0);
         to.resize(size, 0);

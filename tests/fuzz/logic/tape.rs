@@ -81,7 +81,8 @@ impl<'a> Tape<'a> {
 
     /// Overwrites a few bytes of `target`.
     pub fn patch(&mut self, target: &mut [u8]) {
-        let (at, length) = (self.offset() % target.len().max(1), 1 + self.below(8));
+        let at = self.offset() % target.len().max(1);
+        let length = 1 + self.below(8);
         target[at..].iter_mut().zip(self.take(length)).for_each(|(place, &byte)| *place = byte);
     }
 

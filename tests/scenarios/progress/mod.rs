@@ -214,7 +214,8 @@ impl Game {
 
     /// Jumps to the next moment at which either side runs.
     fn step(&mut self) {
-        let (mut server_at, mut client_at) = (self.next_tick, self.next_frame);
+        let mut server_at = self.next_tick;
+        let mut client_at = self.next_frame;
         if self.draw.is_prompt {
             let wake = |timer: Micros, link: &Simulator| {
                 timer.min(link.next_arrival().unwrap_or(Micros::MAX)).max(self.now + MS)
@@ -334,8 +335,10 @@ type Condition = fn(&Game) -> bool;
 #[test]
 fn nothing_is_stuck_at_any_legal_settings() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (first, draws) = (setting("SNAPWIRE_PROGRESS_FIRST", 0), setting("SNAPWIRE_PROGRESS_DRAWS", 300));
-    let (mut stuck, mut timed_out) = (0, 0);
+    let first = setting("SNAPWIRE_PROGRESS_FIRST", 0);
+    let draws = setting("SNAPWIRE_PROGRESS_DRAWS", 300);
+    let mut stuck = 0;
+    let mut timed_out = 0;
     for seed in first..first + draws {
         let mut game = Game::new(seed);
         match game.run() {

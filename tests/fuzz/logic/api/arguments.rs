@@ -74,7 +74,8 @@ impl Caller<'_> {
     }
 
     pub(super) fn text(&mut self) -> *const c_char {
-        let (length, repeats) = (self.tape.below(24), self.tape.pick(&[1, 1, 1, 30]));
+        let length = self.tape.below(24);
+        let repeats = self.tape.pick(&[1, 1, 1, 30]);
         let bytes = [self.tape.take(length).repeat(repeats), vec![0]].concat();
         self.hold(bytes).cast()
     }
@@ -117,8 +118,11 @@ impl Caller<'_> {
     }
 
     pub(super) fn viewpoint(&mut self) -> snw_viewpoint {
-        let ((clusters, count), position) = (self.numbers(), self.point());
-        let (area, radius, hysteresis) = (self.tape.u32(), self.tape.f32(), self.tape.f32());
+        let (clusters, count) = self.numbers();
+        let position = self.point();
+        let area = self.tape.u32();
+        let radius = self.tape.f32();
+        let hysteresis = self.tape.f32();
         init!(snw_viewpoint { area, position, clusters, cluster_count: count as u32, radius, hysteresis })
     }
 
@@ -141,8 +145,8 @@ impl Caller<'_> {
                 Overflow::Wrap => SNW_WRAP,
                 Overflow::Clamp => SNW_CLAMP,
             };
-            let (name, rate) =
-                (self.name(&field.name), field.rate.as_ref().map_or(null(), |rate| self.name(rate)));
+            let name = self.name(&field.name);
+            let rate = field.rate.as_ref().map_or(null(), |rate| self.name(rate));
             fields.push(init!(snw_field {
                 name,
                 rate,
@@ -163,7 +167,8 @@ impl Caller<'_> {
         self.tape = rest;
         let mut whole = init!(snw_type { struct_size: SIZE as u32, field_count: fields.len() as u32 });
         for _ in 0..if odd { self.tape.below(4) } else { 0 } {
-            let (other, index) = (self.tape.pick(&fields), self.tape.below(fields.len()));
+            let other = self.tape.pick(&fields);
+            let index = self.tape.below(fields.len());
             let field = &mut fields[index];
             match self.tape.below(17) {
                 0 => field.offset = self.tape.u32(),

@@ -10,13 +10,16 @@ impl Caller<'_> {
     }
 
     pub(super) fn world_call(&mut self) {
-        let (server, entity, number) = (self.some_server(), self.tape.u32(), self.tape.u32());
+        let server = self.some_server();
+        let entity = self.tape.u32();
+        let number = self.tape.u32();
         match self.tape.below(11) {
             0 | 1 => {
                 call!(snw_server_set(server, entity, number % 2, self.state(number % 2), self.state_size()))
             }
             2 => {
-                let ((entities, count), stride) = (self.numbers(), self.state_size());
+                let (entities, count) = self.numbers();
+                let stride = self.state_size();
                 let states = self.state_bytes(number).repeat(count + 1);
                 call!(snw_server_set_many(
                     server,
@@ -51,7 +54,10 @@ impl Caller<'_> {
     }
 
     pub(super) fn sight_call(&mut self) {
-        let (server, entity, number, id) = (self.some_server(), self.tape.u32(), self.tape.u32(), self.id());
+        let server = self.some_server();
+        let entity = self.tape.u32();
+        let number = self.tape.u32();
+        let id = self.id();
         let (list, count) = self.numbers();
         match self.tape.below(11) {
             0 => {
@@ -68,16 +74,20 @@ impl Caller<'_> {
                 let mut place =
                     init!(snw_place { flags: number, clusters: list, cluster_count: count as u32 });
                 let (areas, count) = self.numbers();
-                (place.position, place.areas, place.area_count) = (self.point(), areas, count as u32);
+                place.position = self.point();
+                place.areas = areas;
+                place.area_count = count as u32;
                 if self.tape.flag() {
                     let portal = self.viewpoint();
-                    (place.portal, place.portal_range) = (self.sized(portal), self.tape.f32());
+                    place.portal = self.sized(portal);
+                    place.portal_range = self.tape.f32();
                 }
                 call!(snw_server_set_place(server, entity, self.sized(place)))
             }
             3 => {
                 let positions = (0..=count).map(|_| self.tape.point()).collect();
-                let (positions, stride) = (self.hold(positions).cast(), 12 - self.tape.below(13));
+                let positions = self.hold(positions).cast();
+                let stride = 12 - self.tape.below(13);
                 call!(snw_server_set_positions(server, list, entity, count, positions, stride))
             }
             4 => {
@@ -100,7 +110,10 @@ impl Caller<'_> {
     }
 
     pub(super) fn server_call(&mut self) {
-        let (server, number, flags, id) = (self.some_server(), self.tape.u32(), self.tape.u32(), self.id());
+        let server = self.some_server();
+        let number = self.tape.u32();
+        let flags = self.tape.u32();
+        let id = self.id();
         let (data, length) = self.data();
         match self.tape.below(27) {
             0 => call!(snw_server_send(server, id, data, length, flags)),
@@ -119,7 +132,8 @@ impl Caller<'_> {
             10 => call!(snw_server_refuse(server, id, number, self.text())),
             11 => call!(snw_server_shutdown(server, self.text())),
             12 => {
-                let ((contents, content_count), name) = (self.list(Self::content), self.text());
+                let (contents, content_count) = self.list(Self::content);
+                let name = self.text();
                 call!(snw_server_set_level(
                     server,
                     self.sized(init!(snw_level { flags, name, contents, content_count }))
@@ -147,8 +161,10 @@ impl Caller<'_> {
 
     pub(super) fn client_call(&mut self) {
         let client = if self.tape.byte() == 255 { null_mut() } else { self.client };
-        let (choice, number, flags, size) =
-            (self.tape.below(31), self.tape.u32(), self.tape.u32(), self.state_size());
+        let choice = self.tape.below(31);
+        let number = self.tape.u32();
+        let flags = self.tape.u32();
+        let size = self.state_size();
         let (data, length) = if choice < 5 { self.data() } else { (null_mut(), 0) };
         let (list, count) = if (5..8).contains(&choice) { self.list(|_| 0u32) } else { (null_mut(), 0) };
         match choice {
@@ -180,7 +196,9 @@ impl Caller<'_> {
             19 => call!(snw_client_read(client, number, self.room(), size, self.info())),
             20 => call!(snw_client_latest(client, number, self.room(), size, self.info())),
             21 => {
-                let (time, from, to) = (self.time(), self.room(), self.room());
+                let time = self.time();
+                let from = self.room();
+                let to = self.room();
                 call!(snw_client_pair(client, number, time, from, to, size, self.info(), self.info()))
             }
             22 => call!(snw_client_frame(client, self.sized(init!(snw_frame {})))),
@@ -205,14 +223,18 @@ impl Caller<'_> {
     }
 
     pub(super) fn other_call(&mut self) {
-        let (codec, time, size, (data, length)) =
-            (self.codec, self.tape.i64(), self.state_size(), self.data());
+        let codec = self.codec;
+        let time = self.tape.i64();
+        let size = self.state_size();
+        let (data, length) = self.data();
         match self.tape.below(7) {
             0 => call!(snw_codec_encode(codec, self.state(0), self.state(0), size, time, data, length)),
             1 => call!(snw_codec_decode(codec, self.state(0), self.room(), size, time, data, length)),
             2 => call!(snw_codec_max_bytes(codec)) | call!(snw_codec_last_error(codec, self.error())),
             3 => {
-                let (start, duration, kind) = (self.tape.i64(), self.tape.i64(), self.tape.u32());
+                let start = self.tape.i64();
+                let duration = self.tape.i64();
+                let kind = self.tape.u32();
                 let [base, delta, gravity] = [(); 3].map(|()| self.tape.point());
                 let path = self.hold(vec![snw_trajectory { start, duration, base, delta, gravity, kind }]);
                 call!(snw_trajectory_evaluate(path, time, self.point(), self.point()))

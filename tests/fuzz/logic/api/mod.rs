@@ -123,7 +123,10 @@ impl Caller<'_> {
                 | SNW_NO_LEARNING);
         let (types, command) = self.schema(odd);
         let mut config = init!(snw_server_config { flags: flags | SNW_PLAINTEXT, types, command, seed: 1 });
-        (config.type_count, config.tick_rate, config.max_clients, config.max_entities) = (2, 20.0, 3, 300);
+        config.type_count = 2;
+        config.tick_rate = 20.0;
+        config.max_clients = 3;
+        config.max_entities = 300;
         for _ in 0..self.tape.below(4) {
             match self.tape.below(16) {
                 0 => config.tick_rate = self.tape.f64(),
@@ -142,7 +145,8 @@ impl Caller<'_> {
                 13 => config.max_transfer = self.tape.u32(),
                 14 => {
                     let (model, length) = self.data();
-                    (config.model, config.model_length) = (model, length);
+                    config.model = model;
+                    config.model_length = length;
                 }
                 _ => config.name = self.text(),
             }
@@ -155,7 +159,8 @@ impl Caller<'_> {
 
     fn new_client(&mut self, flags: u32, odd: bool) {
         let flags = flags & (SNW_FOREIGN | SNW_EVENTS_ON_ARRIVAL | SNW_MANUAL_READY);
-        let ((types, command), seed) = (self.schema(odd), 2 + self.ids.len() as u64);
+        let (types, command) = self.schema(odd);
+        let seed = 2 + self.ids.len() as u64;
         let mut config = init!(snw_client_config { flags: flags | SNW_PLAINTEXT, types, command, seed });
         config.type_count = 2 - self.tape.below(3) as u32;
         for _ in 0..self.tape.below(4) {
@@ -168,11 +173,13 @@ impl Caller<'_> {
                 5 => config.max_transfer = self.tape.u32(),
                 6 => {
                     let (data, length) = self.data();
-                    (config.join_data, config.join_length) = (data, length);
+                    config.join_data = data;
+                    config.join_length = length;
                 }
                 _ => {
                     let (contents, count) = self.list(Self::content);
-                    (config.contents, config.content_count) = (contents, count as u32);
+                    config.contents = contents;
+                    config.content_count = count as u32;
                 }
             }
         }
@@ -184,7 +191,8 @@ impl Caller<'_> {
     }
 
     fn new_codec(&mut self, odd: bool) {
-        let (declared, mut made) = (self.declare(&self.types[0].clone(), odd), null_mut());
+        let declared = self.declare(&self.types[0].clone(), odd);
+        let mut made = null_mut();
         if call!(snw_codec_create(self.sized(declared), &mut made, self.error())) == SNW_OK {
             call!(snw_codec_destroy(std::mem::replace(&mut self.codec, made)));
         }
@@ -192,11 +200,14 @@ impl Caller<'_> {
 
     /// Moves the clocks and the datagrams, and handles the events.
     fn exchange(&mut self, elapsed: i64) {
-        let (server, client, now) = (self.server, self.client, self.now.wrapping_add(elapsed));
+        let server = self.server;
+        let client = self.client;
+        let now = self.now.wrapping_add(elapsed);
         if call!(snw_server_set_clock(server, now)).min(call!(snw_client_set_clock(client, now))) == SNW_OK {
             self.now = now;
         }
-        let (mut datagram, mut event) = (init!(snw_datagram {}), init!(snw_event {}));
+        let mut datagram = init!(snw_datagram {});
+        let mut event = init!(snw_event {});
         while call!(snw_server_transmit(server, &mut datagram)) > 0 {
             call!(snw_client_receive(client, datagram.data, datagram.length as usize));
         }
@@ -242,7 +253,8 @@ impl Caller<'_> {
     }
 
     fn drive(&mut self) {
-        let (flags, number) = (self.tape.byte().into(), self.tape.i64());
+        let flags = self.tape.byte().into();
+        let number = self.tape.i64();
         match self.tape.below(16) {
             0..5 => self.tick(TICK),
             5..10 => (0..=flags % 4).for_each(|step| self.play(flags + step)),

@@ -169,7 +169,10 @@ impl Draw {
         let snapshots = self
             .tick_interval()
             .max(SECOND / Micros::from(if self.snapshot_rate == 0 { 1000 } else { self.snapshot_rate }));
-        2 * (delay + jitter + held + queued)
+        // At a low rate an answer waits while the datagram before it is paid for.
+        let paying = Micros::from(self.datagram_size) * SECOND / Micros::from(self.usable_rate(true));
+        paying
+            + 2 * (delay + jitter + held + queued)
             + timers[0]
             + timers[1]
             + 2 * snapshots

@@ -11,7 +11,7 @@ if(NOT SNAPWIRE_CARGO)
   message(FATAL_ERROR "snapwire is built by cargo, which was not found. Install Rust, or set SNAPWIRE_CARGO.")
 endif()
 
-set(cargo "${SNAPWIRE_CARGO}" rustc --locked --lib --target-dir "${SNAPWIRE_TARGET_DIR}")
+set(cargo "${SNAPWIRE_CARGO}" rustc --locked --release --lib --target-dir "${SNAPWIRE_TARGET_DIR}")
 set(built "${SNAPWIRE_TARGET_DIR}")
 if(SNAPWIRE_RUST_TARGET)
   list(APPEND cargo --target "${SNAPWIRE_RUST_TARGET}")
@@ -24,25 +24,35 @@ set(snapwire_import "")
 set(link "")
 if(MSVC)
   set(snapwire_static "${built}/release/snapwire.lib")
-  set(snapwire_shared "${built}/compact/snapwire.dll")
-  set(snapwire_import "${built}/compact/snapwire.dll.lib")
+  set(snapwire_shared "${built}/release/snapwire.dll")
+  set(snapwire_import "${built}/release/snapwire.dll.lib")
 elseif(WIN32)
-  set(snapwire_shared "${built}/compact/snapwire.dll")
-  set(snapwire_import "${built}/compact/libsnapwire.dll.a")
+  set(snapwire_shared "${built}/release/snapwire.dll")
+  set(snapwire_import "${built}/release/libsnapwire.dll.a")
 elseif(APPLE)
-  set(snapwire_shared "${built}/compact/libsnapwire.dylib")
+  set(snapwire_shared "${built}/release/libsnapwire.dylib")
   set(link -- -C link-arg=-Wl,-install_name,@rpath/libsnapwire.dylib)
 else()
-  set(snapwire_shared "${built}/compact/libsnapwire.so.1")
+  set(snapwire_shared "${built}/release/libsnapwire.so.1")
   set(link -- -C link-arg=-Wl,-soname,libsnapwire.so.1
       COMMAND "${CMAKE_COMMAND}" -E create_symlink libsnapwire.so "${snapwire_shared}")
 endif()
 
 # Cargo knows what is out of date, so these run in every build that needs them.
-add_custom_target(snapwire_build_static COMMAND ${cargo} --release --crate-type staticlib
-  BYPRODUCTS "${snapwire_static}" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
-add_custom_target(snapwire_build_shared COMMAND ${cargo} --profile compact --crate-type cdylib ${link}
-  BYPRODUCTS "${snapwire_shared}" ${snapwire_import} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
+set(in_source WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
+if(SNAPWIRE_RUST_TARGET)
+  # Apart, since only the shared library needs cargo to know a linker for the target.
+  add_custom_target(snapwire_build_static COMMAND ${cargo} --crate-type staticlib
+    BYPRODUCTS "${snapwire_static}" ${in_source})
+  add_custom_target(snapwire_build_shared COMMAND ${cargo} --crate-type cdylib ${link}
+    BYPRODUCTS "${snapwire_shared}" ${snapwire_import} ${in_source})
+else()
+  # One compilation gives both.
+  add_custom_target(snapwire_build_shared COMMAND ${cargo} --crate-type staticlib,cdylib ${link}
+    BYPRODUCTS "${snapwire_static}" "${snapwire_shared}" ${snapwire_import} ${in_source})
+  add_custom_target(snapwire_build_static)
+  add_dependencies(snapwire_build_static snapwire_build_shared)
+endif()
 
 include("${CMAKE_CURRENT_SOURCE_DIR}/packaging/snapwireTargets.cmake")
 add_dependencies(snapwire::static snapwire_build_static)

@@ -1,4 +1,4 @@
-# `make demo` and `make test` do their own set-up. README.md lists the other targets.
+# `make demo` and `make test` do their own set-up. `make help` lists the targets, from the `##` comment on each rule.
 
 BUILD := build
 CARGO ?= cargo
@@ -16,44 +16,46 @@ HEADERS := $(wildcard include/*.h examples-c/*.h examples-c/*/*.h benches/*.h be
 STATIC := $(BUILD)/lib/libsnapwire.a
 DYNAMIC := $(BUILD)/lib/libsnapwire.so
 TOOL := $(BUILD)/snapwire
+VENV := $(BUILD)/venv
 # No release breaks a compiled program, so this never changes.
 SONAME := libsnapwire.so.1
 
-.PHONY: all tool header replay bench test clean
-all: $(STATIC) $(DYNAMIC)
+.PHONY: all help tool header replay bench test clean
+all: $(STATIC) $(DYNAMIC) ## Builds build/lib/libsnapwire.a and .so (the default)
 
-# One crate type at a time: with the rlib among them, cargo skips link-time optimisation.
-$(STATIC): $(RUST_SOURCES)
-	$(CARGO) rustc --locked --release --lib --crate-type staticlib
-	mkdir -p $(@D) && cp $(TARGET_DIR)/release/$(@F) $@
+help: ## Lists these targets
+	@awk -F ':.* ## ' 'FNR == 1 && NR > 1 { print "" } /^[a-z-]+:.* ## / { printf "%-23s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-$(DYNAMIC): $(RUST_SOURCES)
-	$(CARGO) rustc --locked --profile compact --lib --crate-type cdylib -- -C link-arg=-Wl,-soname,$(SONAME)
-	mkdir -p $(@D) && rm -f $@ && cp $(TARGET_DIR)/compact/$(@F) $@ && ln -sf $(@F) $(@D)/$(SONAME)
+# One compilation gives both. The rlib is left out: with it among the crate types, cargo skips link-time optimisation.
+# CMakeLists.txt and packaging/wheel_hook.py pass cargo these very arguments, so that they reuse the result.
+$(STATIC) $(DYNAMIC) &: $(RUST_SOURCES)
+	$(CARGO) rustc --locked --release --lib --crate-type staticlib,cdylib -- -C link-arg=-Wl,-soname,$(SONAME)
+	mkdir -p $(BUILD)/lib && rm -f $(DYNAMIC)
+	cp $(TARGET_DIR)/release/libsnapwire.a $(TARGET_DIR)/release/libsnapwire.so $(BUILD)/lib
+	ln -sf libsnapwire.so $(BUILD)/lib/$(SONAME)
 
-tool: $(TOOL)
+tool: $(TOOL) ## Builds the command-line tool, build/snapwire
 $(TOOL): $(RUST_SOURCES)
 	$(CARGO) build --locked --profile tool --features cli --bin snapwire
 	mkdir -p $(@D) && rm -f $@ && cp $(TARGET_DIR)/tool/$(@F) $@
 
-header:
+header: ## Regenerates the C headers from the source
 	SNAPWIRE_UPDATE_HEADER=1 $(CARGO) test --quiet --all-features --test header
 
 $(BUILD)/%: examples-c/%.c $(HEADERS) $(STATIC)
 	mkdir -p $(@D) && $(C_COMPILE) $< $(STATIC) $(SYSTEM_LIBS) -o $@
 
-include examples-c/arena/arena.mk
-include benches/bench.mk
-include benches/link.mk
-include tests/test.mk
-include tests/classic.mk
-include tests/cpp/cpp.mk
-include bindings/python/python.mk
-include tests/soak.mk
-include tests/fuzz/fuzz.mk
-include tests/cross/cross.mk
-include packaging/install.mk
-include tests/install/install.mk
+$(VENV)/ready:
+	python3 -m venv $(VENV) || { tools/require python3-venv && python3 -m venv $(VENV); }
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*' hatchling
+	touch $@
 
-clean:
+clean: ## Removes all that was built
 	rm -rf $(BUILD) $(TARGET_DIR)
+
+# Each may name the variables of those before it in its prerequisites.
+include examples-c/arena/arena.mk
+include packaging/install.mk
+include tests/test.mk
+include tests/extended.mk
+include benches/bench.mk

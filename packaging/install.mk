@@ -18,7 +18,7 @@ fill = sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSI
     packaging/$(1).in > '$(DESTDIR)$(LIBDIR)/$(2)/$(1)'
 
 .PHONY: install wheel
-install: $(DYNAMIC) $(PACKED_STATIC) $(TOOL)
+install: $(DYNAMIC) $(PACKED_STATIC) $(TOOL) ## Installs the headers, libraries, packages and tool [PREFIX=] [LIBDIR=] [DESTDIR=]
 	@case '$(PREFIX)' in /*) ;; *) echo "PREFIX must be an absolute path" >&2; exit 2;; esac
 	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(LIBDIR)/cmake/snapwire'
 	cd include && find . -type f -exec install -D -m 644 {} '$(abspath $(DESTDIR))$(PREFIX)/include/{}' ';'
@@ -32,5 +32,5 @@ install: $(DYNAMIC) $(PACKED_STATIC) $(TOOL)
 	$(call fill,snapwireConfig.cmake,cmake/snapwire)
 	$(call fill,snapwireConfigVersion.cmake,cmake/snapwire)
 
-wheel: $(VENV)/ready
+wheel: $(VENV)/ready ## Builds the Python wheel in build/wheel
 	rm -rf $(BUILD)/wheel && $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir $(BUILD)/wheel .

@@ -15,7 +15,8 @@ def build_library(root: str) -> Path:
     cargo = shutil.which("cargo")
     if cargo is None:
         sys.exit("snapwire is built by cargo, which was not found. Install Rust, or install a wheel.")
-    command = [cargo, "rustc", "--locked", "--profile=compact", "--lib", "--crate-type=cdylib"]
+    # The wheel has no use for the static library. Asking for what `make` does lets cargo reuse that build.
+    command = [cargo, "rustc", "--locked", "--release", "--lib", "--crate-type=staticlib,cdylib"]
     command.append("--message-format=json-render-diagnostics")
     if sys.platform == "linux":
         command += ["--", "-C", "link-arg=-Wl,-soname,libsnapwire.so.1"]

@@ -9,13 +9,13 @@ SDL_FLAGS = $$(pkg-config --cflags sdl2 | sed 's/-I/-isystem /g')
 SDL_LIBS = $$(pkg-config --libs sdl2)
 
 .PHONY: demo play dedicated sdl test-arena
-demo: $(BUILD)/arena/demo
+demo: $(BUILD)/arena/demo ## Runs a server and 16 bots over loopback [DURATION=seconds] [RECORD=file]
 	@$< $(or $(DURATION),5) $(RECORD)
 
-play: $(BUILD)/arena/play
+play: $(BUILD)/arena/play ## Opens the example game [DURATION=seconds]
 	$< $(DURATION)
 
-dedicated: $(BUILD)/arena/dedicated
+dedicated: $(BUILD)/arena/dedicated ## Runs the example game's server [ADDRESS=host:port] [DURATION=seconds]
 	$< $(or $(ADDRESS),127.0.0.1:27960) $(DURATION)
 
 sdl:
@@ -34,6 +34,6 @@ $(BUILD)/feel: $(wildcard benches/feel/*.c) $(ARENA_GAME) $(HEADERS) $(STATIC)
 ARENA_DEMOS := $(foreach linkage,static shared,$(addprefix $(BUILD)/$(linkage)/$(ARENA)/,demo rerun))
 $(ARENA_DEMOS): $(ARENA_GAME)
 
-test-arena: $(ARENA_DEMOS:=.run) $(BUILD)/arena/play $(BUILD)/arena/dedicated $(BUILD)/feel
+test-arena: $(ARENA_DEMOS:=.run) $(BUILD)/arena/play $(BUILD)/arena/dedicated $(BUILD)/feel ## Tests the example game
 	$(BUILD)/arena/dedicated 127.0.0.1:0 0.2
 	$(BUILD)/feel MINUTES=1 SWEEP=quick

@@ -15,7 +15,7 @@ cd "$work"
 prefix/bin/snapwire keygen server.key | grep -qx '[0-9a-f]\{64\}' || fail "the tool made no key"
 objdump -p prefix/lib/libsnapwire.so | grep -q 'SONAME *libsnapwire.so.1$' || fail "no SONAME"
 size=$(wc -c <prefix/lib/libsnapwire.so)
-[ "$size" -le 1500000 ] || fail "the shared library has $size bytes"
+[ "$size" -le 2500000 ] || fail "the shared library has $size bytes"
 foreign=$( (nm -D --defined-only -j prefix/lib/libsnapwire.so; nm -g --defined-only -j prefix/lib/libsnapwire.a) | grep -v '^snw_' || true)
 [ -z "$foreign" ] || fail "these are exported: $foreign"
 
@@ -41,7 +41,7 @@ test -f from-wheel/lib/python*/site-packages/snapwire/py.typed || fail "no py.ty
 
 # These two build the last commit. Its dependencies are shared, and optimising it would only take time.
 if commit=$(git -C "$root" rev-parse HEAD 2>/dev/null); then
-    export CARGO_TARGET_DIR="$TARGET_DIR/from-git" CARGO_PROFILE_COMPACT_OPT_LEVEL=0 CARGO_PROFILE_COMPACT_LTO=off
+    export CARGO_TARGET_DIR="$TARGET_DIR/from-git" CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
     build fetched -DREPOSITORY="file://$root" -DCOMMIT="$commit" -DSNAPWIRE_TARGET_DIR="$CARGO_TARGET_DIR"
     python3 -m venv from-git && from-git/bin/pip install -q --disable-pip-version-check "git+file://$root"
     from-git/bin/python -c 'import snapwire; assert snapwire.library_version() > (0, 0, 0)'

@@ -1,4 +1,36 @@
-# `make test-cross`: other platforms from an x86-64 Linux machine, with its own set-up. See docs/platforms.md.
+# The tests that `make test` leaves out, for their time or their set-up.
+
+# ---- Long runs
+
+.PHONY: soak test-progress
+
+soak: ## Plays 24 simulated hours with 64 clients
+	SNAPWIRE_SOAK_MINUTES=1440 cargo test --release --all-features --test scenarios -- soak:: --nocapture
+
+test-progress: ## Plays 20,000 random legal configurations; `make test` plays a few hundred
+	SNAPWIRE_PROGRESS_DRAWS=20000 cargo test --release --all-features --test scenarios -- progress:: --nocapture
+
+# ---- Fuzzing. An input that fails is saved in tests/fuzz/artifacts
+
+# TARGET picks one fuzzer, and SANITIZER=address adds that sanitizer.
+FUZZ_TARGETS := $(or $(TARGET),session files api recordings classic classic_client)
+SECONDS ?= 600
+SANITIZER ?= none
+CARGO_FUZZ := $(or $(shell command -v cargo-fuzz),$(BUILD)/cargo-fuzz/bin/cargo-fuzz)
+
+$(BUILD)/cargo-fuzz/bin/cargo-fuzz:
+	$(CARGO) install --locked --root $(BUILD)/cargo-fuzz cargo-fuzz
+
+# RUSTC_BOOTSTRAP lets a stable compiler take the instrumentation flags.
+.PHONY: fuzz
+fuzz: $(CARGO_FUZZ) ## Runs the coverage-guided fuzzers [TARGET=name] [SECONDS=600] [SANITIZER=address]
+	set -e; for target in $(FUZZ_TARGETS); do \
+	    RUSTC_BOOTSTRAP=1 $(CARGO_FUZZ) run --fuzz-dir tests/fuzz --sanitizer $(SANITIZER) --debug-assertions \
+	        --codegen-units 16 $$target -- -max_total_time=$(SECONDS) -max_len=2048 -len_control=0 \
+	        -entropic_scale_per_exec_time=1 -timeout=10 -malloc_limit_mb=512 -print_final_stats=1; \
+	done
+
+# ---- Other platforms, from an x86-64 Linux machine. See docs/platforms.md
 
 CROSS := $(BUILD)/cross
 # Wine links to `/` from here, and cargo follows links everywhere in a package but in its target folder.
@@ -27,7 +59,7 @@ CROSS_OPTIONS := --locked --lib --target-dir $(CROSS)/target --config profile.de
     --config profile.dev.incremental=false
 
 .PHONY: test-cross cross-tools cross-demo cross-check $(addprefix cross-play-,$(CROSS_WINDOWS) $(CROSS_LINUX))
-test-cross: cross-demo $(addprefix cross-play-,$(CROSS_WINDOWS) $(CROSS_I686) $(CROSS_ARM)) cross-check
+test-cross: cross-demo $(addprefix cross-play-,$(CROSS_WINDOWS) $(CROSS_I686) $(CROSS_ARM)) cross-check ## Runs Windows, i686 and aarch64 builds against this one
 	@echo "All cross-platform tests passed."
 
 cross-tools:

@@ -18,20 +18,24 @@ use super::thread::{ProcessBound, Thread};
 use crate::error::{Error, Result};
 use crate::time::{MILLISECOND, Micros};
 
-/// Datagrams that wait for the engine's poll; more are dropped.
+/// Datagrams that wait for the engine's poll; more are dropped, which bounds their buffers to 16 MiB.
 const MAX_WAITING: usize = 8192;
-/// How often the thread offers a keep-alive, and looks whether it should end.
-const PATIENCE: Micros = 50 * MILLISECOND;
+/// How often the thread offers a keep-alive, and looks whether it should end. Dropping it can take this long.
+const WAKE_INTERVAL: Micros = 50 * MILLISECOND;
 
-type Arrival = (Micros, Ends, Vec<u8>);
+struct ReceivedDatagram {
+    at: Micros,
+    ends: Ends,
+    bytes: Vec<u8>,
+}
 
 /// Shared, so that the child of a fork can give it to a thread of its own.
 pub type KeepAlive = Arc<Mutex<dyn FnMut() + Send>>;
 
 struct Running {
-    arrivals: Receiver<Arrival>,
+    arrivals: Receiver<ReceivedDatagram>,
     /// One that `wait` has taken early.
-    first: Option<Arrival>,
+    first: Option<ReceivedDatagram>,
     spare: Sender<Vec<u8>>,
     _thread: Thread,
 }
@@ -45,7 +49,7 @@ pub struct IoThread {
     _socket: UdpSocket,
 }
 
-/// The same descriptor again, which this copy never closes.
+/// A copy of `socket` that shares its descriptor, and never closes it.
 ///
 /// # Safety
 /// The copy is not used once `socket` is dropped.
@@ -71,21 +75,22 @@ impl IoThread {
         let (_socket, mut batch) = socket.duplicate()?;
         // SAFETY: `_socket` is dropped after the thread has been joined, or where the thread does not exist.
         let socket = unsafe { alias(&_socket) };
-        let (stopped, hook) = (Arc::clone(&stop), Arc::clone(&keep_alive));
+        let stopped = Arc::clone(&stop);
+        let hook = Arc::clone(&keep_alive);
         let work = move || {
             let mut offered = 0;
             while !stopped.load(Ordering::Relaxed) {
-                readiness::wait(&socket, PATIENCE);
+                readiness::wait(&socket, WAKE_INTERVAL);
                 let now = started.elapsed().as_micros() as Micros;
                 without_fork(|| {
                     drain(&socket, &mut batch, |ends, datagram| {
                         if !arrived.is_full() {
                             let mut buffer = buffers.try_recv().unwrap_or_default();
                             datagram.clone_into(&mut buffer);
-                            _ = arrived.try_send((now, ends, buffer));
+                            _ = arrived.try_send(ReceivedDatagram { at: now, ends, bytes: buffer });
                         }
                     });
-                    if now - offered >= PATIENCE
+                    if now - offered >= WAKE_INTERVAL
                         && let Ok(mut keep_alive) = hook.try_lock()
                     {
                         offered = now;
@@ -117,9 +122,9 @@ impl IoThread {
     /// Passes each waiting datagram to `each`, with the time at which it came.
     pub fn drain(&mut self, mut each: impl FnMut(Micros, Ends, &[u8])) {
         let Running { arrivals, first, spare, .. } = &mut *self.running;
-        for (at, ends, buffer) in first.take().into_iter().chain(arrivals.try_iter().take(MAX_WAITING)) {
-            each(at, ends, &buffer);
-            _ = spare.try_send(buffer);
+        for datagram in first.take().into_iter().chain(arrivals.try_iter().take(MAX_WAITING)) {
+            each(datagram.at, datagram.ends, &datagram.bytes);
+            _ = spare.try_send(datagram.bytes);
         }
     }
 

@@ -3,12 +3,14 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
+use super::entropy::entropy;
 use crate::error::{Error, Result, ensure, error};
 use crate::link::{KEY_BYTES, ServerKey};
 
 /// The file is these words, `secret` and its hexadecimal digits, `public` and its.
 const LABEL: &str = "snapwire-server-key";
 const VERSION: &str = "1";
+/// A key file has under 200 bytes. This leaves room for UTF-16 and odd spaces, and ends the read of a wrong file.
 const MAX_FILE: u64 = 4096;
 
 fn hex(key: &[u8; KEY_BYTES]) -> String {
@@ -26,7 +28,7 @@ fn unhex(name: &str, digits: &str) -> Result<[u8; KEY_BYTES]> {
 impl ServerKey {
     /// A new key from the system's random source.
     pub fn generate() -> Result<Self> {
-        super::entropy(None)().map(Self::from_secret)
+        entropy(None)().map(Self::from_secret)
     }
 
     /// Reads the text of a key file, however its lines were saved.

@@ -5,8 +5,10 @@ use crate::endpoint::Health;
 use crate::link::Reason;
 use crate::time::{Micros, SECOND};
 
-/// Lines beyond these are dropped until the next poll.
+/// Lines beyond these are dropped until the next poll, so that a log which is never polled stays bounded.
 const MAX_WAITING: usize = 4096;
+/// With its terminating zero, a line fits a C buffer of 1,024 bytes.
+const MAX_LINE_BYTES: usize = 1023;
 
 /// How much a line matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +35,16 @@ impl LogLevel {
 /// Takes one line, which has no control characters.
 pub type LogHook = Box<dyn FnMut(LogLevel, &str) + Send>;
 
+struct LogLine {
+    level: LogLevel,
+    text: String,
+}
+
 pub struct Log {
     hook: LogHook,
     seen: Health,
     next_look: Micros,
-    waiting: Vec<(LogLevel, String)>,
+    waiting: Vec<LogLine>,
 }
 
 impl Log {
@@ -48,14 +55,17 @@ impl Log {
     #[cold]
     pub fn say(&mut self, level: LogLevel, line: std::fmt::Arguments<'_>) {
         if self.waiting.len() < MAX_WAITING {
-            self.waiting.push((level, crate::link::printable(&line.to_string(), 1023)));
+            let text = crate::link::printable(&line.to_string(), MAX_LINE_BYTES);
+            self.waiting.push(LogLine { level, text });
         }
     }
 
     /// Runs the hook, at the end of a run of polls: there, what it throws can cost the engine no event.
     pub fn deliver(&mut self, now: Micros, refusals: Option<&mut Refusals>, health: impl FnOnce() -> Health) {
         self.watch(now, refusals, health);
-        self.waiting.drain(..).for_each(|(level, line)| (self.hook)(level, &line));
+        for line in self.waiting.drain(..) {
+            (self.hook)(line.level, &line.text);
+        }
     }
 
     /// Says what the counts have gained, at most once a second, so that no flood fills a log.

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 
-use super::batch::{Batch, Ends};
+use super::batch::{DatagramBatch, Ends};
 use super::refusals::{Cause, Refusals};
 use super::sources::Sources;
 use crate::link::{Address, Outbox};
@@ -59,7 +59,7 @@ impl Outlet {
             let local = self.sources.as_mut().and_then(|sources| sources.choose(to, datagram));
             Some((Ends { peer, local }, datagram))
         });
-        Batch::send(&self.socket, datagrams, |to, error| {
+        DatagramBatch::send(&self.socket, datagrams, |to, error| {
             self.refusals.add(to.into(), Cause::of(&error));
             // Linux gives one of these when the source is no longer an address of this host.
             if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::NetworkUnreachable) {

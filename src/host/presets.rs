@@ -1,6 +1,7 @@
 //! Typical links, for the simulator.
 
-use super::{Conditions, Stalls};
+use super::simulator::Conditions;
+use super::stalls::Stalls;
 use crate::time::{MILLISECOND, SECOND};
 
 /// A kind of link between a player and a server. The figures are for each direction.
@@ -20,13 +21,34 @@ pub enum Preset {
 impl Preset {
     /// All but its stalls, with a seed of 0.
     pub fn conditions(self) -> Conditions {
-        let (delay, jitter, loss, burst, bandwidth, queue) = match self {
-            Self::Lan => (500, 200, 0.0, 0.0, 0, 0),
-            Self::Dsl => (15 * MILLISECOND, 2 * MILLISECOND, 0.001, 0.0, 125_000, 200 * MILLISECOND),
-            Self::Wifi => (15 * MILLISECOND, 8 * MILLISECOND, 0.01, 2.0, 0, 0),
-            Self::Mobile => (40 * MILLISECOND, 15 * MILLISECOND, 0.01, 3.0, 250_000, 500 * MILLISECOND),
-        };
-        Conditions { delay, jitter, loss, burst, bandwidth, queue, ..Conditions::default() }
+        let perfect = Conditions::default();
+        match self {
+            Self::Lan => Conditions { delay: 500, jitter: 200, ..perfect },
+            Self::Dsl => Conditions {
+                delay: 15 * MILLISECOND,
+                jitter: 2 * MILLISECOND,
+                loss: 0.001,
+                bandwidth: 125_000,
+                queue: 200 * MILLISECOND,
+                ..perfect
+            },
+            Self::Wifi => Conditions {
+                delay: 15 * MILLISECOND,
+                jitter: 8 * MILLISECOND,
+                loss: 0.01,
+                burst: 2.0,
+                ..perfect
+            },
+            Self::Mobile => Conditions {
+                delay: 40 * MILLISECOND,
+                jitter: 15 * MILLISECOND,
+                loss: 0.01,
+                burst: 3.0,
+                bandwidth: 250_000,
+                queue: 500 * MILLISECOND,
+                ..perfect
+            },
+        }
     }
 
     /// Its stalls, if it has any.

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use super::entropy::entropy;
 use super::refusals::Cause;
 use super::socket::{Socket, resolve};
 use crate::error::{Error, Result, error};
@@ -42,7 +43,7 @@ impl Inquiry {
     fn new(address: &str, timeout: Micros) -> Result<Self> {
         crate::settings::check_range("timeout", timeout, 1..=60 * SECOND)?;
         let targets = resolve(address)?;
-        let secret = u64::from_le_bytes(super::entropy(None)()?.as_chunks().0[0]);
+        let secret = u64::from_le_bytes(entropy(None)()?.as_chunks().0[0]);
         Ok(Self { socket: Socket::toward(&targets)?, targets, timeout, secret, tries: Vec::new() })
     }
 

@@ -37,7 +37,7 @@ impl fmt::Display for Cause {
     }
 }
 
-struct Tally {
+struct CauseCount {
     cause: Cause,
     count: u64,
     last_to: Address,
@@ -48,7 +48,7 @@ pub struct Refusals {
     /// Since the last `take_count`.
     uncounted: u64,
     /// Since the last `report`, as is `others`.
-    tallies: Vec<Tally>,
+    tallies: Vec<CauseCount>,
     others: u64,
 }
 
@@ -60,7 +60,7 @@ impl Refusals {
             tally.count += 1;
             tally.last_to = to;
         } else if self.tallies.len() < MAX_CAUSES {
-            self.tallies.push(Tally { cause, count: 1, last_to: to });
+            self.tallies.push(CauseCount { cause, count: 1, last_to: to });
         } else {
             self.others += 1;
         }
@@ -78,7 +78,7 @@ impl Refusals {
 
     /// Gives a line for each cause since the last call.
     pub fn report(&mut self, mut say: impl FnMut(fmt::Arguments<'_>)) {
-        for Tally { cause, count, last_to } in self.tallies.drain(..) {
+        for CauseCount { cause, count, last_to } in self.tallies.drain(..) {
             say(format_args!("datagrams not sent: {count}, the last to {last_to}: {cause}"));
         }
         let others = std::mem::take(&mut self.others);

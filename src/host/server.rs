@@ -1,8 +1,10 @@
 //! The server's calls that need the clock or the socket.
 
+use super::driver::Host;
+use super::entropy::entropy;
+use super::log::LogLevel;
 use super::socket::Socket;
 use super::thread_pool::Threads;
-use super::{Host, LogLevel, entropy};
 use crate::error::Result;
 use crate::protocol::level::Level;
 use crate::server::{Peer, ServerConfig, ServerCore, ServerEvent};
@@ -61,7 +63,7 @@ impl Server {
         self.commit_with(time, false)
     }
 
-    /// The same for a tick at which game time jumps, forwards or back.
+    /// Ends a tick at which game time jumps to `time`, forwards or back, and sends the snapshots.
     pub fn commit_jump(&mut self, time: Micros) -> Result<()> {
         self.commit_with(time, true)
     }

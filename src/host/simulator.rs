@@ -3,16 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::Stalls;
+use super::stalls::Stalls;
 use crate::error::Result;
 use crate::link::Address;
 use crate::random::Random;
 use crate::settings::check_range;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
-/// Datagrams under way; more are lost.
+/// Datagrams under way; more are lost. It bounds the memory that a flood takes on a link with a long delay.
 const MAX_IN_TRANSIT: usize = 65536;
-/// The longest that a reordered datagram is held back.
+/// The longest that a reordered datagram is held back: several ticks, so that later ones overtake it.
 const REORDER_DELAY: Micros = 100 * MILLISECOND;
 
 /// What a link does to the datagrams of each direction. The default is a perfect link.
@@ -50,6 +50,21 @@ impl Conditions {
     }
 }
 
+/// Ordered by time of arrival, and then by order of sending.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct InTransit {
+    arrival: Micros,
+    sequence: u64,
+    /// An index into `Simulator::buffers`.
+    buffer: usize,
+}
+
+#[derive(Default)]
+struct HeldDatagram {
+    peer: Address,
+    bytes: Vec<u8>,
+}
+
 /// Holds datagrams until their time, and loses, repeats, reorders and stalls them.
 pub struct Simulator {
     conditions: Conditions,
@@ -59,10 +74,9 @@ pub struct Simulator {
     losing: bool,
     /// When the bottleneck is next free.
     busy_until: Micros,
-    /// Arrival time, order of sending, and an index into `buffers`.
-    in_transit: BinaryHeap<Reverse<(Micros, u64, usize)>>,
+    in_transit: BinaryHeap<Reverse<InTransit>>,
     sent: u64,
-    buffers: Vec<(Address, Vec<u8>)>,
+    buffers: Vec<HeldDatagram>,
     free: Vec<usize>,
 }
 
@@ -93,7 +107,8 @@ impl Simulator {
 
     /// Makes the link stall for later datagrams. Links with equal stalls, seeds and clocks stall together.
     pub fn set_stalls(&mut self, stalls: Stalls, seed: u64) {
-        (self.stalls, self.stall_seed) = (stalls, seed);
+        self.stalls = stalls;
+        self.stall_seed = seed;
     }
 
     /// Two states, good and losing, whose long-run share of losses is `loss`.
@@ -131,30 +146,87 @@ impl Simulator {
                 self.buffers.push(Default::default());
                 self.buffers.len() - 1
             });
-            let (address, bytes) = &mut self.buffers[index];
-            *address = peer;
-            datagram.clone_into(bytes);
+            let buffer = &mut self.buffers[index];
+            buffer.peer = peer;
+            datagram.clone_into(&mut buffer.bytes);
             self.sent += 1;
             let due = leaves + (delay + (varied + held) as i64).max(0);
-            self.in_transit.push(Reverse((self.stalls.release(self.stall_seed, due), self.sent, index)));
+            let arrival = self.stalls.release(self.stall_seed, due);
+            self.in_transit.push(Reverse(InTransit { arrival, sequence: self.sent, buffer: index }));
         }
     }
 
     /// Loses all that is under way.
     pub(super) fn clear(&mut self) {
-        self.free.extend(self.in_transit.drain().map(|Reverse((.., index))| index));
+        self.free.extend(self.in_transit.drain().map(|Reverse(lost)| lost.buffer));
     }
 
     /// When the next datagram arrives.
     pub fn next_arrival(&self) -> Option<Micros> {
-        self.in_transit.peek().map(|&Reverse((at, ..))| at)
+        self.in_transit.peek().map(|Reverse(next)| next.arrival)
     }
 
     /// The next datagram that has arrived by `now`, and when it did.
     pub fn pop(&mut self, now: Micros) -> Option<(Micros, Address, &[u8])> {
         self.next_arrival().filter(|&at| at <= now)?;
-        let Reverse((at, _, index)) = self.in_transit.pop()?;
-        self.free.push(index);
-        Some((at, self.buffers[index].0, &self.buffers[index].1))
+        let Reverse(next) = self.in_transit.pop()?;
+        self.free.push(next.buffer);
+        let held = &self.buffers[next.buffer];
+        Some((next.arrival, held.peer, &held.bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STALLS: Stalls = Stalls::new(200 * MILLISECOND, 2 * SECOND);
+
+    /// Sends a datagram each millisecond for a minute. Gives when each arrived, and when it was sent.
+    fn arrivals(conditions: Conditions, stalls: Stalls, seed: u64) -> Vec<(Micros, Micros)> {
+        let mut link = Simulator::new(conditions);
+        link.set_stalls(stalls, seed);
+        for now in (0..60_000).map(|step| step * MILLISECOND) {
+            link.push(now, Address::default(), &now.to_le_bytes());
+        }
+        let sent = |bytes: &[u8]| Micros::from_le_bytes(bytes.try_into().unwrap());
+        std::iter::from_fn(|| link.pop(Micros::MAX).map(|(at, _, bytes)| (at, sent(bytes)))).collect()
+    }
+
+    fn stall_ends(arrivals: &[(Micros, Micros)]) -> Vec<Micros> {
+        let silences = arrivals.windows(2).filter(|pair| pair[1].0 - pair[0].0 >= STALLS.length);
+        silences.map(|pair| pair[1].0).collect()
+    }
+
+    #[test]
+    fn a_stall_loses_nothing_and_ends_in_the_order_of_sending() {
+        let jittery = Conditions { delay: 5000, jitter: 5000, ..Conditions::default() };
+        let arrivals = arrivals(jittery, STALLS, 1);
+        let ends = stall_ends(&arrivals);
+        assert_eq!((arrivals.len(), ends.len()), (60_000, 30));
+        assert!(ends.windows(2).any(|pair| (pair[1] - pair[0] - STALLS.spacing).abs() > SECOND / 2));
+        for end in ends {
+            let held: Vec<_> = arrivals.iter().filter(|(at, _)| *at == end).collect();
+            assert!(held.is_sorted() && (190..=210).contains(&held.len()));
+        }
+    }
+
+    #[test]
+    fn only_their_own_seed_places_stalls() {
+        let other = Conditions { delay: 3000, loss: 0.2, seed: 9, ..Conditions::default() };
+        let ends = |conditions, seed| stall_ends(&arrivals(conditions, STALLS, seed));
+        assert_eq!(ends(Conditions::default(), 1), ends(other, 1));
+        assert_ne!(ends(other, 1), ends(other, 2));
+    }
+
+    #[test]
+    fn stalls_leave_the_other_faults_alone() {
+        let bad = Conditions { jitter: 9000, loss: 0.1, burst: 3.0, duplicate: 0.1, ..Conditions::default() };
+        let mut expected = arrivals(bad, Stalls::default(), 1);
+        for (at, _) in &mut expected {
+            *at = STALLS.release(1, *at);
+        }
+        expected.sort();
+        assert_eq!(arrivals(bad, STALLS, 1), expected);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use socket2::{Domain, Protocol, Type};
 
-use super::batch::{Batch, Ends, report_local_addresses};
+use super::batch::{DatagramBatch, Ends, report_local_addresses};
 use super::outlet::Outlet;
 use super::refusals::Refusals;
 use crate::error::{Error, Result, ensure, error};
@@ -20,18 +20,18 @@ const BUFFER_BYTES: usize = 4 << 20;
 const LEAST_BUFFER_BYTES: usize = 256 << 10;
 /// Datagrams taken in one call, so that a flood cannot hold the caller.
 const MAX_PER_DRAIN: usize = 16384;
-/// Addresses of one name that a client tries.
+/// Addresses of one name that a client tries: room for two of each IP version.
 const MAX_CANDIDATES: usize = 4;
 
 pub struct Socket {
     socket: Arc<UdpSocket>,
-    batch: Batch,
+    batch: DatagramBatch,
     outlet: Outlet,
-    role: Role,
+    role: SocketRole,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum SocketRole {
     Listening,
     Asking,
     /// A client's, in the child of a fork.
@@ -68,27 +68,25 @@ impl Socket {
             Some(port) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
             None => resolve(text)?,
         };
-        Self::bind_first(&candidates, |address| Self::bind(address, Role::Listening))
+        Self::bind_first(&candidates, |address| Self::bind(address, SocketRole::Listening))
             .map_err(|cause| Error::system(format_args!("listen on '{text}'"), cause))
     }
 
     /// A socket from which `servers` can be reached; it stays on loopback if they do.
     pub fn toward(servers: &[SocketAddr]) -> Result<Self> {
         let all = |holds: fn(&SocketAddr) -> bool| servers.iter().all(holds);
-        let (v6, v4) = (IpAddr::from(Ipv6Addr::UNSPECIFIED), IpAddr::from(Ipv4Addr::UNSPECIFIED));
-        let candidates = match (
-            all(SocketAddr::is_ipv4),
-            all(SocketAddr::is_ipv6),
-            all(|server| server.ip().is_loopback()),
-        ) {
-            (true, _, true) => vec![Ipv4Addr::LOCALHOST.into()],
-            (_, true, true) => vec![Ipv6Addr::LOCALHOST.into()],
-            (true, ..) => vec![v4],
-            (_, true, _) => vec![v6],
-            _ => vec![v6, v4],
+        let v6 = IpAddr::from(Ipv6Addr::UNSPECIFIED);
+        let v4 = IpAddr::from(Ipv4Addr::UNSPECIFIED);
+        let on_loopback = all(|server| server.ip().is_loopback());
+        let candidates = if all(SocketAddr::is_ipv4) {
+            vec![if on_loopback { Ipv4Addr::LOCALHOST.into() } else { v4 }]
+        } else if all(SocketAddr::is_ipv6) {
+            vec![if on_loopback { Ipv6Addr::LOCALHOST.into() } else { v6 }]
+        } else {
+            vec![v6, v4]
         };
         let candidates: Vec<_> = candidates.into_iter().map(|ip| SocketAddr::new(ip, 0)).collect();
-        Self::bind_first(&candidates, |address| Self::bind(address, Role::Asking))
+        Self::bind_first(&candidates, |address| Self::bind(address, SocketRole::Asking))
             .map_err(|cause| Error::system("open a UDP socket", cause))
     }
 
@@ -107,7 +105,7 @@ impl Socket {
         result
     }
 
-    fn bind(address: SocketAddr, role: Role) -> std::io::Result<Self> {
+    fn bind(address: SocketAddr, role: SocketRole) -> std::io::Result<Self> {
         let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
         if address.is_ipv6() {
             // Windows and some BSDs default to IPv6 only.
@@ -116,28 +114,30 @@ impl Socket {
         grow_buffer(|bytes| socket.set_recv_buffer_size(bytes));
         grow_buffer(|bytes| socket.set_send_buffer_size(bytes));
         socket.set_nonblocking(true)?;
-        let has_many_addresses = role == Role::Listening && address.ip().to_canonical().is_unspecified();
+        let has_many_addresses =
+            role == SocketRole::Listening && address.ip().to_canonical().is_unspecified();
         let picks_sources = has_many_addresses && report_local_addresses(&socket, address.is_ipv6());
         socket.bind(&address.into())?;
         let socket = Arc::new(UdpSocket::from(socket));
         let outlet = Outlet::new(Arc::clone(&socket), address.is_ipv6(), picks_sources);
-        Ok(Self { socket, batch: Batch::new(picks_sources), outlet, role })
+        Ok(Self { socket, batch: DatagramBatch::new(picks_sources), outlet, role })
     }
 
-    /// The same socket and buffers of its own, for another thread. What that takes must be given to [`Outlet::note`].
-    pub(super) fn duplicate(&self) -> Result<(UdpSocket, Batch)> {
+    /// A handle to this socket, with buffers of its own, for another thread. What that takes must be given to
+    /// [`Outlet::note`].
+    pub(super) fn duplicate(&self) -> Result<(UdpSocket, DatagramBatch)> {
         let socket = self.socket.try_clone().and_then(|socket| socket.set_nonblocking(true).map(|()| socket));
         let socket = socket.map_err(|cause| Error::system("share the socket", cause))?;
-        Ok((socket, Batch::new(self.outlet.picks_sources())))
+        Ok((socket, DatagramBatch::new(self.outlet.picks_sources())))
     }
 
     pub(super) fn is_listening(&self) -> bool {
-        self.role == Role::Listening
+        self.role == SocketRole::Listening
     }
 
     /// Leaves what arrives to another process that shares the socket.
     pub(super) fn stop_reading(&mut self) {
-        self.role = Role::Unread;
+        self.role = SocketRole::Unread;
     }
 
     pub fn udp(&self) -> &UdpSocket {
@@ -151,7 +151,7 @@ impl Socket {
 
     /// Passes each waiting datagram to `each`, which must give it to [`Outlet::note`].
     pub(super) fn drain_to_answer(&mut self, mut each: impl FnMut(&mut Outlet, Ends, &[u8])) {
-        if self.role != Role::Unread {
+        if self.role != SocketRole::Unread {
             drain(&self.socket, &mut self.batch, |ends, datagram| each(&mut self.outlet, ends, datagram));
         }
     }
@@ -173,19 +173,19 @@ impl Socket {
     /// Sleeps until a datagram waits, or for `timeout`.
     pub fn wait(&self, timeout: Micros) {
         match self.role {
-            Role::Unread => std::thread::sleep(Duration::from_micros(timeout.max(0) as u64)),
+            SocketRole::Unread => std::thread::sleep(Duration::from_micros(timeout.max(0) as u64)),
             _ => super::readiness::wait(&self.socket, timeout),
         }
     }
 }
 
 /// Passes each waiting datagram to `each`.
-pub(super) fn drain(socket: &UdpSocket, batch: &mut Batch, mut each: impl FnMut(Ends, &[u8])) {
+pub(super) fn drain(socket: &UdpSocket, batch: &mut DatagramBatch, mut each: impl FnMut(Ends, &[u8])) {
     let mut taken = 0;
     while taken < MAX_PER_DRAIN {
         match batch.receive(socket, &mut each) {
-            Ok((_, true)) => return,
-            Ok((count, false)) => taken += count,
+            Ok(received) if received.is_all => return,
+            Ok(received) => taken += received.count,
             Err(cause) if cause.kind() == ErrorKind::WouldBlock => return,
             // An ICMP error for an earlier send, or an oversized datagram on Windows: more may wait behind it.
             Err(_) => taken += 1,

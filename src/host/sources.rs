@@ -12,12 +12,12 @@ const _: () = assert!(GENERATION > crate::protocol::MAX_CLIENTS as usize * 3 / 2
 
 /// Keeps at least the last [`GENERATION`] peers that were used, and at most twice as many.
 #[derive(Default)]
-struct Table {
+struct RecentPeers {
     young: HashMap<Address, Option<Local>>,
     old: HashMap<Address, Option<Local>>,
 }
 
-impl Table {
+impl RecentPeers {
     fn find(&mut self, peer: Address) -> Option<&mut Option<Local>> {
         if !self.young.contains_key(&peer) {
             let local = *self.old.get(&peer)?;
@@ -39,8 +39,8 @@ impl Table {
 /// takes a handshake, so spoofed sources cannot push a session out.
 #[derive(Default)]
 pub struct Sources {
-    heard: Table,
-    sessions: Table,
+    heard: RecentPeers,
+    sessions: RecentPeers,
 }
 
 fn is_session(datagram: &[u8]) -> bool {

@@ -5,6 +5,7 @@ use crate::random::Random;
 use crate::settings::check_range;
 use crate::time::{Micros, SECOND};
 
+/// That of the Wi-Fi preset.
 const DEFAULT_SPACING: Micros = 10 * SECOND;
 
 /// A stalled link holds what is due, and then delivers it all in the order of sending. The default never stalls.
@@ -27,7 +28,8 @@ impl Stalls {
     pub fn check(&self) -> Result<()> {
         check_range("stall_length", self.length, 0..=60 * SECOND)?;
         check_range("stall_spacing", self.spacing, 0..=3600 * SECOND)?;
-        let (length, spacing) = (self.length, self.period());
+        let length = self.length;
+        let spacing = self.period();
         ensure!(
             length < spacing,
             Argument,
@@ -60,56 +62,6 @@ impl Stalls {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::MILLISECOND;
-    use crate::{Address, Conditions, Simulator};
-
-    const STALLS: Stalls = Stalls::new(200 * MILLISECOND, 2 * SECOND);
-
-    /// Sends a datagram each millisecond for a minute. Gives when each arrived, and when it was sent.
-    fn arrivals(conditions: Conditions, stalls: Stalls, seed: u64) -> Vec<(Micros, Micros)> {
-        let mut link = Simulator::new(conditions);
-        link.set_stalls(stalls, seed);
-        for now in (0..60_000).map(|step| step * MILLISECOND) {
-            link.push(now, Address::default(), &now.to_le_bytes());
-        }
-        let sent = |bytes: &[u8]| Micros::from_le_bytes(bytes.try_into().unwrap());
-        std::iter::from_fn(|| link.pop(Micros::MAX).map(|(at, _, bytes)| (at, sent(bytes)))).collect()
-    }
-
-    fn stall_ends(arrivals: &[(Micros, Micros)]) -> Vec<Micros> {
-        let silences = arrivals.windows(2).filter(|pair| pair[1].0 - pair[0].0 >= STALLS.length);
-        silences.map(|pair| pair[1].0).collect()
-    }
-
-    #[test]
-    fn a_stall_loses_nothing_and_ends_in_the_order_of_sending() {
-        let jittery = Conditions { delay: 5000, jitter: 5000, ..Conditions::default() };
-        let arrivals = arrivals(jittery, STALLS, 1);
-        let ends = stall_ends(&arrivals);
-        assert_eq!((arrivals.len(), ends.len()), (60_000, 30));
-        assert!(ends.windows(2).any(|pair| (pair[1] - pair[0] - STALLS.spacing).abs() > SECOND / 2));
-        for end in ends {
-            let held: Vec<_> = arrivals.iter().filter(|(at, _)| *at == end).collect();
-            assert!(held.is_sorted() && (190..=210).contains(&held.len()));
-        }
-    }
-
-    #[test]
-    fn only_their_own_seed_places_stalls() {
-        let other = Conditions { delay: 3000, loss: 0.2, seed: 9, ..Conditions::default() };
-        let ends = |conditions, seed| stall_ends(&arrivals(conditions, STALLS, seed));
-        assert_eq!(ends(Conditions::default(), 1), ends(other, 1));
-        assert_ne!(ends(other, 1), ends(other, 2));
-    }
-
-    #[test]
-    fn stalls_leave_the_other_faults_alone() {
-        let bad = Conditions { jitter: 9000, loss: 0.1, burst: 3.0, duplicate: 0.1, ..Conditions::default() };
-        let mut expected = arrivals(bad, Stalls::default(), 1);
-        expected.iter_mut().for_each(|(at, _)| *at = STALLS.release(1, *at));
-        expected.sort();
-        assert_eq!(arrivals(bad, STALLS, 1), expected);
-    }
 
     #[test]
     fn a_stall_is_shorter_than_its_spacing() {

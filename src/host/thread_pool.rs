@@ -26,7 +26,8 @@ impl Pool {
         let (report, outcomes) = bounded(count);
         let mut pool = Self { tasks, outcomes, threads: Vec::new() };
         for _ in 0..count {
-            let (inbox, report) = (inbox.clone(), report.clone());
+            let inbox = inbox.clone();
+            let report = report.clone();
             let work = move || {
                 for task in inbox {
                     _ = report.send(catch_unwind(AssertUnwindSafe(task)));

@@ -9,7 +9,7 @@ use std::os::fd::AsRawFd;
 use libc::{c_int, in_pktinfo, in6_pktinfo};
 use socket2::Socket;
 
-use super::Local;
+use super::datagram::Local;
 
 /// Asks for the local address of each datagram, and returns whether the system can give it.
 ///
@@ -30,12 +30,12 @@ fn enable(socket: &Socket, level: c_int, option: c_int) -> Result<()> {
 }
 
 const fn space<T>() -> usize {
-    // SAFETY: it is only arithmetic.
+    // SAFETY: `CMSG_SPACE` only rounds and adds sizes; it touches no memory.
     unsafe { libc::CMSG_SPACE(size_of::<T>() as _) as usize }
 }
 
 const fn length<T>() -> usize {
-    // SAFETY: it is only arithmetic.
+    // SAFETY: `CMSG_LEN` only adds a header's size to this one; it touches no memory.
     unsafe { libc::CMSG_LEN(size_of::<T>() as _) as usize }
 }
 
@@ -88,26 +88,28 @@ impl Control {
 /// # Safety
 /// The kernel has filled `message`, and its control buffer is a live [`Control`] or null.
 pub unsafe fn local_address(message: &libc::msghdr) -> Option<Local> {
-    // SAFETY: the caller's contract. The macros give null or a header inside the buffer, and a header's length is
-    // checked before its data is read.
-    unsafe {
-        let mut next = libc::CMSG_FIRSTHDR(message);
-        while let Some(header) = next.as_ref() {
-            let holds = |bytes: usize| header.cmsg_len >= bytes as _;
-            match (header.cmsg_level, header.cmsg_type) {
-                (libc::IPPROTO_IP, libc::IP_PKTINFO) if holds(length::<in_pktinfo>()) => {
-                    return from_ipv4(libc::CMSG_DATA(next).cast::<in_pktinfo>().read_unaligned());
-                }
-                (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) if holds(length::<in6_pktinfo>()) => {
-                    let local = from_ipv6(libc::CMSG_DATA(next).cast::<in6_pktinfo>().read_unaligned());
-                    if local.is_some() {
-                        return local;
-                    }
-                }
-                _ => {}
+    // SAFETY: the caller promises that `message` names a live control buffer and the length filled, or none.
+    let mut next = unsafe { libc::CMSG_FIRSTHDR(message) };
+    // SAFETY: `next` is null or a whole, aligned header inside a `Control`, all of whose bytes are initialised.
+    while let Some(header) = unsafe { next.as_ref() } {
+        let holds = |bytes: usize| header.cmsg_len >= bytes as _;
+        match (header.cmsg_level, header.cmsg_type) {
+            (libc::IPPROTO_IP, libc::IP_PKTINFO) if holds(length::<in_pktinfo>()) => {
+                // SAFETY: the header's length says that the kernel wrote a whole `in_pktinfo` behind it.
+                return from_ipv4(unsafe { libc::CMSG_DATA(next).cast::<in_pktinfo>().read_unaligned() });
             }
-            next = libc::CMSG_NXTHDR(message, next);
+            (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) if holds(length::<in6_pktinfo>()) => {
+                // SAFETY: the header's length says that the kernel wrote a whole `in6_pktinfo` behind it.
+                let local =
+                    from_ipv6(unsafe { libc::CMSG_DATA(next).cast::<in6_pktinfo>().read_unaligned() });
+                if local.is_some() {
+                    return local;
+                }
+            }
+            _ => {}
         }
+        // SAFETY: `next` is a header of `message`, and the macro gives null rather than step past the buffer.
+        next = unsafe { libc::CMSG_NXTHDR(message, next) };
     }
     None
 }

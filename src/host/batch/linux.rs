@@ -8,8 +8,9 @@ use std::net::{SocketAddr, SocketAddrV6, UdpSocket};
 use std::os::fd::AsRawFd;
 
 use super::control::{Control, local_address};
-use super::{Ends, RECEIVE_BYTES};
+use super::datagram::{Ends, RECEIVE_BYTES, Received};
 
+/// Datagrams to a system call: enough to spread its cost, while the headers still fit in a few KiB of stack.
 const BATCH: usize = 32;
 
 #[repr(C)]
@@ -34,7 +35,8 @@ impl Headers {
 
     /// Points each of the first `count` messages at its own vector and address. `self` must not move afterwards.
     fn link(&mut self, count: usize) -> *mut libc::mmsghdr {
-        let (vectors, addresses) = (self.vectors.as_mut_ptr(), self.addresses.as_mut_ptr());
+        let vectors = self.vectors.as_mut_ptr();
+        let addresses = self.addresses.as_mut_ptr();
         for (index, message) in self.messages[..count].iter_mut().enumerate() {
             message.msg_hdr.msg_iov = vectors.wrapping_add(index);
             message.msg_hdr.msg_iovlen = 1;
@@ -80,24 +82,20 @@ impl RawAddress {
     }
 }
 
-pub struct Batch {
+pub struct DatagramBatch {
     buffers: Vec<u8>,
     /// One for each buffer, or none if the socket does not report local addresses.
     controls: Vec<Control>,
 }
 
-impl Batch {
+impl DatagramBatch {
     pub fn new(has_local_addresses: bool) -> Self {
         let controls = vec![Control::EMPTY; if has_local_addresses { BATCH } else { 0 }];
         Self { buffers: vec![0; BATCH * RECEIVE_BYTES], controls }
     }
 
-    /// Returns how many datagrams it took, and whether that is known to be all.
-    pub fn receive(
-        &mut self,
-        socket: &UdpSocket,
-        mut each: impl FnMut(Ends, &[u8]),
-    ) -> Result<(usize, bool)> {
+    /// Passes the datagrams of one system call to `each`.
+    pub fn receive(&mut self, socket: &UdpSocket, mut each: impl FnMut(Ends, &[u8])) -> Result<Received> {
         let mut headers = Headers::new();
         for (vector, buffer) in headers.vectors.iter_mut().zip(self.buffers.chunks_exact_mut(RECEIVE_BYTES)) {
             *vector = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: RECEIVE_BYTES };
@@ -120,7 +118,7 @@ impl Batch {
                 each(Ends { peer: headers.addresses[index].get(), local }, &buffer[..length]);
             }
         }
-        Ok((count, count < BATCH))
+        Ok(Received { count, is_all: count < BATCH })
     }
 
     pub fn send<'a>(
@@ -145,7 +143,8 @@ impl Batch {
                 }
                 count += 1;
             }
-            let (messages, mut sent) = (headers.link(count), 0);
+            let messages = headers.link(count);
+            let mut sent = 0;
             while sent < count {
                 // SAFETY: the messages from `sent` to `count` point at live addresses and controls, and at datagrams
                 // that outlive this call; the kernel only reads those.

@@ -7,7 +7,7 @@ const NONE: usize = usize::MAX;
 const ESCAPE: usize = 0;
 
 #[derive(Clone, Copy)]
-struct Node {
+struct HuffmanNode {
     weight: u32,
     parent: usize,
     /// A leaf has none.
@@ -17,8 +17,16 @@ struct Node {
     rank: usize,
 }
 
+/// Where the tree points at a node.
+#[derive(Clone, Copy)]
+struct Place {
+    /// `NONE` for the root.
+    parent: usize,
+    side: usize,
+}
+
 struct Tree {
-    nodes: Vec<Node>,
+    nodes: Vec<HuffmanNode>,
     /// Highest first, so that new nodes enter near the end. The escape is not in it.
     list: Vec<usize>,
     leaves: [usize; 256],
@@ -27,42 +35,45 @@ struct Tree {
 
 impl Tree {
     fn new() -> Self {
-        let escape = Node { weight: 0, parent: NONE, children: [NONE; 2], byte: 0, rank: NONE };
+        let escape = HuffmanNode { weight: 0, parent: NONE, children: [NONE; 2], byte: 0, rank: NONE };
         Self { nodes: vec![escape], list: Vec::new(), leaves: [NONE; 256], root: ESCAPE }
     }
 
-    /// Where the tree points at `node`: its parent, and the side.
-    fn place(&self, node: usize) -> (usize, usize) {
+    fn place(&self, node: usize) -> Place {
         let parent = self.nodes[node].parent;
-        (parent, self.nodes.get(parent).map_or(0, |parent| usize::from(parent.children[1] == node)))
+        let side = self.nodes.get(parent).map_or(0, |parent| usize::from(parent.children[1] == node));
+        Place { parent, side }
     }
 
-    fn hang(&mut self, node: usize, (parent, side): (usize, usize)) {
+    fn hang(&mut self, node: usize, Place { parent, side }: Place) {
         self.nodes[node].parent = parent;
         *self.nodes.get_mut(parent).map_or(&mut self.root, |parent| &mut parent.children[side]) = node;
     }
 
     fn swap_ranks(&mut self, a: usize, b: usize) {
-        let (first, second) = (self.nodes[a].rank, self.nodes[b].rank);
+        let first = self.nodes[a].rank;
+        let second = self.nodes[b].rank;
         self.list.swap(first, second);
-        (self.nodes[a].rank, self.nodes[b].rank) = (second, first);
+        self.nodes[a].rank = second;
+        self.nodes[b].rank = first;
     }
 
     fn raise(&mut self, node: usize) {
-        let Node { weight, rank, parent, .. } = self.nodes[node];
+        let HuffmanNode { weight, rank, parent, .. } = self.nodes[node];
         let run = self.list[..rank].iter().rev().take_while(|&&above| self.nodes[above].weight == weight);
         if let Some(&last) = run.last() {
             if last != parent {
-                let places = (self.place(last), self.place(node));
-                self.hang(node, places.0);
-                self.hang(last, places.1);
+                let last_place = self.place(last);
+                let node_place = self.place(node);
+                self.hang(node, last_place);
+                self.hang(last, node_place);
             }
             self.swap_ranks(node, last);
         }
         self.nodes[node].weight += 1;
         if self.nodes[node].parent != NONE {
             self.raise(self.nodes[node].parent);
-            let Node { parent, rank, .. } = self.nodes[node];
+            let HuffmanNode { parent, rank, .. } = self.nodes[node];
             if self.list.get(rank + 1) == Some(&parent) {
                 self.swap_ranks(node, parent);
             }
@@ -73,9 +84,11 @@ impl Tree {
         if self.leaves[usize::from(byte)] != NONE {
             return self.raise(self.leaves[usize::from(byte)]);
         }
-        let (branch, leaf, place) = (self.nodes.len(), self.nodes.len() + 1, self.place(ESCAPE));
+        let branch = self.nodes.len();
+        let leaf = self.nodes.len() + 1;
+        let place = self.place(ESCAPE);
         for node in [branch, leaf] {
-            self.nodes.push(Node {
+            self.nodes.push(HuffmanNode {
                 weight: 1,
                 parent: NONE,
                 children: [NONE; 2],
@@ -86,15 +99,15 @@ impl Tree {
         }
         self.leaves[usize::from(byte)] = leaf;
         self.hang(branch, place);
-        self.hang(ESCAPE, (branch, 0));
-        self.hang(leaf, (branch, 1));
-        if place.0 != NONE {
-            self.raise(place.0);
+        self.hang(ESCAPE, Place { parent: branch, side: 0 });
+        self.hang(leaf, Place { parent: branch, side: 1 });
+        if place.parent != NONE {
+            self.raise(place.parent);
         }
     }
 
     fn write_path(&self, node: usize, writer: &mut BitWriter<'_>) {
-        let (parent, side) = self.place(node);
+        let Place { parent, side } = self.place(node);
         if parent != NONE {
             self.write_path(parent, writer);
             writer.flag(side == 1);
@@ -125,7 +138,9 @@ pub fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// Undoes [`compress`].
 pub fn decompress(coded: &[u8]) -> Result<Vec<u8>> {
-    let (mut tree, mut reader, mut bytes) = (Tree::new(), BitReader::new(coded), Vec::new());
+    let mut tree = Tree::new();
+    let mut reader = BitReader::new(coded);
+    let mut bytes = Vec::new();
     let length = (reader.take(16) as u16).swap_bytes();
     while reader.check().is_ok() && bytes.len() < length.into() {
         let mut node = tree.root;

@@ -3,7 +3,9 @@
 use crate::error::{Result, ensure, error};
 use crate::{Map, NOWHERE};
 
+/// The entries of the file's directory.
 const LUMPS: usize = 17;
+/// Clusters and areas are numbered below this, so that a damaged leaf cannot ask for huge tables.
 const MOST_NUMBERED: i32 = 65536;
 
 struct Plane {
@@ -11,7 +13,7 @@ struct Plane {
     distance: f32,
 }
 
-struct Node {
+struct BspNode {
     plane: usize,
     /// Front, then back. A negative child `c` is leaf `-1 - c`.
     children: [i32; 2],
@@ -20,7 +22,7 @@ struct Node {
 /// A map's tree and its cluster-to-cluster table.
 pub struct Bsp {
     planes: Vec<Plane>,
-    nodes: Vec<Node>,
+    nodes: Vec<BspNode>,
     /// Each leaf's cluster and area.
     leaves: Vec<[u32; 2]>,
     rows: Vec<u8>,
@@ -35,7 +37,7 @@ pub struct Bsp {
 pub struct Touched {
     /// Empty if the box is inside solid.
     pub clusters: Vec<u32>,
-    /// The same.
+    /// Empty if the box touches no leaf that is in an area.
     pub areas: Vec<u32>,
     pending: Vec<i32>,
 }
@@ -79,7 +81,7 @@ impl Bsp {
             normal: [0, 1, 2].map(|axis| float(record, axis)),
             distance: float(record, 3),
         };
-        let node = |record: &[u8]| Node {
+        let node = |record: &[u8]| BspNode {
             plane: integer(record, 0) as u32 as usize,
             children: [1, 2].map(|side| integer(record, side)),
         };
@@ -158,7 +160,8 @@ impl Bsp {
             Format,
             "the vis lump is shorter than its {count} rows"
         );
-        (self.rows, self.row_bytes) = (rows[..self.cluster_count * row_bytes].to_vec(), row_bytes);
+        self.rows = rows[..self.cluster_count * row_bytes].to_vec();
+        self.row_bytes = row_bytes;
         Ok(())
     }
 
@@ -176,7 +179,8 @@ impl Bsp {
     pub fn locate(&self, point: [f32; 3]) -> [u32; 2] {
         let mut at = 0;
         while let Ok(index) = usize::try_from(at) {
-            let (node, plane) = (&self.nodes[index], &self.planes[self.nodes[index].plane]);
+            let node = &self.nodes[index];
+            let plane = &self.planes[node.plane];
             at = node.children[usize::from(plane.dot(point) < plane.distance)];
         }
         self.leaves[!at as usize]

@@ -4,12 +4,15 @@ use super::message::MAX_MESSAGE;
 use crate::error::{Result, ensure, error};
 use crate::link::{Address, Outbox};
 
+/// The original's size. A shorter fragment ends a message, so both ends must agree on it.
 const FRAGMENT: usize = 1300;
+/// Set in a fragment's sequence number.
 const FRAGMENT_BIT: u32 = 1 << 31;
 
 /// Scrambles or unscrambles a legacy message from `start` on.
 pub fn scramble(message: &mut [u8], start: usize, key: i32, text: &str) {
-    let (mut key, mut characters) = (key as u8, text.bytes().cycle());
+    let mut key = key as u8;
+    let mut characters = text.bytes().cycle();
     for (offset, byte) in message.iter_mut().enumerate().skip(start) {
         key ^= characters.next().unwrap_or(0) << (offset & 1);
         *byte ^= key;
@@ -22,19 +25,25 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N]> {
     Ok(*head)
 }
 
+/// The message whose fragments are arriving.
 #[derive(Default)]
-pub struct Channel {
+struct PartialMessage {
+    sequence: u32,
+    bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Netchan {
     pub challenge: i32,
     pub qport: u16,
     pub checksums: bool,
     /// The newest message that could be read. The caller moves it, so that junk cannot shut out the server.
     pub received: i32,
     sent: u32,
-    /// The message whose fragments are arriving, and those so far.
-    partial: (u32, Vec<u8>),
+    partial: PartialMessage,
 }
 
-impl Channel {
+impl Netchan {
     fn checksum(&self, sequence: u32) -> [u8; 4] {
         let challenge = self.challenge as u32;
         (challenge ^ (sequence & !FRAGMENT_BIT).wrapping_mul(challenge)).to_le_bytes()
@@ -47,7 +56,8 @@ impl Channel {
 
     pub fn send(&mut self, message: &[u8], to: Address, outbox: &mut Outbox) {
         self.sent = (self.sent + 1) & !FRAGMENT_BIT;
-        let (cut, checksum) = (message.len() >= FRAGMENT, self.checksum(self.sent));
+        let cut = message.len() >= FRAGMENT;
+        let checksum = self.checksum(self.sent);
         let sequence = if cut { self.sent | FRAGMENT_BIT } else { self.sent };
         for offset in (0..=message.len()).step_by(FRAGMENT) {
             let piece = &message[offset..message.len().min(offset + FRAGMENT)];
@@ -73,19 +83,25 @@ impl Channel {
             return Ok(Some((sequence as i32, datagram.into())));
         }
         let place = u32::from_le_bytes(take(&mut datagram)?) as usize;
-        let (offset, length, (number, held)) = (place & 0xffff, place >> 16, &mut self.partial);
+        let offset = place & 0xffff;
+        let length = place >> 16;
+        let partial = &mut self.partial;
         ensure!(
             length == datagram.len() && length <= FRAGMENT && offset + length <= MAX_MESSAGE,
             Format,
             "its fragment has a wrong length"
         );
-        if *number != sequence && offset == 0 {
-            *number = sequence;
-            held.clear();
+        if partial.sequence != sequence && offset == 0 {
+            partial.sequence = sequence;
+            partial.bytes.clear();
         }
-        ensure!(*number == sequence && offset == held.len(), Format, "its fragment is out of order");
-        held.extend_from_slice(datagram);
-        Ok((length < FRAGMENT).then(|| (sequence as i32, std::mem::take(held))))
+        ensure!(
+            partial.sequence == sequence && offset == partial.bytes.len(),
+            Format,
+            "its fragment is out of order"
+        );
+        partial.bytes.extend_from_slice(datagram);
+        Ok((length < FRAGMENT).then(|| (sequence as i32, std::mem::take(&mut partial.bytes))))
     }
 }
 
@@ -93,8 +109,8 @@ impl Channel {
 mod tests {
     use super::*;
 
-    fn channel(checksums: bool) -> Channel {
-        Channel { challenge: -77, qport: 0x1234, checksums, sent: 4, ..Channel::default() }
+    fn channel(checksums: bool) -> Netchan {
+        Netchan { challenge: -77, qport: 0x1234, checksums, sent: 4, ..Netchan::default() }
     }
 
     /// As a server would send it, which is without the qport.
@@ -110,7 +126,8 @@ mod tests {
         for (length, count) in [(1, 1), (1299, 1), (1300, 2), (1301, 2), (2600, 3), (MAX_MESSAGE, 13)] {
             for checksums in [false, true] {
                 let message: Vec<u8> = (0..length).map(|index| (index % 251) as u8).collect();
-                let (sent, mut channel) = (datagrams(checksums, &message), channel(checksums));
+                let sent = datagrams(checksums, &message);
+                let mut channel = channel(checksums);
                 assert_eq!((sent.len(), channel.has_checksum(&sent[0])), (count, checksums));
                 let got: Vec<_> = sent.iter().filter_map(|piece| channel.receive(piece).unwrap()).collect();
                 assert_eq!(got, [(5, message)]);
@@ -120,7 +137,8 @@ mod tests {
 
     #[test]
     fn stray_fragments_do_not_spoil_a_message() {
-        let (sent, mut channel) = (datagrams(true, &[7; 3000]), channel(true));
+        let sent = datagrams(true, &[7; 3000]);
+        let mut channel = channel(true);
         let taken = [1, 0, 0, 2, 1, 1].map(|index| channel.receive(&sent[index]).is_ok());
         assert_eq!(taken, [false, true, false, false, true, false]);
         assert!(channel.receive(&sent[2][..100]).is_err());
@@ -130,10 +148,11 @@ mod tests {
     #[test]
     fn old_forged_and_endless_messages_are_refused() {
         let sent = datagrams(true, b"x").remove(0);
-        assert!(Channel { received: 4, ..channel(true) }.receive(&sent).is_ok());
-        assert!(Channel { received: 5, ..channel(true) }.receive(&sent).is_err());
-        assert!(Channel { challenge: 1, ..channel(true) }.receive(&sent).is_err());
-        let (sent, mut channel) = (datagrams(false, &[0; MAX_MESSAGE + 1]), channel(false));
+        assert!(Netchan { received: 4, ..channel(true) }.receive(&sent).is_ok());
+        assert!(Netchan { received: 5, ..channel(true) }.receive(&sent).is_err());
+        assert!(Netchan { challenge: 1, ..channel(true) }.receive(&sent).is_err());
+        let sent = datagrams(false, &[0; MAX_MESSAGE + 1]);
+        let mut channel = channel(false);
         assert_eq!(sent.iter().position(|piece| channel.receive(piece).is_err()), Some(12));
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::codec::Codec;
 use super::demo_writer::DemoWriter;
-use super::handshake::{CONNECTIONLESS, Handshake, Progress, connectionless};
+use super::handshake::{CONNECTIONLESS, Handshake, HandshakeStep, connectionless};
 use super::session::Session;
 use super::stream::Item;
 use super::tables::Tables;
@@ -15,16 +15,20 @@ use crate::link::{Address, Outbox, Reason};
 use crate::recording::writer::RecordingWriter;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
+/// Between tries of a connectionless request: longer than most round trips.
 pub(super) const RETRY_INTERVAL: Micros = 500 * MILLISECOND;
-/// Between messages: with nothing new to say, and with something.
+/// Between messages with nothing new to say: under the 50 ms between snapshots at the default `snaps`, so that each
+/// is acknowledged.
 const IDLE_INTERVAL: Micros = 40 * MILLISECOND;
+/// Between messages with something new: 125 a second, the most that the original's `cl_maxpackets` allows.
 const BUSY_INTERVAL: Micros = 8 * MILLISECOND;
 /// How long each mode is tried, if the server's numbers leave it open and it does not speak first.
 const MODE_TRIAL: Micros = 2 * SECOND;
-/// How long leaving waits for the queued commands to be acknowledged.
+/// How long leaving waits for the queued commands to be acknowledged: several round trips.
 const LINGER: Micros = SECOND;
-const FAREWELLS: usize = 3;
-/// With this many unpolled, messages are dropped as if the link had lost them.
+/// Nothing acknowledges the last command, so it is sent this many times, as the original does.
+const DISCONNECT_COPIES: usize = 3;
+/// With this many unpolled, messages are dropped as if the link had lost them, which bounds the queue.
 const MAX_EVENTS: usize = 1024;
 
 /// The settings of a [`Client`](super::Client).
@@ -193,7 +197,10 @@ impl Core {
     }
 
     pub fn add_command(&mut self, text: &[u8]) -> Result<()> {
-        self.check_open().and_then(|()| self.session.add_command(text)).map(|()| self.hurry())
+        self.check_open()?;
+        self.session.add_command(text)?;
+        self.hurry();
+        Ok(())
     }
 
     pub fn add_move(&mut self, command: &[u8]) -> Result<bool> {
@@ -202,7 +209,9 @@ impl Core {
     }
 
     pub fn start_demo(&mut self, mut demo: DemoWriter) -> Result<()> {
-        self.session.stream.gamestate().map_or(Ok(()), |gamestate| demo.gamestate(gamestate))?;
+        if let Some(gamestate) = self.session.stream.gamestate() {
+            demo.gamestate(gamestate)?;
+        }
         self.demo = Some(demo);
         Ok(())
     }
@@ -214,7 +223,10 @@ impl Core {
     pub fn disconnect(&mut self) {
         match self.status.state {
             State::Connecting => self.close(Reason::Left, String::new()),
-            State::Loading => (self.status.state, self.close_at) = (State::Closing, self.now + LINGER),
+            State::Loading => {
+                self.status.state = State::Closing;
+                self.close_at = self.now + LINGER;
+            }
             _ => {}
         }
     }
@@ -222,8 +234,9 @@ impl Core {
     fn close(&mut self, reason: Reason, text: String) {
         if self.status.state != State::Connecting && reason != Reason::Kicked {
             self.session.pending.push_back("disconnect".into());
-            (0..FAREWELLS)
-                .for_each(|_| _ = self.session.send(&self.codec, self.servers[0], &mut self.outbox));
+            for _ in 0..DISCONNECT_COPIES {
+                _ = self.session.send(&self.codec, self.servers[0], &mut self.outbox);
+            }
         }
         if let Err(failure) = self.stop_demo() {
             self.events.push_back(Event::RecordingFailed(failure.message().into()));
@@ -244,17 +257,22 @@ impl Core {
 
     fn take_answer(&mut self, from: Address, text: &str) -> Result<()> {
         match self.handshake.take(text)? {
-            Progress::Next => {}
-            Progress::Refused(reason) => self.close(Reason::Refused, reason),
-            Progress::Accepted => {
-                let (channel, handshake) = (&mut self.session.channel, &self.handshake);
-                (channel.challenge, channel.qport) = (handshake.challenge.unwrap_or(0), handshake.qport);
+            HandshakeStep::Next => {}
+            HandshakeStep::Refused(reason) => self.close(Reason::Refused, reason),
+            HandshakeStep::Accepted => {
+                let channel = &mut self.session.channel;
+                let handshake = &self.handshake;
+                channel.challenge = handshake.challenge.unwrap_or(0);
+                channel.qport = handshake.qport;
                 channel.checksums = handshake.checksums == Some(true);
                 self.status.state = State::Loading;
                 self.events.push_back(Event::Connected);
             }
         }
-        (self.servers, self.send_at, self.heard_at, self.fault) = (vec![from], self.now, self.now, None);
+        self.servers = vec![from];
+        self.send_at = self.now;
+        self.heard_at = self.now;
+        self.fault = None;
         Ok(())
     }
 
@@ -262,19 +280,23 @@ impl Core {
         ensure!(self.events.len() < MAX_EVENTS, Full, "too many events are unpolled");
         let channel = &mut self.session.channel;
         channel.checksums = self.handshake.checksums.unwrap_or_else(|| channel.has_checksum(datagram));
-        let (before, mut begun) = (channel.received, self.session.stream.gamestate().is_some());
+        let before = channel.received;
+        let mut begun = self.session.stream.gamestate().is_some();
         let Some(items) = self.session.receive(&self.codec, at, datagram)? else { return Ok(()) };
         self.handshake.checksums = Some(self.session.channel.checksums);
         self.status.lost += (self.session.channel.received - before - 1) as u64;
         for item in items {
-            let mut farewell = None;
+            let mut kick_text = None;
             match &item {
-                Item::Gamestate(_) => (begun, self.send_at) = (true, self.now),
+                Item::Gamestate(_) => {
+                    begun = true;
+                    self.send_at = self.now;
+                }
                 Item::Snapshot(_) => self.status.snapshots += 1,
                 // Servers send these while they wait to hear from the client.
                 Item::InvalidSnapshot(_) if !begun => continue,
                 Item::Command(_, text) if words(text).next() == Some("disconnect") => {
-                    farewell = Some(words(text).nth(1).unwrap_or_default().into());
+                    kick_text = Some(words(text).nth(1).unwrap_or_default().into());
                 }
                 _ => {}
             }
@@ -282,14 +304,15 @@ impl Core {
                 self.record(&item);
             }
             self.events.push_back(Event::Item(item));
-            if let Some(text) = farewell {
+            if let Some(text) = kick_text {
                 self.close(Reason::Kicked, text);
                 break;
             }
         }
         // Otherwise a gamestate that cannot be read would leave the client loading for good.
         if begun {
-            (self.heard_at, self.fault) = (self.heard_at.max(at), None);
+            self.heard_at = self.heard_at.max(at);
+            self.fault = None;
         }
         Ok(())
     }
@@ -323,7 +346,8 @@ impl Endpoint for Core {
     }
 
     fn flush(&mut self) {
-        let (state, silence) = (self.status.state, self.now - self.heard_at);
+        let state = self.status.state;
+        let silence = self.now - self.heard_at;
         if state == State::Closed {
             return;
         }
@@ -347,7 +371,10 @@ impl Endpoint for Core {
         }
         if state == State::Connecting {
             let request = self.handshake.request();
-            return self.servers.iter().for_each(|&to| self.outbox.push(to, &[CONNECTIONLESS, &request]));
+            for &to in &self.servers {
+                self.outbox.push(to, &[CONNECTIONLESS, &request]);
+            }
+            return;
         }
         self.session.channel.checksums = self.handshake.checksums.unwrap_or(silence / MODE_TRIAL % 2 == 1);
         if let Err(failure) = self.session.send(&self.codec, self.servers[0], &mut self.outbox) {
@@ -373,7 +400,7 @@ impl Endpoint for Core {
         }
     }
 
-    // The client offers none of the host's I/O thread, log and tape.
+    // The client offers none of the host's I/O thread, log and recording.
     fn keep_alive(&mut self) {}
 
     fn disown_sessions(&mut self) {

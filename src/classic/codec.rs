@@ -1,21 +1,22 @@
 //! id Tech 3's deltas: entities, players and user commands.
 
-use super::message::{MessageReader, MessageWriter, put, take};
-use super::tables::{Layout, MAX_FIELDS, Role, Tables, Wire};
+use super::message::{Flags, MessageReader, MessageWriter, put, take};
+use super::tables::{MAX_FIELDS, StructKind, StructLayout, Tables, WireField};
 use crate::bits::{BitReader, BitWriter, MAX_RUN, low_bits, set_bits, width};
 use crate::error::{Result, ensure, error};
 
+/// The original sends a float that is a small whole number in this many bits.
 const SMALL_BITS: u32 = 13;
 const SMALL_BIAS: i32 = 1 << (SMALL_BITS - 1);
+/// The most unchanged fields skipped in one look, so that the flags and the longest value are all in the window.
 const LONGEST_GAP: u32 = 9;
-const NO_FLAGS: (u64, u32) = (0, 0);
 
 /// Codes an engine's structs as id Tech 3 does, bit for bit. States are the structs' bytes.
 pub struct Codec {
     tables: Tables,
-    pub(super) entity: Layout,
-    pub(super) player: Layout,
-    pub(super) command: Layout,
+    pub(super) entity: StructLayout,
+    pub(super) player: StructLayout,
+    pub(super) command: StructLayout,
     /// Serves as any struct of zeros.
     pub(super) zeros: Vec<u8>,
 }
@@ -36,7 +37,7 @@ pub fn number_of(entity: &[u8]) -> u32 {
     word(entity, 0)
 }
 
-impl Wire {
+impl WireField {
     /// Where an element's bytes lie in a word of this machine.
     fn low_bytes(&self) -> std::ops::Range<usize> {
         if cfg!(target_endian = "big") { 4 - usize::from(self.size)..4 } else { 0..self.size.into() }
@@ -48,16 +49,16 @@ impl Wire {
     }
 
     #[inline(always)]
-    fn put(&self, writer: &mut BitWriter<'_>, (flags, count): (u64, u32), value: u32) {
+    fn put(&self, writer: &mut BitWriter<'_>, flags: Flags, value: u32) {
         if self.bits != 0 {
-            return put(writer, (flags, count), value, self.bits.into());
+            return put(writer, flags, value, self.bits.into());
         }
         let float = f32::from_bits(value);
         let biased = (float as i32).wrapping_add(SMALL_BIAS) as u32;
         if biased >> SMALL_BITS == 0 && float as i32 as f32 == float {
-            put(writer, (flags, count + 1), biased, SMALL_BITS);
+            put(writer, flags.then(false), biased, SMALL_BITS);
         } else {
-            put(writer, (flags | 1 << count, count + 1), value, 32);
+            put(writer, flags.then(true), value, 32);
         }
     }
 
@@ -75,27 +76,38 @@ impl Wire {
     }
 }
 
-/// Which fields differ, and the count up to the last that does.
+/// Which fields differ between two states.
+#[derive(Default)]
+struct ChangedFields {
+    /// A bit for each field.
+    masks: [u64; MAX_FIELDS.div_ceil(64)],
+    /// The fields up to the last that differs.
+    count: u32,
+}
+
 #[inline(always)]
-fn changes(fields: &[Wire], from: &[u8], to: &[u8]) -> ([u64; MAX_FIELDS.div_ceil(64)], u32) {
-    let (mut masks, mut count) = ([0; _], 0);
+fn changes(fields: &[WireField], from: &[u8], to: &[u8]) -> ChangedFields {
+    let mut masks = [0; _];
+    let mut count = 0;
     for (index, (mask, fields)) in (0..).zip(masks.iter_mut().zip(fields.chunks(64))) {
-        let differs = |field: &Wire| word(from, field.offset.into()) != word(to, field.offset.into());
+        let differs = |field: &WireField| word(from, field.offset.into()) != word(to, field.offset.into());
         *mask = fields.iter().rev().fold(0, |mask, field| mask << 1 | u64::from(differs(field)));
         count = if *mask == 0 { count } else { 64 * index + width(*mask) };
     }
-    (masks, count)
+    ChangedFields { masks, count }
 }
 
 /// `ZERO` gives zero a flag of its own, as entities have.
 #[inline(always)]
-fn put_fields<const ZERO: bool>(writer: &mut BitWriter<'_>, fields: &[Wire], masks: &[u64], to: &[u8]) {
+fn put_fields<const ZERO: bool>(writer: &mut BitWriter<'_>, fields: &[WireField], masks: &[u64], to: &[u8]) {
     let mut next = 0;
     for index in
         masks.iter().enumerate().flat_map(|(block, &mask)| set_bits(mask).map(move |bit| 64 * block + bit))
     {
-        let (field, mut unchanged) =
-            (&fields[index], (index - std::mem::replace(&mut next, index + 1)) as u32);
+        let field = &fields[index];
+        let mut unchanged = (index - next) as u32;
+        next = index + 1;
+        // Up to 8 can go with the field's own flags, which leaves room for three of those in `Flags`.
         while unchanged > 8 {
             let run = unchanged.min(MAX_RUN);
             writer.put(0, run);
@@ -104,8 +116,8 @@ fn put_fields<const ZERO: bool>(writer: &mut BitWriter<'_>, fields: &[Wire], mas
         let value = word(to, field.offset.into());
         match ZERO {
             true if value << u32::from(field.bits == 0) == 0 => writer.put(1 << unchanged, unchanged + 2),
-            true => field.put(writer, (3 << unchanged, unchanged + 2), value),
-            false => field.put(writer, (1 << unchanged, unchanged + 1), value),
+            true => field.put(writer, Flags { bits: 3 << unchanged, count: unchanged + 2 }, value),
+            false => field.put(writer, Flags { bits: 1 << unchanged, count: unchanged + 1 }, value),
         }
     }
 }
@@ -113,7 +125,7 @@ fn put_fields<const ZERO: bool>(writer: &mut BitWriter<'_>, fields: &[Wire], mas
 #[inline(always)]
 fn take_fields<const ZERO: bool>(
     message: &mut MessageReader<'_>,
-    fields: &[Wire],
+    fields: &[WireField],
     to: &mut [u8],
 ) -> Result<()> {
     let mut reader = message.0.clone();
@@ -127,7 +139,6 @@ fn take_fields<const ZERO: bool>(
     let mut index = 0;
     while index < count {
         let window = reader.peek();
-        // No more, so that the flags and the longest value are all in the window.
         let unchanged = (window | 1 << LONGEST_GAP).trailing_zeros();
         index += unchanged as usize;
         reader.skip(unchanged);
@@ -135,7 +146,8 @@ fn take_fields<const ZERO: bool>(
         if unchanged == LONGEST_GAP {
             continue;
         }
-        let (window, flags) = (window >> unchanged, 1 + u32::from(ZERO));
+        let window = window >> unchanged;
+        let flags = 1 + u32::from(ZERO);
         reader.skip(flags);
         let value = if ZERO && window & 2 == 0 { 0 } else { field.take(&mut reader, window >> flags) };
         set_word(to, field.offset.into(), value);
@@ -150,9 +162,9 @@ impl Codec {
     /// Checks the tables.
     pub fn new(tables: &Tables) -> Result<Self> {
         ensure!((1..=16).contains(&tables.number_bits), Schema, "an entity's number has 1 to 16 bits");
-        let (entity, player) =
-            (Layout::new(&tables.entity, Role::Entity)?, Layout::new(&tables.player, Role::Player)?);
-        let command = Layout::new(&tables.command, Role::Command)?;
+        let entity = StructLayout::new(&tables.entity, StructKind::Entity)?;
+        let player = StructLayout::new(&tables.player, StructKind::Player)?;
+        let command = StructLayout::new(&tables.command, StructKind::Command)?;
         let zeros = vec![0; entity.size.max(player.size).max(command.size)];
         Ok(Self { tables: tables.clone(), entity, player, command, zeros })
     }
@@ -193,20 +205,23 @@ impl Codec {
         to: &[u8],
         force: bool,
     ) -> Result<()> {
-        let (from, number, size) = (from.unwrap_or(&self.zeros), self.checked_number(to)?, self.entity.size);
+        let from = from.unwrap_or(&self.zeros);
+        let number = self.checked_number(to)?;
+        let size = self.entity.size;
         self.entity.check(from)?;
-        let (from, to) = (&from[..size], &to[..size]);
-        let (masks, count) =
+        let from = &from[..size];
+        let to = &to[..size];
+        let ChangedFields { masks, count } =
             if from == to { Default::default() } else { changes(&self.entity.fields, from, to) };
         if count != 0 || force {
             message.with(
                 #[inline(always)]
                 |writer| {
-                    put(writer, NO_FLAGS, number, self.tables.number_bits);
+                    put(writer, Flags::NONE, number, self.tables.number_bits);
                     if count == 0 {
                         return writer.put(0, 2);
                     }
-                    put(writer, (0b10, 2), count, 8);
+                    put(writer, Flags { bits: 0b10, count: 2 }, count, 8);
                     put_fields::<true>(
                         writer,
                         &self.entity.fields,
@@ -258,17 +273,18 @@ impl Codec {
 
     /// Writes a player against `from`, or against zeros.
     pub fn write_player(&self, message: &mut MessageWriter, from: Option<&[u8]>, to: &[u8]) -> Result<()> {
-        let (from, Layout { fields, arrays, .. }) = (from.unwrap_or(&self.zeros), &self.player);
+        let from = from.unwrap_or(&self.zeros);
+        let StructLayout { fields, arrays, .. } = &self.player;
         self.player.check(from).and_then(|()| self.player.check(to))?;
-        let (masks, count) = changes(fields, from, to);
-        let span = |array: &Wire| {
+        let ChangedFields { masks, count } = changes(fields, from, to);
+        let span = |array: &WireField| {
             usize::from(array.offset)..usize::from(array.offset) + 4 * usize::from(array.count)
         };
-        let differs = |array: &Wire| from[span(array)] != to[span(array)];
+        let differs = |array: &WireField| from[span(array)] != to[span(array)];
         message.with(
             #[inline(always)]
             |writer| {
-                put(writer, NO_FLAGS, count, 8);
+                put(writer, Flags::NONE, count, 8);
                 put_fields::<false>(writer, fields, &masks, to);
                 let any = arrays.iter().any(differs);
                 writer.flag(any);
@@ -279,12 +295,12 @@ impl Codec {
                         .fold(0, |mask, at| mask << 1 | u32::from(word(from, at) != word(to, at)));
                     put(
                         writer,
-                        (u64::from(mask != 0), 1),
+                        Flags::NONE.then(mask != 0),
                         mask,
                         if mask == 0 { 0 } else { array.count.into() },
                     );
                     for index in set_bits(mask.into()) {
-                        put(writer, NO_FLAGS, word(to, span(array).start + 4 * index), array.bits.into());
+                        put(writer, Flags::NONE, word(to, span(array).start + 4 * index), array.bits.into());
                     }
                 }
             },
@@ -320,13 +336,14 @@ impl Codec {
     ) -> Result<()> {
         let from = from.unwrap_or(&self.zeros);
         self.command.check(from).and_then(|()| self.command.check(to))?;
-        let value = |state: &[u8], field: &Wire| {
+        let value = |state: &[u8], field: &WireField| {
             let bytes = &state[field.offset.into()..][..field.size.into()];
             let mut whole = [0; 4];
             whole[field.low_bytes()].copy_from_slice(bytes);
             u32::from_ne_bytes(whole)
         };
-        let (time, fields) = (value(to, &self.command.fields[0]), &self.command.fields[1..]);
+        let time = value(to, &self.command.fields[0]);
+        let fields = &self.command.fields[1..];
         let passed = time.wrapping_sub(value(from, &self.command.fields[0]));
         message.value((passed < 256).into(), 1);
         if passed < 256 {

@@ -57,7 +57,8 @@ impl Demo {
 
     /// Reads the first message, which must have a gamestate.
     pub fn new(source: Box<dyn Read + Send>, tables: &Tables) -> Result<Self> {
-        let (codec, items) = (Codec::new(tables)?, Vec::new().into_iter());
+        let codec = Codec::new(tables)?;
+        let items = Vec::new().into_iter();
         let mut demo = Self {
             source,
             codec,
@@ -110,7 +111,8 @@ impl Demo {
     }
 
     fn read_message(&mut self) -> Result<()> {
-        let (number, offset) = (self.messages + 1, self.offset);
+        let number = self.messages + 1;
+        let offset = self.offset;
         let at = |error: Error| error.within(format_args!("message {number}, at byte {offset}"));
         let cut = || at(error!(Format, "the demo is cut short"));
         // Only a sound record's length leads to another.
@@ -129,7 +131,9 @@ impl Demo {
         if !self.fetch(length).map_err(at)? {
             return Err(cut());
         }
-        (self.has_ended, self.messages, self.offset) = (false, number, offset + 8 + length as u64);
+        self.has_ended = false;
+        self.messages = number;
+        self.offset = offset + 8 + length as u64;
         self.items = self.stream.read(&self.codec, sequence, &self.message).map_err(at)?.1.into_iter();
         Ok(())
     }

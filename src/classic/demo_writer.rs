@@ -40,7 +40,8 @@ impl DemoWriter {
 
     /// Starts a demo in any target.
     pub fn new(target: Box<dyn Write + Send>, tables: &Tables) -> Result<Self> {
-        let (codec, message) = (Codec::new(tables)?, MessageWriter::default());
+        let codec = Codec::new(tables)?;
+        let message = MessageWriter::default();
         Ok(Self {
             target: Some(target),
             codec,
@@ -82,28 +83,27 @@ impl DemoWriter {
 
     fn end(&mut self) -> Result<()> {
         self.message.value(operation::END, 8);
-        let (bytes, sequence) = (self.message.bytes()?, self.sequence.wrapping_add(1));
+        let bytes = self.message.bytes()?;
+        let sequence = self.sequence.wrapping_add(1);
         self.write(&[&sequence.to_le_bytes(), &(bytes.len() as i32).to_le_bytes(), bytes].concat())?;
         self.sequence = sequence;
         Ok(())
     }
 
     fn check_list(&self, entities: &[u8]) -> Result<()> {
-        let (size, mut least) = (self.codec.entity.size, 0);
+        let size = self.codec.entity.size;
+        let mut least = 0;
         ensure!(
             entities.len().is_multiple_of(size),
             Argument,
             "the entities are not a whole number of structs"
         );
-        entities.chunks_exact(size).try_for_each(|entity| {
+        for entity in entities.chunks_exact(size) {
             let number = self.codec.checked_number(entity)?;
-            ensure!(
-                std::mem::replace(&mut least, number + 1) <= number,
-                Argument,
-                "entity {number} is out of order"
-            );
-            Ok(())
-        })
+            ensure!(least <= number, Argument, "entity {number} is out of order");
+            least = number + 1;
+        }
+        Ok(())
     }
 
     /// Begins a level.
@@ -133,7 +133,10 @@ impl DemoWriter {
         self.message.value(operation::END, 8);
         self.message.value(gamestate.slot as u32, 32);
         self.message.value(gamestate.feed as u32, 32);
-        self.end().map(|()| (self.gamestate, self.base) = (Some(gamestate.clone()), None))
+        self.end()?;
+        self.gamestate = Some(gamestate.clone());
+        self.base = None;
+        Ok(())
     }
 
     /// Adds a server command. A config string changes by the command `cs INDEX "text"`.
@@ -141,7 +144,9 @@ impl DemoWriter {
         self.begin(operation::COMMAND)?;
         self.message.value(self.last_command.wrapping_add(1) as u32, 32);
         self.message.string(text, MAX_STRING)?;
-        self.end().map(|()| self.last_command = self.last_command.wrapping_add(1))
+        self.end()?;
+        self.last_command = self.last_command.wrapping_add(1);
+        Ok(())
     }
 
     /// Adds a snapshot, coded against the one before. Its `sequence`, `bits` and `distance` are not used.
@@ -152,7 +157,8 @@ impl DemoWriter {
             "an area mask has at most {MAX_AREA_BYTES} bytes"
         );
         self.check_list(&snapshot.entities).and_then(|()| self.begin(operation::SNAPSHOT))?;
-        let (sequence, size) = (self.sequence.wrapping_add(1), self.codec.entity.size);
+        let sequence = self.sequence.wrapping_add(1);
+        let size = self.codec.entity.size;
         let base = self.base.as_ref().filter(|base| sequence.wrapping_sub(base.sequence) <= MAX_DISTANCE);
         self.message.value(snapshot.time as u32, 32);
         let head = [
@@ -160,21 +166,25 @@ impl DemoWriter {
             snapshot.flags,
             snapshot.areas.len() as u8,
         ];
-        head.iter().chain(&snapshot.areas).for_each(|&byte| self.message.value(byte.into(), 8));
+        for &byte in head.iter().chain(&snapshot.areas) {
+            self.message.value(byte.into(), 8);
+        }
         self.codec.write_player(&mut self.message, base.map(|base| &base.player[..]), &snapshot.player)?;
-        let (from, to) = (
-            base.map_or(&[][..], |base| &base.entities).chunks_exact(size),
-            snapshot.entities.chunks_exact(size),
-        );
+        let from = base.map_or(&[][..], |base| &base.entities).chunks_exact(size);
+        let to = snapshot.entities.chunks_exact(size);
         self.codec.write_entities(&mut self.message, from, to, &|number| {
             self.gamestate.as_ref()?.baseline(size, number)
         })?;
-        self.end().map(|()| self.base = Some(Snapshot { sequence, ..snapshot.clone() }))
+        self.end()?;
+        self.base = Some(Snapshot { sequence, ..snapshot.clone() });
+        Ok(())
     }
 
     /// Writes the end marker, as dropping it does.
     pub fn finish(&mut self) -> Result<()> {
-        self.write(&[0xff; 8]).map(|()| self.target = None)
+        self.write(&[0xff; 8])?;
+        self.target = None;
+        Ok(())
     }
 }
 

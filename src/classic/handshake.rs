@@ -24,7 +24,7 @@ fn is_word(text: &str) -> bool {
     (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"')
 }
 
-pub enum Progress {
+pub enum HandshakeStep {
     Next,
     Accepted,
     Refused(String),
@@ -97,13 +97,13 @@ impl Handshake {
     }
 
     /// Takes a connectionless packet's text.
-    pub fn take(&mut self, text: &str) -> Result<Progress> {
+    pub fn take(&mut self, text: &str) -> Result<HandshakeStep> {
         self.step(text).ok_or_else(|| error!(Format, "it answers no request"))
     }
 
-    fn step(&mut self, text: &str) -> Option<Progress> {
+    fn step(&mut self, text: &str) -> Option<HandshakeStep> {
         if let Some(reason) = text.strip_prefix("print\n") {
-            return Some(Progress::Refused(reason.trim_end().into()));
+            return Some(HandshakeStep::Refused(reason.trim_end().into()));
         }
         let number = |word: &str| word.parse::<u32>().ok().filter(|&number| number != 0);
         if self.protocol == 0 {
@@ -111,13 +111,14 @@ impl Handshake {
             self.protocol = number(info_value(info, "protocol")?)?;
             let named = info_value(info, "gamename").filter(|name| is_word(name));
             self.game = self.game.take().or(named.map(String::from));
-            return Some(Progress::Next);
+            return Some(HandshakeStep::Next);
         }
         let mut words = words(text);
-        let (name, challenge) = (words.next()?, words.next().map(str::parse::<i32>).transpose().ok()?);
+        let name = words.next()?;
+        let challenge = words.next().map(str::parse::<i32>).transpose().ok()?;
         if self.challenge.is_some() {
             let ours = challenge.is_none() || challenge == self.challenge;
-            return (name == "connectResponse" && ours).then_some(Progress::Accepted);
+            return (name == "connectResponse" && ours).then_some(HandshakeStep::Accepted);
         }
         if name != "challengeResponse" || words.next().is_some_and(|echo| echo.parse() != Ok(self.token)) {
             return None;
@@ -132,6 +133,6 @@ impl Handshake {
             }
             _ => Some(false),
         };
-        Some(Progress::Next)
+        Some(HandshakeStep::Next)
     }
 }

@@ -11,14 +11,14 @@ pub type Baselines<'a, 'b> = &'a dyn Fn(u32) -> Option<&'b [u8]>;
 const DONE: u32 = u32::MAX;
 
 /// Goes through a caller's list, and checks each entity and their order.
-struct Walk<'a, 'b, I> {
+struct EntityCursor<'a, 'b, I> {
     codec: &'b Codec,
     rest: I,
     state: &'a [u8],
     number: u32,
 }
 
-impl<'a, 'b, I: Iterator<Item = &'a [u8]>> Walk<'a, 'b, I> {
+impl<'a, 'b, I: Iterator<Item = &'a [u8]>> EntityCursor<'a, 'b, I> {
     #[inline(always)]
     fn new(codec: &'b Codec, mut rest: I) -> Result<Self> {
         let state = rest.next();
@@ -50,7 +50,8 @@ impl Codec {
         to: impl Iterator<Item = &'a [u8]>,
         baselines: Baselines<'_, 'a>,
     ) -> Result<()> {
-        let (mut from, mut to) = (Walk::new(self, from)?, Walk::new(self, to)?);
+        let mut from = EntityCursor::new(self, from)?;
+        let mut to = EntityCursor::new(self, to)?;
         while from.number.min(to.number) != DONE {
             if from.number < to.number {
                 self.write_removal(message, from.advance()?)?;
@@ -72,7 +73,9 @@ impl Codec {
         baselines: Baselines<'_, 'a>,
         to: &mut Vec<u8>,
     ) -> Result<()> {
-        let (mut from, mut least, size) = (Walk::new(self, from)?, 0, self.entity.size);
+        let mut from = EntityCursor::new(self, from)?;
+        let mut least = 0;
+        let size = self.entity.size;
         to.clear();
         loop {
             let number = self.read_number(message)?.unwrap_or(DONE);

@@ -74,42 +74,42 @@ impl Client {
         self.0.flush();
     }
 
-    /// As [`Host::wait`].
+    /// Sleeps until there may be something to poll, or for `most`.
     pub fn wait(&mut self, most: Micros) -> Result<()> {
         self.0.wait(most)
     }
 
-    /// As [`Host::timeout`].
+    /// How long the engine may leave it alone if no datagram arrives; at most a second.
     pub fn timeout(&mut self) -> Micros {
         self.0.timeout()
     }
 
-    /// As [`Host::socket`].
+    /// The socket, for the engine's own `select`. Do not read from it.
     pub fn socket(&self) -> Result<&UdpSocket> {
         self.0.socket()
     }
 
-    /// As [`Host::set_clock`].
+    /// For an engine's own transport: sets the link's clock, which may start anywhere but never goes back.
     pub fn set_clock(&mut self, now: Micros) -> Result<()> {
         self.0.set_clock(now)
     }
 
-    /// As [`Host::receive`], for a datagram from the server.
+    /// For an engine's own transport: hands over a datagram from the server. A bad one is counted and dropped.
     pub fn receive(&mut self, datagram: &[u8]) -> Result<()> {
         self.0.receive(Address::default(), datagram)
     }
 
-    /// As [`Host::transmit`], for a datagram to the server.
+    /// For an engine's own transport: the next datagram to send to the server.
     pub fn transmit(&mut self) -> Result<Option<&[u8]>> {
         Ok(self.0.transmit()?.map(|(_, datagram)| datagram))
     }
 
-    /// As [`Host::simulate`].
+    /// Puts `conditions` on each direction. With the default ones, what is under way still arrives.
     pub fn simulate(&mut self, conditions: Conditions) -> Result<()> {
         self.0.simulate(conditions)
     }
 
-    /// As [`Host::simulate_with_stalls`].
+    /// Puts `conditions` on each direction, and makes the two directions stall together.
     pub fn simulate_with_stalls(&mut self, conditions: Conditions, stalls: Stalls) -> Result<()> {
         self.0.simulate_with_stalls(conditions, stalls)
     }

@@ -11,6 +11,7 @@ pub(super) const LONGEST_MESSAGE: usize = 1 << 17;
 pub const MAX_STRING: usize = 1023;
 /// The most characters of a long string.
 pub const MAX_LONG_STRING: usize = 8191;
+/// The bits of the longest codeword.
 const LONGEST_CODE: u32 = 11;
 
 /// Each byte's codeword, first bit lowest, below a leading one.
@@ -36,7 +37,8 @@ const CODEWORDS: [u16; 256] = [
 
 /// The codeword above its length.
 const ENCODING: [u16; 256] = {
-    let (mut table, mut byte) = ([0; 256], 0);
+    let mut table = [0; 256];
+    let mut byte = 0;
     while byte < 256 {
         let length = CODEWORDS[byte].ilog2();
         table[byte] = (CODEWORDS[byte] ^ 1 << length) << 4 | length as u16;
@@ -50,11 +52,14 @@ const NO_CODEWORD: u8 = 64;
 
 /// By the next bits: the length of their codeword, and its byte. Apart, neither needs unpacking.
 static DECODING: [[u8; 1 << LONGEST_CODE]; 2] = {
-    let (mut table, mut byte) = ([[NO_CODEWORD; 1 << LONGEST_CODE]; 2], 0);
+    let mut table = [[NO_CODEWORD; 1 << LONGEST_CODE]; 2];
+    let mut byte = 0;
     while byte < 256 {
-        let (mut index, length) = ((ENCODING[byte] >> 4) as usize, ENCODING[byte] & 15);
+        let mut index = (ENCODING[byte] >> 4) as usize;
+        let length = ENCODING[byte] & 15;
         while index < 1 << LONGEST_CODE {
-            (table[0][index], table[1][index]) = (length as u8, byte as u8);
+            table[0][index] = length as u8;
+            table[1][index] = byte as u8;
             index += 1 << length;
         }
         byte += 1;
@@ -62,16 +67,35 @@ static DECODING: [[u8; 1 << LONGEST_CODE]; 2] = {
     table
 };
 
-/// Writes up to 12 raw bits, then the low `bits` of `value`.
+/// Up to 12 raw bits that go before a value, first bit lowest.
+#[derive(Clone, Copy)]
+pub(super) struct Flags {
+    pub bits: u64,
+    pub count: u32,
+}
+
+impl Flags {
+    pub const NONE: Self = Self { bits: 0, count: 0 };
+
+    /// These flags, and then one more.
+    #[inline(always)]
+    pub fn then(self, flag: bool) -> Self {
+        Self { bits: self.bits | u64::from(flag) << self.count, count: self.count + 1 }
+    }
+}
+
+/// Writes `flags`, then the low `bits` of `value`.
 #[inline(always)]
-pub(super) fn put(writer: &mut BitWriter<'_>, (flags, flag_bits): (u64, u32), value: u32, bits: u32) {
+pub(super) fn put(writer: &mut BitWriter<'_>, flags: Flags, value: u32, bits: u32) {
     let raw = bits % 8;
-    let (mut code, mut length, mut rest) =
-        (flags | (u64::from(value) & low_bits(raw)) << flag_bits, flag_bits + raw, value >> raw);
+    let mut code = flags.bits | (u64::from(value) & low_bits(raw)) << flags.count;
+    let mut length = flags.count + raw;
+    let mut rest = value >> raw;
     for _ in 0..bits / 8 {
         let entry = ENCODING[usize::from(rest as u8)];
         code |= u64::from(entry >> 4) << length;
-        (length, rest) = (length + u32::from(entry & 15), rest >> 8);
+        length += u32::from(entry & 15);
+        rest >>= 8;
     }
     writer.put(code, length);
 }
@@ -80,15 +104,17 @@ pub(super) fn put(writer: &mut BitWriter<'_>, (flags, flag_bits): (u64, u32), va
 #[inline(always)]
 pub(super) fn take(reader: &mut BitReader<'_>, mut window: u64, bits: u32) -> u32 {
     let raw = bits % 8;
-    let (mut value, mut used) = ((window & low_bits(raw)) as u32, raw);
+    let mut value = (window & low_bits(raw)) as u32;
+    let mut used = raw;
     window >>= raw;
     let mut byte = |place: u32| {
         let index = (window & low_bits(LONGEST_CODE)) as usize;
         let length = DECODING[0][index].into();
         value |= u32::from(DECODING[1][index]) << place << raw;
-        (window, used) = (window.wrapping_shr(length), used + length);
+        window = window.wrapping_shr(length);
+        used += length;
     };
-    // By hand, because the build for size keeps a loop.
+    // Unrolled, so that each byte has a constant shift even where `bits` is not known.
     if bits >= 8 {
         byte(0);
         if bits >= 16 {
@@ -140,7 +166,8 @@ impl MessageWriter {
 
     /// Starts anew with the low `bits` of `byte`.
     pub(super) fn restart(&mut self, byte: u8, bits: usize) {
-        (self.buffer[0], self.bits) = (byte & low_bits(bits as u32) as u8, bits);
+        self.buffer[0] = byte & low_bits(bits as u32) as u8;
+        self.bits = bits;
     }
 
     #[inline(always)]
@@ -158,20 +185,23 @@ impl MessageWriter {
 
     /// Writes the low `bits` of `value`, up to 32.
     pub fn value(&mut self, value: u32, bits: u32) {
-        self.with(|writer| put(writer, (0, 0), value, bits.min(32)));
+        self.with(|writer| put(writer, Flags::NONE, value, bits.min(32)));
     }
 
     /// Writes a string of at most `most` characters, which ends at its first zero.
     pub fn string(&mut self, text: &[u8], most: usize) -> Result<()> {
         let text = text.split(|&byte| byte == 0).next().unwrap_or_default();
         ensure!(text.len() <= most, Limit, "a string has at most {most} characters, not {}", text.len());
-        text.iter().chain([&0]).for_each(|&byte| self.value(plain_character(byte).into(), 8));
+        for &byte in text.iter().chain([&0]) {
+            self.value(plain_character(byte).into(), 8);
+        }
         Ok(())
     }
 
     /// The message, with the spare byte that the original's reader needs.
     pub fn bytes(&self) -> Result<&[u8]> {
-        let (length, limit) = (self.bits / 8 + 1, self.buffer.len() - SLACK);
+        let length = self.bits / 8 + 1;
+        let limit = self.buffer.len() - SLACK;
         ensure!(length <= limit, Limit, "a message has at most {limit} bytes, not {length}");
         Ok(&self.buffer[..length])
     }

@@ -1,4 +1,10 @@
 //! id Tech 3's formats. Nothing else in the library depends on this.
+//!
+//! - **Owns** a Quake 3 engine's field tables and their [`Codec`], what a server has said so far in a [`Stream`], and
+//!   a [`Client`]'s connection. It also reads and writes demos, and reads a map's visibility data.
+//! - **In:** a Quake 3 server's datagrams, demo and map files, and the engine's structs and commands.
+//! - **Out:** [`Item`]s, which are gamestates, commands and snapshots; datagrams for the server; and messages and
+//!   demos with the original's very bytes.
 
 mod adaptive;
 mod bsp;

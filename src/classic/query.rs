@@ -31,12 +31,15 @@ pub fn query(address: &str, what: Query, timeout: Micros) -> Result<(String, Mic
         Query::Status => ("getstatus", "statusResponse\n"),
     };
     let servers = resolve(address)?;
-    let (mut socket, mut outbox, started) = (Socket::toward(&servers)?, Outbox::default(), Instant::now());
+    let mut socket = Socket::toward(&servers)?;
+    let mut outbox = Outbox::default();
+    let started = Instant::now();
     let secret = u32::from_le_bytes(entropy(None)()?.as_chunks().0[0]);
     // Each try has its own token, so a late answer is timed against the right one.
     let token = |sent_at: Micros| secret ^ sent_at as u32;
     // A full server's status is longer than the datagrams that `Socket::drain` takes.
-    let (mut tries, mut buffer) = (Vec::new(), vec![0; MAX_MESSAGE]);
+    let mut tries = Vec::new();
+    let mut buffer = vec![0; MAX_MESSAGE];
     loop {
         let now = started.elapsed().as_micros() as Micros;
         if let Ok((length, _)) = socket.udp().recv_from(&mut buffer)
@@ -50,7 +53,9 @@ pub fn query(address: &str, what: Query, timeout: Micros) -> Result<(String, Mic
         if now >= tries.len() as Micros * RETRY_INTERVAL {
             tries.push(now);
             let text = format!("{request} {}", token(now));
-            servers.iter().for_each(|&to| outbox.push(to.into(), &[CONNECTIONLESS, text.as_bytes()]));
+            for &to in &servers {
+                outbox.push(to.into(), &[CONNECTIONLESS, text.as_bytes()]);
+            }
             socket.send(&mut outbox);
         }
         socket.wait((tries.len() as Micros * RETRY_INTERVAL).min(timeout) - now);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::channel::{Channel, scramble};
+use super::channel::{Netchan, scramble};
 use super::codec::Codec;
 use super::message::{MAX_STRING, MessageReader, MessageWriter, plain_character};
 use super::stream::{Item, Stream};
@@ -11,16 +11,19 @@ use crate::error::{Result, ensure};
 use crate::link::{Address, Outbox};
 use crate::time::{MILLISECOND, Micros};
 
-/// Each side remembers this many commands.
+/// Each side remembers this many commands, as in the original.
 const KEPT_COMMANDS: usize = 64;
 /// Later commands wait for these to be acknowledged, which keeps a message well within its limit.
 const COMMAND_BYTES_IN_A_MESSAGE: usize = 4096;
+/// The most that the original's server takes in one message.
 const MAX_MOVES: usize = 32;
 /// Moves that are sent again, to cover loss.
 const REPEATED_MOVES: usize = 4;
 /// Milliseconds that stamps may run ahead of the estimate in order to differ.
 const MAX_LEAD: i32 = 100;
+/// A snapshot's flag.
 const NOT_IN_GAME: u8 = 2;
+/// The config string that holds `sv_serverid`.
 const SYSTEM_INFO: usize = 1;
 
 mod operation {
@@ -36,20 +39,35 @@ fn hash(command: &str) -> u32 {
 }
 
 #[derive(Default)]
+struct ClientCommand {
+    number: i32,
+    text: String,
+}
+
+/// The server's time in a snapshot, and when that arrived.
+#[derive(Clone, Copy)]
+struct ClockSample {
+    server_time: i32,
+    arrival: Micros,
+}
+
+#[derive(Default)]
 pub struct Session {
-    pub channel: Channel,
+    pub channel: Netchan,
     pub stream: Stream,
     /// The texts of the server's commands by number, which key what is sent.
     heard: Vec<String>,
-    /// The number and text of the last command that the server has.
-    acknowledged: (i32, String),
+    /// The last command that the server has.
+    acknowledged: ClientCommand,
     pub pending: VecDeque<String>,
-    /// The newest moves' structs, oldest first; how many are unsent; and the last stamp.
+    /// The newest moves' structs, oldest first.
     moves: Vec<u8>,
+    /// How many of those have not been sent.
     unsent: usize,
+    /// The time of the last move.
     stamp: Option<i32>,
-    /// The newest snapshot's time and arrival, while the client is in the game.
-    clock: Option<(i32, Micros)>,
+    /// From the newest snapshot, while the client is in the game.
+    clock: Option<ClockSample>,
     /// Whether the newest message held a snapshot that can serve as a base.
     has_base: bool,
     message: MessageWriter,
@@ -58,13 +76,14 @@ pub struct Session {
 impl Session {
     /// The server's time in milliseconds, while the client is in the game.
     pub fn server_time(&self, now: Micros) -> Option<i32> {
-        self.clock.map(|(time, at)| time.wrapping_add(((now - at) / MILLISECOND) as i32))
+        self.clock
+            .map(|sample| sample.server_time.wrapping_add(((now - sample.arrival) / MILLISECOND) as i32))
     }
 
     pub fn add_command(&mut self, text: &[u8]) -> Result<()> {
         ensure!(text.len() <= MAX_STRING, Limit, "a command has at most {MAX_STRING} bytes");
         ensure!(!text.contains(&0), Argument, "a command holds no zero");
-        // One place is kept for the farewell.
+        // One place is kept for the `disconnect` command.
         ensure!(self.pending.len() < KEPT_COMMANDS - 1, Full, "too many commands are unacknowledged");
         self.pending.push_back(text.iter().map(|&byte| char::from(plain_character(byte))).collect());
         Ok(())
@@ -86,7 +105,8 @@ impl Session {
         let place = self.moves.len() + usize::from(codec.command.fields[0].offset);
         self.moves.extend_from_slice(&command[..size]);
         self.moves[place..][..4].copy_from_slice(&stamp.to_ne_bytes());
-        (self.stamp, self.unsent) = (Some(stamp), MAX_MOVES.min(self.unsent + 1));
+        self.stamp = Some(stamp);
+        self.unsent = MAX_MOVES.min(self.unsent + 1);
         Ok(true)
     }
 
@@ -94,17 +114,18 @@ impl Session {
     pub fn receive(&mut self, codec: &Codec, at: Micros, datagram: &[u8]) -> Result<Option<Vec<Item>>> {
         let Some((sequence, mut message)) = self.channel.receive(datagram)? else { return Ok(None) };
         let number = MessageReader::new(&message).value(32)? as i32;
-        let delivered = number.wrapping_sub(self.acknowledged.0) as u32 as usize;
+        let delivered = number.wrapping_sub(self.acknowledged.number) as u32 as usize;
         ensure!(delivered <= self.pending.len(), Format, "it acknowledges a command that was not sent");
         if !self.channel.checksums {
-            let text = delivered.checked_sub(1).map_or(&self.acknowledged.1, |index| &self.pending[index]);
+            let text = delivered.checked_sub(1).map_or(&self.acknowledged.text, |index| &self.pending[index]);
             scramble(&mut message, 4, self.channel.challenge ^ sequence, text);
         }
         let (_, items) = self.stream.read(codec, sequence, &message)?;
         if let Some(text) = self.pending.drain(..delivered).next_back() {
-            self.acknowledged = (number, text);
+            self.acknowledged = ClientCommand { number, text };
         }
-        (self.channel.received, self.has_base) = (sequence, false);
+        self.channel.received = sequence;
+        self.has_base = false;
         self.heard.resize(KEPT_COMMANDS, String::new());
         for item in &items {
             match item {
@@ -112,10 +133,14 @@ impl Session {
                 Item::Gamestate(_) => {
                     // The server's time may start again, and a move with the old time would block all others.
                     self.moves.clear();
-                    (self.unsent, self.stamp, self.clock, self.has_base) = (0, None, None, false);
+                    self.unsent = 0;
+                    self.stamp = None;
+                    self.clock = None;
+                    self.has_base = false;
                 }
                 Item::Snapshot(snapshot) => {
-                    self.clock = (snapshot.flags & NOT_IN_GAME == 0).then_some((snapshot.time, at));
+                    let sample = ClockSample { server_time: snapshot.time, arrival: at };
+                    self.clock = (snapshot.flags & NOT_IN_GAME == 0).then_some(sample);
                     self.has_base = true;
                 }
                 _ => {}
@@ -127,15 +152,18 @@ impl Session {
     pub fn send(&mut self, codec: &Codec, to: Address, outbox: &mut Outbox) -> Result<()> {
         let Self { stream, message, channel, .. } = self;
         let id = info_value(stream.config_string(SYSTEM_INFO), "sv_serverid");
-        let (id, last_command) = (id.and_then(|id| id.parse().ok()).unwrap_or(0), stream.last_command());
+        let id = id.and_then(|id| id.parse().ok()).unwrap_or(0);
+        let last_command = stream.last_command();
         let heard = self.heard.get(last_command as usize % KEPT_COMMANDS).map_or("", String::as_str);
         message.clear();
         for value in [id, channel.received, last_command] {
             message.value(value as u32, 32);
         }
-        let (mut number, mut bytes) = (self.acknowledged.0, 0);
+        let mut number = self.acknowledged.number;
+        let mut bytes = 0;
         for text in &self.pending {
-            (number, bytes) = (number.wrapping_add(1), bytes + text.len());
+            number = number.wrapping_add(1);
+            bytes += text.len();
             if bytes > COMMAND_BYTES_IN_A_MESSAGE {
                 break;
             }
@@ -150,7 +178,8 @@ impl Session {
             let count = (all.len() / size).min(std::mem::take(&mut self.unsent) + REPEATED_MOVES);
             message.value(if self.has_base { operation::MOVE } else { operation::MOVE_WITHOUT_DELTA }, 8);
             message.value(count as u32, 8);
-            let (key, mut before) = ((gamestate.feed ^ channel.received) as u32 ^ hash(heard), None);
+            let key = (gamestate.feed ^ channel.received) as u32 ^ hash(heard);
+            let mut before = None;
             for command in all[all.len() - count * size..].chunks_exact(size) {
                 codec.write_command(message, key, before.replace(command), command)?;
             }

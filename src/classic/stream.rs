@@ -9,7 +9,9 @@ use crate::error::{Result, ensure, error};
 
 /// How many config strings there are.
 pub const CONFIG_STRINGS: usize = 1024;
+/// The original's limit: a bit for each of 256 areas.
 pub(super) const MAX_AREA_BYTES: usize = 32;
+/// As many as the original's client keeps, so any base that a server may name.
 pub(super) const KEPT_SNAPSHOTS: usize = 32;
 /// A server sends one of each at most; this bounds what a message can make a reader hold.
 const MAX_STATES_IN_A_MESSAGE: usize = 8;
@@ -42,7 +44,8 @@ pub struct Gamestate {
 
 impl Gamestate {
     pub(super) fn baseline(&self, size: usize, number: u32) -> Option<&[u8]> {
-        let (mut low, mut high) = (0, self.baselines.len() / size);
+        let mut low = 0;
+        let mut high = self.baselines.len() / size;
         while low < high {
             let middle = low.midpoint(high);
             let state = &self.baselines[middle * size..][..size];
@@ -94,6 +97,12 @@ pub enum Item {
     InvalidSnapshot(i32),
 }
 
+#[derive(Clone)]
+struct ConfigChange {
+    index: u16,
+    value: String,
+}
+
 /// All that reading a server's next message depends on.
 #[derive(Clone, Default)]
 pub struct Stream {
@@ -101,8 +110,8 @@ pub struct Stream {
     gamestate: Option<Arc<Gamestate>>,
     last_command: i32,
     snapshots: [Option<Arc<Snapshot>>; KEPT_SNAPSHOTS],
-    /// The index of a long config string, and its pieces so far.
-    pieces: Option<(u16, String)>,
+    /// A long config string, as far as its pieces have come.
+    pieces: Option<ConfigChange>,
 }
 
 impl Stream {
@@ -123,8 +132,10 @@ impl Stream {
 
     /// Reads an unscrambled message, all or nothing. Returns the client command that it acknowledges, and its items.
     pub fn read(&mut self, codec: &Codec, sequence: i32, message: &[u8]) -> Result<(i32, Vec<Item>)> {
-        let (mut next, mut message, mut items, mut states) =
-            (self.clone(), MessageReader::new(message), Vec::new(), 0);
+        let mut next = self.clone();
+        let mut message = MessageReader::new(message);
+        let mut items = Vec::new();
+        let mut states = 0;
         let acknowledged = message.value(32)? as i32;
         loop {
             let code = message.value(8)?;
@@ -180,7 +191,8 @@ impl Stream {
                 code => return Err(error!(Format, "there is no item {code}")),
             }
         }
-        (gamestate.slot, gamestate.feed) = (message.value(32)? as i32, message.value(32)? as i32);
+        gamestate.slot = message.value(32)? as i32;
+        gamestate.feed = message.value(32)? as i32;
         gamestate.baselines = baselines.concat();
         Ok(Item::Gamestate(Arc::clone(self.gamestate.insert(Arc::new(gamestate)))))
     }
@@ -191,19 +203,19 @@ impl Stream {
         }
         self.last_command = number;
         let mut parts = words(&text);
-        let (name, index) =
-            (parts.next().unwrap_or_default(), parts.next().and_then(|index| index.parse::<u16>().ok()));
+        let name = parts.next().unwrap_or_default();
+        let index = parts.next().and_then(|index| index.parse::<u16>().ok());
         let value = parts.collect::<Vec<_>>().join(" ");
         let index = index.filter(|&index| usize::from(index) < CONFIG_STRINGS);
         // A demo may begin among the pieces of a string; those make no string.
         let mut changed = None;
         match (name, index, &mut self.pieces) {
-            ("cs", Some(index), _) => changed = Some((index, value)),
-            ("bcs0", _, pieces) => *pieces = index.map(|index| (index, value)),
-            ("bcs1" | "bcs2", Some(index), Some((begun, pieces))) if index == *begun => {
-                *pieces += &value;
+            ("cs", Some(index), _) => changed = Some(ConfigChange { index, value }),
+            ("bcs0", _, pieces) => *pieces = index.map(|index| ConfigChange { index, value }),
+            ("bcs1" | "bcs2", Some(index), Some(begun)) if index == begun.index => {
+                begun.value += &value;
                 ensure!(
-                    pieces.len() <= MAX_LONG_STRING,
+                    begun.value.len() <= MAX_LONG_STRING,
                     Format,
                     "a config string has more than {MAX_LONG_STRING} characters"
                 );
@@ -212,7 +224,9 @@ impl Stream {
             _ => {}
         }
         items.push(Item::Command(number, text));
-        if let Some(((index, value), gamestate)) = changed.zip(self.gamestate.as_mut()) {
+        if let Some(ConfigChange { index, value }) = changed
+            && let Some(gamestate) = &mut self.gamestate
+        {
             Arc::make_mut(gamestate).config_strings[usize::from(index)].clone_from(&value);
             items.push(Item::ConfigString(index, value));
         }
@@ -225,19 +239,22 @@ impl Stream {
         sequence: i32,
         message: &mut MessageReader<'_>,
     ) -> Result<Item> {
-        let (time, distance, flags, length) =
-            (message.value(32)? as i32, message.value(8)? as i32, message.value(8)? as u8, message.value(8)?);
+        let time = message.value(32)? as i32;
+        let distance = message.value(8)? as i32;
+        let flags = message.value(8)? as u8;
+        let length = message.value(8)?;
         ensure!(length as usize <= MAX_AREA_BYTES, Format, "its area mask has {length} bytes");
         let areas = (0..length).map(|_| Ok(message.value(8)? as u8)).collect::<Result<_>>()?;
         let wanted = sequence.wrapping_sub(distance);
         let base = self.snapshots[wanted as usize % KEPT_SNAPSHOTS]
             .as_deref()
             .filter(|base| distance != 0 && base.sequence == wanted);
-        let (start, size) = (message.bit_position(), codec.entity.size);
+        let start = message.bit_position();
+        let size = codec.entity.size;
         let mut player = base.map_or(&codec.zeros[..codec.player.size], |base| &base.player).to_vec();
         codec.read_player(message, &mut player)?;
-        let (from, mut entities) =
-            (base.map_or(&[][..], |base| &base.entities).chunks_exact(size), Vec::new());
+        let from = base.map_or(&[][..], |base| &base.entities).chunks_exact(size);
+        let mut entities = Vec::new();
         codec.read_entities(
             message,
             from,
@@ -247,7 +264,8 @@ impl Stream {
         if self.gamestate.is_none() || (distance != 0 && base.is_none()) {
             return Ok(Item::InvalidSnapshot(time));
         }
-        let (bits, distance) = (message.bit_position() - start, distance as u8);
+        let bits = message.bit_position() - start;
+        let distance = distance as u8;
         let snapshot = Snapshot { sequence, time, flags, areas, player, entities, bits, distance };
         Ok(Item::Snapshot(Arc::clone(
             self.snapshots[sequence as usize % KEPT_SNAPSHOTS].insert(Arc::new(snapshot)),
@@ -256,7 +274,10 @@ impl Stream {
 }
 
 fn skip_bytes(message: &mut MessageReader<'_>, count: u32) -> Result<()> {
-    (0..count).try_for_each(|_| message.value(8).map(|_| ()))
+    for _ in 0..count {
+        message.value(8)?;
+    }
+    Ok(())
 }
 
 fn skip_download(message: &mut MessageReader<'_>) -> Result<()> {

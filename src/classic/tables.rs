@@ -5,6 +5,7 @@ use crate::{Field, Scalar, Type};
 
 /// The count of fields is one byte on the wire.
 pub const MAX_FIELDS: usize = 255;
+/// Far above Quake 3's largest struct, of 468 bytes, and small enough for an offset to fit 16 bits.
 const MAX_STRUCT: usize = 16384;
 
 /// The structs of an id Tech 3 engine, with their fields in wire order. Of a field's hints only `bits` counts.
@@ -14,7 +15,7 @@ const MAX_STRUCT: usize = 16384;
 pub struct Tables {
     /// Its first four bytes are the entity's number. Each field is one `F32`, `I32` or `U32`.
     pub entity: Type,
-    /// The same sort of fields, and after them any arrays of up to 32 integers.
+    /// Fields of one `F32`, `I32` or `U32` each, and after them any arrays of up to 32 integers.
     pub player: Type,
     /// The first field is the time, of 32 bits. Each other is one integer of up to 32.
     pub command: Type,
@@ -23,10 +24,11 @@ pub struct Tables {
 }
 
 #[derive(Clone, Copy)]
-pub struct Wire {
+pub struct WireField {
     pub offset: u16,
-    /// Bytes in an element, and elements.
+    /// Bytes in an element.
     pub size: u8,
+    /// Elements.
     pub count: u8,
     /// 0 for a float.
     pub bits: u8,
@@ -34,23 +36,24 @@ pub struct Wire {
     pub sign_shift: u8,
 }
 
-pub struct Layout {
+pub struct StructLayout {
     pub size: usize,
-    pub fields: Vec<Wire>,
-    pub arrays: Vec<Wire>,
+    pub fields: Vec<WireField>,
+    pub arrays: Vec<WireField>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum StructKind {
     Entity,
     Player,
     Command,
 }
 
-fn wire(field: &Field, role: Role, struct_size: usize) -> Result<Wire> {
-    let (scalar, size) = (field.scalar, field.scalar.size());
-    match role {
-        Role::Command => {
+fn wire(field: &Field, kind: StructKind, struct_size: usize) -> Result<WireField> {
+    let scalar = field.scalar;
+    let size = field.scalar.size();
+    match kind {
+        StructKind::Command => {
             ensure!(scalar.is_integer() && size <= 4, Schema, "it must be an integer of up to 32 bits");
         }
         _ => {
@@ -61,7 +64,7 @@ fn wire(field: &Field, role: Role, struct_size: usize) -> Result<Wire> {
             );
         }
     }
-    let is_array = role == Role::Player && scalar.is_integer() && (2..=32).contains(&field.count);
+    let is_array = kind == StructKind::Player && scalar.is_integer() && (2..=32).contains(&field.count);
     ensure!(
         field.count == 1 || is_array,
         Schema,
@@ -73,7 +76,7 @@ fn wire(field: &Field, role: Role, struct_size: usize) -> Result<Wire> {
         "it lies outside the struct"
     );
     ensure!(
-        role != Role::Entity || field.offset >= 4,
+        kind != StructKind::Entity || field.offset >= 4,
         Schema,
         "the first four bytes are the entity's number"
     );
@@ -84,7 +87,7 @@ fn wire(field: &Field, role: Role, struct_size: usize) -> Result<Wire> {
         field.bits
     );
     let bits = if scalar.is_integer() { field.width() } else { 0 };
-    Ok(Wire {
+    Ok(WireField {
         offset: field.offset as u16,
         size: size as u8,
         count: field.count as u8,
@@ -93,12 +96,10 @@ fn wire(field: &Field, role: Role, struct_size: usize) -> Result<Wire> {
     })
 }
 
-impl Layout {
-    pub fn new(declared: &Type, role: Role) -> Result<Self> {
-        let (name, mut layout) = (
-            declared.name.escape_debug(),
-            Self { size: declared.size, fields: Vec::new(), arrays: Vec::new() },
-        );
+impl StructLayout {
+    pub fn new(declared: &Type, kind: StructKind) -> Result<Self> {
+        let name = declared.name.escape_debug();
+        let mut layout = Self { size: declared.size, fields: Vec::new(), arrays: Vec::new() };
         ensure!(
             (4..=MAX_STRUCT).contains(&declared.size),
             Schema,
@@ -111,7 +112,7 @@ impl Layout {
         );
         for field in &declared.fields {
             let place = format_args!("type '{name}', field '{}'", field.name.escape_debug());
-            let wire = wire(field, role, declared.size).map_err(|error| error.within(place))?;
+            let wire = wire(field, kind, declared.size).map_err(|error| error.within(place))?;
             ensure!(
                 wire.count > 1 || layout.arrays.is_empty(),
                 Schema,
@@ -120,7 +121,7 @@ impl Layout {
             if wire.count > 1 { &mut layout.arrays } else { &mut layout.fields }.push(wire);
         }
         ensure!(
-            role != Role::Command || layout.fields[0].bits == 32,
+            kind != StructKind::Command || layout.fields[0].bits == 32,
             Schema,
             "type '{name}' must start with a time of 32 bits"
         );

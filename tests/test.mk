@@ -19,6 +19,7 @@ test-setup: ## Installs or names the packages that the tests need
 
 lint: $(VENV)/ready ## Checks the format, warnings and types of Rust, Python and C
 	$(CARGO) fmt --check
+	python3 tools/imports.py src
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings $(CARGO) doc --locked --no-deps

@@ -1,6 +1,35 @@
 // snapwire: snapshot netcode for C and C++ engines. MIT OR Apache-2.0.
 // Generated from the Rust source by `make header`.
 //
+// Contents
+//
+//    1. The calls of a first program
+//    2. Version, results and errors
+//    3. Types and fields
+//    4. Server and client handles, and the flags that both take
+//    5. Addresses
+//    6. Events
+//    7. Server: configuration and clients
+//    8. Server: entities, ticks and rewinding
+//    9. Server: visibility and priority
+//   10. Client: configuration and status
+//   11. Client: reading entities
+//   12. Client: frames, smoothing and the lagometer
+//   13. Client: commands and prediction
+//   14. Client: inspecting types
+//   15. Messages
+//   16. Joins, levels, content, the keyed table and shutdown
+//   17. Large transfers and foreign datagrams
+//   18. Trajectories
+//   19. Sockets, clocks and an engine's own transport
+//   20. The link simulator
+//   21. Status queries and LAN discovery
+//   22. Recording and playback
+//   23. Statistics
+//   24. The bandwidth profile and the log
+//   25. Server keys and content digests
+//   26. The delta codec by itself
+//
 // A server, each tick:                             A client, each frame:
 //
 //   while (snw_server_poll(sv, &ev) > 0)             while (snw_client_poll(cl, &ev) > 0)
@@ -54,431 +83,249 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Each is described under its topic.
+struct snw_error;
+struct snw_server;
+struct snw_client;
+struct snw_event;
+struct snw_server_config;
+struct snw_client_config;
+struct snw_entity_info;
+struct snw_frame;
+struct snw_content;
+
+// ---- 1. The calls of a first program
+
+// Makes a server; with an address it listens at once. `error` may be NULL. Errors: SCHEMA (also for a model
+// of another schema), VALUE, FORMAT (a damaged model), SYSTEM.
+int32_t snw_server_create(const struct snw_server_config *config,
+                          struct snw_server **server,
+                          struct snw_error *error);
+
+// Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0, at least
+// once a tick.
+int32_t snw_server_poll(struct snw_server *server, struct snw_event *event);
+
+// Creates or updates an entity for the next commit; it keeps that state until it is set again. The engine
+// picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN. `size` is at
+// least the type's. Errors: LIMIT (beyond max_entities), VALUE.
+int32_t snw_server_set(struct snw_server *server,
+                       uint32_t entity,
+                       uint32_t type,
+                       const void *state,
+                       size_t size);
+
+// Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed, but
+// goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused. Ticks
+// count the commits, from 1.
+int32_t snw_server_commit(struct snw_server *server, int64_t time, uint32_t flags);
+
+// Frees a server, or does nothing with NULL. With its own socket it tells the clients, without waiting for
+// acks.
+int32_t snw_server_destroy(struct snw_server *server);
+
+// Makes a client, which connects as it is polled. Looking up a host name may block. `error` may be NULL.
+// Errors: SCHEMA, SYSTEM, FORMAT (a recording that is empty, foreign, newer or damaged at its start).
+int32_t snw_client_create(const struct snw_client_config *config,
+                          struct snw_client **client,
+                          struct snw_error *error);
+
+// Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0, once a
+// frame; that last call brings the prediction up to date. Errors: HOOK, VALUE (after a predicted step).
+//
+// Events come by level, then by tick, and within a tick as table values, spawns, messages, removals. An
+// entity that replaces another of its number comes right after that one's removal. What is not timed is given
+// as it arrives, and so is what loss has made late. A timed message waits up to 250 ms for a lost snapshot,
+// so it follows the spawns of its tick unless they were deferred by the bandwidth limit.
+int32_t snw_client_poll(struct snw_client *client,
+                        struct snw_event *event);
+
+// Fixes the view time for this frame; call it after polling. From the level's first call on, reads are
+// interpolated, and entity events and timed messages wait for the view time. `frame` may be NULL. Errors:
+// STATE (before SNW_EVENT_READY), HOOK, VALUE.
+int32_t snw_client_frame(struct snw_client *client, struct snw_frame *frame);
+
+// Predicts a command and sends it; the server polls each once and in order. It covers `duration`, up to a
+// second, or SNW_AUTO. Errors: STATE (before SNW_EVENT_READY), FULL (1,024 are pending), VALUE, HOOK.
+int32_t snw_client_command(struct snw_client *client, const void *command, size_t size, int64_t duration);
+
+// Lists the entities that snw_client_read can give, in rising order. Errors: STATE.
+int32_t snw_client_entities(struct snw_client *client, uint32_t *entities, size_t capacity);
+
+// Copies the state to draw: predicted if the client controls the entity, else interpolated at the view time,
+// or the newest before the level's first frame. `state` holds `size` bytes. `state` or `info` may be NULL.
+// Errors: STATE, NOT_FOUND (not in view), BUFFER.
+int32_t snw_client_read(struct snw_client *client,
+                        uint32_t entity,
+                        void *state,
+                        size_t size,
+                        struct snw_entity_info *info);
+
+// Frees a client, or does nothing with NULL. With its own socket it tells the server, without waiting for an
+// ack.
+int32_t snw_client_destroy(struct snw_client *client);
+
+// ---- 2. Version, results and errors
+
 // The version of this header: major * 10000 + minor * 100 + patch.
 #define SNW_VERSION 10000
 
-// Success.
+// A result: success.
 #define SNW_OK 0
 
-// An argument is null, out of range or inconsistent.
+// A result: an argument is null, out of range or inconsistent.
 #define SNW_ERROR_ARGUMENT -1
 
-// The call does not suit the handle's present state.
+// A result: the call does not suit the handle's present state.
 #define SNW_ERROR_STATE -2
 
-// A type or field table is invalid.
+// A result: a type or field table is invalid.
 #define SNW_ERROR_SCHEMA -3
 
-// A value does not fit its field.
+// A result: a value does not fit its field.
 #define SNW_ERROR_VALUE -4
 
-// No such entity, client or key.
+// A result: no such entity, client or key.
 #define SNW_ERROR_NOT_FOUND -5
 
-// A queue is full for now; try again later.
+// A result: a queue is full for now; try again later.
 #define SNW_ERROR_FULL -6
 
-// A stated limit would be exceeded.
+// A result: a stated limit would be exceeded.
 #define SNW_ERROR_LIMIT -7
 
-// The caller's buffer is too small.
+// A result: the caller's buffer is too small.
 #define SNW_ERROR_BUFFER -8
 
-// Bytes or a file are damaged or of another format.
+// A result: bytes or a file are damaged or of another format.
 #define SNW_ERROR_FORMAT -9
 
-// The operating system refused.
+// A result: the operating system refused.
 #define SNW_ERROR_SYSTEM -10
 
-// The engine's hook reported a failure.
+// A result: the engine's hook reported a failure.
 #define SNW_ERROR_HOOK -11
 
-// A hook called into the handle that is running it.
+// A result: a hook called into the handle that is running it.
 #define SNW_ERROR_REENTERED -12
 
-// A bug in the library. Every later call on the handle fails too, but it can be destroyed.
+// A result: a bug in the library. Every later call on the handle fails too, but it can be destroyed.
 #define SNW_ERROR_INTERNAL -13
 
 // No slot, entity or type.
 #define SNW_NONE 4294967295
 
-// Element types, for `snw_field.type`.
+// A result code with its message. This struct never grows.
+typedef struct snw_error {
+  // SNW_OK or an SNW_ERROR_ code.
+  int32_t code;
+  // Says what went wrong; empty after success.
+  char message[252];
+} snw_error;
+
+// The SNW_VERSION of the library that is running.
+uint32_t snw_version(void);
+
+// A few words for a result code. The string is static.
+const char *snw_result_name(int32_t result);
+
+#ifdef __cplusplus
+extern "C++" {
+template <typename T> inline T snw_zeroed_with_size_() {
+    T value = T();
+    value.size = sizeof(T);
+    return value;
+}
+}
+// Initialises a struct that starts with `size`:  snw_event event = SNW_INIT(snw_event);
+#define SNW_INIT(T) snw_zeroed_with_size_<T>()
+#else
+// Initialises a struct that starts with `size`:  snw_event event = SNW_INIT(snw_event);
+#define SNW_INIT(T) { .size = sizeof(T) }
+#endif
+
+// ---- 3. Types and fields
+
+// An element type for `snw_field.type`: an unsigned integer of 8 bits.
 #define SNW_U8 1
+
+// An element type for `snw_field.type`: a signed integer of 8 bits.
 #define SNW_I8 2
+
+// An element type for `snw_field.type`: an unsigned integer of 16 bits.
 #define SNW_U16 3
+
+// An element type for `snw_field.type`: a signed integer of 16 bits.
 #define SNW_I16 4
+
+// An element type for `snw_field.type`: an unsigned integer of 32 bits.
 #define SNW_U32 5
+
+// An element type for `snw_field.type`: a signed integer of 32 bits.
 #define SNW_I32 6
+
+// An element type for `snw_field.type`: an unsigned integer of 64 bits.
 #define SNW_U64 7
+
+// An element type for `snw_field.type`: a signed integer of 64 bits.
 #define SNW_I64 8
 
-// One byte; anything but zero arrives as 1.
+// An element type for `snw_field.type`: a boolean of one byte; anything but zero arrives as 1.
 #define SNW_BOOL 9
+
+// An element type for `snw_field.type`: a float.
 #define SNW_F32 10
+
+// An element type for `snw_field.type`: a double.
 #define SNW_F64 11
 
-// Each four floats are a quaternion, in any order. A step rounds each; only blending makes it unit length.
+// An element type for `snw_field.type`: each four floats are a quaternion, in any order. A step rounds each;
+// only blending makes it unit length.
 #define SNW_QUAT 12
 
-// A char array that holds a terminating zero. Bytes after it are not sent.
+// An element type for `snw_field.type`: a char array that holds a terminating zero. Bytes after it are not
+// sent.
 #define SNW_STRING 13
+
+// An element type for `snw_field.type`: an array of opaque bytes.
 #define SNW_BYTES 14
 
-// Blends, for `snw_field.lerp`. The default is LINEAR for quaternions and STEP for the rest.
+// A blend for `snw_field.lerp`: none; a value holds until the next. The default for all but quaternions.
 #define SNW_LERP_STEP 1
 
-// Along a line, or along a Hermite curve if the field has a rate.
+// A blend for `snw_field.lerp`: along a line, or along a Hermite curve if the field has a rate. The default
+// for quaternions.
 #define SNW_LERP_LINEAR 2
 
-// An angle, by the short way.
+// A blend for `snw_field.lerp`: an angle in degrees, by the short way.
 #define SNW_LERP_DEGREES 3
+
+// A blend for `snw_field.lerp`: an angle in radians, by the short way.
 #define SNW_LERP_RADIANS 4
 
-// An integer angle whose full turn is its bit width, by the short way.
+// A blend for `snw_field.lerp`: an integer angle whose full turn is its bit width, by the short way.
 #define SNW_LERP_WRAPPED 5
 
-// Along a line even if the field has a rate.
+// A blend for `snw_field.lerp`: along a line even if the field has a rate.
 #define SNW_LERP_STRAIGHT 6
 
-// Bits of `snw_field.flags`. PRIVATE: sent only to clients that see the entity privately.
+// A bit of `snw_field.flags`: sent only to clients that see the entity privately.
 #define SNW_PRIVATE 1
 
-// A value that does not fit keeps its low bits, rather than failing the call.
+// A bit of `snw_field.flags`: a value that does not fit keeps its low bits, rather than failing the call.
 #define SNW_WRAP 2
 
-// A value that does not fit becomes the nearest that does; a string is cut. NaN still fails.
+// A bit of `snw_field.flags`: a value that does not fit becomes the nearest that does; a string is cut. NaN
+// still fails.
 #define SNW_CLAMP 4
 
-// This integer tells kinds of entity within the type apart; each kind learns its own code tables.
+// A bit of `snw_field.flags`: this integer tells kinds of entity within the type apart; each kind learns its
+// own code tables.
 #define SNW_KIND 8
-
-// Kinds of event. Each says who gets it, and which members of snw_event it sets. A server's events about a
-// client always set `client` and `slot`.
-//
-// CONNECTED, both: the client has a slot, and messages can be sent. `slot`. On a server without
-// SNW_APPROVE_JOINS, `data` and `length` are its join data.
-#define SNW_EVENT_CONNECTED 1
-
-// Both: the client is in the level. On the server snapshots start; on the client the first has come.
-#define SNW_EVENT_READY 2
-
-// Both: the session's last event. `reason`; `data` is the text, with no control characters.
-#define SNW_EVENT_DISCONNECTED 3
-
-// Both: `data`, `length`, `flags` (SNW_UNRELIABLE unless it was reliable, SNW_UNORDERED, SNW_EARLIER_LEVEL);
-// `number` is its channel, or 0 if it has none. On a client `tick`. A client polls it within the level that
-// it was sent in, so before the next SNW_EVENT_LEVEL; an unreliable one that comes too late is dropped.
-#define SNW_EVENT_MESSAGE 4
-
-// Server: `data` is the engine's command struct. `number`, `duration`, `tick`, `time`, `flags`
-// (SNW_COMMAND_CUT).
-#define SNW_EVENT_COMMAND 5
-
-// Client: an entity has come into view. `entity`, `type`, `tick`.
-#define SNW_EVENT_SPAWN 6
-
-// Client: an entity still exists but is no longer seen. `entity`, `type`, `tick`.
-#define SNW_EVENT_OUT_OF_VIEW 7
-
-// Client: an entity that was in view is gone. `entity`, `type`, `tick`.
-#define SNW_EVENT_DESTROYED 8
-
-// Client: everything that was in view on entering the level has arrived.
-#define SNW_EVENT_WORLD_COMPLETE 9
-
-// Server, with SNW_APPROVE_JOINS: `data` and `length` are the join data. It has no slot yet.
-#define SNW_EVENT_JOIN 10
-
-// Client: a level begins, and every entity of the last is gone without an event. `data` is its name.
-#define SNW_EVENT_LEVEL 11
-
-// Client: `data` is the name of a content that it lacks, or has in another form.
-#define SNW_EVENT_CONTENT 12
-
-// Client: key `number` of the table has the value `data`, `length`. `tick`.
-#define SNW_EVENT_TABLE 13
-
-// Both: a transfer has begun or moved on. `number` is its tag; `done`, `total`, `flags` (SNW_OUTGOING).
-#define SNW_EVENT_TRANSFER_PROGRESS 14
-
-// Both: it is whole. The same, and at the receiver `data` and `length`.
-#define SNW_EVENT_TRANSFER_DONE 15
-
-// Both: either side cancelled it, or it exceeds the receiver's max_transfer.
-#define SNW_EVENT_TRANSFER_CANCELLED 16
-
-// Both, with SNW_FOREIGN: `data`, `length`, `address`.
-#define SNW_EVENT_FOREIGN 17
-
-// Both: the recording could not be written, and has stopped. `data` is the cause.
-#define SNW_EVENT_RECORDING_FAILED 18
-
-// Client: playback has reached the end, from where it can still seek. `data` is empty, or says where the file
-// is cut or damaged.
-#define SNW_EVENT_PLAYBACK_ENDED 19
-
-// Server: `number` messages sent with SNW_SKIP_FULL have skipped this client since its last such event. The
-// engine may send it the missing state later, or kick it.
-#define SNW_EVENT_MESSAGES_SKIPPED 20
-
-// Why a session ended, in `snw_event.reason`. REFUSED: by the server's engine.
-#define SNW_REASON_REFUSED 1
-
-// The server has no free slot.
-#define SNW_REASON_FULL 2
-
-// The two sides differ in protocol version, or in whether they encrypt.
-#define SNW_REASON_VERSION 3
-
-// The client's types clash with the server's.
-#define SNW_REASON_SCHEMA 4
-
-// The client's content differs from the server's list.
-#define SNW_REASON_CONTENT 5
-
-// The server's key is not the pinned one.
-#define SNW_REASON_WRONG_KEY 6
-#define SNW_REASON_TIMED_OUT 7
-#define SNW_REASON_KICKED 8
-#define SNW_REASON_LEFT 9
-#define SNW_REASON_SHUTDOWN 10
-
-// The peer broke the protocol or one of its limits.
-#define SNW_REASON_PROTOCOL 11
-
-// The peer answers, but something cannot get through, or a client is too many levels behind. The text says
-// what is stuck.
-#define SNW_REASON_STUCK 12
-
-// Client: the server does not know the session. It has given the client up, or has restarted with the same
-// `secret_key` or in plaintext. Connecting again may work.
-#define SNW_REASON_RESET 13
-
-// Flags for sending. With none, a message arrives once, and in order on channel 0. SNW_CHANNEL(n) picks
-// another channel; no channel waits for another.
-//
-// UNRELIABLE: it goes in one datagram, which may be lost. It has at most datagram_size - 50 bytes.
-#define SNW_UNRELIABLE 1
-
-// Like UNRELIABLE, but repeated for up to half a second until acked. It arrives at most once.
-#define SNW_REPEATED 2
-
-// From a server: the client gets it when its view time reaches the next commit. A reliable one holds back
-// those sent after it on its channel.
-#define SNW_TIMED 4
-
-// An effect, such as an explosion: SNW_REPEATED and SNW_TIMED.
-#define SNW_ONE_SHOT 6
-
-// Reliable, but without order: it arrives once, as soon as it is whole. It takes no channel.
-#define SNW_UNORDERED 32
-
-// For snw_server_send and snw_server_broadcast: a client whose queue is full is skipped, where otherwise the
-// call would fail for all. The call returns how many were, and SNW_EVENT_MESSAGES_SKIPPED names each.
-#define SNW_SKIP_FULL 64
-
-// The number of ordered channels in each direction.
-#define SNW_CHANNELS 8
-
-// Where SNW_CHANNEL(n) puts the channel within the flags.
-#define SNW_CHANNEL_SHIFT 8
-
-// In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
-#define SNW_COMMAND_CUT 8
-
-// In a transfer's `flags`: this side sends it.
-#define SNW_OUTGOING 16
-
-// In a message's `flags`, on a server: the client sent it before it knew of the present level.
-#define SNW_EARLIER_LEVEL 128
-
-// A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
-#define SNW_PLAINTEXT 1
-
-// Both: a thread takes and timestamps datagrams as they come, and keeps the link alive while the engine makes
-// no call, as when it loads. It answers no status queries. It needs an address. Sleep with the wait function,
-// not by selecting the socket.
-#define SNW_IO_THREAD 8
-
-// Both: datagrams whose first byte is outside 0x90 to 0x9f become SNW_EVENT_FOREIGN. Up to 64 wait.
-#define SNW_FOREIGN 16
-
-// Bits of `snw_server_config.flags`. HOLD_COMMANDS: each command waits for the tick that it is for, and
-// clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
-#define SNW_HOLD_COMMANDS 2
-
-// Interpolated reads and rewinds show a controlled entity as its commands arrive, rather than evened out by
-// showing its states up to 120 ms late. The plain reads always do.
-#define SNW_NO_SKIP_CORRECTION 4
-
-// Each join waits, as SNW_EVENT_JOIN, for snw_server_accept or snw_server_refuse.
-#define SNW_APPROVE_JOINS 32
-
-// Status queries get no answer.
-#define SNW_NO_STATUS 64
-
-// The server keeps to the built-in code tables, or to `model`, and learns none from its traffic.
-#define SNW_NO_LEARNING 128
-
-// The bytes of a secret or public key.
-#define SNW_KEY_BYTES 32
-
-// A flag of snw_server_commit: game time jumps at this tick, forwards or back.
-#define SNW_TIME_JUMP 1
-
-// How one client sees one entity. RULES: the visibility rules decide, and what they show is public.
-#define SNW_VIEW_RULES 0
-
-// Never sent.
-#define SNW_VIEW_HIDDEN 1
-
-// Always sent, without private fields.
-#define SNW_VIEW_PUBLIC 2
-
-// Always sent, with private fields.
-#define SNW_VIEW_PRIVATE 3
-
-// Whom the rules may show an entity to. EXCEPT: all but the listed clients.
-#define SNW_AUDIENCE_EXCEPT 0
-
-// The listed clients and no others.
-#define SNW_AUDIENCE_ONLY 1
-
-// A bit of `snw_place.flags`: seen from anywhere, and whatever the engine's own lists say.
-#define SNW_EVERYWHERE 1
-
-// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
-#define SNW_EVENTS_ON_ARRIVAL 256
-
-// After each SNW_EVENT_LEVEL the client stays loading until snw_client_ready.
-#define SNW_MANUAL_READY 512
-
-// As a command's duration: the time since the last command, or one tick if commands are held.
-#define SNW_AUTO -1
-
-// Values of `snw_status.state`. CONNECTING: the server has not accepted the client yet.
-#define SNW_STATE_CONNECTING 1
-
-// Accepted, with no snapshot of this level yet.
-#define SNW_STATE_LOADING 2
-
-// Receiving snapshots.
-#define SNW_STATE_PLAYING 3
-
-// Over, but still telling the server so.
-#define SNW_STATE_CLOSING 4
-#define SNW_STATE_CLOSED 5
-
-// A bit of `snw_step.flags`: the command has not been run before, so sounds and effects may fire.
-#define SNW_FIRST_RUN 1
-
-// Bits of `snw_entity_info.flags`. PRIVATE: the state has its private fields; otherwise they are defaults.
-#define SNW_ENTITY_PRIVATE 1
-
-// This client controls the entity.
-#define SNW_ENTITY_CONTROLLED 2
-#define SNW_ENTITY_PREDICTED 4
-
-// The view time is past what is known of the entity.
-#define SNW_ENTITY_EXTRAPOLATED 8
-
-// From a rewind: that entity has been destroyed since, even if another has its number.
-#define SNW_ENTITY_GONE 16
-
-// From a rewind: it has teleported since.
-#define SNW_ENTITY_TELEPORTED 32
-
-// For a time in snw_smoothing: none at all, where 0 would mean the default.
-#define SNW_ZERO -1
-
-// A bit of `snw_smoothing.flags`: reads give the newest states as they are.
-#define SNW_NO_INTERPOLATION 1
-
-// A bit of `snw_frame.flags`: the view time is past the newest tick received.
-#define SNW_FRAME_EXTRAPOLATED 1
-
-// Graphs of the lagometer. FRAMES: for each frame, the time of data in hand; negative while extrapolating.
-#define SNW_LAG_FRAMES 0
-
-// For each snapshot datagram: the round trip, SNW_LAG_LOST or SNW_LAG_DEFERRED.
-#define SNW_LAG_SNAPSHOTS 1
-#define SNW_LAG_LOST -1
-
-// The rate made the server put something off.
-#define SNW_LAG_DEFERRED -2
-
-// The samples that each graph keeps.
-#define SNW_LAG_SAMPLES 128
-
-// Values of `snw_trajectory.kind`. STATIONARY: it stays at `base`.
-#define SNW_TRAJECTORY_STATIONARY 0
-
-// It moves by `delta` a second.
-#define SNW_TRAJECTORY_LINEAR 1
-
-// The same from `start` until `duration` has passed.
-#define SNW_TRAJECTORY_LINEAR_STOP 2
-
-// It swings by `delta` about `base`, once every `duration`.
-#define SNW_TRAJECTORY_SINE 3
-
-// It starts at velocity `delta` and accelerates by `gravity`.
-#define SNW_TRAJECTORY_GRAVITY 4
-
-// Room for any address as text, with its zero.
-#define SNW_ADDRESS_TEXT 64
-
-// Typical links, for snw_conditions_preset. The figures are for each direction.
-//
-// LAN: 0.5 ms of delay and 0.2 ms of jitter.
-#define SNW_PRESET_LAN 1
-
-// DSL: 15 ms of delay and 2 ms of jitter; 0.1% lost; 125,000 bytes a second with a queue of 200 ms.
-#define SNW_PRESET_DSL 2
-
-// Wi-Fi: 15 ms of delay and 8 ms of jitter; 1% lost, in bursts of 2; a stall of 150 ms about every 10 s.
-#define SNW_PRESET_WIFI 3
-
-// Mobile: 40 ms of delay and 15 ms of jitter; 1% lost, in bursts of 3; 250,000 bytes a second with a queue of
-// 500 ms; a stall of 300 ms about every 20 s.
-#define SNW_PRESET_MOBILE 4
-
-// A bit of `snw_level.flags`: a client whose content differs stays, loading, so that the engine can send it
-// what it lacks. Otherwise it is disconnected.
-#define SNW_ALLOW_DOWNLOADS 1
-
-// A bit of `snw_playback.flags`: it holds a server's whole world, rather than one client's view.
-#define SNW_WHOLE_WORLD 1
-
-// Values of `snw_cost.part`. FIELD: one field of one type. `count` is of changed values.
-#define SNW_COST_FIELD 1
-
-// A type's change masks, generations and counts of teleports. `count` is of coded states.
-#define SNW_COST_MASKS 2
-
-// The snapshots' headers, and each record's entity number and ticks. `count` is of datagrams.
-#define SNW_COST_FRAMING 3
-
-// Levels of a log's line. INFO: the usual course of things.
-#define SNW_LOG_INFO 1
-
-// Something that may need a look.
-#define SNW_LOG_WARNING 2
-
-// Something has stopped working.
-#define SNW_LOG_ERROR 3
-
-// One session with a server.
-typedef struct snw_client snw_client;
-
-// Codes one struct against another, for engines that keep their own transport and loop.
-typedef struct snw_codec snw_codec;
-
-// Replicates a world to its clients.
-typedef struct snw_server snw_server;
-
-// The entities that a prediction hook can read.
-typedef struct snw_world snw_world;
 
 // One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
 typedef struct snw_field {
@@ -517,7 +364,7 @@ typedef struct snw_type {
   uint32_t struct_size;
   // 1 to 63 bytes. Server and client match entity types by it.
   const char *name;
-  // They hold at most 1,021 values, and at worst fit one datagram.
+  // The fields, which hold at most 1,021 values and at worst fit one datagram.
   const struct snw_field *fields;
   // A struct of default values, or NULL for zeros.
   const void *defaults;
@@ -531,7 +378,271 @@ typedef struct snw_type {
   double priority;
 } snw_type;
 
-// A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
+#ifndef __cplusplus
+
+// Gives the snw_field for member `m` of struct `T`, a single value. The element type comes next, and then any
+// hints as designators:  SNW_FIELD(player_t, weapon, SNW_U8, .bits = 4)
+#define SNW_FIELD(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m), __VA_ARGS__)
+
+// Gives the snw_field for member `m` of struct `T`: an array, a quaternion held in a float[4], a string or
+// bytes. The element type comes next, and then any hints as designators.
+#define SNW_ARRAY(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m[0]), __VA_ARGS__)
+
+// Gives the snw_field for member `m` of struct `T`: a struct that holds nothing but elements of the C type `E`,
+// such as a vec3. The element type comes next, and then any hints as designators.
+#define SNW_VECTOR(T, m, E, ...) SNW_MEMBER_(T, m, sizeof(E), __VA_ARGS__)
+
+// Gives the six snw_field entries for member `m` of struct `T`, an snw_trajectory.
+#define SNW_TRAJECTORY(T, m)                                                             \
+    SNW_FIELD(T, m.start, SNW_I64, .time_unit = 1), SNW_FIELD(T, m.duration, SNW_I64),   \
+    SNW_ARRAY(T, m.base, SNW_F32), SNW_ARRAY(T, m.delta, SNW_F32),                       \
+    SNW_ARRAY(T, m.gravity, SNW_F32), SNW_FIELD(T, m.kind, SNW_U32, .bits = 4)
+
+// Internal to the field macros.
+#define SNW_MEMBER_(T, m, element, ...)                                                         \
+    { .size = sizeof(snw_field), .name = #m, .offset = offsetof(T, m), .element_size = element, \
+      .count = sizeof(((T *)0)->m) / (element), .type = __VA_ARGS__ }
+
+// Gives the snw_type of struct `T`, named as `T` is, from an array of its fields.
+#define SNW_TYPE(T, table) SNW_TYPE_WITH(T, table, .name = #T)
+
+// Gives the snw_type of struct `T` from an array of its fields and designators, of which one is `.name`.
+#define SNW_TYPE_WITH(T, table, ...)                                     \
+    { .size = sizeof(snw_type), .struct_size = sizeof(T), .fields = table, \
+      .field_count = sizeof(table) / sizeof((table)[0]), __VA_ARGS__ }
+
+#endif
+
+// ---- 4. Server and client handles, and the flags that both take
+
+// Replicates a world to its clients.
+typedef struct snw_server snw_server;
+
+// One session with a server.
+typedef struct snw_client snw_client;
+
+// Names one client's session on a server. It is never 0, and never names another session. It is valid from
+// its first event until its SNW_EVENT_DISCONNECTED is polled.
+typedef uint64_t snw_client_id;
+
+// A bit of a server's or client's config `flags`: nothing is encrypted. For transports that encrypt; both
+// sides must agree.
+#define SNW_PLAINTEXT 1
+
+// A bit of a server's or client's config `flags`: a thread takes and timestamps datagrams as they come, and
+// keeps the link alive while the engine makes no call, as when it loads. It answers no status queries. It
+// needs an address. Sleep with the wait function, not by selecting the socket.
+#define SNW_IO_THREAD 8
+
+// A bit of a server's or client's config `flags`: datagrams whose first byte is outside 0x90 to 0x9f become
+// SNW_EVENT_FOREIGN. Up to 64 wait.
+#define SNW_FOREIGN 16
+
+// ---- 5. Addresses
+
+// Room for any address as text, with its zero.
+#define SNW_ADDRESS_TEXT 64
+
+// Names a peer: the first `length` bytes count. An engine's own transport puts any bytes there, such as a
+// platform's user id. This struct never grows.
+typedef struct snw_address {
+  uint8_t length;
+  uint8_t bytes[31];
+} snw_address;
+
+// Parses "1.2.3.4:port" or "[ipv6]:port". It looks up no names.
+int32_t snw_address_parse(const char *string, struct snw_address *address);
+
+// Writes an IP address as snw_address_parse reads it, and any other in hexadecimal. Returns the length.
+// Errors: BUFFER (never with SNW_ADDRESS_TEXT bytes).
+int32_t snw_address_format(const struct snw_address *address, char *string, size_t capacity);
+
+// ---- 6. Events
+
+// An event of servers and clients: the client has a slot, and messages can be sent. Sets `slot`, and on a
+// server `client`. On a server without SNW_APPROVE_JOINS, `data` and `length` are its join data.
+#define SNW_EVENT_CONNECTED 1
+
+// An event of servers and clients: the client is in the level. On the server snapshots start; on the client
+// the first has come. On a server it sets `client` and `slot`.
+#define SNW_EVENT_READY 2
+
+// An event of servers and clients: the session's last. Sets `reason`; `data` is the text, with no control
+// characters. On a server it also sets `client` and `slot`.
+#define SNW_EVENT_DISCONNECTED 3
+
+// An event of servers and clients: a message has arrived. Sets `data`, `length`, `flags` (SNW_UNRELIABLE
+// unless it was reliable, SNW_UNORDERED, SNW_EARLIER_LEVEL); `number` is its channel, or 0 if it has none. On
+// a client it also sets `tick`, and on a server `client` and `slot`. A client polls it within the level that
+// it was sent in, so before the next SNW_EVENT_LEVEL; an unreliable one that comes too late is dropped.
+#define SNW_EVENT_MESSAGE 4
+
+// A server's event: a client's command. `data` is the engine's command struct. Sets `client`, `slot`,
+// `number`, `duration`, `tick`, `time` and `flags` (SNW_COMMAND_CUT).
+#define SNW_EVENT_COMMAND 5
+
+// A client's event: an entity has come into view. Sets `entity`, `type` and `tick`.
+#define SNW_EVENT_SPAWN 6
+
+// A client's event: an entity still exists but is no longer seen. Sets `entity`, `type` and `tick`.
+#define SNW_EVENT_OUT_OF_VIEW 7
+
+// A client's event: an entity that was in view is gone. Sets `entity`, `type` and `tick`.
+#define SNW_EVENT_DESTROYED 8
+
+// A client's event: everything that was in view on entering the level has arrived.
+#define SNW_EVENT_WORLD_COMPLETE 9
+
+// A server's event: with SNW_APPROVE_JOINS, `client` asks to join. `data` and `length` are the join data. It
+// has no slot yet.
+#define SNW_EVENT_JOIN 10
+
+// A client's event: a level begins, and every entity of the last is gone without an event. `data` is its
+// name.
+#define SNW_EVENT_LEVEL 11
+
+// A client's event: `data` is the name of a content that the client lacks, or has in another form.
+#define SNW_EVENT_CONTENT 12
+
+// A client's event: key `number` of the table has the value `data`, `length`. Sets `tick`.
+#define SNW_EVENT_TABLE 13
+
+// An event of servers and clients: a transfer has begun or moved on. `number` is its tag. Sets `done`,
+// `total` and `flags` (SNW_OUTGOING). On a server it also sets `client` and `slot`.
+#define SNW_EVENT_TRANSFER_PROGRESS 14
+
+// An event of servers and clients: a transfer is complete. `number` is its tag. Sets `done`, `total`, `flags`
+// (SNW_OUTGOING), and at the receiver `data` and `length`. On a server it also sets `client` and `slot`.
+#define SNW_EVENT_TRANSFER_DONE 15
+
+// An event of servers and clients: either side cancelled a transfer, or it exceeds the receiver's
+// max_transfer. `number` is its tag. On a server it also sets `client` and `slot`.
+#define SNW_EVENT_TRANSFER_CANCELLED 16
+
+// An event of servers and clients: with SNW_FOREIGN, a datagram that is not the library's has arrived. Sets
+// `data`, `length` and `address`.
+#define SNW_EVENT_FOREIGN 17
+
+// An event of servers and clients: the recording could not be written, and has stopped. `data` is the cause.
+#define SNW_EVENT_RECORDING_FAILED 18
+
+// A client's event: playback has reached the end, from where it can still seek. `data` is empty, or says
+// where the file is cut or damaged.
+#define SNW_EVENT_PLAYBACK_ENDED 19
+
+// A server's event: `number` messages sent with SNW_SKIP_FULL have skipped this client since its last such
+// event. The engine may send it the missing state later, or kick it. Sets `client` and `slot`.
+#define SNW_EVENT_MESSAGES_SKIPPED 20
+
+// Why a session ended, in `snw_event.reason`: the server's engine refused the join.
+#define SNW_REASON_REFUSED 1
+
+// Why a session ended, in `snw_event.reason`: the server has no free slot.
+#define SNW_REASON_FULL 2
+
+// Why a session ended, in `snw_event.reason`: the two sides differ in protocol version, or in whether they
+// encrypt.
+#define SNW_REASON_VERSION 3
+
+// Why a session ended, in `snw_event.reason`: the client's types clash with the server's.
+#define SNW_REASON_SCHEMA 4
+
+// Why a session ended, in `snw_event.reason`: the client's content differs from the server's list.
+#define SNW_REASON_CONTENT 5
+
+// Why a session ended, in `snw_event.reason`: the server's key is not the pinned one.
+#define SNW_REASON_WRONG_KEY 6
+
+// Why a session ended, in `snw_event.reason`: the peer was silent for longer than the timeout.
+#define SNW_REASON_TIMED_OUT 7
+
+// Why a session ended, in `snw_event.reason`: the server's engine removed the client.
+#define SNW_REASON_KICKED 8
+
+// Why a session ended, in `snw_event.reason`: the client left.
+#define SNW_REASON_LEFT 9
+
+// Why a session ended, in `snw_event.reason`: the server shut down.
+#define SNW_REASON_SHUTDOWN 10
+
+// Why a session ended, in `snw_event.reason`: the peer broke the protocol or one of its limits.
+#define SNW_REASON_PROTOCOL 11
+
+// Why a session ended, in `snw_event.reason`: the peer answers, but something cannot get through, or a client
+// is too many levels behind. The text says what is stuck.
+#define SNW_REASON_STUCK 12
+
+// Why a session ended, in `snw_event.reason`: the server does not know the session. Only a client gets this.
+// The server has given the client up, or has restarted with the same `secret_key` or in plaintext. Connecting
+// again may work.
+#define SNW_REASON_RESET 13
+
+// In a command's `flags`: the client ran past its time allowance, and `duration` is less than it claimed.
+#define SNW_COMMAND_CUT 8
+
+// In a transfer's `flags`: this side sends it.
+#define SNW_OUTGOING 16
+
+// In a message's `flags`, on a server: the client sent it before it knew of the present level.
+#define SNW_EARLIER_LEVEL 128
+
+// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
+typedef struct snw_event {
+  uint32_t size;
+  // An SNW_EVENT_ constant.
+  uint32_t kind;
+  snw_client_id client;
+  // A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; or the count
+  // of skipped messages.
+  uint64_t number;
+  // The tick that it is for. A held command that came late names one that is past.
+  uint64_t tick;
+  // The time that a command covers.
+  int64_t duration;
+  // A command's view time, for snw_server_rewind.
+  int64_t time;
+  // Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
+  const void *data;
+  size_t length;
+  // The client's place among the server's clients, from 0 to max_clients - 1.
+  uint32_t slot;
+  uint32_t entity;
+  // An index into the config's types.
+  uint32_t type;
+  uint32_t flags;
+  // An SNW_REASON_ constant.
+  uint32_t reason;
+  // A transfer's bytes that have arrived.
+  uint32_t done;
+  // A transfer's length in bytes.
+  uint32_t total;
+  uint32_t reserved;
+  // Who sent a foreign datagram.
+  struct snw_address address;
+} snw_event;
+
+// ---- 7. Server: configuration and clients
+
+// A bit of `snw_server_config.flags`: each command waits for the tick that it is for, and clients steer their
+// clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
+#define SNW_HOLD_COMMANDS 2
+
+// A bit of `snw_server_config.flags`: interpolated reads and rewinds show a controlled entity as its commands
+// arrive, rather than evened out by showing its states up to 120 ms late. The plain reads always do.
+#define SNW_NO_SKIP_CORRECTION 4
+
+// A bit of `snw_server_config.flags`: each join waits, as SNW_EVENT_JOIN, for snw_server_accept or
+// snw_server_refuse.
+#define SNW_APPROVE_JOINS 32
+
+// A bit of `snw_server_config.flags`: status queries get no answer.
+#define SNW_NO_STATUS 64
+
+// A bit of `snw_server_config.flags`: the server keeps to the built-in code tables, or to `model`, and learns
+// none from its traffic.
+#define SNW_NO_LEARNING 128
+
+// A server's settings. A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
 typedef struct snw_server_config {
   uint32_t size;
   // SNW_PLAINTEXT to SNW_NO_LEARNING.
@@ -552,7 +663,7 @@ typedef struct snw_server_config {
   size_t model_length;
   // Commits a second, 1 to 1000. Clients keep time by it. Default 60.
   double tick_rate;
-  // How long replaced states are kept, as baselines and for rewinding: up to 600 s, and held to 4 to 512
+  // How long replaced states are kept, as baselines and for rewinding: up to 600 s, and clamped to 4 to 512
   // ticks. It should exceed the round trip plus the longest deferral. Default 2 s.
   int64_t history;
   // The silence after which a playing client is dropped, 0.5 s to 30 minutes. A stall of the server's own
@@ -594,121 +705,96 @@ typedef struct snw_server_config {
   uint32_t max_transfer;
 } snw_server_config;
 
-// A result code with its message. This struct never grows.
-typedef struct snw_error {
-  // SNW_OK or an SNW_ERROR_ code.
-  int32_t code;
-  // Says what went wrong; empty after success.
-  char message[252];
-} snw_error;
+// Copies the code and message of the last call on this server that failed.
+int32_t snw_server_last_error(struct snw_server *server, struct snw_error *error);
 
-// Names one client's session on a server. It is never 0, and never names another session. It is valid from
-// its first event until its SNW_EVENT_DISCONNECTED is polled.
-typedef uint64_t snw_client_id;
+// Sets one client's caps on bytes and snapshots a second; 0 is the config's `rate`, and every tick. The
+// client may ask for less. Errors: NOT_FOUND.
+int32_t snw_server_set_rate(struct snw_server *server,
+                            snw_client_id client,
+                            uint32_t rate,
+                            uint32_t snapshot_rate);
 
-// Names a peer: the first `length` bytes count. An engine's own transport puts any bytes there, such as a
-// platform's user id. This struct never grows.
-typedef struct snw_address {
-  uint8_t length;
-  uint8_t bytes[31];
-} snw_address;
+// Removes a client, after delivering its queued messages for up to a second. It is told `text`, which may be
+// NULL and is cut to 255 bytes. SNW_EVENT_DISCONNECTED follows. Errors: NOT_FOUND.
+int32_t snw_server_kick(struct snw_server *server, snw_client_id client, const char *text);
 
-// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
-typedef struct snw_event {
-  uint32_t size;
-  // An SNW_EVENT_ constant.
-  uint32_t kind;
-  snw_client_id client;
-  // A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; or the count
-  // of skipped messages.
-  uint64_t number;
-  // The tick that it is for. A held command that came late names one that is past.
-  uint64_t tick;
-  // The time that a command covers.
-  int64_t duration;
-  // A command's view time, for snw_server_rewind.
-  int64_t time;
-  // Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
-  const void *data;
-  size_t length;
-  // The client's place among the server's clients, from 0 to max_clients - 1.
-  uint32_t slot;
-  uint32_t entity;
-  // An index into the config's types.
-  uint32_t type;
-  uint32_t flags;
-  // An SNW_REASON_ constant.
-  uint32_t reason;
-  // A transfer's bytes that have arrived, and its length.
-  uint32_t done;
-  uint32_t total;
-  uint32_t reserved;
-  // Who sent a foreign datagram.
-  struct snw_address address;
-} snw_event;
+// Lists the clients that have a slot, in slot order.
+int32_t snw_server_clients(struct snw_server *server, snw_client_id *clients, size_t capacity);
 
-// The figures of one connection. Counts run from its start; bytes leave out IP and UDP headers.
-typedef struct snw_stats {
-  uint32_t size;
-  // The bytes a second now allowed to the peer.
-  uint32_t rate;
-  // Smoothed.
-  int64_t round_trip;
-  // The mean deviation of the round trip.
-  int64_t jitter;
-  // Client: how far the last frame trailed the snapshots' usual arrival.
-  int64_t delay;
-  // The recent share of datagrams lost on the way to the peer, and from it.
-  float loss_out;
-  float loss_in;
-  uint64_t datagrams_sent;
-  uint64_t datagrams_received;
-  // Dropped by the whole server or client as malformed, forged, repeated or too late.
-  uint64_t datagrams_dropped;
-  uint64_t bytes_sent;
-  uint64_t bytes_received;
-  // Of the bytes sent: fixed headers and tags.
-  uint64_t header_bytes;
-  // Of the bytes sent: messages of every kind, the library's own included.
-  uint64_t message_bytes;
-  // Sent by the server, or accepted by the client.
-  uint64_t snapshot_bytes;
-  // Sent by the client, or accepted by the server.
-  uint64_t command_bytes;
-  // Ticks sent by the server, or received at least in part by the client.
-  uint64_t snapshots;
-  // Server: records deferred by the bandwidth limit, once for each tick.
-  uint64_t deferred;
-  // Client: times that the server's state differed from what was predicted.
-  uint64_t mispredictions;
-  // Client: calls of the prediction hook, replays included.
-  uint64_t prediction_steps;
-  // Datagrams that the system refused to send, for the whole server or client. The log names the causes.
-  uint64_t send_failures;
-  // The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
-  uint32_t datagram_size;
-  uint32_t reserved;
-} snw_stats;
+// Copies the newest learnt model, for `snw_server_config.model`, and returns its length; with NULL and 0,
+// only the length, which holds until the next commit. Errors: BUFFER.
+int32_t snw_server_save_model(struct snw_server *server, void *data, size_t capacity);
 
-// What is known of the state that a read gave.
-typedef struct snw_entity_info {
-  uint32_t size;
-  // An index into the config's types.
-  uint32_t type;
-  // The tick since which the client has seen this state, and its game time.
-  uint64_t tick;
-  int64_t time;
-  // The tick through which the state is known to have stood, and its game time.
-  uint64_t known_tick;
-  int64_t known_time;
-  // Differs between the successive entities of one number; it wraps at 16 bits.
-  uint32_t generation;
-  // Counts the entity's teleports; it wraps at 16 bits.
-  uint32_t teleports;
-  // SNW_ENTITY_ bits.
-  uint32_t flags;
-  uint32_t reserved;
-} snw_entity_info;
+// ---- 8. Server: entities, ticks and rewinding
+
+// A flag of snw_server_commit: game time jumps at this tick, forwards or back.
+#define SNW_TIME_JUMP 1
+
+// Sets `count` entities of one type from structs that lie `stride` bytes apart. Their numbers are `entities`,
+// or if that is NULL they run from `first`. If one is refused, none is set. Errors: LIMIT, VALUE.
+int32_t snw_server_set_many(struct snw_server *server,
+                            const uint32_t *entities,
+                            uint32_t first,
+                            size_t count,
+                            uint32_t type,
+                            const void *states,
+                            size_t stride);
+
+// Destroys an entity at the next commit, with its controller, group and visibility. Its number can be set
+// again at once. Errors: NOT_FOUND.
+int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
+
+// Says that an entity jumps in this tick, so that nothing blends between its old and new states. Errors:
+// NOT_FOUND.
+int32_t snw_server_teleport(struct snw_server *server,
+                            uint32_t entity);
+
+// Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit for
+// bit if it held the ticks on both sides. The time is clamped to the history, and to game time's last jump;
+// `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
+int32_t snw_server_rewind(struct snw_server *server,
+                          uint32_t entity,
+                          int64_t time,
+                          void *state,
+                          size_t size,
+                          struct snw_entity_info *info);
+
+// Rounds a struct in place as the wire would. Call it after each command if the type has a `step`, so that
+// the server steps from the values that the client predicts from. Errors: VALUE.
+int32_t snw_server_quantize(struct snw_server *server, uint32_t type, void *state, size_t size);
+
+// Gives an entity to a client, who sees it privately and predicts it; with client 0, to nobody. A client
+// controls up to 16, which with their groups must fit one datagram. Errors: NOT_FOUND, LIMIT.
+int32_t snw_server_set_controller(struct snw_server *server, uint32_t entity, snw_client_id client);
+
+// Puts an entity in a group whose members always share a datagram. The engine picks the number; 0 is no
+// group. Errors: NOT_FOUND, LIMIT (the group could exceed a datagram).
+int32_t snw_server_set_group(struct snw_server *server, uint32_t entity, uint32_t group);
+
+// ---- 9. Server: visibility and priority
+
+// How one client sees one entity, for snw_server_set_view: the visibility rules decide, and what they show is
+// public.
+#define SNW_VIEW_RULES 0
+
+// How one client sees one entity, for snw_server_set_view: never sent.
+#define SNW_VIEW_HIDDEN 1
+
+// How one client sees one entity, for snw_server_set_view: always sent, without private fields.
+#define SNW_VIEW_PUBLIC 2
+
+// How one client sees one entity, for snw_server_set_view: always sent, with private fields.
+#define SNW_VIEW_PRIVATE 3
+
+// Whom the rules may show an entity to, for snw_server_set_audience: all but the listed clients.
+#define SNW_AUDIENCE_EXCEPT 0
+
+// Whom the rules may show an entity to, for snw_server_set_audience: the listed clients and no others.
+#define SNW_AUDIENCE_ONLY 1
+
+// A bit of `snw_place.flags`: seen from anywhere, and whatever the engine's own lists say.
+#define SNW_EVERYWHERE 1
 
 // A level's potentially visible set.
 typedef struct snw_map {
@@ -730,9 +816,9 @@ typedef struct snw_viewpoint {
   uint32_t size;
   // The area that it is in, if the map has any.
   uint32_t area;
-  // Three floats, or NULL. A radius needs it, and it lets near entities go first when the rate is short.
+  // Three floats, or NULL. A radius needs it, and it lets near entities go first at the bandwidth limit.
   const float *position;
-  // It sees what any of these sees.
+  // The clusters that the viewpoint is in. It sees what any of them sees.
   const uint32_t *clusters;
   uint32_t cluster_count;
   // How far it sees, up to 1e15. Default: no radius test.
@@ -762,16 +848,98 @@ typedef struct snw_place {
   uint32_t reserved;
 } snw_place;
 
-// A file, or anything else that server and client must agree on.
-typedef struct snw_content {
-  uint32_t size;
-  // Any digest that both sides compute alike, such as snw_digest's.
-  uint8_t digest[32];
-  // From a server it is any text: never use it as a path unchecked.
-  char name[256];
-} snw_content;
+// Replaces the map, with every door closed. Entities and viewpoints keep their numbers. Errors: LIMIT.
+int32_t snw_server_set_map(struct snw_server *server, const struct snw_map *map);
 
-// A first client sets `address`, `types`, `type_count` and `command`.
+// Opens the door between two areas if `open` is not 0, else closes it.
+int32_t snw_server_set_door(struct snw_server *server, uint32_t area, uint32_t other_area, uint32_t open);
+
+// Says where an entity is, until the next such call. An entity with no place is seen from anywhere. Errors:
+// NOT_FOUND.
+int32_t snw_server_set_place(struct snw_server *server, uint32_t entity, const struct snw_place *place);
+
+// Sets only the positions of `count` entities, placed before or not. Their numbers are `entities`, or if that
+// is NULL they run from `first`. Each position is three floats, and they lie `stride` bytes apart. If one is
+// refused, none is set. Errors: NOT_FOUND.
+int32_t snw_server_set_positions(struct snw_server *server,
+                                 const uint32_t *entities,
+                                 uint32_t first,
+                                 size_t count,
+                                 const float *positions,
+                                 size_t stride);
+
+// Replaces a client's viewpoints, up to 64. It sees what any of them sees; with none, everything. Errors:
+// NOT_FOUND, LIMIT.
+int32_t snw_server_set_viewpoints(struct snw_server *server,
+                                  snw_client_id client,
+                                  const struct snw_viewpoint *viewpoints,
+                                  size_t count);
+
+// Limits whom the rules may show an entity to, by an SNW_AUDIENCE_ constant and a list of clients. Errors:
+// NOT_FOUND.
+int32_t snw_server_set_audience(struct snw_server *server,
+                                uint32_t entity,
+                                uint32_t audience,
+                                const snw_client_id *clients,
+                                size_t count);
+
+// Sets how one client sees one entity, to an SNW_VIEW_ constant, for as long as both last. A controller sees
+// its entity privately whatever this says. Errors: NOT_FOUND.
+int32_t snw_server_set_view(struct snw_server *server, uint32_t entity, snw_client_id client, uint32_t view);
+
+// The engine's own visibility: limits a client to the listed entity numbers, in any order, until the next
+// such call. Errors: NOT_FOUND, LIMIT.
+int32_t snw_server_set_visible(struct snw_server *server,
+                               snw_client_id client,
+                               const uint32_t *entities,
+                               size_t count);
+
+// The engine's own visibility: limits a client to the entities in a bit set of `length` bytes, until the
+// limit is next set. Entity k is bit k % 8 of byte k / 8. NULL lifts the limit, even one from
+// snw_server_set_visible. Errors: NOT_FOUND.
+int32_t snw_server_set_visible_bits(struct snw_server *server,
+                                    snw_client_id client,
+                                    const void *bits,
+                                    size_t length);
+
+// Lists, in rising order, the entities that a client would see if the tick ended now. Errors: NOT_FOUND.
+int32_t snw_server_visible(struct snw_server *server,
+                           snw_client_id client,
+                           uint32_t *entities,
+                           size_t capacity);
+
+// Weights an entity, 0.001 to 1000, for one client or with client 0 for all. When a tick exceeds a client's
+// rate, records wait by the product of these two, the type's priority and nearness. Errors: NOT_FOUND.
+int32_t snw_server_set_priority(struct snw_server *server,
+                                uint32_t entity,
+                                snw_client_id client,
+                                float priority);
+
+// ---- 10. Client: configuration and status
+
+// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
+#define SNW_EVENTS_ON_ARRIVAL 256
+
+// A bit of `snw_client_config.flags`: after each SNW_EVENT_LEVEL the client stays loading until
+// snw_client_ready.
+#define SNW_MANUAL_READY 512
+
+// A value of `snw_status.state`: the server has not accepted the client yet.
+#define SNW_STATE_CONNECTING 1
+
+// A value of `snw_status.state`: accepted, with no snapshot of this level yet.
+#define SNW_STATE_LOADING 2
+
+// A value of `snw_status.state`: receiving snapshots.
+#define SNW_STATE_PLAYING 3
+
+// A value of `snw_status.state`: the session is over, but the client is still telling the server so.
+#define SNW_STATE_CLOSING 4
+
+// A value of `snw_status.state`: the session is over, and nothing more is sent.
+#define SNW_STATE_CLOSED 5
+
+// A client's settings. A first client sets `address`, `types`, `type_count` and `command`.
 typedef struct snw_client_config {
   uint32_t size;
   // SNW_PLAINTEXT, SNW_IO_THREAD, SNW_FOREIGN, SNW_EVENTS_ON_ARRIVAL, SNW_MANUAL_READY.
@@ -817,20 +985,22 @@ typedef struct snw_client_config {
   uint32_t max_transfer;
 } snw_client_config;
 
-// Where a client stands.
+// A client's state and progress, from snw_client_status.
 typedef struct snw_status {
   uint32_t size;
   // An SNW_STATE_ constant.
   uint32_t state;
   // The server's time per tick.
   int64_t tick_interval;
-  // The newest tick of which anything has arrived, and its game time.
+  // The newest tick of which anything has arrived.
   uint64_t tick;
+  // The game time of `tick`.
   int64_t time;
   // The newest tick that arrived whole with nothing deferred.
   uint64_t complete_tick;
-  // The tick of the newest word on the controlled entities, and the last command applied by then.
+  // The tick of the latest server state of the controlled entities.
   uint64_t applied_tick;
+  // The last command that the server had applied by `applied_tick`.
   uint64_t applied_command;
   // The number that the next command will have. Those between `applied_command` and it are pending.
   uint64_t next_command;
@@ -841,47 +1011,121 @@ typedef struct snw_status {
   uint32_t reserved;
 } snw_status;
 
-// One command to apply to the controlled entities. It and all that it points at live until the hook returns.
-typedef struct snw_step {
-  uint32_t size;
-  // SNW_FIRST_RUN.
-  uint32_t flags;
-  uint64_t number;
-  int64_t duration;
-  // The engine's command struct, as the server will see it.
-  const void *command;
-  // The controlled entities, at least one, in rising order: their numbers, their types, and their structs to
-  // step in place. Bytes that no field covers are zero.
-  size_t count;
-  const uint32_t *entities;
-  const uint32_t *types;
-  void *const *states;
-  // Every entity as the server last sent it, for collisions.
-  const struct snw_world *world;
-} snw_step;
+// Copies the code and message of the last call on this client that failed.
+int32_t snw_client_last_error(struct snw_client *client, struct snw_error *error);
 
-// Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
-typedef int32_t (*snw_predict_fn)(void *user, const struct snw_step *step);
+// Gives the client's state, its slot, and its latest ticks and commands.
+int32_t snw_client_status(struct snw_client *client, struct snw_status *status);
 
-// The times of one frame.
-typedef struct snw_frame {
+// Changes the config's `rate` and `snapshot_rate`. Errors: FULL.
+int32_t snw_client_set_rate(struct snw_client *client, uint32_t rate, uint32_t snapshot_rate);
+
+// Leaves, after delivering the queued messages for up to a second. The server is told `text`, which may be
+// NULL. Poll until the state is SNW_STATE_CLOSED.
+int32_t snw_client_disconnect(struct snw_client *client, const char *text);
+
+// ---- 11. Client: reading entities
+
+// A bit of `snw_entity_info.flags`: the state has its private fields; otherwise they are defaults.
+#define SNW_ENTITY_PRIVATE 1
+
+// A bit of `snw_entity_info.flags`: this client controls the entity.
+#define SNW_ENTITY_CONTROLLED 2
+
+// A bit of `snw_entity_info.flags`: the state comes from the client's prediction.
+#define SNW_ENTITY_PREDICTED 4
+
+// A bit of `snw_entity_info.flags`: the view time is past what is known of the entity.
+#define SNW_ENTITY_EXTRAPOLATED 8
+
+// A bit of `snw_entity_info.flags`: the rewound entity has been destroyed since, even if another has its
+// number.
+#define SNW_ENTITY_GONE 16
+
+// A bit of `snw_entity_info.flags`: the rewound entity has teleported since.
+#define SNW_ENTITY_TELEPORTED 32
+
+// What is known of the state that a read gave.
+typedef struct snw_entity_info {
   uint32_t size;
-  // SNW_FRAME_EXTRAPOLATED.
-  uint32_t flags;
-  // The view time: the game time that reads show. It never goes back, unless game time jumps.
-  int64_t time;
-  // The tick at or before it, and how far it lies toward the next, from 0 to 1.
+  // An index into the config's types.
+  uint32_t type;
+  // The tick since which the client has seen this state.
   uint64_t tick;
-  double fraction;
-  // How far it trails the snapshots' usual arrival.
-  int64_t delay;
-  // With SNW_HOLD_COMMANDS: the tick that the next command is for, how far the command clock lies into its
-  // tick, and how many commands to make now.
-  uint64_t command_tick;
-  double command_fraction;
-  uint32_t commands_due;
+  // The game time of `tick`.
+  int64_t time;
+  // The tick through which the state is known to have stood.
+  uint64_t known_tick;
+  // The game time of `known_tick`.
+  int64_t known_time;
+  // Differs between the successive entities of one number; it wraps at 16 bits.
+  uint32_t generation;
+  // Counts the entity's teleports; it wraps at 16 bits.
+  uint32_t teleports;
+  // SNW_ENTITY_ bits.
+  uint32_t flags;
   uint32_t reserved;
-} snw_frame;
+} snw_entity_info;
+
+// Lists the entities that this client controls, in rising order.
+int32_t snw_client_controlled(struct snw_client *client, uint32_t *entities, size_t capacity);
+
+// Reads the state to draw, predicted or interpolated, of every entity of one type: lists them in rising
+// order, and fills structs that lie `stride` bytes apart. Both arrays have room for `capacity`. Errors:
+// STATE, BUFFER.
+int32_t snw_client_read_many(struct snw_client *client,
+                             uint32_t type,
+                             uint32_t *entities,
+                             void *states,
+                             size_t stride,
+                             size_t capacity);
+
+// Copies the latest server state of an entity, neither blended nor predicted. `state` or `info` may be NULL.
+// Errors: STATE, NOT_FOUND, BUFFER.
+int32_t snw_client_latest(struct snw_client *client,
+                          uint32_t entity,
+                          void *state,
+                          size_t size,
+                          struct snw_entity_info *info);
+
+// Copies an entity's unblended states at or before a game time, and after it. `from` stood until its
+// `known_time`, and `to` from its `time`. With no later state of the same entity, both are the earlier. Any
+// state or info may be NULL. Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
+int32_t snw_client_pair(struct snw_client *client,
+                        uint32_t entity,
+                        int64_t time,
+                        void *from,
+                        void *to,
+                        size_t size,
+                        struct snw_entity_info *from_info,
+                        struct snw_entity_info *to_info);
+
+// ---- 12. Client: frames, smoothing and the lagometer
+
+// For a time in snw_smoothing: none at all, where 0 would mean the default.
+#define SNW_ZERO -1
+
+// A bit of `snw_smoothing.flags`: reads give the newest states as they are.
+#define SNW_NO_INTERPOLATION 1
+
+// A bit of `snw_frame.flags`: the view time is past the newest tick received.
+#define SNW_FRAME_EXTRAPOLATED 1
+
+// A graph of snw_client_lagometer: for each frame, the time of data in hand; negative while extrapolating.
+#define SNW_LAG_FRAMES 0
+
+// A graph of snw_client_lagometer: for each snapshot datagram, the round trip, SNW_LAG_LOST or
+// SNW_LAG_DEFERRED.
+#define SNW_LAG_SNAPSHOTS 1
+
+// A sample of the graph SNW_LAG_SNAPSHOTS: the datagram was lost.
+#define SNW_LAG_LOST -1
+
+// A sample of the graph SNW_LAG_SNAPSHOTS: something was deferred by the bandwidth limit.
+#define SNW_LAG_DEFERRED -2
+
+// The samples that each graph of snw_client_lagometer keeps.
+#define SNW_LAG_SAMPLES 128
 
 // How a client hides latency.
 typedef struct snw_smoothing {
@@ -903,20 +1147,323 @@ typedef struct snw_smoothing {
   int64_t max_delay;
 } snw_smoothing;
 
+// The times of one frame.
+typedef struct snw_frame {
+  uint32_t size;
+  // SNW_FRAME_EXTRAPOLATED.
+  uint32_t flags;
+  // The view time: the game time that reads show. It never goes back, unless game time jumps.
+  int64_t time;
+  // The tick at or before the view time.
+  uint64_t tick;
+  // How far the view time lies from `tick` toward the next, from 0 to 1.
+  double fraction;
+  // How far the view time trails the snapshots' usual arrival.
+  int64_t delay;
+  // With SNW_HOLD_COMMANDS: the tick that the next command is for.
+  uint64_t command_tick;
+  // With SNW_HOLD_COMMANDS: how far the command clock lies into its tick.
+  double command_fraction;
+  // With SNW_HOLD_COMMANDS: how many commands to make now.
+  uint32_t commands_due;
+  uint32_t reserved;
+} snw_frame;
+
+// Replaces all the smoothing settings, at any time.
+int32_t snw_client_set_smoothing(struct snw_client *client, const struct snw_smoothing *smoothing);
+
+// Lists the samples of SNW_LAG_FRAMES or SNW_LAG_SNAPSHOTS, newest first.
+int32_t snw_client_lagometer(struct snw_client *client, uint32_t graph, int32_t *samples, size_t capacity);
+
+// ---- 13. Client: commands and prediction
+
+// As a command's duration: the time since the last command, or one tick if commands are held.
+#define SNW_AUTO -1
+
+// A bit of `snw_step.flags`: the command has not been run before, so sounds and effects may fire.
+#define SNW_FIRST_RUN 1
+
+// The entities that a prediction hook can read.
+typedef struct snw_world snw_world;
+
+// One command to apply to the controlled entities. It and all that it points at live until the hook returns.
+typedef struct snw_step {
+  uint32_t size;
+  // SNW_FIRST_RUN.
+  uint32_t flags;
+  uint64_t number;
+  int64_t duration;
+  // The engine's command struct, as the server will see it.
+  const void *command;
+  // The number of controlled entities, at least one.
+  size_t count;
+  // The controlled entities' numbers, in rising order.
+  const uint32_t *entities;
+  // The type of each of `entities`.
+  const uint32_t *types;
+  // The struct of each of `entities`, to step in place. Bytes that no field covers are zero.
+  void *const *states;
+  // Every entity as the server last sent it, for collisions.
+  const struct snw_world *world;
+} snw_step;
+
 // The first differing field of a misprediction.
 typedef struct snw_misprediction {
   uint32_t size;
   uint32_t entity;
-  // The command after which the two were compared.
+  // The command after which the client's and the server's states were compared.
   uint64_t command;
-  // The client's value and the server's. For a string or bytes: four bytes as a little-endian number.
+  // The client's value. For a string or bytes: four bytes as a little-endian number.
   double predicted;
+  // The server's value. For a string or bytes: four bytes as a little-endian number.
   double actual;
   char field[64];
   // The index within an array.
   uint32_t element;
   uint32_t reserved;
 } snw_misprediction;
+
+// Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
+typedef int32_t (*snw_predict_fn)(void *user, const struct snw_step *step);
+
+// Copies a command that the server has not applied yet, as the server will see it. Returns its duration.
+// Errors: STATE, NOT_FOUND.
+int32_t snw_client_pending(struct snw_client *client, uint64_t number, void *command, size_t size);
+
+// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field that
+// the server changes and the hook does not, such as health, counts as a misprediction and causes a replay.
+int32_t snw_client_set_predict(struct snw_client *client,
+                               snw_predict_fn predict,
+                               void *user);
+
+// Describes the latest misprediction: 1 if there has been one, else 0. `snw_stats.mispredictions` counts
+// them.
+int32_t snw_client_misprediction(struct snw_client *client,
+                                 struct snw_misprediction *misprediction);
+
+// From a prediction hook: lists the entities in view as of the newest snapshot, in rising order.
+int32_t snw_world_entities(const struct snw_world *world, uint32_t *entities, size_t capacity);
+
+// From a prediction hook: copies the latest server state of an entity, neither blended nor predicted. `state`
+// or `info` may be NULL. Errors: NOT_FOUND, BUFFER.
+int32_t snw_world_read(const struct snw_world *world,
+                       uint32_t entity,
+                       void *state,
+                       size_t size,
+                       struct snw_entity_info *info);
+
+// ---- 14. Client: inspecting types
+
+// Describes one of the client's types, from index 0 on, or with SNW_NONE its command: 1 if there is one, else
+// 0. A client that declared none has the server's, laid out as a C compiler would. `fields` is NULL; the
+// other pointers live as long as the client. Errors: STATE (before SNW_EVENT_CONNECTED).
+int32_t snw_client_type(struct snw_client *client, uint32_t index, struct snw_type *type);
+
+// Describes field `index`, from 0 on, of one of the client's types, or with type SNW_NONE of its command: 1
+// if there is one, else 0. The pointers live as long as the client. Errors: STATE (before
+// SNW_EVENT_CONNECTED).
+int32_t snw_client_field(struct snw_client *client, uint32_t type, uint32_t index, struct snw_field *field);
+
+// ---- 15. Messages
+
+// A flag for sending a message: it goes in one datagram, which may be lost. It has at most datagram_size - 50
+// bytes.
+#define SNW_UNRELIABLE 1
+
+// A flag for sending a message: it goes in one datagram, repeated for up to half a second until acked. It
+// arrives at most once, and has at most datagram_size - 50 bytes.
+#define SNW_REPEATED 2
+
+// A flag for sending a message: the client gets it when its view time reaches the next commit. Only a server
+// may give it. A reliable one holds back those sent after it on its channel.
+#define SNW_TIMED 4
+
+// A flag for sending a message: SNW_REPEATED and SNW_TIMED together, for an effect such as an explosion.
+#define SNW_ONE_SHOT 6
+
+// A flag for sending a message: reliable, but without order: it arrives once, as soon as it is whole. It
+// takes no channel.
+#define SNW_UNORDERED 32
+
+// A flag for snw_server_send and snw_server_broadcast: a client whose queue is full is skipped, where
+// otherwise the call would fail for all. The call returns how many were, and SNW_EVENT_MESSAGES_SKIPPED names
+// each.
+#define SNW_SKIP_FULL 64
+
+// The number of ordered message channels in each direction.
+#define SNW_CHANNELS 8
+
+// Where SNW_CHANNEL(n) puts the channel within the flags.
+#define SNW_CHANNEL_SHIFT 8
+
+// Queues a message for one client. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
+// SNW_REPEATED; SNW_TIMED; SNW_SKIP_FULL. With none, it arrives once, and in order on channel 0. Each client
+// has a queue for each channel and one for unordered messages, of 4,096 unacked messages or 6 MiB each, and
+// one of 1,024 unreliable messages. Returns 0, or 1 if SNW_SKIP_FULL skipped the client. Errors: NOT_FOUND,
+// STATE (not accepted yet), LIMIT (too large), FULL.
+int32_t snw_server_send(struct snw_server *server,
+                        snw_client_id client,
+                        const void *data,
+                        size_t length,
+                        uint32_t flags);
+
+// Queues a message for every client that has a slot, in the queues that snw_server_send fills. `flags`: at
+// most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and SNW_REPEATED; SNW_TIMED; SNW_SKIP_FULL. If
+// one's queue is full, nobody gets it; with SNW_SKIP_FULL the others do, and it returns how many were
+// skipped. Errors: LIMIT, FULL.
+int32_t snw_server_broadcast(struct snw_server *server, const void *data, size_t length, uint32_t flags);
+
+// Queues a message for whoever sees an entity at their next snapshot, or saw it until it was destroyed in
+// this tick. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
+// second. SNW_SKIP_FULL has no effect. Errors: NOT_FOUND, LIMIT, FULL.
+int32_t snw_server_send_to_viewers(struct snw_server *server,
+                                   uint32_t entity,
+                                   const void *data,
+                                   size_t length,
+                                   uint32_t flags);
+
+// Queues a message for clients with a viewpoint within `range` of `position`, three floats. `flags`:
+// SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. SNW_SKIP_FULL has no effect. Up to 16,384 such messages are sent
+// a second. Beyond half the range ever fewer get it, and none who is at the bandwidth limit. Errors: LIMIT,
+// FULL.
+int32_t snw_server_send_near(struct snw_server *server,
+                             const float *position,
+                             float range,
+                             const void *data,
+                             size_t length,
+                             uint32_t flags);
+
+// Queues a message for the server. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
+// SNW_REPEATED. With none, it arrives once, and in order on channel 0. There is a queue for each channel and
+// one for unordered messages, of 4,096 unacked messages or 6 MiB each, and one of 1,024 unreliable messages.
+// Errors: STATE, LIMIT (too large), FULL.
+int32_t snw_client_send(struct snw_client *client, const void *data, size_t length, uint32_t flags);
+
+// A flag for sending a reliable message: it goes on ordered channel `n`, 0 to SNW_CHANNELS - 1. No channel
+// waits for another. With no flag, a message arrives once, and in order on channel 0.
+#define SNW_CHANNEL(n) ((uint32_t)(n) << SNW_CHANNEL_SHIFT)
+
+// ---- 16. Joins, levels, content, the keyed table and shutdown
+
+// A bit of `snw_level.flags`: a client whose content differs stays, loading, so that the engine can send it
+// what it lacks. Otherwise it is disconnected.
+#define SNW_ALLOW_DOWNLOADS 1
+
+// A file, or anything else that server and client must agree on.
+typedef struct snw_content {
+  uint32_t size;
+  // Any digest that both sides compute alike, such as snw_digest's.
+  uint8_t digest[32];
+  // From a server it is any text: never use it as a path unchecked.
+  char name[256];
+} snw_content;
+
+// What a server says of its level.
+typedef struct snw_level {
+  uint32_t size;
+  // SNW_ALLOW_DOWNLOADS.
+  uint32_t flags;
+  // Up to 63 bytes, or NULL.
+  const char *name;
+  // Up to 4,096 things that a client must have.
+  const struct snw_content *contents;
+  size_t content_count;
+} snw_level;
+
+// Answers SNW_EVENT_JOIN, now or later: the client gets `slot`, reserved or not, or with SNW_NONE the lowest
+// open one. Errors: NOT_FOUND, STATE, FULL (it is taken, or none is open), LIMIT.
+int32_t snw_server_accept(struct snw_server *server, snw_client_id client, uint32_t slot);
+
+// Answers SNW_EVENT_JOIN, now or later, by turning the client away. `reason` is SNW_REASON_REFUSED, _FULL,
+// _VERSION or _CONTENT; `text` may be NULL and is cut to 255 bytes. Errors: NOT_FOUND, STATE.
+int32_t snw_server_refuse(struct snw_server *server, snw_client_id client, uint32_t reason, const char *text);
+
+// Ends every session after delivering its messages, and turns later joins away. `text` may be NULL. Returns
+// how many sessions are still ending: poll and call it again until that is 0, about 2 s at most.
+int32_t snw_server_shutdown(struct snw_server *server, const char *text);
+
+// Starts a level. Every entity, the map and all viewpoints go; each client gets SNW_EVENT_LEVEL and is READY
+// again. The table stays, and game time may start anywhere. Call it before a load that blocks: clients then
+// wait up to `loading_timeout` for the server. Errors: LIMIT.
+int32_t snw_server_set_level(struct snw_server *server, const struct snw_level *level);
+
+// Copies one entry of the level's content list, from index 0 on: 1 if there is one, else 0. Errors: STATE.
+int32_t snw_client_content(struct snw_client *client, uint32_t index, struct snw_content *content);
+
+// Says that the level is loaded, with this content: after SNW_EVENT_LEVEL with SNW_MANUAL_READY, or after a
+// download. Returns 1 if that matches the server's list. Else it returns 0, SNW_EVENT_CONTENT names each
+// difference, and the session ends unless the level allows downloads. Call it again only once the content has
+// changed, not from that event, which it would raise anew. Errors: STATE.
+int32_t snw_client_ready(struct snw_client *client, const struct snw_content *contents, size_t count);
+
+// Sets a value of the keyed table (Quake's config strings); an empty one is no value. Each client gets each
+// key's latest value, and all of them before a level. Keys are below 65,536, a value has up to 16 KiB, and
+// all together 1 MiB. `flags`: SNW_TIMED. Errors: LIMIT.
+int32_t snw_server_set_table(struct snw_server *server,
+                             uint32_t key,
+                             const void *data,
+                             size_t length,
+                             uint32_t flags);
+
+// Copies a value of the keyed table and returns its length; with NULL and 0, only the length. Errors: LIMIT,
+// BUFFER.
+int32_t snw_server_table(struct snw_server *server, uint32_t key, void *data, size_t capacity);
+
+// Copies a value of the keyed table, as of the events polled so far, and returns its length; with NULL and 0,
+// only the length. Errors: LIMIT, BUFFER.
+int32_t snw_client_table(struct snw_client *client, uint32_t key, void *data, size_t capacity);
+
+// ---- 17. Large transfers and foreign datagrams
+
+// Copies up to 1 GiB and sends it in the rate that snapshots and messages leave. Up to 16 wait for each
+// client and go one by one; `tag` names one in events. Errors: NOT_FOUND, STATE (the tag is in use), LIMIT,
+// FULL.
+int32_t snw_server_transfer(struct snw_server *server,
+                            snw_client_id client,
+                            uint32_t tag,
+                            const void *data,
+                            size_t length);
+
+// Cancels a transfer from the client, or with the flag SNW_OUTGOING one to it. Errors: NOT_FOUND, STATE.
+int32_t snw_server_cancel(struct snw_server *server, snw_client_id client, uint32_t tag, uint32_t flags);
+
+// Copies up to 1 GiB and sends it to the server in the bandwidth that other traffic leaves. Up to 16 wait and
+// go one by one; `tag` names one in events. Errors: STATE (also if the tag is in use), LIMIT, FULL.
+int32_t snw_client_transfer(struct snw_client *client, uint32_t tag, const void *data, size_t length);
+
+// Cancels a transfer from the server, or with the flag SNW_OUTGOING one to it. Errors: NOT_FOUND, STATE.
+int32_t snw_client_cancel(struct snw_client *client, uint32_t tag, uint32_t flags);
+
+// Sends a datagram of the engine's own from the server's port, with the next poll or flush. It has up to
+// 1,472 bytes, and its first must be outside 0x90 to 0x9f. Errors: LIMIT, FULL.
+int32_t snw_server_send_foreign(struct snw_server *server,
+                                const struct snw_address *to,
+                                const void *data,
+                                size_t length);
+
+// Sends a datagram of the engine's own from the client's port, with the next poll or flush. It has up to
+// 1,472 bytes, and its first must be outside 0x90 to 0x9f. Errors: LIMIT, FULL.
+int32_t snw_client_send_foreign(struct snw_client *client,
+                                const struct snw_address *to,
+                                const void *data,
+                                size_t length);
+
+// ---- 18. Trajectories
+
+// A value of `snw_trajectory.kind`: it stays at `base`.
+#define SNW_TRAJECTORY_STATIONARY 0
+
+// A value of `snw_trajectory.kind`: it moves by `delta` a second.
+#define SNW_TRAJECTORY_LINEAR 1
+
+// A value of `snw_trajectory.kind`: it moves by `delta` a second, from `start` until `duration` has passed.
+#define SNW_TRAJECTORY_LINEAR_STOP 2
+
+// A value of `snw_trajectory.kind`: it swings by `delta` about `base`, once every `duration`.
+#define SNW_TRAJECTORY_SINE 3
+
+// A value of `snw_trajectory.kind`: it starts at velocity `delta` and accelerates by `gravity`.
+#define SNW_TRAJECTORY_GRAVITY 4
 
 // A path that costs no bytes while it is followed. Embed it in an entity, register it with SNW_TRAJECTORY,
 // and evaluate it at the view time. This struct never grows.
@@ -930,6 +1477,17 @@ typedef struct snw_trajectory {
   uint32_t kind;
 } snw_trajectory;
 
+// Writes three floats each of position and velocity at a game time. Either may be NULL.
+int32_t snw_trajectory_evaluate(const struct snw_trajectory *trajectory,
+                                int64_t time,
+                                float *position,
+                                float *velocity);
+
+// Rounds `base` and `delta` to whole numbers, which take about half the bytes. Call it at spawn.
+int32_t snw_trajectory_snap(struct snw_trajectory *trajectory);
+
+// ---- 19. Sockets, clocks and an engine's own transport
+
 // A datagram for an engine's own transport to send.
 typedef struct snw_datagram {
   uint32_t size;
@@ -939,6 +1497,90 @@ typedef struct snw_datagram {
   // It lives until the next call on the handle.
   const void *data;
 } snw_datagram;
+
+// With client 0, gives the address of the server's socket, with the port that the system picked for port 0.
+// Otherwise that client's address. Errors: STATE (no socket), NOT_FOUND, SYSTEM.
+int32_t snw_server_address(struct snw_server *server, snw_client_id client, struct snw_address *address);
+
+// Gives the link's clock: the time since creation, or since the engine first set it. It serves as a portable
+// timer.
+int32_t snw_server_clock(struct snw_server *server, int64_t *now);
+
+// Sends what is due now, rather than at the next poll or commit.
+int32_t snw_server_flush(struct snw_server *server);
+
+// Returns the microseconds that the server may be left alone if no datagram arrives, at most a second.
+int32_t snw_server_timeout(struct snw_server *server);
+
+// Sleeps until there may be something to poll, or for `most` microseconds, rounded up to milliseconds. Other
+// threads wait meanwhile. Errors: STATE (no socket).
+int32_t snw_server_wait(struct snw_server *server, int64_t most);
+
+// Gives the socket's descriptor or SOCKET, for the engine's own select. Do not read or close it. Errors:
+// STATE.
+int32_t snw_server_socket(struct snw_server *server, int64_t *socket);
+
+// For an engine's own transport: sets the link's clock, which may start anywhere but never goes back. Errors:
+// STATE (the server has an address).
+int32_t snw_server_set_clock(struct snw_server *server, int64_t now);
+
+// For an engine's own transport: hands over a datagram. A bad one is dropped and counted, and is no error.
+// Errors: STATE.
+int32_t snw_server_receive(struct snw_server *server,
+                           const struct snw_address *from,
+                           const void *data,
+                           size_t length);
+
+// For an engine's own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until it
+// gives 0 after each commit, and whenever the timeout has passed. Errors: STATE.
+int32_t snw_server_transmit(struct snw_server *server, struct snw_datagram *datagram);
+
+// Gives the link's clock: the time since creation, or since the engine first set it. It serves as a portable
+// timer.
+int32_t snw_client_clock(struct snw_client *client, int64_t *now);
+
+// Sends what is due now, rather than at the next poll.
+int32_t snw_client_flush(struct snw_client *client);
+
+// Returns the microseconds that the client may be left alone if no datagram arrives, at most a second.
+int32_t snw_client_timeout(struct snw_client *client);
+
+// Sleeps until there may be something to poll, or for `most` microseconds, rounded up to milliseconds. Other
+// threads wait meanwhile. Errors: STATE (no socket).
+int32_t snw_client_wait(struct snw_client *client, int64_t most);
+
+// Gives the socket's descriptor or SOCKET, for the engine's own select. Do not read or close it. Errors:
+// STATE.
+int32_t snw_client_socket(struct snw_client *client, int64_t *socket);
+
+// For an engine's own transport: sets the link's clock, which may start anywhere but never goes back. Errors:
+// STATE (the client has an address).
+int32_t snw_client_set_clock(struct snw_client *client, int64_t now);
+
+// For an engine's own transport: hands over a datagram from the server. A bad one is dropped and counted, and
+// is no error. Errors: STATE.
+int32_t snw_client_receive(struct snw_client *client, const void *data, size_t length);
+
+// For an engine's own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until it
+// gives 0 once a frame, and whenever the timeout has passed. Errors: STATE.
+int32_t snw_client_transmit(struct snw_client *client, struct snw_datagram *datagram);
+
+// ---- 20. The link simulator
+
+// A typical LAN link, for snw_conditions_preset. In each direction: 0.5 ms of delay and 0.2 ms of jitter.
+#define SNW_PRESET_LAN 1
+
+// A typical DSL link, for snw_conditions_preset. In each direction: 15 ms of delay and 2 ms of jitter; 0.1%
+// lost; 125,000 bytes a second with a queue of 200 ms.
+#define SNW_PRESET_DSL 2
+
+// A typical Wi-Fi link, for snw_conditions_preset. In each direction: 15 ms of delay and 8 ms of jitter; 1%
+// lost, in bursts of 2; a stall of 150 ms about every 10 s.
+#define SNW_PRESET_WIFI 3
+
+// A typical mobile link, for snw_conditions_preset. In each direction: 40 ms of delay and 15 ms of jitter; 1%
+// lost, in bursts of 3; 250,000 bytes a second with a queue of 500 ms; a stall of 300 ms about every 20 s.
+#define SNW_PRESET_MOBILE 4
 
 // What the link simulator does to each direction. All zeros is a perfect link.
 typedef struct snw_conditions {
@@ -969,467 +1611,6 @@ typedef struct snw_conditions {
   int64_t stall_spacing;
 } snw_conditions;
 
-// What a server says of its level.
-typedef struct snw_level {
-  uint32_t size;
-  // SNW_ALLOW_DOWNLOADS.
-  uint32_t flags;
-  // Up to 63 bytes, or NULL.
-  const char *name;
-  // Up to 4,096 things that a client must have.
-  const struct snw_content *contents;
-  size_t content_count;
-} snw_level;
-
-// What a server tells anyone who asks. Nothing in it is authenticated.
-typedef struct snw_server_info {
-  uint32_t size;
-  uint32_t players;
-  uint32_t max_clients;
-  uint32_t reserved;
-  // Of the query that was answered.
-  int64_t round_trip;
-  // Neither has control characters.
-  char name[64];
-  char level[64];
-  // Where the answer came from. snw_address_format gives the text for a client's config.
-  struct snw_address address;
-} snw_server_info;
-
-// Where playback stands. Tick t lies at the position (t - first_tick) * tick_interval.
-typedef struct snw_playback {
-  uint32_t size;
-  // SNW_WHOLE_WORLD.
-  uint32_t flags;
-  int64_t position;
-  // The position of the end, as the file was when it was opened.
-  int64_t duration;
-  uint64_t first_tick;
-  double speed;
-  // Empty, or the first cut or damage found so far. Play goes on from the next keyframe after damage.
-  char fault[128];
-} snw_playback;
-
-// One row of a profile. The rows add up to all the bits of the snapshots.
-typedef struct snw_cost {
-  uint32_t size;
-  // An SNW_COST_ constant.
-  uint32_t part;
-  uint64_t bits;
-  uint64_t count;
-  // The server's names, or empty where the part has none.
-  char type_name[64];
-  char field[64];
-} snw_cost;
-
-// Takes one line, with no control characters, which lives until it returns. `level` is an SNW_LOG_ constant.
-typedef void (*snw_log_fn)(void *user, uint32_t level, const char *line);
-
-#ifdef __cplusplus
-extern "C" {
-#endif // __cplusplus
-
-// ---- The version, the result codes and the error record
-
-// The SNW_VERSION of the library that is running.
-uint32_t snw_version(void);
-
-// A few words for a result code. The string is static.
-const char *snw_result_name(int32_t result);
-
-// ---- A server's life, its events and its clients
-
-// Makes a server; with an address it listens at once. `error` may be NULL. Errors: SCHEMA (also for a model
-// of another schema), VALUE, FORMAT (a damaged model), SYSTEM.
-int32_t snw_server_create(const struct snw_server_config *config,
-                          struct snw_server **server,
-                          struct snw_error *error);
-
-// Frees a server, or does nothing with NULL. With its own socket it tells the clients, without waiting for
-// acks.
-int32_t snw_server_destroy(struct snw_server *server);
-
-// Copies the code and message of the last call on this server that failed.
-int32_t snw_server_last_error(struct snw_server *server, struct snw_error *error);
-
-// Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0, at least
-// once a tick.
-int32_t snw_server_poll(struct snw_server *server, struct snw_event *event);
-
-// Queues a message for one client. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
-// SNW_REPEATED; SNW_TIMED; SNW_SKIP_FULL. Each client has a queue for each channel and one for unordered
-// messages, of 4,096 unacked messages or 6 MiB each, and one of 1,024 unreliable messages. Returns 0, or 1 if
-// SNW_SKIP_FULL skipped the client. Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
-int32_t snw_server_send(struct snw_server *server,
-                        snw_client_id client,
-                        const void *data,
-                        size_t length,
-                        uint32_t flags);
-
-// Queues a message for every client that has a slot, with the flags and limits of snw_server_send. If one's
-// queue is full, nobody gets it; with SNW_SKIP_FULL the others do, and it returns how many were skipped.
-// Errors: LIMIT, FULL.
-int32_t snw_server_broadcast(struct snw_server *server, const void *data, size_t length, uint32_t flags);
-
-// Queues a message for whoever sees an entity at their next snapshot, or saw it until it was destroyed in
-// this tick. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
-// second. SNW_SKIP_FULL has no effect. Errors: NOT_FOUND, LIMIT, FULL.
-int32_t snw_server_send_to_viewers(struct snw_server *server,
-                                   uint32_t entity,
-                                   const void *data,
-                                   size_t length,
-                                   uint32_t flags);
-
-// Queues a message for clients with a viewpoint within `range` of `position`, three floats, with the flags
-// and limits of snw_server_send_to_viewers. Beyond half the range ever fewer get it, and none whose rate is
-// short. Errors: LIMIT, FULL.
-int32_t snw_server_send_near(struct snw_server *server,
-                             const float *position,
-                             float range,
-                             const void *data,
-                             size_t length,
-                             uint32_t flags);
-
-// Sets one client's caps on bytes and snapshots a second; 0 is the config's `rate`, and every tick. The
-// client may ask for less. Errors: NOT_FOUND.
-int32_t snw_server_set_rate(struct snw_server *server,
-                            snw_client_id client,
-                            uint32_t rate,
-                            uint32_t snapshot_rate);
-
-// Removes a client, after delivering its queued messages for up to a second. It is told `text`, which may be
-// NULL and is cut to 255 bytes. SNW_EVENT_DISCONNECTED follows. Errors: NOT_FOUND.
-int32_t snw_server_kick(struct snw_server *server, snw_client_id client, const char *text);
-
-// Lists the clients that have a slot, in slot order.
-int32_t snw_server_clients(struct snw_server *server, snw_client_id *clients, size_t capacity);
-
-// The figures of one client's connection. With client 0, only `datagrams_dropped` and `send_failures`.
-// Errors: NOT_FOUND.
-int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct snw_stats *stats);
-
-// Copies the newest learnt model, for `snw_server_config.model`, and returns its length; with NULL and 0,
-// only the length, which holds until the next commit. Errors: BUFFER.
-int32_t snw_server_save_model(struct snw_server *server, void *data, size_t capacity);
-
-// ---- A server's entities
-
-// Creates or updates an entity for the next commit; it keeps that state until it is set again. The engine
-// picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN. `size` is at
-// least the type's. Errors: LIMIT (beyond max_entities), VALUE.
-int32_t snw_server_set(struct snw_server *server,
-                       uint32_t entity,
-                       uint32_t type,
-                       const void *state,
-                       size_t size);
-
-// Sets `count` entities of one type from structs that lie `stride` bytes apart. Their numbers are `entities`,
-// or if that is NULL they run from `first`. If one is refused, none is set. Errors: LIMIT, VALUE.
-int32_t snw_server_set_many(struct snw_server *server,
-                            const uint32_t *entities,
-                            uint32_t first,
-                            size_t count,
-                            uint32_t type,
-                            const void *states,
-                            size_t stride);
-
-// Destroys an entity at the next commit, with its controller, group and visibility. Its number can be set
-// again at once. Errors: NOT_FOUND.
-int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
-
-// Says that an entity jumps in this tick, so that nothing blends between its old and new states. Errors:
-// NOT_FOUND.
-int32_t snw_server_teleport(struct snw_server *server,
-                            uint32_t entity);
-
-// Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit for
-// bit if it held the ticks on both sides. The time is held to the history, and to game time's last jump;
-// `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
-int32_t snw_server_rewind(struct snw_server *server,
-                          uint32_t entity,
-                          int64_t time,
-                          void *state,
-                          size_t size,
-                          struct snw_entity_info *info);
-
-// Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed, but
-// goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused. Ticks
-// count the commits, from 1.
-int32_t snw_server_commit(struct snw_server *server, int64_t time, uint32_t flags);
-
-// Rounds a struct in place as the wire would. Call it after each command if the type has a `step`, so that
-// the server steps from the values that the client predicts from. Errors: VALUE.
-int32_t snw_server_quantize(struct snw_server *server, uint32_t type, void *state, size_t size);
-
-// Gives an entity to a client, who sees it privately and predicts it; with client 0, to nobody. A client
-// controls up to 16, which with their groups must fit one datagram. Errors: NOT_FOUND, LIMIT.
-int32_t snw_server_set_controller(struct snw_server *server, uint32_t entity, snw_client_id client);
-
-// Puts an entity in a group whose members always share a datagram. The engine picks the number; 0 is no
-// group. Errors: NOT_FOUND, LIMIT (the group could exceed a datagram).
-int32_t snw_server_set_group(struct snw_server *server, uint32_t entity, uint32_t group);
-
-// ---- Who sees what, and what goes first when the rate is short
-
-// Replaces the map, with every door closed. Entities and viewpoints keep their numbers. Errors: LIMIT.
-int32_t snw_server_set_map(struct snw_server *server, const struct snw_map *map);
-
-// Opens the door between two areas if `open` is not 0, else closes it.
-int32_t snw_server_set_door(struct snw_server *server, uint32_t area, uint32_t other_area, uint32_t open);
-
-// Says where an entity is, until the next such call. An entity with no place is seen from anywhere. Errors:
-// NOT_FOUND.
-int32_t snw_server_set_place(struct snw_server *server, uint32_t entity, const struct snw_place *place);
-
-// Sets only the positions of many entities, placed before or not, named as for snw_server_set_many. Each is
-// three floats, and they lie `stride` bytes apart. If one is refused, none is set. Errors: NOT_FOUND.
-int32_t snw_server_set_positions(struct snw_server *server,
-                                 const uint32_t *entities,
-                                 uint32_t first,
-                                 size_t count,
-                                 const float *positions,
-                                 size_t stride);
-
-// Replaces a client's viewpoints, up to 64. It sees what any of them sees; with none, everything. Errors:
-// NOT_FOUND, LIMIT.
-int32_t snw_server_set_viewpoints(struct snw_server *server,
-                                  snw_client_id client,
-                                  const struct snw_viewpoint *viewpoints,
-                                  size_t count);
-
-// Limits whom the rules may show an entity to, by an SNW_AUDIENCE_ constant and a list of clients. Errors:
-// NOT_FOUND.
-int32_t snw_server_set_audience(struct snw_server *server,
-                                uint32_t entity,
-                                uint32_t audience,
-                                const snw_client_id *clients,
-                                size_t count);
-
-// Sets how one client sees one entity, to an SNW_VIEW_ constant, for as long as both last. A controller sees
-// its entity privately whatever this says. Errors: NOT_FOUND.
-int32_t snw_server_set_view(struct snw_server *server, uint32_t entity, snw_client_id client, uint32_t view);
-
-// The engine's own visibility: limits a client to the listed entity numbers, in any order, until the next
-// such call. Errors: NOT_FOUND, LIMIT.
-int32_t snw_server_set_visible(struct snw_server *server,
-                               snw_client_id client,
-                               const uint32_t *entities,
-                               size_t count);
-
-// The same as a bit set of `length` bytes: entity k is bit k % 8 of byte k / 8. NULL lifts the limit, however
-// it was set. Errors: NOT_FOUND.
-int32_t snw_server_set_visible_bits(struct snw_server *server,
-                                    snw_client_id client,
-                                    const void *bits,
-                                    size_t length);
-
-// Lists, in rising order, the entities that a client would see if the tick ended now. Errors: NOT_FOUND.
-int32_t snw_server_visible(struct snw_server *server,
-                           snw_client_id client,
-                           uint32_t *entities,
-                           size_t capacity);
-
-// Weights an entity, 0.001 to 1000, for one client or with client 0 for all. When a tick exceeds a client's
-// rate, records wait by the product of these two, the type's priority and nearness. Errors: NOT_FOUND.
-int32_t snw_server_set_priority(struct snw_server *server,
-                                uint32_t entity,
-                                snw_client_id client,
-                                float priority);
-
-// ---- A client's life, its events, its commands and its prediction
-
-// Makes a client, which connects as it is polled. Looking up a host name may block. `error` may be NULL.
-// Errors: SCHEMA, SYSTEM, FORMAT (a recording that is empty, foreign, newer or damaged at its start).
-int32_t snw_client_create(const struct snw_client_config *config,
-                          struct snw_client **client,
-                          struct snw_error *error);
-
-// Frees a client, or does nothing with NULL. With its own socket it tells the server, without waiting for an
-// ack.
-int32_t snw_client_destroy(struct snw_client *client);
-
-// Copies the code and message of the last call on this client that failed.
-int32_t snw_client_last_error(struct snw_client *client, struct snw_error *error);
-
-// Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0, once a
-// frame; that last call brings the prediction up to date. Errors: HOOK, VALUE (after a predicted step).
-//
-// Events come by level, then by tick, and within a tick as table values, spawns, messages, removals. An
-// entity that replaces another of its number comes right after that one's removal. What is not timed is given
-// as it arrives, and so is what loss has made late. A timed message waits up to 250 ms for a lost snapshot,
-// so it follows the spawns of its tick unless the rate has deferred them.
-int32_t snw_client_poll(struct snw_client *client,
-                        struct snw_event *event);
-
-// Where the client stands.
-int32_t snw_client_status(struct snw_client *client, struct snw_status *status);
-
-// The figures of the connection.
-int32_t snw_client_stats(struct snw_client *client, struct snw_stats *stats);
-
-// Predicts a command and sends it; the server polls each once and in order. It covers `duration`, up to a
-// second, or SNW_AUTO. Errors: STATE (before SNW_EVENT_READY), FULL (1,024 are pending), VALUE, HOOK.
-int32_t snw_client_command(struct snw_client *client, const void *command, size_t size, int64_t duration);
-
-// Copies a command that the server has not applied yet, as the server will see it. Returns its duration.
-// Errors: STATE, NOT_FOUND.
-int32_t snw_client_pending(struct snw_client *client, uint64_t number, void *command, size_t size);
-
-// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field that
-// the server changes and the hook does not, such as health, counts as a misprediction and causes a replay.
-int32_t snw_client_set_predict(struct snw_client *client,
-                               snw_predict_fn predict,
-                               void *user);
-
-// Queues a message for the server. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
-// SNW_REPEATED. There is a queue for each channel and one for unordered messages, of 4,096 unacked messages
-// or 6 MiB each, and one of 1,024 unreliable messages. Errors: STATE, LIMIT (too large), FULL.
-int32_t snw_client_send(struct snw_client *client, const void *data, size_t length, uint32_t flags);
-
-// Changes the config's `rate` and `snapshot_rate`. Errors: FULL.
-int32_t snw_client_set_rate(struct snw_client *client, uint32_t rate, uint32_t snapshot_rate);
-
-// Leaves, after delivering the queued messages for up to a second. The server is told `text`, which may be
-// NULL. Poll until the state is SNW_STATE_CLOSED.
-int32_t snw_client_disconnect(struct snw_client *client, const char *text);
-
-// ---- Reading a client's entities
-
-// Lists the entities that snw_client_read can give, in rising order. Errors: STATE.
-int32_t snw_client_entities(struct snw_client *client, uint32_t *entities, size_t capacity);
-
-// Lists the entities that this client controls, in rising order.
-int32_t snw_client_controlled(struct snw_client *client, uint32_t *entities, size_t capacity);
-
-// The state to draw: predicted if the client controls the entity, else interpolated at the view time, or the
-// newest before the level's first frame. `state` holds `size` bytes. In every read, `state` or `info` may be
-// NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
-int32_t snw_client_read(struct snw_client *client,
-                        uint32_t entity,
-                        void *state,
-                        size_t size,
-                        struct snw_entity_info *info);
-
-// snw_client_read of every entity of one type: lists them in rising order, and fills structs that lie
-// `stride` bytes apart. Both arrays have room for `capacity`. Errors: STATE, BUFFER.
-int32_t snw_client_read_many(struct snw_client *client,
-                             uint32_t type,
-                             uint32_t *entities,
-                             void *states,
-                             size_t stride,
-                             size_t capacity);
-
-// The newest state that the server sent, neither blended nor predicted. Errors: STATE, NOT_FOUND, BUFFER.
-int32_t snw_client_latest(struct snw_client *client,
-                          uint32_t entity,
-                          void *state,
-                          size_t size,
-                          struct snw_entity_info *info);
-
-// The unblended states at or before a game time, and after it. `from` stood until its `known_time`, and `to`
-// from its `time`. With no later state of the same entity, both are the earlier. Errors: STATE, NOT_FOUND
-// (not in view then, or before the history), BUFFER.
-int32_t snw_client_pair(struct snw_client *client,
-                        uint32_t entity,
-                        int64_t time,
-                        void *from,
-                        void *to,
-                        size_t size,
-                        struct snw_entity_info *from_info,
-                        struct snw_entity_info *to_info);
-
-// From a prediction hook: lists the entities in view as of the newest snapshot, in rising order.
-int32_t snw_world_entities(const struct snw_world *world, uint32_t *entities, size_t capacity);
-
-// From a prediction hook: snw_client_latest. Errors: NOT_FOUND, BUFFER.
-int32_t snw_world_read(const struct snw_world *world,
-                       uint32_t entity,
-                       void *state,
-                       size_t size,
-                       struct snw_entity_info *info);
-
-// ---- A client's types, as C can read them
-
-// Describes one of the client's types, from index 0 on, or with SNW_NONE its command: 1 if there is one, else
-// 0. A client that declared none has the server's, laid out as a C compiler would. `fields` is NULL; the
-// other pointers live as long as the client. Errors: STATE (before SNW_EVENT_CONNECTED).
-int32_t snw_client_type(struct snw_client *client, uint32_t index, struct snw_type *type);
-
-// The same for one field of such a type. Errors: STATE.
-int32_t snw_client_field(struct snw_client *client, uint32_t type, uint32_t index, struct snw_field *field);
-
-// ---- A client's frame, its smoothing, and what it can tell of lag and mispredictions
-
-// Fixes the view time for this frame; call it after polling. From the level's first call on, reads are
-// interpolated, and entity events and timed messages wait for the view time. `frame` may be NULL. Errors:
-// STATE (before SNW_EVENT_READY), HOOK, VALUE.
-int32_t snw_client_frame(struct snw_client *client, struct snw_frame *frame);
-
-// Replaces all the smoothing settings, at any time.
-int32_t snw_client_set_smoothing(struct snw_client *client, const struct snw_smoothing *smoothing);
-
-// Describes the latest misprediction: 1 if there has been one, else 0. `snw_stats.mispredictions` counts
-// them.
-int32_t snw_client_misprediction(struct snw_client *client,
-                                 struct snw_misprediction *misprediction);
-
-// Lists the samples of SNW_LAG_FRAMES or SNW_LAG_SNAPSHOTS, newest first.
-int32_t snw_client_lagometer(struct snw_client *client, uint32_t graph, int32_t *samples, size_t capacity);
-
-// ---- Motion as a formula
-
-// Writes three floats each of position and velocity at a game time. Either may be NULL.
-int32_t snw_trajectory_evaluate(const struct snw_trajectory *trajectory,
-                                int64_t time,
-                                float *position,
-                                float *velocity);
-
-// Rounds `base` and `delta` to whole numbers, which take about half the bytes. Call it at spawn.
-int32_t snw_trajectory_snap(struct snw_trajectory *trajectory);
-
-// ---- Sockets, an engine's own transport and clock, and the link simulator
-
-// Parses "1.2.3.4:port" or "[ipv6]:port". It looks up no names.
-int32_t snw_address_parse(const char *string, struct snw_address *address);
-
-// Writes an IP address as snw_address_parse reads it, and any other in hexadecimal. Returns the length.
-// Errors: BUFFER (never with SNW_ADDRESS_TEXT bytes).
-int32_t snw_address_format(const struct snw_address *address, char *string, size_t capacity);
-
-// With client 0, the address of the server's socket, with the port that the system picked for port 0.
-// Otherwise that client's address. Errors: STATE (no socket), NOT_FOUND, SYSTEM.
-int32_t snw_server_address(struct snw_server *server, snw_client_id client, struct snw_address *address);
-
-// The link's clock: the time since creation, or since the engine first set it. It serves as a portable timer.
-int32_t snw_server_clock(struct snw_server *server, int64_t *now);
-
-// Sends what is due now, rather than at the next poll or commit.
-int32_t snw_server_flush(struct snw_server *server);
-
-// Returns the microseconds that the server may be left alone if no datagram arrives, at most a second.
-int32_t snw_server_timeout(struct snw_server *server);
-
-// Sleeps until there may be something to poll, or for `most`, rounded up to milliseconds. Other threads wait
-// meanwhile. Errors: STATE (no socket).
-int32_t snw_server_wait(struct snw_server *server, int64_t most);
-
-// The socket's descriptor or SOCKET, for the engine's own select. Do not read or close it. Errors: STATE.
-int32_t snw_server_socket(struct snw_server *server, int64_t *socket);
-
-// Own transport: sets the link's clock, which may start anywhere but never goes back. Errors: STATE (the
-// server has an address).
-int32_t snw_server_set_clock(struct snw_server *server, int64_t now);
-
-// Own transport: hands over a datagram. A bad one is dropped and counted, and is no error. Errors: STATE.
-int32_t snw_server_receive(struct snw_server *server,
-                           const struct snw_address *from,
-                           const void *data,
-                           size_t length);
-
-// Own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until it gives 0 after
-// each commit, and whenever the timeout has passed. Errors: STATE.
-int32_t snw_server_transmit(struct snw_server *server, struct snw_datagram *datagram);
-
 // Fills `conditions` with an SNW_PRESET_ link and a seed of 0. Change what you like, and pass it to a
 // simulate call.
 int32_t snw_conditions_preset(uint32_t preset,
@@ -1439,110 +1620,27 @@ int32_t snw_conditions_preset(uint32_t preset,
 // 65,536 datagrams are under way in each direction.
 int32_t snw_server_simulate(struct snw_server *server, const struct snw_conditions *conditions);
 
-// As snw_server_clock.
-int32_t snw_client_clock(struct snw_client *client, int64_t *now);
-
-// As snw_server_flush.
-int32_t snw_client_flush(struct snw_client *client);
-
-// As snw_server_timeout.
-int32_t snw_client_timeout(struct snw_client *client);
-
-// As snw_server_wait.
-int32_t snw_client_wait(struct snw_client *client, int64_t most);
-
-// As snw_server_socket.
-int32_t snw_client_socket(struct snw_client *client, int64_t *socket);
-
-// As snw_server_set_clock.
-int32_t snw_client_set_clock(struct snw_client *client, int64_t now);
-
-// As snw_server_receive, for a datagram from the server.
-int32_t snw_client_receive(struct snw_client *client, const void *data, size_t length);
-
-// As snw_server_transmit; call it once a frame.
-int32_t snw_client_transmit(struct snw_client *client, struct snw_datagram *datagram);
-
-// As snw_server_simulate.
+// Puts a simulated link on both directions, with either kind of transport; NULL makes it perfect again. Up to
+// 65,536 datagrams are under way in each direction.
 int32_t snw_client_simulate(struct snw_client *client, const struct snw_conditions *conditions);
 
-// ---- Joins, levels and their content, the keyed table, and shutting down
+// ---- 21. Status queries and LAN discovery
 
-// Answers SNW_EVENT_JOIN, now or later: the client gets `slot`, reserved or not, or with SNW_NONE the lowest
-// open one. Errors: NOT_FOUND, STATE, FULL (it is taken, or none is open), LIMIT.
-int32_t snw_server_accept(struct snw_server *server, snw_client_id client, uint32_t slot);
-
-// The other answer. `reason` is SNW_REASON_REFUSED, _FULL, _VERSION or _CONTENT; `text` may be NULL and is
-// cut to 255 bytes. Errors: NOT_FOUND, STATE.
-int32_t snw_server_refuse(struct snw_server *server, snw_client_id client, uint32_t reason, const char *text);
-
-// Ends every session after delivering its messages, and turns later joins away. `text` may be NULL. Returns
-// how many sessions are still ending: poll and call it again until that is 0, about 2 s at most.
-int32_t snw_server_shutdown(struct snw_server *server, const char *text);
-
-// Starts a level. Every entity, the map and all viewpoints go; each client gets SNW_EVENT_LEVEL and is READY
-// again. The table stays, and game time may start anywhere. Call it before a load that blocks: clients then
-// wait up to `loading_timeout` for the server. Errors: LIMIT.
-int32_t snw_server_set_level(struct snw_server *server, const struct snw_level *level);
-
-// Copies one entry of the level's content list, from index 0 on: 1 if there is one, else 0. Errors: STATE.
-int32_t snw_client_content(struct snw_client *client, uint32_t index, struct snw_content *content);
-
-// Says that the level is loaded, with this content: after SNW_EVENT_LEVEL with SNW_MANUAL_READY, or after a
-// download. Returns 1 if that matches the server's list. Else it returns 0, SNW_EVENT_CONTENT names each
-// difference, and the session ends unless the level allows downloads. Call it again only once the content has
-// changed, not from that event, which it would raise anew. Errors: STATE.
-int32_t snw_client_ready(struct snw_client *client, const struct snw_content *contents, size_t count);
-
-// Sets a value of the keyed table (Quake's config strings); an empty one is no value. Each client gets each
-// key's latest value, and all of them before a level. Keys are below 65,536, a value has up to 16 KiB, and
-// all together 1 MiB. `flags`: SNW_TIMED. Errors: LIMIT.
-int32_t snw_server_set_table(struct snw_server *server,
-                             uint32_t key,
-                             const void *data,
-                             size_t length,
-                             uint32_t flags);
-
-// Copies a value and returns its length; with NULL and 0, only the length. Errors: LIMIT, BUFFER.
-int32_t snw_server_table(struct snw_server *server, uint32_t key, void *data, size_t capacity);
-
-// The same, as of the events polled so far.
-int32_t snw_client_table(struct snw_client *client, uint32_t key, void *data, size_t capacity);
-
-// ---- Large transfers and foreign datagrams
-
-// Copies up to 1 GiB and sends it in the rate that snapshots and messages leave. Up to 16 wait for each
-// client and go one by one; `tag` names one in events. Errors: NOT_FOUND, STATE (the tag is in use), LIMIT,
-// FULL.
-int32_t snw_server_transfer(struct snw_server *server,
-                            snw_client_id client,
-                            uint32_t tag,
-                            const void *data,
-                            size_t length);
-
-// Cancels a transfer from the client, or with the flag SNW_OUTGOING one to it. Errors: NOT_FOUND, STATE.
-int32_t snw_server_cancel(struct snw_server *server, snw_client_id client, uint32_t tag, uint32_t flags);
-
-// As snw_server_transfer.
-int32_t snw_client_transfer(struct snw_client *client, uint32_t tag, const void *data, size_t length);
-
-// As snw_server_cancel.
-int32_t snw_client_cancel(struct snw_client *client, uint32_t tag, uint32_t flags);
-
-// Sends a datagram of the engine's own from the server's port, with the next poll or flush. It has up to
-// 1,472 bytes, and its first must be outside 0x90 to 0x9f. Errors: LIMIT, FULL.
-int32_t snw_server_send_foreign(struct snw_server *server,
-                                const struct snw_address *to,
-                                const void *data,
-                                size_t length);
-
-// As snw_server_send_foreign.
-int32_t snw_client_send_foreign(struct snw_client *client,
-                                const struct snw_address *to,
-                                const void *data,
-                                size_t length);
-
-// ---- Status queries, and finding servers on a LAN
+// What a server tells anyone who asks. Nothing in it is authenticated.
+typedef struct snw_server_info {
+  uint32_t size;
+  uint32_t players;
+  uint32_t max_clients;
+  uint32_t reserved;
+  // The round trip of the query that was answered.
+  int64_t round_trip;
+  // The server's name, with no control characters.
+  char name[64];
+  // The level's name, with no control characters.
+  char level[64];
+  // Where the answer came from. snw_address_format gives the text for a client's config.
+  struct snw_address address;
+} snw_server_info;
 
 // Asks the server at "host:port" for its status, and blocks for up to `timeout`, at most 60 s. `error` may be
 // NULL. Errors: NOT_FOUND (no answer), SYSTEM.
@@ -1562,7 +1660,24 @@ int32_t snw_discover(const char *address,
                      size_t capacity,
                      struct snw_error *error);
 
-// ---- Making and playing recordings
+// ---- 22. Recording and playback
+
+// A bit of `snw_playback.flags`: it holds a server's whole world, rather than one client's view.
+#define SNW_WHOLE_WORLD 1
+
+// Where playback stands. Tick t lies at the position (t - first_tick) * tick_interval.
+typedef struct snw_playback {
+  uint32_t size;
+  // SNW_WHOLE_WORLD.
+  uint32_t flags;
+  int64_t position;
+  // The position of the end, as the file was when it was opened.
+  int64_t duration;
+  uint64_t first_tick;
+  double speed;
+  // Empty, or the first cut or damage found so far. Play goes on from the next keyframe after damage.
+  char fault[128];
+} snw_playback;
 
 // Starts recording to a new file: every entity with its private fields, the table, the levels, and the
 // messages that are not for one client. NULL finishes the file, as destroying does. It never replaces a file.
@@ -1570,47 +1685,140 @@ int32_t snw_discover(const char *address,
 int32_t snw_server_record(struct snw_server *server,
                           const char *path);
 
-// The same for all that the client gets but transfers, from any moment. Its predictions are not recorded.
+// Starts recording all that the client gets but transfers to a new file, from any moment. Its predictions are
+// not recorded. NULL finishes the file, as destroying does. It never replaces a file. If a later write fails,
+// SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
 int32_t snw_client_record(struct snw_client *client, const char *path);
 
-// Where playback stands. Errors: STATE (no `recording` in the config).
+// Gives the position, duration and speed of playback. Errors: STATE (no `recording` in the config).
 int32_t snw_client_playback(struct snw_client *client, struct snw_playback *playback);
 
 // Sets the speed of playback, from 0, which pauses, to 1,000. It starts at 1. Errors: STATE.
 int32_t snw_client_set_speed(struct snw_client *client, double speed);
 
-// Moves playback to a position, held to the recording. Events then tell of the entities, table values and
+// Moves playback to a position, clamped to the recording. Events then tell of the entities, table values and
 // level that differ. Messages on the way are skipped, unless it moves forward by a second or less. Errors:
 // STATE.
-int32_t snw_client_seek(struct snw_client *client,
-                        int64_t position);
+int32_t snw_client_seek(struct snw_client *client, int64_t position);
 
-// ---- The profile of bits, and the log
+// ---- 23. Statistics
+
+// The statistics of one connection. Counts run from its start; bytes leave out IP and UDP headers.
+typedef struct snw_stats {
+  uint32_t size;
+  // The bytes a second now allowed to the peer.
+  uint32_t rate;
+  // The smoothed round-trip time.
+  int64_t round_trip;
+  // The mean deviation of the round trip.
+  int64_t jitter;
+  // Client: how far the last frame trailed the snapshots' usual arrival.
+  int64_t delay;
+  // The recent share of datagrams lost on the way to the peer.
+  float loss_out;
+  // The recent share of datagrams lost on the way from the peer.
+  float loss_in;
+  uint64_t datagrams_sent;
+  uint64_t datagrams_received;
+  // Dropped by the whole server or client as malformed, forged, repeated or too late.
+  uint64_t datagrams_dropped;
+  uint64_t bytes_sent;
+  uint64_t bytes_received;
+  // Of the bytes sent: fixed headers and tags.
+  uint64_t header_bytes;
+  // Of the bytes sent: messages of every kind, the library's own included.
+  uint64_t message_bytes;
+  // Bytes of snapshots sent by the server, or accepted by the client.
+  uint64_t snapshot_bytes;
+  // Bytes of commands sent by the client, or accepted by the server.
+  uint64_t command_bytes;
+  // Ticks sent by the server, or received at least in part by the client.
+  uint64_t snapshots;
+  // Server: records deferred by the bandwidth limit, once for each tick.
+  uint64_t deferred;
+  // Client: times that the server's state differed from what was predicted.
+  uint64_t mispredictions;
+  // Client: calls of the prediction hook, replays included.
+  uint64_t prediction_steps;
+  // Datagrams that the system refused to send, for the whole server or client. The log names the causes.
+  uint64_t send_failures;
+  // The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
+  uint32_t datagram_size;
+  uint32_t reserved;
+} snw_stats;
+
+// Gives the statistics of one client's connection. With client 0, only `datagrams_dropped` and
+// `send_failures`. Errors: NOT_FOUND.
+int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct snw_stats *stats);
+
+// Gives the statistics of the client's connection.
+int32_t snw_client_stats(struct snw_client *client, struct snw_stats *stats);
+
+// ---- 24. The bandwidth profile and the log
+
+// A value of `snw_cost.part`: one field of one type. `count` is of changed values.
+#define SNW_COST_FIELD 1
+
+// A value of `snw_cost.part`: a type's change masks, generations and counts of teleports. `count` is of coded
+// states.
+#define SNW_COST_MASKS 2
+
+// A value of `snw_cost.part`: the snapshots' headers, and each record's entity number and ticks. `count` is
+// of datagrams.
+#define SNW_COST_FRAMING 3
+
+// A level of a log's line: the usual course of things.
+#define SNW_LOG_INFO 1
+
+// A level of a log's line: something that may need a look.
+#define SNW_LOG_WARNING 2
+
+// A level of a log's line: something has stopped working.
+#define SNW_LOG_ERROR 3
+
+// One row of a profile. The rows add up to all the bits of the snapshots.
+typedef struct snw_cost {
+  uint32_t size;
+  // An SNW_COST_ constant.
+  uint32_t part;
+  uint64_t bits;
+  uint64_t count;
+  // The server's name for the type, or empty if the part has none.
+  char type_name[64];
+  // The server's name for the field, or empty if the part has none.
+  char field[64];
+} snw_cost;
+
+// Takes one line, with no control characters, which lives until it returns. `level` is an SNW_LOG_ constant.
+typedef void (*snw_log_fn)(void *user, uint32_t level, const char *line);
 
 // Starts counting, from zero, where the bits of all clients' snapshots go; or with 0 stops, and costs
 // nothing.
 int32_t snw_server_set_profiling(struct snw_server *server,
                                  uint32_t on);
 
-// Copies one row of the profile, from index 0 on: 1 if there is one, else 0.
+// Copies one row of the bandwidth profile, from index 0 on: 1 if there is one, else 0.
 int32_t snw_server_cost(struct snw_server *server, uint32_t index, struct snw_cost *cost);
 
 // Sets the hook for the library's diagnostics; NULL for none. It is told of sessions, models and failures,
 // and at most once a second of drops and deferrals. It runs only within a poll that gives 0.
-int32_t snw_server_set_log(struct snw_server *server,
-                           snw_log_fn log,
-                           void *user);
+int32_t snw_server_set_log(struct snw_server *server, snw_log_fn log, void *user);
 
-// As snw_server_set_profiling, for the snapshots that it gets or plays.
+// Starts counting, from zero, where the bits go in the snapshots that the client gets or plays; or with 0
+// stops, and costs nothing.
 int32_t snw_client_set_profiling(struct snw_client *client, uint32_t on);
 
-// As snw_server_cost.
+// Copies one row of the bandwidth profile, from index 0 on: 1 if there is one, else 0.
 int32_t snw_client_cost(struct snw_client *client, uint32_t index, struct snw_cost *cost);
 
-// As snw_server_set_log.
+// Sets the hook for the library's diagnostics; NULL for none. It is told of sessions, models and failures,
+// and at most once a second of drops and deferrals. It runs only within a poll that gives 0.
 int32_t snw_client_set_log(struct snw_client *client, snw_log_fn log, void *user);
 
-// ---- Server keys and content digests
+// ---- 25. Server keys and content digests
+
+// The bytes of a secret or public key.
+#define SNW_KEY_BYTES 32
 
 // Makes a secret key of SNW_KEY_BYTES, for `snw_server_config.secret_key`. Errors: SYSTEM.
 int32_t snw_key_generate(uint8_t *secret_key);
@@ -1631,7 +1839,10 @@ int32_t snw_server_public_key(struct snw_server *server, uint8_t *public_key);
 // Writes the 32 bytes of the BLAKE2s digest of `data`, for `snw_content.digest`.
 int32_t snw_digest(const void *data, size_t length, uint8_t *digest);
 
-// ---- The delta codec by itself
+// ---- 26. The delta codec by itself
+
+// Codes one struct against another, for engines that keep their own transport and loop.
+typedef struct snw_codec snw_codec;
 
 // Makes a codec for all the fields of a type, with the built-in tables. `error` may be NULL. Errors: SCHEMA,
 // VALUE.
@@ -1671,52 +1882,6 @@ int32_t snw_codec_decode(struct snw_codec *codec,
 
 #ifdef __cplusplus
 }  // extern "C"
-#endif  // __cplusplus
-
-// In the flags for sending a reliable message: its channel, 0 to SNW_CHANNELS - 1.
-#define SNW_CHANNEL(n) ((uint32_t)(n) << SNW_CHANNEL_SHIFT)
-
-#ifdef __cplusplus
-
-template <typename T> inline T snw_zeroed_with_size_() {
-    T value = T();
-    value.size = sizeof(T);
-    return value;
-}
-#define SNW_INIT(T) snw_zeroed_with_size_<T>()
-
-#else
-
-// Initialises a struct that starts with `size`:  snw_event event = SNW_INIT(snw_event);
-#define SNW_INIT(T) { .size = sizeof(T) }
-
-// Each macro below gives one snw_field. After the element type come any hints, as designators:
-//   SNW_FIELD(player_t, weapon, SNW_U8, .bits = 4)
-
-// Member `m` of struct `T`, a single value.
-#define SNW_FIELD(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m), __VA_ARGS__)
-// An array, a quaternion held in a float[4], a string or bytes.
-#define SNW_ARRAY(T, m, ...) SNW_MEMBER_(T, m, sizeof(((T *)0)->m[0]), __VA_ARGS__)
-// A struct that holds nothing but elements of the C type `E`, such as a vec3.
-#define SNW_VECTOR(T, m, E, ...) SNW_MEMBER_(T, m, sizeof(E), __VA_ARGS__)
-
-// The six fields of a member that is an snw_trajectory.
-#define SNW_TRAJECTORY(T, m)                                                             \
-    SNW_FIELD(T, m.start, SNW_I64, .time_unit = 1), SNW_FIELD(T, m.duration, SNW_I64),   \
-    SNW_ARRAY(T, m.base, SNW_F32), SNW_ARRAY(T, m.delta, SNW_F32),                       \
-    SNW_ARRAY(T, m.gravity, SNW_F32), SNW_FIELD(T, m.kind, SNW_U32, .bits = 4)
-
-#define SNW_MEMBER_(T, m, element, ...)                                                         \
-    { .size = sizeof(snw_field), .name = #m, .offset = offsetof(T, m), .element_size = element, \
-      .count = sizeof(((T *)0)->m) / (element), .type = __VA_ARGS__ }
-
-// Gives the snw_type of struct `T`, named as `T` is, from an array of its fields.
-#define SNW_TYPE(T, table) SNW_TYPE_WITH(T, table, .name = #T)
-// The same with designators, of which one is `.name`.
-#define SNW_TYPE_WITH(T, table, ...)                                     \
-    { .size = sizeof(snw_type), .struct_size = sizeof(T), .fields = table, \
-      .field_count = sizeof(table) / sizeof((table)[0]), __VA_ARGS__ }
-
 #endif
 
 #endif  // SNAPWIRE_H

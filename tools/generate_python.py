@@ -94,8 +94,18 @@ class Translator:
             if not re.fullmatch(r'-?\d+(\.\d+)?|"[^"]*"', value):
                 raise ValueError(f"unsupported constant: {name} {value}")
             self.constants[name] = value
-        for text in declarations(source):
-            self.declaration(text)
+        # The header goes by topic and declares structs ahead, but ctypes needs each type before its use.
+        waiting = [text for text in declarations(source) if not re.fullmatch(r"struct \w+", text)]
+        while waiting:
+            self.declaration(waiting.pop(self.first_ready(waiting)))
+
+    def first_ready(self, waiting: list[str]) -> int:
+        """The index of the first declaration whose only new name is its own, or else 0."""
+        known = self.named | self.opaque
+        for index, text in enumerate(waiting):
+            if len(set(re.findall(r"\bsnw_\w+(?=\s*[*({)]|\s+\w|$)", text)) - known) <= 1:
+                return index
+        return 0
 
 
 def generate(headers: list[str]) -> dict[str, str]:

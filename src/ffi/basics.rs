@@ -1,37 +1,37 @@
-//! The version, the result codes and the error record.
+//! Version, results and errors.
 
 use std::ffi::c_char;
 
 /// The version of this header: major * 10000 + minor * 100 + patch.
 pub const SNW_VERSION: u32 = 10000;
 
-/// Success.
+/// A result: success.
 pub const SNW_OK: i32 = 0;
-/// An argument is null, out of range or inconsistent.
+/// A result: an argument is null, out of range or inconsistent.
 pub const SNW_ERROR_ARGUMENT: i32 = -1;
-/// The call does not suit the handle's present state.
+/// A result: the call does not suit the handle's present state.
 pub const SNW_ERROR_STATE: i32 = -2;
-/// A type or field table is invalid.
+/// A result: a type or field table is invalid.
 pub const SNW_ERROR_SCHEMA: i32 = -3;
-/// A value does not fit its field.
+/// A result: a value does not fit its field.
 pub const SNW_ERROR_VALUE: i32 = -4;
-/// No such entity, client or key.
+/// A result: no such entity, client or key.
 pub const SNW_ERROR_NOT_FOUND: i32 = -5;
-/// A queue is full for now; try again later.
+/// A result: a queue is full for now; try again later.
 pub const SNW_ERROR_FULL: i32 = -6;
-/// A stated limit would be exceeded.
+/// A result: a stated limit would be exceeded.
 pub const SNW_ERROR_LIMIT: i32 = -7;
-/// The caller's buffer is too small.
+/// A result: the caller's buffer is too small.
 pub const SNW_ERROR_BUFFER: i32 = -8;
-/// Bytes or a file are damaged or of another format.
+/// A result: bytes or a file are damaged or of another format.
 pub const SNW_ERROR_FORMAT: i32 = -9;
-/// The operating system refused.
+/// A result: the operating system refused.
 pub const SNW_ERROR_SYSTEM: i32 = -10;
-/// The engine's hook reported a failure.
+/// A result: the engine's hook reported a failure.
 pub const SNW_ERROR_HOOK: i32 = -11;
-/// A hook called into the handle that is running it.
+/// A result: a hook called into the handle that is running it.
 pub const SNW_ERROR_REENTERED: i32 = -12;
-/// A bug in the library. Every later call on the handle fails too, but it can be destroyed.
+/// A result: a bug in the library. Every later call on the handle fails too, but it can be destroyed.
 pub const SNW_ERROR_INTERNAL: i32 = -13;
 
 /// No slot, entity or type.

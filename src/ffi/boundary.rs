@@ -1,4 +1,8 @@
-//! Pointers from C, checked before they become references.
+//! Pointers from C, checked before they are used.
+//!
+//! C's memory may be uninitialised, or hold padding. What the boundary fills itself is written through raw
+//! pointers ([`Buffer`], [`Output`], [`store`]), so it is never read and may overlap the call's other arguments.
+//! What the core takes as a slice goes through [`freeze`] first.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::marker::PhantomData;
@@ -8,6 +12,43 @@ use crate::error::{Error, Result, ensure, error};
 /// No release's struct is larger; a greater `size` is an uninitialised one.
 const MAX_STRUCT: usize = 4096;
 
+/// Makes the compiler take the memory behind `pointer` as initialised, with the bytes that it happens to hold.
+///
+/// The block has no instruction, so it changes no byte, but the compiler must assume that it stored some. That
+/// holds even if link-time optimisation inlines an export into its C caller. Rust has no such operation of its
+/// own: this rests on inline assembly being opaque, and Miri and MemorySanitizer still see the bytes as unset.
+/// Nor does it make a slice exclusive: one over an engine's struct spans the unregistered bytes too, and the
+/// library only refrains from touching them.
+#[inline(always)]
+pub fn freeze<T>(pointer: *const T) {
+    #[cfg(all(
+        not(miri),
+        any(
+            target_arch = "x86",
+            target_arch = "x86_64",
+            target_arch = "arm",
+            target_arch = "aarch64",
+            target_arch = "riscv64"
+        )
+    ))]
+    // SAFETY: the template is only a comment, so it touches no register, flag or memory.
+    unsafe {
+        std::arch::asm!("/* {0} */", in(reg) pointer, options(nostack, preserves_flags));
+    }
+    // The nearest thing elsewhere, though the standard library promises only its best effort.
+    #[cfg(not(all(
+        not(miri),
+        any(
+            target_arch = "x86",
+            target_arch = "x86_64",
+            target_arch = "arm",
+            target_arch = "aarch64",
+            target_arch = "riscv64"
+        )
+    )))]
+    std::hint::black_box(pointer);
+}
+
 /// A C struct that starts with its `u32` size.
 ///
 /// # Safety
@@ -16,7 +57,7 @@ pub unsafe trait Growable: Copy {
     const NAME: &'static str;
 
     fn zeroed() -> Self {
-        // SAFETY: the trait's contract.
+        // SAFETY: whoever implements the trait promises that all zeros are a valid `Self`.
         unsafe { std::mem::zeroed() }
     }
 }
@@ -39,7 +80,7 @@ pub(crate) use growable;
 /// `pointer` is null or points at a struct that starts with its size.
 #[inline]
 unsafe fn size_at<T: Growable>(pointer: *const T) -> Result<usize> {
-    // SAFETY: not null, and the caller's contract.
+    // SAFETY: a pointer that is not null has the four bytes of `size`, and the read needs no alignment.
     let size = (!pointer.is_null()).then(|| unsafe { pointer.cast::<u32>().read_unaligned() } as usize);
     size.filter(|size| (4..=MAX_STRUCT).contains(size)).ok_or_else(|| bad_size(T::NAME, size))
 }
@@ -59,7 +100,7 @@ fn bad_size(name: &str, size: Option<usize>) -> Error {
 /// `pointer` is null or points at as many bytes as its size says.
 pub unsafe fn input<T: Growable>(pointer: *const T) -> Result<T> {
     let mut value = T::zeroed();
-    // SAFETY: the caller's contract, and any bytes make a `T`.
+    // SAFETY: `pointer` has the bytes that its size says, `value` is a whole `T`, and any bytes make a `T`.
     unsafe { copy_in(T::NAME, pointer.cast(), size_at(pointer)?, (&raw mut value).cast(), size_of::<T>()) }?;
     Ok(value)
 }
@@ -69,7 +110,8 @@ pub unsafe fn input<T: Growable>(pointer: *const T) -> Result<T> {
 #[inline(never)]
 unsafe fn copy_in(name: &str, from: *const u8, size: usize, to: *mut u8, room: usize) -> Result<()> {
     let known = size.min(room);
-    // SAFETY: the caller's contract.
+    freeze(from);
+    // SAFETY: `known` exceeds neither side, `to` is a local of `input`, and the tail ends at `from`'s `size`.
     let tail = unsafe {
         std::ptr::copy_nonoverlapping(from, to, known);
         std::slice::from_raw_parts(from.add(known), size - known)
@@ -93,8 +135,8 @@ pub unsafe fn for_each_input<T: Growable>(
 ) -> Result<()> {
     const MOST: usize = 65536;
     ensure!(count <= MOST, Argument, "{count} is too many for an array of {}", T::NAME);
-    (0..count).try_for_each(|index| {
-        // SAFETY: the caller's contract; `index` is below `count`, and each element's size is checked before it is read.
+    for index in 0..count {
+        // SAFETY: `index` is below `count`, so the element is in the array, and its size is checked before it is read.
         unsafe {
             let stride = size_at(pointer)?;
             let element = pointer.byte_add(index * stride);
@@ -104,16 +146,17 @@ pub unsafe fn for_each_input<T: Growable>(
                 "element {index} of an array of {} has another size than the first",
                 T::NAME
             );
-            each(index, input(element)?)
+            each(index, input(element)?)?;
         }
-    })
+    }
+    Ok(())
 }
 
 /// # Safety
 /// As for [`for_each_input`].
 pub unsafe fn inputs<T: Growable>(pointer: *const T, count: usize) -> Result<Vec<T>> {
     let mut all = Vec::new();
-    // SAFETY: the caller's contract.
+    // SAFETY: `pointer` is null or has `count` structs, which are copied here.
     unsafe { for_each_input(pointer, count, |_, element| Ok(all.push(element))) }.map(|()| all)
 }
 
@@ -129,7 +172,7 @@ impl<T: Growable> Output<T> {
     /// `pointer` is null or points at as many writable bytes as its size says, for as long as this lives.
     #[inline]
     pub unsafe fn new(pointer: *mut T) -> Result<Self> {
-        // SAFETY: the caller's contract.
+        // SAFETY: `pointer` is null or a struct whose `size` is set; nothing else of it is read.
         unsafe { size_at(pointer) }.map(|size| Self { pointer: pointer.cast(), size, kind: PhantomData })
     }
 
@@ -137,14 +180,15 @@ impl<T: Growable> Output<T> {
     /// As for [`Output::new`]; null gives `None`.
     #[inline]
     pub unsafe fn optional(pointer: *mut T) -> Result<Option<Self>> {
-        // SAFETY: the caller's contract.
+        // SAFETY: `pointer` has as many writable bytes as its size says while the `Output` lives.
         (!pointer.is_null()).then(|| unsafe { Self::new(pointer) }).transpose()
     }
 
     /// Keeps the caller's size, and zeroes any members that this release lacks.
     #[inline]
     pub fn write(self, value: T) {
-        let (source, known) = ((&raw const value).cast::<u8>(), self.size.min(size_of::<T>()));
+        let source = (&raw const value).cast::<u8>();
+        let known = self.size.min(size_of::<T>());
         // SAFETY: `new` established `size` writable bytes, at least four; `value` has `known` readable ones.
         unsafe {
             if self.size == size_of::<T>() {
@@ -177,73 +221,165 @@ pub unsafe fn array<'a, T>(name: &str, pointer: *const T, count: usize) -> Resul
     if count == 0 {
         return Ok(&[]);
     }
-    // SAFETY: just checked to be neither null nor misaligned; the rest is the caller's contract.
-    check_array(name, pointer, count).map(|()| unsafe { std::slice::from_raw_parts(pointer, count) })
+    check_array(name, pointer, count)?;
+    freeze(pointer);
+    // SAFETY: `pointer` is aligned and not null, its `count` values are frozen, and nothing changes them.
+    Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
 }
 
+/// For what the core fills in part, such as an engine's struct. Other outputs are a [`Buffer`].
+///
 /// # Safety
-/// `pointer` is null or points at `count` values that nothing else touches during `'a`.
+/// `pointer` is null or has room for `count` values that nothing else touches during `'a`. Any bytes make a `T`.
 #[inline]
 pub unsafe fn array_mut<'a, T>(name: &str, pointer: *mut T, count: usize) -> Result<&'a mut [T]> {
     if count == 0 {
         return Ok(&mut []);
     }
-    // SAFETY: as in `array`.
-    check_array(name, pointer, count).map(|()| unsafe { std::slice::from_raw_parts_mut(pointer, count) })
+    check_array(name, pointer, count)?;
+    freeze(pointer);
+    // SAFETY: `pointer` is aligned and not null, its `count` values are frozen, and nothing else touches them.
+    Ok(unsafe { std::slice::from_raw_parts_mut(pointer, count) })
 }
 
 /// # Safety
-/// As for [`array()`].
+/// `pointer` is null or has `length` bytes that nothing changes during `'a`.
 #[inline]
 pub unsafe fn bytes<'a>(name: &str, pointer: *const c_void, length: usize) -> Result<&'a [u8]> {
-    // SAFETY: the caller's contract.
+    // SAFETY: `pointer` is null or has `length` unchanging bytes, each of which is a `u8` once frozen.
     unsafe { array(name, pointer.cast(), length) }
 }
 
 /// # Safety
-/// As for [`array_mut`].
+/// `pointer` is null or has `length` bytes that nothing else touches during `'a`.
 #[inline]
 pub unsafe fn bytes_mut<'a>(name: &str, pointer: *mut c_void, length: usize) -> Result<&'a mut [u8]> {
-    // SAFETY: the caller's contract.
+    // SAFETY: `pointer` is null or has `length` bytes for this call alone, each of which is a `u8` once frozen.
     unsafe { array_mut(name, pointer.cast(), length) }
 }
 
 /// # Safety
-/// As for [`array()`]; null gives `None`.
+/// As for [`bytes`]; null gives `None`.
 #[inline]
 pub unsafe fn optional_bytes<'a>(
     name: &str,
     pointer: *const c_void,
     length: usize,
 ) -> Result<Option<&'a [u8]>> {
-    // SAFETY: the caller's contract.
+    // SAFETY: `pointer` is not null here, so it has `length` unchanging bytes.
     (!pointer.is_null()).then(|| unsafe { bytes(name, pointer, length) }).transpose()
 }
 
 /// # Safety
-/// As for [`array_mut`]; null gives `None`.
+/// As for [`bytes_mut`]; null gives `None`.
 #[inline]
 pub unsafe fn optional_bytes_mut<'a>(
     name: &str,
     pointer: *mut c_void,
     length: usize,
 ) -> Result<Option<&'a mut [u8]>> {
-    // SAFETY: the caller's contract.
+    // SAFETY: `pointer` is not null here, so it has `length` bytes for this call alone.
     (!pointer.is_null()).then(|| unsafe { bytes_mut(name, pointer, length) }).transpose()
 }
 
+/// Copies one value in.
+///
 /// # Safety
-/// As for [`array_mut`], of one value.
+/// `pointer` is null or points at a `T`, which any bytes make.
 #[inline]
-pub unsafe fn place<'a, T>(name: &str, pointer: *mut T) -> Result<&'a mut T> {
-    // SAFETY: the caller's contract.
-    unsafe { array_mut(name, pointer, 1) }.map(|one| &mut one[0])
+pub unsafe fn load<T: Copy>(name: &str, pointer: *const T) -> Result<T> {
+    // SAFETY: `pointer` is null or has one `T`, and the borrow ends with the copy.
+    unsafe { array(name, pointer, 1) }.map(|one| one[0])
+}
+
+/// Copies one value out, without reading what was there.
+///
+/// # Safety
+/// `pointer` is null or has room for a `T`.
+#[inline]
+pub unsafe fn store<T: Copy>(name: &str, pointer: *mut T, value: T) -> Result<()> {
+    check_array(name, pointer, 1)?;
+    // SAFETY: `pointer` is aligned and not null, so it has room for the value.
+    unsafe { pointer.write(value) };
+    Ok(())
+}
+
+/// # Safety
+/// `position` is null or points at three floats.
+pub unsafe fn position_at(name: &str, position: *const f32) -> Result<[f32; 3]> {
+    // SAFETY: three floats in a row are a `[f32; 3]`, with a float's alignment.
+    unsafe { load(name, position.cast()) }
+}
+
+/// A caller's array to fill. No reference to it is made, and nothing in it is read.
+pub struct Buffer<T> {
+    pointer: *mut T,
+    capacity: usize,
+}
+
+impl<T: Copy> Buffer<T> {
+    /// # Safety
+    /// `pointer` is null or has room for `capacity` values, for as long as this lives.
+    #[inline]
+    pub unsafe fn new(name: &str, pointer: *mut T, capacity: usize) -> Result<Self> {
+        if capacity == 0 {
+            return Ok(Self { pointer: std::ptr::dangling_mut(), capacity });
+        }
+        check_array(name, pointer, capacity).map(|()| Self { pointer, capacity })
+    }
+
+    /// Stores what `produce` gives, as far as there is room, and returns the full count.
+    pub fn fill(self, produce: impl FnOnce(&mut dyn FnMut(T))) -> usize {
+        let mut count = 0;
+        produce(&mut |item| {
+            if count < self.capacity {
+                // SAFETY: `count` is within the capacity, and `new` checked the pointer's alignment.
+                unsafe { self.pointer.add(count).write(item) };
+            }
+            count += 1;
+        });
+        count
+    }
+}
+
+impl Buffer<u8> {
+    /// The room after the first `count` bytes.
+    #[cfg(feature = "classic")]
+    #[inline]
+    pub fn skip(self, count: usize) -> Self {
+        let count = count.min(self.capacity);
+        Self { pointer: self.pointer.wrapping_add(count), capacity: self.capacity - count }
+    }
+
+    /// Copies all of `bytes`, and returns their length.
+    #[inline]
+    pub fn give(self, bytes: &[u8]) -> Result<usize> {
+        let length = bytes.len();
+        let room = self.capacity;
+        ensure!(length <= room, Buffer, "{length} bytes are needed, and the buffer has {room}");
+        // SAFETY: the bytes fit, and the pointer is not null. Nothing can write to `bytes` while they are borrowed,
+        // so they lie outside the buffer.
+        unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), self.pointer, length) };
+        Ok(length)
+    }
+}
+
+/// Copies a value and returns its length; with null and 0, only the length.
+///
+/// # Safety
+/// `out` is null or has room for `capacity` bytes.
+pub unsafe fn copy_out(value: &[u8], out: *mut c_void, capacity: usize) -> Result<usize> {
+    if out.is_null() && capacity == 0 {
+        return Ok(value.len());
+    }
+    // SAFETY: the buffer is no longer than `out`'s `capacity`.
+    unsafe { Buffer::new("the buffer", out.cast(), capacity.min(value.len())) }?.give(value)
 }
 
 /// # Safety
 /// `pointer` is null, which gives `None`, or a string that ends with a zero and lives for `'a`.
 pub unsafe fn optional_text<'a>(name: &str, pointer: *const c_char) -> Result<Option<&'a str>> {
-    // SAFETY: not null, and the caller's contract.
+    // SAFETY: `pointer` is not null here, so it is a string that ends with a zero and lives for `'a`.
     let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str());
     text.transpose().map_err(|_| error!(Argument, "{name} is not UTF-8"))
 }
@@ -251,7 +387,7 @@ pub unsafe fn optional_text<'a>(name: &str, pointer: *const c_char) -> Result<Op
 /// # Safety
 /// As for [`optional_text`]; null is an error.
 pub unsafe fn text<'a>(name: &str, pointer: *const c_char) -> Result<&'a str> {
-    // SAFETY: the caller's contract.
+    // SAFETY: `pointer` is null or a string that ends with a zero and lives for `'a`.
     unsafe { optional_text(name, pointer) }?.ok_or_else(|| error!(Argument, "{name} is null"))
 }
 
@@ -262,17 +398,8 @@ pub unsafe fn text<'a>(name: &str, pointer: *const c_char) -> Result<&'a str> {
 #[cfg(feature = "classic")]
 pub unsafe fn raw_text<'a>(name: &str, pointer: *const c_char) -> Result<&'a [u8]> {
     ensure!(!pointer.is_null(), Argument, "{name} is null");
-    // SAFETY: not null, and the caller's contract.
+    // SAFETY: null was refused above, so `pointer` is a string that ends with a zero and lives for `'a`.
     Ok(unsafe { CStr::from_ptr(pointer) }.to_bytes())
-}
-
-/// Copies all of `bytes`, and returns their length.
-#[inline]
-pub fn give_bytes(bytes: &[u8], buffer: &mut [u8]) -> Result<usize> {
-    let (length, room) = (bytes.len(), buffer.len());
-    ensure!(length <= room, Buffer, "{length} bytes are needed, and the buffer has {room}");
-    buffer[..length].copy_from_slice(bytes);
-    Ok(length)
 }
 
 /// Copies as many whole characters as fit before a terminating zero.
@@ -280,19 +407,9 @@ pub fn give_bytes(bytes: &[u8], buffer: &mut [u8]) -> Result<usize> {
 pub fn copy_text(text: &str, buffer: &mut [c_char]) {
     let length = (0..buffer.len()).rev().find(|&length| text.is_char_boundary(length)).unwrap_or(0);
     buffer.fill(0);
-    buffer.iter_mut().zip(&text.as_bytes()[..length]).for_each(|(place, &byte)| *place = byte as c_char);
-}
-
-/// Stores what `produce` gives, as far as there is room, and returns the full count.
-pub fn fill_list<T>(list: &mut [T], produce: impl FnOnce(&mut dyn FnMut(T))) -> usize {
-    let mut count = 0;
-    produce(&mut |item| {
-        if let Some(place) = list.get_mut(count) {
-            *place = item;
-        }
-        count += 1;
-    });
-    count
+    for (place, &byte) in buffer.iter_mut().zip(&text.as_bytes()[..length]) {
+        *place = byte as c_char;
+    }
 }
 
 #[inline(never)]

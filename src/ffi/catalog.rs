@@ -1,8 +1,8 @@
-//! A client's types, as C can read them.
+//! Client: inspecting types.
 
-use super::SNW_NONE;
+use super::basics::SNW_NONE;
 use super::boundary::{Growable, Output};
-use super::client::snw_client;
+use super::endpoints::snw_client;
 use super::handle::call;
 use super::schema::{SNW_CLAMP, SNW_KIND, SNW_PRIVATE, SNW_WRAP, snw_field, snw_type};
 use crate::error::{Result, error};
@@ -18,7 +18,7 @@ fn type_at(client: &ClientCore, index: u32) -> Result<Option<&Type>> {
 /// other pointers live as long as the client. Errors: STATE (before SNW_EVENT_CONNECTED).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_type(client: *mut snw_client, index: u32, r#type: *mut snw_type) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `type` is writable for its `size`.
     unsafe {
         call(client, |client| {
             let output = Output::new(r#type)?;
@@ -37,7 +37,9 @@ pub unsafe extern "C" fn snw_client_type(client: *mut snw_client, index: u32, r#
     }
 }
 
-/// The same for one field of such a type. Errors: STATE.
+/// Describes field `index`, from 0 on, of one of the client's types, or with type SNW_NONE of its command: 1
+/// if there is one, else 0. The pointers live as long as the client. Errors: STATE (before
+/// SNW_EVENT_CONNECTED).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_field(
     client: *mut snw_client,
@@ -45,7 +47,7 @@ pub unsafe extern "C" fn snw_client_field(
     index: u32,
     field: *mut snw_field,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `field` is writable for its `size`.
     unsafe {
         call(client, |client| {
             let output = Output::new(field)?;

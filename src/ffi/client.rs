@@ -1,47 +1,36 @@
-//! A client's life, its events, its commands and its prediction.
+//! Client: configuration and status.
 
 use std::ffi::{c_char, c_void};
 
 use super::basics::{SNW_NONE, snw_error};
-use super::boundary::{
-    Growable, Output, bytes, bytes_mut, check_flags, growable, input, optional_text, unless_zero,
-};
-use super::events::{send_options, snw_event, snw_stats};
-use super::handle::{Handle, call, create_host, destroy_host, last_error, opaque};
+use super::boundary::{Growable, Output, bytes, check_flags, growable, input, optional_text, unless_zero};
+use super::endpoints::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, snw_client};
+use super::events::snw_event;
+use super::handle::{call, create_host, destroy_host, last_error};
+use super::keys::optional_key;
 use super::lobby::{contents_at, snw_content};
-use super::reads::snw_world;
-use super::schema::{declared_types, snw_type};
-use super::server::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, optional_key};
+use super::schema::{command_type, entity_types, snw_type};
 use crate::error::Result;
-use crate::protocol::MAX_CONTROLLED;
-use crate::{Client, ClientConfig, PredictHook, Step};
+use crate::{Client, ClientConfig};
 
 /// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
 pub const SNW_EVENTS_ON_ARRIVAL: u32 = 256;
-/// After each SNW_EVENT_LEVEL the client stays loading until snw_client_ready.
+/// A bit of `snw_client_config.flags`: after each SNW_EVENT_LEVEL the client stays loading until
+/// snw_client_ready.
 pub const SNW_MANUAL_READY: u32 = 512;
 
-/// As a command's duration: the time since the last command, or one tick if commands are held.
-pub const SNW_AUTO: i64 = -1;
-
-/// Values of `snw_status.state`. CONNECTING: the server has not accepted the client yet.
+/// A value of `snw_status.state`: the server has not accepted the client yet.
 pub const SNW_STATE_CONNECTING: u32 = 1;
-/// Accepted, with no snapshot of this level yet.
+/// A value of `snw_status.state`: accepted, with no snapshot of this level yet.
 pub const SNW_STATE_LOADING: u32 = 2;
-/// Receiving snapshots.
+/// A value of `snw_status.state`: receiving snapshots.
 pub const SNW_STATE_PLAYING: u32 = 3;
-/// Over, but still telling the server so.
+/// A value of `snw_status.state`: the session is over, but the client is still telling the server so.
 pub const SNW_STATE_CLOSING: u32 = 4;
+/// A value of `snw_status.state`: the session is over, and nothing more is sent.
 pub const SNW_STATE_CLOSED: u32 = 5;
 
-/// A bit of `snw_step.flags`: the command has not been run before, so sounds and effects may fire.
-pub const SNW_FIRST_RUN: u32 = 1;
-
-/// One session with a server.
-pub struct snw_client(Handle<Client>);
-opaque!(snw_client, Client);
-
-/// A first client sets `address`, `types`, `type_count` and `command`.
+/// A client's settings. A first client sets `address`, `types`, `type_count` and `command`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_client_config {
@@ -88,7 +77,7 @@ pub struct snw_client_config {
     pub max_transfer: u32,
 }
 
-/// Where a client stands.
+/// A client's state and progress, from snw_client_status.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_status {
@@ -97,13 +86,15 @@ pub struct snw_status {
     pub state: u32,
     /// The server's time per tick.
     pub tick_interval: i64,
-    /// The newest tick of which anything has arrived, and its game time.
+    /// The newest tick of which anything has arrived.
     pub tick: u64,
+    /// The game time of `tick`.
     pub time: i64,
     /// The newest tick that arrived whole with nothing deferred.
     pub complete_tick: u64,
-    /// The tick of the newest word on the controlled entities, and the last command applied by then.
+    /// The tick of the latest server state of the controlled entities.
     pub applied_tick: u64,
+    /// The last command that the server had applied by `applied_tick`.
     pub applied_command: u64,
     /// The number that the next command will have. Those between `applied_command` and it are pending.
     pub next_command: u64,
@@ -114,31 +105,7 @@ pub struct snw_status {
     pub reserved: u32,
 }
 
-/// One command to apply to the controlled entities. It and all that it points at live until the hook returns.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct snw_step {
-    pub size: u32,
-    /// SNW_FIRST_RUN.
-    pub flags: u32,
-    pub number: u64,
-    pub duration: i64,
-    /// The engine's command struct, as the server will see it.
-    pub command: *const c_void,
-    /// The controlled entities, at least one, in rising order: their numbers, their types, and their
-    /// structs to step in place. Bytes that no field covers are zero.
-    pub count: usize,
-    pub entities: *const u32,
-    pub types: *const u32,
-    pub states: *const *mut c_void,
-    /// Every entity as the server last sent it, for collisions.
-    pub world: *const snw_world,
-}
-
-growable!(snw_client_config = 120, snw_status = 104, snw_step = 72);
-
-/// Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
-pub type snw_predict_fn = Option<unsafe extern "C" fn(user: *mut c_void, step: *const snw_step) -> i32>;
+growable!(snw_client_config = 120, snw_status = 104);
 
 impl snw_client_config {
     /// # Safety
@@ -150,11 +117,14 @@ impl snw_client_config {
             SNW_PLAINTEXT | SNW_IO_THREAD | SNW_FOREIGN | SNW_EVENTS_ON_ARRIVAL | SNW_MANUAL_READY,
         )?;
         let mut config = ClientConfig::default();
-        // SAFETY: the caller's contract.
+        // SAFETY: unless null, `address` and `recording` end with a zero, `types` has `type_count` structs,
+        // `command` one and `contents` `content_count`, `server_key` has SNW_KEY_BYTES bytes and `join_data`
+        // `join_length`. All are copied.
         unsafe {
             config.address = optional_text("address", self.address)?.map(Into::into);
             config.recording = optional_text("recording", self.recording)?.map(Into::into);
-            (config.types, config.command) = declared_types(self.types, self.type_count, self.command)?;
+            config.types = entity_types(self.types, self.type_count)?;
+            config.command = command_type(self.command)?;
             config.contents = contents_at(self.contents, self.content_count as usize)?;
             config.server_key = optional_key(self.server_key)?;
             crate::settings::check_range(
@@ -170,7 +140,8 @@ impl snw_client_config {
         unless_zero(&mut config.max_transfer, self.max_transfer);
         config.manual_ready = self.flags & SNW_MANUAL_READY != 0;
         config.seed = (self.seed != 0).then_some(self.seed);
-        (config.rate, config.snapshot_rate) = (self.rate, self.snapshot_rate);
+        config.rate = self.rate;
+        config.snapshot_rate = self.snapshot_rate;
         unless_zero(&mut config.timeout, self.timeout);
         unless_zero(&mut config.max_memory, self.max_memory);
         unless_zero(&mut config.packet_rate, self.packet_rate);
@@ -186,7 +157,8 @@ pub unsafe extern "C" fn snw_client_create(
     client: *mut *mut snw_client,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `config` is readable for its `size`, with live strings and tables; `client` has
+    // room for a handle; `error` has room for an `snw_error`.
     unsafe {
         create_host(client, error, || {
             input(config)
@@ -198,14 +170,14 @@ pub unsafe extern "C" fn snw_client_create(
 /// Frees a client, or does nothing with NULL. With its own socket it tells the server, without waiting for an ack.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_destroy(client: *mut snw_client) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `client` is null or a live handle, which no thread uses after this call.
     unsafe { destroy_host(client) }
 }
 
 /// Copies the code and message of the last call on this client that failed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_last_error(client: *mut snw_client, error: *mut snw_error) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `error` has room for an `snw_error`.
     unsafe { last_error(client, error) }
 }
 
@@ -215,27 +187,24 @@ pub unsafe extern "C" fn snw_client_last_error(client: *mut snw_client, error: *
 /// Events come by level, then by tick, and within a tick as table values, spawns, messages, removals. An entity
 /// that replaces another of its number comes right after that one's removal. What is not timed is given as it
 /// arrives, and so is what loss has made late. A timed message waits up to 250 ms for a lost snapshot, so it follows
-/// the spawns of its tick unless the rate has deferred them.
+/// the spawns of its tick unless they were deferred by the bandwidth limit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_poll(client: *mut snw_client, event: *mut snw_event) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `event` is writable for its `size`.
     unsafe {
         call(client, |client| {
             let event = Output::new(event)?;
-            Ok(client
-                .poll()?
-                .map(|polled| {
-                    event.write(snw_event::from_client(polled, client.event_data(), client.message_info()))
-                })
-                .is_some())
+            let Some(polled) = client.poll()? else { return Ok(false) };
+            event.write(snw_event::from_client(polled, client.event_data(), client.message_info()));
+            Ok(true)
         })
     }
 }
 
-/// Where the client stands.
+/// Gives the client's state, its slot, and its latest ticks and commands.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_status(client: *mut snw_client, status: *mut snw_status) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `status` is writable for its `size`.
     unsafe {
         call(client, |client| {
             let now = client.status();
@@ -257,119 +226,10 @@ pub unsafe extern "C" fn snw_client_status(client: *mut snw_client, status: *mut
     }
 }
 
-/// The figures of the connection.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_stats(client: *mut snw_client, stats: *mut snw_stats) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| Output::new(stats).map(|stats| stats.write(client.stats().into()))) }
-}
-
-/// Predicts a command and sends it; the server polls each once and in order. It covers `duration`, up to
-/// a second, or SNW_AUTO. Errors: STATE (before SNW_EVENT_READY), FULL (1,024 are pending), VALUE, HOOK.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_command(
-    client: *mut snw_client,
-    command: *const c_void,
-    size: usize,
-    duration: i64,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        call(client, |client| {
-            client
-                .command(bytes("command", command, size)?, (duration != SNW_AUTO).then_some(duration))
-                .map(drop)
-        })
-    }
-}
-
-/// Copies a command that the server has not applied yet, as the server will see it. Returns its duration.
-/// Errors: STATE, NOT_FOUND.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_pending(
-    client: *mut snw_client,
-    number: u64,
-    command: *mut c_void,
-    size: usize,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        call(client, |client| {
-            client
-                .pending_command(number, bytes_mut("command", command, size)?)
-                .map(|duration| duration as usize)
-        })
-    }
-}
-
-/// The engine's pointer, which the library only hands back.
-#[derive(Clone, Copy)]
-pub(super) struct UserPointer(pub *mut c_void);
-
-// SAFETY: it is never dereferenced here, and the header says that hooks run on whichever thread calls.
-unsafe impl Send for UserPointer {}
-
-/// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field
-/// that the server changes and the hook does not, such as health, counts as a misprediction and causes a replay.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_set_predict(
-    client: *mut snw_client,
-    predict: snw_predict_fn,
-    user: *mut c_void,
-) -> i32 {
-    let wrap = |predict: unsafe extern "C" fn(*mut c_void, *const snw_step) -> i32| -> PredictHook {
-        let user = UserPointer(user);
-        Box::new(move |step: &mut Step<'_>| {
-            let (mut entities, mut types, mut states) =
-                ([0; MAX_CONTROLLED], [0; MAX_CONTROLLED], [std::ptr::null_mut(); MAX_CONTROLLED]);
-            for (index, subject) in step.subjects.iter_mut().enumerate() {
-                (entities[index], types[index]) = (subject.slot(), subject.type_index() as u32);
-                states[index] = subject.state().as_mut_ptr().cast();
-            }
-            let step = snw_step {
-                size: size_of::<snw_step>() as u32,
-                flags: if step.first_run { SNW_FIRST_RUN } else { 0 },
-                number: step.number,
-                duration: step.duration,
-                command: step.command.as_ptr().cast(),
-                count: step.subjects.len(),
-                entities: entities.as_ptr(),
-                types: types.as_ptr(),
-                states: states.as_ptr(),
-                world: (&raw const step.entities).cast(),
-            };
-            // SAFETY: the engine's hook takes these, and all that the step points at outlives the call.
-            let status = unsafe { predict({ user }.0, &step) };
-            if status == 0 { Ok(()) } else { Err(status) }
-        })
-    };
-    // SAFETY: the pointer is as the header requires.
-    unsafe {
-        call(client, |client| {
-            client.set_predict(predict.map(wrap));
-            Ok(())
-        })
-    }
-}
-
-/// Queues a message for the server. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
-/// SNW_REPEATED. There is a queue for each channel and one for unordered messages, of 4,096 unacked messages
-/// or 6 MiB each, and one of 1,024 unreliable messages. Errors: STATE, LIMIT (too large), FULL.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_send(
-    client: *mut snw_client,
-    data: *const c_void,
-    length: usize,
-    flags: u32,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |client| client.send_with(send_options(flags, 0)?, bytes("data", data, length)?)) }
-}
-
 /// Changes the config's `rate` and `snapshot_rate`. Errors: FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_set_rate(client: *mut snw_client, rate: u32, snapshot_rate: u32) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |client| client.set_rate(rate, snapshot_rate)) }
 }
 
@@ -377,7 +237,7 @@ pub unsafe extern "C" fn snw_client_set_rate(client: *mut snw_client, rate: u32,
 /// be NULL. Poll until the state is SNW_STATE_CLOSED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_disconnect(client: *mut snw_client, text: *const c_char) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `text` ends with a zero.
     unsafe {
         call(client, |client| {
             optional_text("text", text).map(|text| client.disconnect(text.unwrap_or_default()))

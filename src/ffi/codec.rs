@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::basics::snw_error;
-use super::boundary::{bytes, bytes_mut, give_bytes, input, optional_bytes};
+use super::boundary::{Buffer, bytes, bytes_mut, input, optional_bytes};
 use super::handle::{Handle, call, create, destroy, last_error, opaque};
 use super::schema::snw_type;
 use crate::Codec;
@@ -20,28 +20,29 @@ pub unsafe extern "C" fn snw_codec_create(
     codec: *mut *mut snw_codec,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `type` is readable for its `size`, with a live name, fields and defaults; `codec`
+    // has room for a handle; `error` has room for an `snw_error`.
     unsafe { create(codec, error, || Codec::new(&input(r#type)?.to_type()?)) }
 }
 
 /// Frees a codec, or does nothing with NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_codec_destroy(codec: *mut snw_codec) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `codec` is null or a live handle, which no thread uses after this call.
     unsafe { destroy(codec) }
 }
 
 /// Copies the code and message of the last call on this codec that failed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_codec_last_error(codec: *mut snw_codec, error: *mut snw_error) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `codec` is a live handle; `error` has room for an `snw_error`.
     unsafe { last_error(codec, error) }
 }
 
 /// Returns the most bytes that snw_codec_encode writes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_codec_max_bytes(codec: *mut snw_codec) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `codec` is null or a live handle, and the call takes no other pointer.
     unsafe { call(codec, |codec| Ok(codec.max_bytes())) }
 }
 
@@ -57,7 +58,9 @@ pub unsafe extern "C" fn snw_codec_encode(
     data: *mut c_void,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires; the inputs are done with before `data` is borrowed.
+    // SAFETY: unless null, `codec` is a live handle; `baseline` has `size` readable bytes; `state` has `size`
+    // readable bytes; `data` has `capacity` writable bytes. The inputs are done with before `data` is
+    // written.
     unsafe {
         call(codec, |codec| {
             let coded = codec.encode(
@@ -65,7 +68,7 @@ pub unsafe extern "C" fn snw_codec_encode(
                 bytes("state", state, size)?,
                 elapsed,
             )?;
-            give_bytes(coded, bytes_mut("data", data, capacity.min(coded.len()))?)
+            Buffer::new("data", data.cast(), capacity.min(coded.len()))?.give(coded)
         })
     }
 }
@@ -82,7 +85,9 @@ pub unsafe extern "C" fn snw_codec_decode(
     data: *const c_void,
     length: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires; the inputs are done with before `state` is borrowed.
+    // SAFETY: unless null, `codec` is a live handle; `baseline` has `size` readable bytes; `state` has `size`
+    // writable bytes; `data` has `length` readable bytes. The inputs are done with before `state` is
+    // borrowed.
     unsafe {
         call(codec, |codec| {
             ensure!(

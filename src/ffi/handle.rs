@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::basics::snw_error;
-use super::boundary::{copy_text, place};
+use super::boundary::{copy_text, store};
 use super::lock::Lock;
 use crate::Host;
 use crate::endpoint::Endpoint;
@@ -61,7 +61,7 @@ fn catch<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
 /// `error` is null or writable.
 pub unsafe fn guard<R: Success>(error: *mut snw_error, work: impl FnOnce() -> Result<R>) -> i32 {
     let mut work = Some(work);
-    // SAFETY: the caller's contract.
+    // SAFETY: `error` is null or has room for an `snw_error`.
     unsafe { run_alone(error, &mut || work.take().map_or(Ok(0), |work| work().map(Success::code))) }
 }
 
@@ -70,16 +70,17 @@ pub unsafe fn guard<R: Success>(error: *mut snw_error, work: impl FnOnce() -> Re
 #[inline(never)]
 unsafe fn run_alone(error: *mut snw_error, work: &mut dyn FnMut() -> Result<i32>) -> i32 {
     let result = catch(work);
-    // SAFETY: the caller's contract.
-    if let Some(error) = unsafe { error.as_mut() } {
-        describe(result.as_ref().err(), error);
+    if !error.is_null() {
+        // SAFETY: `error` is not null, so it has room for an `snw_error`; the write needs no alignment.
+        unsafe { error.write_unaligned(describe(result.as_ref().err())) };
     }
     result.unwrap_or_else(|failure| failure.kind() as i32)
 }
 
-fn describe(failure: Option<&Error>, error: &mut snw_error) {
-    error.code = failure.map_or(0, |failure| failure.kind() as i32);
+fn describe(failure: Option<&Error>) -> snw_error {
+    let mut error = snw_error { code: failure.map_or(0, |failure| failure.kind() as i32), message: [0; _] };
     copy_text(failure.map_or("", Error::message), &mut error.message);
+    error
 }
 
 /// An opaque C type that wraps a [`Handle`].
@@ -114,17 +115,16 @@ pub unsafe fn create<H: Opaque>(
     error: *mut snw_error,
     make: impl FnOnce() -> Result<H::Value>,
 ) -> i32 {
-    // SAFETY: the caller's contract.
+    // SAFETY: `error` is null or writable. So is `out`, and the first store refuses it if null or misaligned.
     unsafe {
         guard(error, || {
-            let out = place("the place for the handle", out)?;
-            *out = std::ptr::null_mut();
+            store("the place for the handle", out, std::ptr::null_mut())?;
             let guarded = Guarded {
                 value: RefCell::new(make()?),
                 poisoned: Cell::new(false),
                 last_error: Cell::new(None),
             };
-            *out = Box::into_raw(Box::new(H::wrap(Handle(Lock::new(guarded)))));
+            out.write(Box::into_raw(Box::new(H::wrap(Handle(Lock::new(guarded))))));
             Ok(())
         })
     }
@@ -145,8 +145,9 @@ pub unsafe fn create_host<E: Endpoint, H: Opaque<Value = Host<E>> + 'static>(
     make: impl FnOnce() -> Result<(Host<E>, bool)>,
 ) -> i32 {
     let mut threaded = false;
-    // SAFETY: the caller's contract. `destroy_host` joins the thread before it frees the handle, so the thread's
-    // pointer is always live; and the thread never waits for the lock, so that join cannot deadlock.
+    // SAFETY: `out` is read only after `create` has stored a handle there. `destroy_host` joins the thread before
+    // it frees the handle, so the thread's pointer is always live; and the thread never waits for the lock, so
+    // that join cannot deadlock.
     unsafe {
         let created = create(out, error, || make().inspect(|made| threaded = made.1).map(|made| made.0));
         if created < 0 || !threaded {
@@ -162,7 +163,7 @@ pub unsafe fn create_host<E: Endpoint, H: Opaque<Value = Host<E>> + 'static>(
         let started = call(*out, |host| host.start_io_thread(keep_alive));
         if started < 0 {
             last_error(*out, error);
-            destroy(std::mem::replace(&mut *out, std::ptr::null_mut()));
+            destroy(out.replace(std::ptr::null_mut()));
         }
         started
     }
@@ -171,7 +172,7 @@ pub unsafe fn create_host<E: Endpoint, H: Opaque<Value = Host<E>> + 'static>(
 /// # Safety
 /// As for [`destroy`].
 pub unsafe fn destroy_host<E: Endpoint, H: Opaque<Value = Host<E>>>(handle: *mut H) -> i32 {
-    // SAFETY: the caller's contract.
+    // SAFETY: `handle` is null or live, and its I/O thread, the only other user, is joined before it is freed.
     unsafe {
         if let Some(guarded) = handle.as_ref().and_then(|shared| shared.handle().0.lock())
             && let Ok(mut host) = guarded.value.try_borrow_mut()
@@ -190,7 +191,7 @@ pub unsafe fn call<H: Opaque, R: Success>(
     work: impl FnOnce(&mut H::Value) -> Result<R>,
 ) -> i32 {
     let mut work = Some(work);
-    // SAFETY: the caller's contract. Only shared references to the handle are ever made.
+    // SAFETY: `handle` is null or a live box from `create`, to which only shared references are ever made.
     run(unsafe { handle.as_ref() }, &mut |value| {
         work.take().map_or(Ok(0), |work| work(value).map(Success::code))
     })
@@ -224,24 +225,28 @@ impl<T> Guarded<T> {
 /// # Safety
 /// As for [`call`]; `error` is null or writable.
 pub unsafe fn last_error<H: Opaque>(handle: *mut H, error: *mut snw_error) -> i32 {
-    // SAFETY: the caller's contract.
-    let (Some(handle), Some(error)) = (unsafe { (handle.as_ref(), error.as_mut()) }) else {
+    // SAFETY: `handle` is null or a live box from `create`, and the reference is shared.
+    let Some(handle) = (unsafe { handle.as_ref() }).filter(|_| !error.is_null()) else {
         return ErrorKind::Argument as i32;
     };
-    let Some(guarded) = handle.handle().0.lock() else {
-        describe(Some(&lost()), error);
-        return 0;
+    let described = match handle.handle().0.lock() {
+        Some(guarded) => {
+            let failure = guarded.last_error.take();
+            let described = describe(failure.as_ref());
+            guarded.last_error.set(failure);
+            described
+        }
+        None => describe(Some(&lost())),
     };
-    let failure = guarded.last_error.take();
-    describe(failure.as_ref(), error);
-    guarded.last_error.set(failure);
+    // SAFETY: `error` is not null, so it has room for an `snw_error`; the write needs no alignment.
+    unsafe { error.write_unaligned(described) };
     0
 }
 
 /// # Safety
 /// As for [`call`], and no other thread uses the handle from now on.
 pub unsafe fn destroy<H: Opaque>(handle: *mut H) -> i32 {
-    // SAFETY: the caller's contract.
+    // SAFETY: `handle` is null or a live box from `create`, and `shared` is not used once that is freed.
     let Some(shared) = (unsafe { handle.as_ref() }) else { return 0 };
     {
         // What a fork caught half changed cannot be dropped, so it is leaked.

@@ -1,15 +1,14 @@
-//! Joins, levels and their content, the keyed table, and shutting down.
+//! Joins, levels, content, the keyed table and shutdown.
 
 use std::ffi::{c_char, c_void};
 
 use super::basics::SNW_NONE;
 use super::boundary::{
-    Output, bytes, bytes_mut, check_flags, copy_text, give_bytes, growable, input, inputs, optional_text,
+    Output, bytes, check_flags, copy_out, copy_text, growable, input, inputs, optional_text,
 };
-use super::client::snw_client;
-use super::events::{SNW_TIMED, snw_client_id};
+use super::endpoints::{snw_client, snw_client_id, snw_server};
 use super::handle::call;
-use super::server::snw_server;
+use super::messages::SNW_TIMED;
 use crate::error::{Result, error};
 use crate::{ClientId, Content, Level, Reason};
 
@@ -55,7 +54,7 @@ pub(super) unsafe fn contents_at(contents: *const snw_content, count: usize) -> 
             digest: content.digest,
         })
     };
-    // SAFETY: the caller's contract.
+    // SAFETY: `contents` is null or has `count` structs of the first one's `size`, which hold no pointers.
     unsafe { inputs(contents, count) }?.into_iter().map(convert).collect()
 }
 
@@ -63,26 +62,16 @@ fn table_key(key: u32) -> Result<u16> {
     u16::try_from(key).map_err(|_| error!(Limit, "key {key} is beyond the table's 65,536"))
 }
 
-/// # Safety
-/// `out` is null or has room for `capacity` bytes.
-pub(super) unsafe fn copy_out(value: &[u8], out: *mut c_void, capacity: usize) -> Result<usize> {
-    if out.is_null() && capacity == 0 {
-        return Ok(value.len());
-    }
-    // SAFETY: the caller's contract.
-    give_bytes(value, unsafe { bytes_mut("the buffer", out, capacity.min(value.len())) }?)
-}
-
 /// Answers SNW_EVENT_JOIN, now or later: the client gets `slot`, reserved or not, or with SNW_NONE the lowest
 /// open one. Errors: NOT_FOUND, STATE, FULL (it is taken, or none is open), LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_accept(server: *mut snw_server, client: snw_client_id, slot: u32) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.accept(ClientId(client), (slot != SNW_NONE).then_some(slot))) }
 }
 
-/// The other answer. `reason` is SNW_REASON_REFUSED, _FULL, _VERSION or _CONTENT; `text` may be NULL and is
-/// cut to 255 bytes. Errors: NOT_FOUND, STATE.
+/// Answers SNW_EVENT_JOIN, now or later, by turning the client away. `reason` is SNW_REASON_REFUSED, _FULL,
+/// _VERSION or _CONTENT; `text` may be NULL and is cut to 255 bytes. Errors: NOT_FOUND, STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_refuse(
     server: *mut snw_server,
@@ -90,7 +79,7 @@ pub unsafe extern "C" fn snw_server_refuse(
     reason: u32,
     text: *const c_char,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `text` ends with a zero.
     unsafe {
         call(server, |server| {
             server.refuse(
@@ -106,7 +95,7 @@ pub unsafe extern "C" fn snw_server_refuse(
 /// Returns how many sessions are still ending: poll and call it again until that is 0, about 2 s at most.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_shutdown(server: *mut snw_server, text: *const c_char) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `text` ends with a zero.
     unsafe { call(server, |server| Ok(server.shutdown(optional_text("text", text)?.unwrap_or_default()))) }
 }
 
@@ -115,15 +104,14 @@ pub unsafe extern "C" fn snw_server_shutdown(server: *mut snw_server, text: *con
 /// then wait up to `loading_timeout` for the server. Errors: LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_level(server: *mut snw_server, level: *const snw_level) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `level` is readable for its `size`, with a live name
+    // and contents.
     unsafe {
         call(server, |server| {
             let level = input(level)?;
             check_flags("flags", level.flags, SNW_ALLOW_DOWNLOADS)?;
-            let (name, contents) = (
-                optional_text("name", level.name)?.unwrap_or_default().into(),
-                contents_at(level.contents, level.content_count)?,
-            );
+            let name = optional_text("name", level.name)?.unwrap_or_default().into();
+            let contents = contents_at(level.contents, level.content_count)?;
             server.set_level(&Level { name, contents, allows_downloads: level.flags != 0 })
         })
     }
@@ -136,11 +124,11 @@ pub unsafe extern "C" fn snw_client_content(
     index: u32,
     content: *mut snw_content,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `content` is writable for its `size`.
     unsafe {
         call(client, |client| {
-            let (out, Some(listed)) = (Output::new(content)?, client.level()?.contents.get(index as usize))
-            else {
+            let out = Output::new(content)?;
+            let Some(listed) = client.level()?.contents.get(index as usize) else {
                 return Ok(false);
             };
             let mut written = snw_content { size: 0, digest: listed.digest, name: [0; _] };
@@ -161,7 +149,8 @@ pub unsafe extern "C" fn snw_client_ready(
     contents: *const snw_content,
     count: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `contents` has `count` structs of the first one's
+    // `size`.
     unsafe { call(client, |client| client.ready(&contents_at(contents, count)?)) }
 }
 
@@ -176,7 +165,7 @@ pub unsafe extern "C" fn snw_server_set_table(
     length: usize,
     flags: u32,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `data` has `length` readable bytes.
     unsafe {
         call(server, |server| {
             check_flags("flags", flags, SNW_TIMED)?;
@@ -185,7 +174,8 @@ pub unsafe extern "C" fn snw_server_set_table(
     }
 }
 
-/// Copies a value and returns its length; with NULL and 0, only the length. Errors: LIMIT, BUFFER.
+/// Copies a value of the keyed table and returns its length; with NULL and 0, only the length. Errors: LIMIT,
+/// BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_table(
     server: *mut snw_server,
@@ -193,11 +183,12 @@ pub unsafe extern "C" fn snw_server_table(
     data: *mut c_void,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `data` has `capacity` writable bytes.
     unsafe { call(server, |server| copy_out(server.table(table_key(key)?), data, capacity)) }
 }
 
-/// The same, as of the events polled so far.
+/// Copies a value of the keyed table, as of the events polled so far, and returns its length; with NULL and
+/// 0, only the length. Errors: LIMIT, BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_table(
     client: *mut snw_client,
@@ -205,6 +196,6 @@ pub unsafe extern "C" fn snw_client_table(
     data: *mut c_void,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `data` has `capacity` writable bytes.
     unsafe { call(client, |client| copy_out(client.table(table_key(key)?), data, capacity)) }
 }

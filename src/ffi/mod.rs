@@ -14,28 +14,35 @@ mod lock;
 /// cbindgen:ignore
 mod numbers;
 
+// The topics of the header, in its order. The first line of each file is its heading.
 mod basics;
 mod schema;
+mod endpoints;
+mod address;
 mod events;
 mod server;
 mod world;
 mod sight;
 mod client;
 mod reads;
-mod catalog;
 mod timing;
-mod trajectory;
-mod transport;
+mod prediction;
+mod catalog;
+mod messages;
 mod lobby;
 mod transfers;
+mod trajectory;
+mod transport;
+mod simulator;
 mod query;
 mod recording;
+mod stats;
 mod diagnostics;
 mod keys;
 mod codec;
 
 pub use {
-    basics::*, catalog::*, client::*, codec::*, diagnostics::*, events::*, keys::*, lobby::*, query::*,
-    reads::*, recording::*, schema::*, server::*, sight::*, timing::*, trajectory::*, transfers::*,
-    transport::*, world::*,
+    address::*, basics::*, catalog::*, client::*, codec::*, diagnostics::*, endpoints::*, events::*, keys::*,
+    lobby::*, messages::*, prediction::*, query::*, reads::*, recording::*, schema::*, server::*, sight::*,
+    simulator::*, stats::*, timing::*, trajectory::*, transfers::*, transport::*, world::*,
 };

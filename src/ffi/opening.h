@@ -1,6 +1,8 @@
 // snapwire: snapshot netcode for C and C++ engines. MIT OR Apache-2.0.
 // Generated from the Rust source by `make header`.
 //
+// @CONTENTS@
+//
 // A server, each tick:                             A client, each frame:
 //
 //   while (snw_server_poll(sv, &ev) > 0)             while (snw_client_poll(cl, &ev) > 0)

@@ -1,11 +1,11 @@
-//! Status queries, and finding servers on a LAN.
+//! Status queries and LAN discovery.
 
 use std::ffi::c_char;
 
+use super::address::snw_address;
 use super::basics::snw_error;
 use super::boundary::{Growable, Output, copy_text, growable, text};
 use super::handle::guard;
-use super::transport::snw_address;
 use crate::{Answer, ServerStatus};
 
 /// What a server tells anyone who asks. Nothing in it is authenticated.
@@ -16,10 +16,11 @@ pub struct snw_server_info {
     pub players: u32,
     pub max_clients: u32,
     pub reserved: u32,
-    /// Of the query that was answered.
+    /// The round trip of the query that was answered.
     pub round_trip: i64,
-    /// Neither has control characters.
+    /// The server's name, with no control characters.
     pub name: [c_char; 64],
+    /// The level's name, with no control characters.
     pub level: [c_char; 64],
     /// Where the answer came from. snw_address_format gives the text for a client's config.
     pub address: snw_address,
@@ -49,7 +50,8 @@ pub unsafe extern "C" fn snw_query(
     info: *mut snw_server_info,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: `address` is null or a string, and `info` and `error` are null or writable, as the header requires.
+    // SAFETY: unless null, `address` ends with a zero, `info` is writable for its `size`, and `error` has room
+    // for an `snw_error`.
     unsafe {
         guard(error, || {
             let out = Output::new(info)?;
@@ -72,7 +74,7 @@ pub unsafe extern "C" fn snw_discover(
     error: *mut snw_error,
 ) -> i32 {
     // SAFETY: `servers` has `capacity` elements of the first one's size, which `Output::new` has checked before it is
-    // used as the stride. The other pointers are as in `snw_query`.
+    // used as the stride. Unless null, `address` ends with a zero and `error` is writable.
     unsafe {
         guard(error, || {
             let mut stride = 0;

@@ -1,27 +1,26 @@
-//! Reading a client's entities.
+//! Client: reading entities.
 
 use std::ffi::c_void;
 
-use super::boundary::{Growable, Output, array_mut, bytes_mut, fill_list, growable, optional_bytes_mut};
-use super::client::snw_client;
-use super::handle::{call, guard};
-use crate::error::{Result, ensure, error};
-use crate::{Entities, EntityInfo, Rewound};
+use super::boundary::{Buffer, Growable, Output, array_mut, bytes_mut, growable, optional_bytes_mut};
+use super::endpoints::snw_client;
+use super::handle::call;
+use crate::error::{Result, ensure};
+use crate::{EntityInfo, Rewound};
 
-/// Bits of `snw_entity_info.flags`. PRIVATE: the state has its private fields; otherwise they are defaults.
+/// A bit of `snw_entity_info.flags`: the state has its private fields; otherwise they are defaults.
 pub const SNW_ENTITY_PRIVATE: u32 = 1;
-/// This client controls the entity.
+/// A bit of `snw_entity_info.flags`: this client controls the entity.
 pub const SNW_ENTITY_CONTROLLED: u32 = 2;
+/// A bit of `snw_entity_info.flags`: the state comes from the client's prediction.
 pub const SNW_ENTITY_PREDICTED: u32 = 4;
-/// The view time is past what is known of the entity.
+/// A bit of `snw_entity_info.flags`: the view time is past what is known of the entity.
 pub const SNW_ENTITY_EXTRAPOLATED: u32 = 8;
-/// From a rewind: that entity has been destroyed since, even if another has its number.
+/// A bit of `snw_entity_info.flags`: the rewound entity has been destroyed since, even if another has its
+/// number.
 pub const SNW_ENTITY_GONE: u32 = 16;
-/// From a rewind: it has teleported since.
+/// A bit of `snw_entity_info.flags`: the rewound entity has teleported since.
 pub const SNW_ENTITY_TELEPORTED: u32 = 32;
-
-/// The entities that a prediction hook can read.
-pub struct snw_world(());
 
 /// What is known of the state that a read gave.
 #[repr(C)]
@@ -30,11 +29,13 @@ pub struct snw_entity_info {
     pub size: u32,
     /// An index into the config's types.
     pub r#type: u32,
-    /// The tick since which the client has seen this state, and its game time.
+    /// The tick since which the client has seen this state.
     pub tick: u64,
+    /// The game time of `tick`.
     pub time: i64,
-    /// The tick through which the state is known to have stood, and its game time.
+    /// The tick through which the state is known to have stood.
     pub known_tick: u64,
+    /// The game time of `known_tick`.
     pub known_time: i64,
     /// Differs between the successive entities of one number; it wraps at 16 bits.
     pub generation: u32,
@@ -91,7 +92,7 @@ impl From<Rewound> for snw_entity_info {
 /// Checks a read's two optional outputs, then runs it.
 ///
 /// # Safety
-/// The pointers are as the header requires.
+/// Unless null, `state` has `size` writable bytes, and `info` is writable for its own size.
 #[inline]
 pub(super) unsafe fn read_into<I: Into<snw_entity_info>>(
     state: *mut c_void,
@@ -99,8 +100,10 @@ pub(super) unsafe fn read_into<I: Into<snw_entity_info>>(
     info: *mut snw_entity_info,
     read: impl FnOnce(Option<&mut [u8]>) -> Result<I>,
 ) -> Result<()> {
-    // SAFETY: the caller's contract.
-    let (state, info) = unsafe { (optional_bytes_mut("state", state, size)?, Output::optional(info)?) };
+    // SAFETY: `info` is null or as long as its size says. It is read before `state` is borrowed and written after.
+    let info = unsafe { Output::optional(info) }?;
+    // SAFETY: `state` is null or has `size` writable bytes, and the borrow ends with `read`.
+    let state = unsafe { optional_bytes_mut("state", state, size) }?;
     let known = read(state)?;
     if let Some(info) = info {
         info.write(known.into());
@@ -115,13 +118,12 @@ pub unsafe extern "C" fn snw_client_entities(
     entities: *mut u32,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `entities` has room for `capacity` numbers.
     unsafe {
         call(client, |client| {
             let mut listed = Ok(());
-            let count = fill_list(array_mut("entities", entities, capacity)?, |add| {
-                listed = client.for_each_entity(add)
-            });
+            let count =
+                Buffer::new("entities", entities, capacity)?.fill(|add| listed = client.for_each_entity(add));
             listed.map(|()| count)
         })
     }
@@ -134,19 +136,18 @@ pub unsafe extern "C" fn snw_client_controlled(
     entities: *mut u32,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `entities` has room for `capacity` numbers.
     unsafe {
         call(client, |client| {
-            Ok(fill_list(array_mut("entities", entities, capacity)?, |add| {
-                client.controlled().iter().copied().for_each(add)
-            }))
+            Ok(Buffer::new("entities", entities, capacity)?
+                .fill(|add| client.controlled().iter().copied().for_each(add)))
         })
     }
 }
 
-/// The state to draw: predicted if the client controls the entity, else interpolated at the view time, or
-/// the newest before the level's first frame. `state` holds `size` bytes. In every read, `state` or `info`
-/// may be NULL. Errors: STATE, NOT_FOUND (not in view), BUFFER.
+/// Copies the state to draw: predicted if the client controls the entity, else interpolated at the view time,
+/// or the newest before the level's first frame. `state` holds `size` bytes. `state` or `info` may be NULL.
+/// Errors: STATE, NOT_FOUND (not in view), BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_read(
     client: *mut snw_client,
@@ -155,12 +156,14 @@ pub unsafe extern "C" fn snw_client_read(
     size: usize,
     info: *mut snw_entity_info,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `state` has `size` writable bytes; `info` is writable
+    // for its `size`.
     unsafe { call(client, |client| read_into(state, size, info, |state| client.read(entity, state))) }
 }
 
-/// snw_client_read of every entity of one type: lists them in rising order, and fills structs that lie
-/// `stride` bytes apart. Both arrays have room for `capacity`. Errors: STATE, BUFFER.
+/// Reads the state to draw, predicted or interpolated, of every entity of one type: lists them in rising
+/// order, and fills structs that lie `stride` bytes apart. Both arrays have room for `capacity`. Errors:
+/// STATE, BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_read_many(
     client: *mut snw_client,
@@ -170,7 +173,8 @@ pub unsafe extern "C" fn snw_client_read_many(
     stride: usize,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires, and the two arrays are checked to be apart.
+    // SAFETY: unless null, `client` is a live handle; `entities` has room for `capacity` numbers; `states`
+    // has room for `capacity` structs `stride` bytes apart. The two arrays are checked to be apart.
     unsafe {
         call(client, |client| {
             // The last struct may be a member of a larger one, and end before its stride does.
@@ -184,14 +188,15 @@ pub unsafe extern "C" fn snw_client_read_many(
                 Argument,
                 "entities and states overlap"
             );
-            let (entities, states) =
-                (array_mut("entities", entities, capacity)?, bytes_mut("states", states, length)?);
+            let entities = array_mut("entities", entities, capacity)?;
+            let states = bytes_mut("states", states, length)?;
             client.read_many(r#type as usize, entities, states, stride)
         })
     }
 }
 
-/// The newest state that the server sent, neither blended nor predicted. Errors: STATE, NOT_FOUND, BUFFER.
+/// Copies the latest server state of an entity, neither blended nor predicted. `state` or `info` may be NULL.
+/// Errors: STATE, NOT_FOUND, BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_latest(
     client: *mut snw_client,
@@ -200,15 +205,16 @@ pub unsafe extern "C" fn snw_client_latest(
     size: usize,
     info: *mut snw_entity_info,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `state` has `size` writable bytes; `info` is writable
+    // for its `size`.
     unsafe {
         call(client, |client| read_into(state, size, info, |state| client.entities()?.latest(entity, state)))
     }
 }
 
-/// The unblended states at or before a game time, and after it. `from` stood until its `known_time`, and
-/// `to` from its `time`. With no later state of the same entity, both are the earlier.
-/// Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
+/// Copies an entity's unblended states at or before a game time, and after it. `from` stood until its
+/// `known_time`, and `to` from its `time`. With no later state of the same entity, both are the earlier. Any
+/// state or info may be NULL. Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_pair(
     client: *mut snw_client,
@@ -220,7 +226,9 @@ pub unsafe extern "C" fn snw_client_pair(
     from_info: *mut snw_entity_info,
     to_info: *mut snw_entity_info,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires, and the two states are checked to be apart.
+    // SAFETY: unless null, `client` is a live handle; `from` has `size` writable bytes; `to` has `size`
+    // writable bytes; `from_info` is writable for its `size`; `to_info` is writable for its `size`. The
+    // states are checked to be apart, and the infos are written after their borrows end.
     unsafe {
         call(client, |client| {
             ensure!(
@@ -231,49 +239,11 @@ pub unsafe extern "C" fn snw_client_pair(
             let infos = [Output::optional(from_info)?, Output::optional(to_info)?];
             let states = [optional_bytes_mut("from", from, size)?, optional_bytes_mut("to", to, size)?];
             for (info, known) in infos.into_iter().zip(client.entities()?.pair(entity, time, states)?) {
-                info.into_iter().for_each(|info| info.write(known.into()));
+                if let Some(info) = info {
+                    info.write(known.into());
+                }
             }
             Ok(())
-        })
-    }
-}
-
-/// # Safety
-/// `world` is null or that of a step whose hook is running.
-unsafe fn entities_of<'a>(world: *const snw_world) -> Result<&'a Entities<'a>> {
-    // SAFETY: a step's world points at its `Entities`, which outlive the hook.
-    unsafe { world.cast::<Entities<'a>>().as_ref() }.ok_or_else(|| error!(Argument, "world is null"))
-}
-
-/// From a prediction hook: lists the entities in view as of the newest snapshot, in rising order.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_world_entities(
-    world: *const snw_world,
-    entities: *mut u32,
-    capacity: usize,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        guard(std::ptr::null_mut(), || {
-            let held = entities_of(world)?;
-            Ok(fill_list(array_mut("entities", entities, capacity)?, |add| held.for_each_latest(add)))
-        })
-    }
-}
-
-/// From a prediction hook: snw_client_latest. Errors: NOT_FOUND, BUFFER.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_world_read(
-    world: *const snw_world,
-    entity: u32,
-    state: *mut c_void,
-    size: usize,
-    info: *mut snw_entity_info,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        guard(std::ptr::null_mut(), || {
-            read_into(state, size, info, |state| entities_of(world)?.latest(entity, state))
         })
     }
 }

@@ -1,11 +1,10 @@
-//! Making and playing recordings.
+//! Recording and playback.
 
 use std::ffi::c_char;
 
 use super::boundary::{Growable, Output, copy_text, growable, optional_text};
-use super::client::snw_client;
+use super::endpoints::{snw_client, snw_server};
 use super::handle::call;
-use super::server::snw_server;
 use crate::Host;
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
@@ -43,24 +42,27 @@ fn record<E: Endpoint>(host: &mut Host<E>, path: Option<&str>) -> Result<()> {
 /// write fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_record(server: *mut snw_server, path: *const c_char) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `path` ends with a zero.
     unsafe { call(server, |server| record(server, optional_text("path", path)?)) }
 }
 
-/// The same for all that the client gets but transfers, from any moment. Its predictions are not recorded.
+/// Starts recording all that the client gets but transfers to a new file, from any moment. Its predictions
+/// are not recorded. NULL finishes the file, as destroying does. It never replaces a file. If a later write
+/// fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_record(client: *mut snw_client, path: *const c_char) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `path` ends with a zero.
     unsafe { call(client, |client| record(client, optional_text("path", path)?)) }
 }
 
-/// Where playback stands. Errors: STATE (no `recording` in the config).
+/// Gives the position, duration and speed of playback. Errors: STATE (no `recording` in the config).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_playback(client: *mut snw_client, playback: *mut snw_playback) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `playback` is writable for its `size`.
     unsafe {
         call(client, |client| {
-            let (output, status) = (Output::new(playback)?, client.playback()?);
+            let output = Output::new(playback)?;
+            let status = client.playback()?;
             let mut given = snw_playback {
                 flags: SNW_WHOLE_WORLD * u32::from(status.whole_world),
                 position: status.position,
@@ -78,14 +80,15 @@ pub unsafe extern "C" fn snw_client_playback(client: *mut snw_client, playback: 
 /// Sets the speed of playback, from 0, which pauses, to 1,000. It starts at 1. Errors: STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_set_speed(client: *mut snw_client, speed: f64) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |client| client.set_speed(speed)) }
 }
 
-/// Moves playback to a position, held to the recording. Events then tell of the entities, table values and level
-/// that differ. Messages on the way are skipped, unless it moves forward by a second or less. Errors: STATE.
+/// Moves playback to a position, clamped to the recording. Events then tell of the entities, table values and
+/// level that differ. Messages on the way are skipped, unless it moves forward by a second or less. Errors:
+/// STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_seek(client: *mut snw_client, position: i64) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |client| client.seek(position)) }
 }

@@ -1,4 +1,4 @@
-//! Field and type tables.
+//! Types and fields.
 
 use std::ffi::{c_char, c_void};
 
@@ -6,44 +6,60 @@ use super::boundary::{bytes, check_flags, growable, input, inputs, optional_text
 use crate::error::{Result, ensure, error};
 use crate::{Field, Lerp, Overflow, Scalar, Type};
 
-/// Element types, for `snw_field.type`.
+/// An element type for `snw_field.type`: an unsigned integer of 8 bits.
 pub const SNW_U8: u32 = 1;
+/// An element type for `snw_field.type`: a signed integer of 8 bits.
 pub const SNW_I8: u32 = 2;
+/// An element type for `snw_field.type`: an unsigned integer of 16 bits.
 pub const SNW_U16: u32 = 3;
+/// An element type for `snw_field.type`: a signed integer of 16 bits.
 pub const SNW_I16: u32 = 4;
+/// An element type for `snw_field.type`: an unsigned integer of 32 bits.
 pub const SNW_U32: u32 = 5;
+/// An element type for `snw_field.type`: a signed integer of 32 bits.
 pub const SNW_I32: u32 = 6;
+/// An element type for `snw_field.type`: an unsigned integer of 64 bits.
 pub const SNW_U64: u32 = 7;
+/// An element type for `snw_field.type`: a signed integer of 64 bits.
 pub const SNW_I64: u32 = 8;
-/// One byte; anything but zero arrives as 1.
+/// An element type for `snw_field.type`: a boolean of one byte; anything but zero arrives as 1.
 pub const SNW_BOOL: u32 = 9;
+/// An element type for `snw_field.type`: a float.
 pub const SNW_F32: u32 = 10;
+/// An element type for `snw_field.type`: a double.
 pub const SNW_F64: u32 = 11;
-/// Each four floats are a quaternion, in any order. A step rounds each; only blending makes it unit length.
+/// An element type for `snw_field.type`: each four floats are a quaternion, in any order. A step rounds each;
+/// only blending makes it unit length.
 pub const SNW_QUAT: u32 = 12;
-/// A char array that holds a terminating zero. Bytes after it are not sent.
+/// An element type for `snw_field.type`: a char array that holds a terminating zero. Bytes after it are not
+/// sent.
 pub const SNW_STRING: u32 = 13;
+/// An element type for `snw_field.type`: an array of opaque bytes.
 pub const SNW_BYTES: u32 = 14;
 
-/// Blends, for `snw_field.lerp`. The default is LINEAR for quaternions and STEP for the rest.
+/// A blend for `snw_field.lerp`: none; a value holds until the next. The default for all but quaternions.
 pub const SNW_LERP_STEP: u32 = 1;
-/// Along a line, or along a Hermite curve if the field has a rate.
+/// A blend for `snw_field.lerp`: along a line, or along a Hermite curve if the field has a rate. The default
+/// for quaternions.
 pub const SNW_LERP_LINEAR: u32 = 2;
-/// An angle, by the short way.
+/// A blend for `snw_field.lerp`: an angle in degrees, by the short way.
 pub const SNW_LERP_DEGREES: u32 = 3;
+/// A blend for `snw_field.lerp`: an angle in radians, by the short way.
 pub const SNW_LERP_RADIANS: u32 = 4;
-/// An integer angle whose full turn is its bit width, by the short way.
+/// A blend for `snw_field.lerp`: an integer angle whose full turn is its bit width, by the short way.
 pub const SNW_LERP_WRAPPED: u32 = 5;
-/// Along a line even if the field has a rate.
+/// A blend for `snw_field.lerp`: along a line even if the field has a rate.
 pub const SNW_LERP_STRAIGHT: u32 = 6;
 
-/// Bits of `snw_field.flags`. PRIVATE: sent only to clients that see the entity privately.
+/// A bit of `snw_field.flags`: sent only to clients that see the entity privately.
 pub const SNW_PRIVATE: u32 = 1;
-/// A value that does not fit keeps its low bits, rather than failing the call.
+/// A bit of `snw_field.flags`: a value that does not fit keeps its low bits, rather than failing the call.
 pub const SNW_WRAP: u32 = 2;
-/// A value that does not fit becomes the nearest that does; a string is cut. NaN still fails.
+/// A bit of `snw_field.flags`: a value that does not fit becomes the nearest that does; a string is cut. NaN
+/// still fails.
 pub const SNW_CLAMP: u32 = 4;
-/// This integer tells kinds of entity within the type apart; each kind learns its own code tables.
+/// A bit of `snw_field.flags`: this integer tells kinds of entity within the type apart; each kind learns its
+/// own code tables.
 pub const SNW_KIND: u32 = 8;
 
 /// One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
@@ -87,7 +103,7 @@ pub struct snw_type {
     pub struct_size: u32,
     /// 1 to 63 bytes. Server and client match entity types by it.
     pub name: *const c_char,
-    /// They hold at most 1,021 values, and at worst fit one datagram.
+    /// The fields, which hold at most 1,021 values and at worst fit one datagram.
     pub fields: *const snw_field,
     /// A struct of default values, or NULL for zeros.
     pub defaults: *const c_void,
@@ -108,7 +124,8 @@ impl snw_field {
     unsafe fn to_field(self, name: &str) -> Result<Field> {
         let scalar = Scalar::from_number(self.r#type)
             .ok_or_else(|| error!(Schema, "unknown element type {}", self.r#type))?;
-        let (given, wanted) = (self.element_size, scalar.size());
+        let given = self.element_size;
+        let wanted = scalar.size();
         ensure!(
             given as usize == wanted,
             Schema,
@@ -117,10 +134,13 @@ impl snw_field {
         check_flags("flags", self.flags, SNW_PRIVATE | SNW_WRAP | SNW_CLAMP | SNW_KIND)?;
         check_flags("reserved", self.reserved, 0)?;
         let mut field = Field::new(name, self.offset as usize, scalar, self.count.max(1) as usize);
-        (field.bits, field.step, field.grid, field.time_unit) =
-            (self.bits, self.step, self.grid, self.time_unit);
-        (field.private, field.kind) = (self.flags & SNW_PRIVATE != 0, self.flags & SNW_KIND != 0);
-        // SAFETY: the caller's contract.
+        field.bits = self.bits;
+        field.step = self.step;
+        field.grid = self.grid;
+        field.time_unit = self.time_unit;
+        field.private = self.flags & SNW_PRIVATE != 0;
+        field.kind = self.flags & SNW_KIND != 0;
+        // SAFETY: `rate` is null or a string that ends with a zero, and it is copied here.
         field.rate = unsafe { optional_text("rate", self.rate) }?.map(Into::into);
         field.lerp =
             Lerp::from_number(self.lerp).ok_or_else(|| error!(Schema, "unknown lerp {}", self.lerp))?;
@@ -138,7 +158,8 @@ impl snw_type {
     /// # Safety
     /// Its pointers are as the header says.
     pub(crate) unsafe fn to_type(self) -> Result<Type> {
-        // SAFETY: the caller's contract.
+        // SAFETY: `name` and each field's strings end with a zero, and `fields` has `field_count` structs.
+        // `defaults` has `struct_size` bytes, within which `check_type` has placed every field.
         unsafe {
             let name = text("a type's name", self.name)?;
             let in_type = |error: crate::Error| error.within(format_args!("type '{}'", name.escape_debug()));
@@ -153,12 +174,11 @@ impl snw_type {
             unless_zero(&mut declared.priority, self.priority as f32);
             if !self.defaults.is_null() {
                 crate::schema::check_type(&declared)?;
-                let (given, mut defaults) =
-                    (bytes("defaults", self.defaults, declared.size)?, vec![0; declared.size]);
-                declared
-                    .fields
-                    .iter()
-                    .for_each(|field| defaults[field.span()].copy_from_slice(&given[field.span()]));
+                let given = bytes("defaults", self.defaults, declared.size)?;
+                let mut defaults = vec![0; declared.size];
+                for field in &declared.fields {
+                    defaults[field.span()].copy_from_slice(&given[field.span()]);
+                }
                 declared.defaults = Some(defaults);
             }
             Ok(declared)
@@ -166,21 +186,16 @@ impl snw_type {
     }
 }
 
-/// A config's entity types and command type.
-///
 /// # Safety
-/// The pointers are as the header says.
-pub(super) unsafe fn declared_types(
-    types: *const snw_type,
-    count: u32,
-    command: *const snw_type,
-) -> Result<(Vec<Type>, Option<Type>)> {
-    // SAFETY: the caller's contract.
-    unsafe {
-        let types = inputs(types, count as usize)?
-            .into_iter()
-            .map(|declared| declared.to_type())
-            .collect::<Result<_>>()?;
-        Ok((types, (!command.is_null()).then(|| input(command)?.to_type()).transpose()?))
-    }
+/// `types` is null or has `count` structs, whose pointers are as the header says.
+pub(super) unsafe fn entity_types(types: *const snw_type, count: u32) -> Result<Vec<Type>> {
+    // SAFETY: `types` is null or has `count` structs, each with a live name, field table and defaults.
+    unsafe { inputs(types, count as usize)?.into_iter().map(|declared| declared.to_type()).collect() }
+}
+
+/// # Safety
+/// `command` is null or a struct whose pointers are as the header says.
+pub(super) unsafe fn command_type(command: *const snw_type) -> Result<Option<Type>> {
+    // SAFETY: `command` is not null here, so it is a struct with a live name, field table and defaults.
+    (!command.is_null()).then(|| unsafe { input(command)?.to_type() }).transpose()
 }

@@ -1,47 +1,36 @@
-//! A server's life, its events and its clients.
+//! Server: configuration and clients.
 
 use std::ffi::{c_char, c_void};
 
 use super::basics::snw_error;
 use super::boundary::{
-    Output, array, array_mut, bytes, check_flags, fill_list, growable, input, optional_bytes, optional_text,
-    unless_zero,
+    Buffer, Output, check_flags, copy_out, growable, input, optional_bytes, optional_text, unless_zero,
 };
-use super::events::{SNW_SKIP_FULL, SNW_TIMED, send_options, snw_client_id, snw_event, snw_stats};
-use super::handle::{Handle, call, create_host, destroy_host, last_error, opaque};
-use super::schema::{declared_types, snw_type};
-use super::sight::position_at;
+use super::endpoints::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, snw_client_id, snw_server};
+use super::events::snw_event;
+use super::handle::{call, create_host, destroy_host, last_error};
+use super::keys::optional_key;
+use super::schema::{command_type, entity_types, snw_type};
 use crate::error::Result;
-use crate::{ClientId, Recipients, Server, ServerConfig, ServerKey};
+use crate::{ClientId, Server, ServerConfig, ServerKey};
 
-/// A bit of both configs' `flags`: nothing is encrypted. For transports that encrypt; both sides must agree.
-pub const SNW_PLAINTEXT: u32 = 1;
-/// Both: a thread takes and timestamps datagrams as they come, and keeps the link alive while the engine
-/// makes no call, as when it loads. It answers no status queries. It needs an address. Sleep with the wait
-/// function, not by selecting the socket.
-pub const SNW_IO_THREAD: u32 = 8;
-/// Both: datagrams whose first byte is outside 0x90 to 0x9f become SNW_EVENT_FOREIGN. Up to 64 wait.
-pub const SNW_FOREIGN: u32 = 16;
-/// Bits of `snw_server_config.flags`. HOLD_COMMANDS: each command waits for the tick that it is for, and
-/// clients steer their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
+/// A bit of `snw_server_config.flags`: each command waits for the tick that it is for, and clients steer
+/// their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
 pub const SNW_HOLD_COMMANDS: u32 = 2;
-/// Interpolated reads and rewinds show a controlled entity as its commands arrive, rather than evened out
-/// by showing its states up to 120 ms late. The plain reads always do.
+/// A bit of `snw_server_config.flags`: interpolated reads and rewinds show a controlled entity as its
+/// commands arrive, rather than evened out by showing its states up to 120 ms late. The plain reads always
+/// do.
 pub const SNW_NO_SKIP_CORRECTION: u32 = 4;
-/// Each join waits, as SNW_EVENT_JOIN, for snw_server_accept or snw_server_refuse.
+/// A bit of `snw_server_config.flags`: each join waits, as SNW_EVENT_JOIN, for snw_server_accept or
+/// snw_server_refuse.
 pub const SNW_APPROVE_JOINS: u32 = 32;
-/// Status queries get no answer.
+/// A bit of `snw_server_config.flags`: status queries get no answer.
 pub const SNW_NO_STATUS: u32 = 64;
-/// The server keeps to the built-in code tables, or to `model`, and learns none from its traffic.
+/// A bit of `snw_server_config.flags`: the server keeps to the built-in code tables, or to `model`, and
+/// learns none from its traffic.
 pub const SNW_NO_LEARNING: u32 = 128;
-/// The bytes of a secret or public key.
-pub const SNW_KEY_BYTES: usize = 32;
 
-/// Replicates a world to its clients.
-pub struct snw_server(Handle<Server>);
-opaque!(snw_server, Server);
-
-/// A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
+/// A server's settings. A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_server_config {
@@ -64,7 +53,7 @@ pub struct snw_server_config {
     pub model_length: usize,
     /// Commits a second, 1 to 1000. Clients keep time by it. Default 60.
     pub tick_rate: f64,
-    /// How long replaced states are kept, as baselines and for rewinding: up to 600 s, and held to 4 to 512
+    /// How long replaced states are kept, as baselines and for rewinding: up to 600 s, and clamped to 4 to 512
     /// ticks. It should exceed the round trip plus the longest deferral. Default 2 s.
     pub history: i64,
     /// The silence after which a playing client is dropped, 0.5 s to 30 minutes. A stall of the server's own
@@ -108,14 +97,6 @@ pub struct snw_server_config {
 
 growable!(snw_server_config = 160);
 
-/// # Safety
-/// `key` is null or points at SNW_KEY_BYTES bytes.
-pub(super) unsafe fn optional_key(key: *const u8) -> Result<Option<[u8; SNW_KEY_BYTES]>> {
-    // SAFETY: the caller's contract.
-    unsafe { array("the key", key.cast::<[u8; SNW_KEY_BYTES]>(), usize::from(!key.is_null())) }
-        .map(|key| key.first().copied())
-}
-
 impl snw_server_config {
     /// # Safety
     /// Its pointers are as the header says.
@@ -133,10 +114,13 @@ impl snw_server_config {
                 | SNW_NO_LEARNING,
         )?;
         let mut config = ServerConfig::default();
-        // SAFETY: the caller's contract.
+        // SAFETY: unless null, `address` and `name` end with a zero, `types` has `type_count` structs and
+        // `command` one, `model` has `model_length` bytes, and `secret_key` has SNW_KEY_BYTES. All are
+        // copied.
         unsafe {
             config.address = optional_text("address", self.address)?.map(Into::into);
-            (config.types, config.command) = declared_types(self.types, self.type_count, self.command)?;
+            config.types = entity_types(self.types, self.type_count)?;
+            config.command = command_type(self.command)?;
             config.name = optional_text("name", self.name)?.unwrap_or_default().into();
             config.model = optional_bytes("model", self.model, self.model_length)?.map(Into::into);
             config.key = optional_key(self.secret_key)?.map(ServerKey::from_secret);
@@ -148,8 +132,8 @@ impl snw_server_config {
         unless_zero(&mut config.max_rewind, self.max_rewind);
         config.takes_foreign = self.flags & SNW_FOREIGN != 0;
         unless_zero(&mut config.max_transfer, self.max_transfer);
-        (config.approves_joins, config.answers_queries) =
-            (self.flags & SNW_APPROVE_JOINS != 0, self.flags & SNW_NO_STATUS == 0);
+        config.approves_joins = self.flags & SNW_APPROVE_JOINS != 0;
+        config.answers_queries = self.flags & SNW_NO_STATUS == 0;
         config.reserved_slots = self.reserved_slots;
         config.learns = self.flags & SNW_NO_LEARNING == 0;
         config.seed = (self.seed != 0).then_some(self.seed);
@@ -176,7 +160,8 @@ pub unsafe extern "C" fn snw_server_create(
     server: *mut *mut snw_server,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `config` is readable for its `size`, with live strings and tables; `server` has
+    // room for a handle; `error` has room for an `snw_error`.
     unsafe {
         create_host(server, error, || {
             input(config)
@@ -188,14 +173,14 @@ pub unsafe extern "C" fn snw_server_create(
 /// Frees a server, or does nothing with NULL. With its own socket it tells the clients, without waiting for acks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_destroy(server: *mut snw_server) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, which no thread uses after this call.
     unsafe { destroy_host(server) }
 }
 
 /// Copies the code and message of the last call on this server that failed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_last_error(server: *mut snw_server, error: *mut snw_error) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `error` has room for an `snw_error`.
     unsafe { last_error(server, error) }
 }
 
@@ -203,100 +188,13 @@ pub unsafe extern "C" fn snw_server_last_error(server: *mut snw_server, error: *
 /// at least once a tick.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut snw_event) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `event` is writable for its `size`.
     unsafe {
         call(server, |server| {
             let event = Output::new(event)?;
-            Ok(server
-                .poll()
-                .map(|polled| {
-                    event.write(snw_event::from_server(polled, server.event_data(), server.message_info()))
-                })
-                .is_some())
-        })
-    }
-}
-
-/// Queues a message for one client. `flags`: at most one of SNW_CHANNEL(n), SNW_UNORDERED, SNW_UNRELIABLE and
-/// SNW_REPEATED; SNW_TIMED; SNW_SKIP_FULL. Each client has a queue for each channel and one for unordered
-/// messages, of 4,096 unacked messages or 6 MiB each, and one of 1,024 unreliable messages. Returns 0, or 1 if
-/// SNW_SKIP_FULL skipped the client. Errors: NOT_FOUND, STATE (not accepted yet), LIMIT (too large), FULL.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_send(
-    server: *mut snw_server,
-    client: snw_client_id,
-    data: *const c_void,
-    length: usize,
-    flags: u32,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe { send(server, || Ok(Recipients::Client(ClientId(client))), data, length, flags) }
-}
-
-/// Queues a message for every client that has a slot, with the flags and limits of snw_server_send. If one's
-/// queue is full, nobody gets it; with SNW_SKIP_FULL the others do, and it returns how many were skipped.
-/// Errors: LIMIT, FULL.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_broadcast(
-    server: *mut snw_server,
-    data: *const c_void,
-    length: usize,
-    flags: u32,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe { send(server, || Ok(Recipients::All), data, length, flags) }
-}
-
-/// Queues a message for whoever sees an entity at their next snapshot, or saw it until it was destroyed in
-/// this tick. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
-/// second. SNW_SKIP_FULL has no effect. Errors: NOT_FOUND, LIMIT, FULL.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_send_to_viewers(
-    server: *mut snw_server,
-    entity: u32,
-    data: *const c_void,
-    length: usize,
-    flags: u32,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe { send(server, || Ok(Recipients::ViewersOf(entity)), data, length, flags) }
-}
-
-/// Queues a message for clients with a viewpoint within `range` of `position`, three floats, with the flags
-/// and limits of snw_server_send_to_viewers. Beyond half the range ever fewer get it, and none whose rate is
-/// short. Errors: LIMIT, FULL.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_send_near(
-    server: *mut snw_server,
-    position: *const f32,
-    range: f32,
-    data: *const c_void,
-    length: usize,
-    flags: u32,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        send(server, || Ok(Recipients::Near(position_at("position", position)?, range)), data, length, flags)
-    }
-}
-
-/// # Safety
-/// The pointers are as the header requires.
-unsafe fn send(
-    server: *mut snw_server,
-    to: impl FnOnce() -> Result<Recipients>,
-    data: *const c_void,
-    length: usize,
-    flags: u32,
-) -> i32 {
-    // SAFETY: the caller's contract.
-    unsafe {
-        call(server, |server| {
-            server.send_with(
-                to()?,
-                send_options(flags, SNW_TIMED | SNW_SKIP_FULL)?,
-                bytes("data", data, length)?,
-            )
+            let Some(polled) = server.poll() else { return Ok(false) };
+            event.write(snw_event::from_server(polled, server.event_data(), server.message_info()));
+            Ok(true)
         })
     }
 }
@@ -310,7 +208,7 @@ pub unsafe extern "C" fn snw_server_set_rate(
     rate: u32,
     snapshot_rate: u32,
 ) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.set_rate(ClientId(client), rate, snapshot_rate)) }
 }
 
@@ -322,7 +220,7 @@ pub unsafe extern "C" fn snw_server_kick(
     client: snw_client_id,
     text: *const c_char,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `text` ends with a zero.
     unsafe {
         call(server, |server| server.kick(ClientId(client), optional_text("text", text)?.unwrap_or_default()))
     }
@@ -335,35 +233,11 @@ pub unsafe extern "C" fn snw_server_clients(
     clients: *mut snw_client_id,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `clients` has room for `capacity` numbers.
     unsafe {
         call(server, |server| {
-            Ok(fill_list(array_mut("clients", clients, capacity)?, |add| {
-                server.clients().for_each(|id| add(id.0))
-            }))
-        })
-    }
-}
-
-/// The figures of one client's connection. With client 0, only `datagrams_dropped` and `send_failures`.
-/// Errors: NOT_FOUND.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_server_stats(
-    server: *mut snw_server,
-    client: snw_client_id,
-    stats: *mut snw_stats,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        call(server, |server| {
-            let whole = crate::Stats {
-                datagrams_dropped: server.datagrams_dropped(),
-                send_failures: server.send_failures(),
-                ..Default::default()
-            };
-            Output::new(stats)?
-                .write(if client == 0 { whole } else { server.stats(ClientId(client))? }.into());
-            Ok(())
+            Ok(Buffer::new("clients", clients, capacity)?
+                .fill(|add| server.clients().for_each(|id| add(id.0))))
         })
     }
 }
@@ -376,6 +250,6 @@ pub unsafe extern "C" fn snw_server_save_model(
     data: *mut c_void,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe { call(server, |server| super::lobby::copy_out(&server.save_model(), data, capacity)) }
+    // SAFETY: unless null, `server` is a live handle; `data` has `capacity` writable bytes.
+    unsafe { call(server, |server| copy_out(&server.save_model(), data, capacity)) }
 }

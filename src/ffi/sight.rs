@@ -1,30 +1,30 @@
-//! Who sees what, and what goes first when the rate is short.
+//! Server: visibility and priority.
 
 use std::ffi::c_void;
 
 use super::boundary::{
-    array, array_mut, bytes, check_flags, fill_list, for_each_input, growable, input, optional_bytes,
+    Buffer, array, bytes, check_flags, for_each_input, growable, input, optional_bytes, position_at,
 };
-use super::events::snw_client_id;
+use super::endpoints::{snw_client_id, snw_server};
 use super::handle::call;
-use super::server::snw_server;
-use super::world::slots_at;
+use super::world::entities_at;
 use crate::error::{Result, ensure, error};
 use crate::visibility::MAX_VIEWPOINTS;
 use crate::{Audience, ClientId, Map, Place, View, Viewpoint};
 
-/// How one client sees one entity. RULES: the visibility rules decide, and what they show is public.
+/// How one client sees one entity, for snw_server_set_view: the visibility rules decide, and what they show
+/// is public.
 pub const SNW_VIEW_RULES: u32 = 0;
-/// Never sent.
+/// How one client sees one entity, for snw_server_set_view: never sent.
 pub const SNW_VIEW_HIDDEN: u32 = 1;
-/// Always sent, without private fields.
+/// How one client sees one entity, for snw_server_set_view: always sent, without private fields.
 pub const SNW_VIEW_PUBLIC: u32 = 2;
-/// Always sent, with private fields.
+/// How one client sees one entity, for snw_server_set_view: always sent, with private fields.
 pub const SNW_VIEW_PRIVATE: u32 = 3;
 
-/// Whom the rules may show an entity to. EXCEPT: all but the listed clients.
+/// Whom the rules may show an entity to, for snw_server_set_audience: all but the listed clients.
 pub const SNW_AUDIENCE_EXCEPT: u32 = 0;
-/// The listed clients and no others.
+/// Whom the rules may show an entity to, for snw_server_set_audience: the listed clients and no others.
 pub const SNW_AUDIENCE_ONLY: u32 = 1;
 
 /// A bit of `snw_place.flags`: seen from anywhere, and whatever the engine's own lists say.
@@ -54,9 +54,9 @@ pub struct snw_viewpoint {
     pub size: u32,
     /// The area that it is in, if the map has any.
     pub area: u32,
-    /// Three floats, or NULL. A radius needs it, and it lets near entities go first when the rate is short.
+    /// Three floats, or NULL. A radius needs it, and it lets near entities go first at the bandwidth limit.
     pub position: *const f32,
-    /// It sees what any of these sees.
+    /// The clusters that the viewpoint is in. It sees what any of them sees.
     pub clusters: *const u32,
     pub cluster_count: u32,
     /// How far it sees, up to 1e15. Default: no radius test.
@@ -103,19 +103,13 @@ impl From<Map<'_>> for snw_map {
     }
 }
 
-/// # Safety
-/// `position` is null or points at three floats.
-pub(crate) unsafe fn position_at(name: &str, position: *const f32) -> Result<[f32; 3]> {
-    // SAFETY: the caller's contract.
-    unsafe { array(name, position.cast::<[f32; 3]>(), 1) }.map(|one| one[0])
-}
-
 impl snw_viewpoint {
     /// # Safety
     /// Its pointers are as the header says, and live for `'a`.
     unsafe fn resolve<'a>(self) -> Result<Viewpoint<'a>> {
         check_flags("reserved", self.reserved, 0)?;
-        // SAFETY: the caller's contract.
+        // SAFETY: unless null, `position` has three floats, and `clusters` has `cluster_count` numbers that
+        // live for `'a`.
         unsafe {
             Ok(Viewpoint {
                 position: (!self.position.is_null())
@@ -133,11 +127,13 @@ impl snw_viewpoint {
 /// Replaces the map, with every door closed. Entities and viewpoints keep their numbers. Errors: LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_map(server: *mut snw_server, map: *const snw_map) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `map` is readable for its `size`, with `row_bytes` for
+    // each cluster in `rows`.
     unsafe {
         call(server, |server| {
             let map = input(map)?;
-            let (cluster_count, area_count) = (map.cluster_count as usize, map.area_count as usize);
+            let cluster_count = map.cluster_count as usize;
+            let area_count = map.area_count as usize;
             let row_bytes =
                 if map.row_bytes == 0 { cluster_count.div_ceil(8) } else { map.row_bytes as usize };
             let rows = optional_bytes("rows", map.rows.cast(), cluster_count.saturating_mul(row_bytes))?
@@ -155,7 +151,7 @@ pub unsafe extern "C" fn snw_server_set_door(
     other_area: u32,
     open: u32,
 ) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.set_door(area, other_area, open != 0)) }
 }
 
@@ -167,7 +163,8 @@ pub unsafe extern "C" fn snw_server_set_place(
     entity: u32,
     place: *const snw_place,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `place` is readable for its `size`, with a live
+    // position, lists and portal.
     unsafe {
         call(server, |server| {
             let given = input(place)?;
@@ -189,9 +186,9 @@ pub unsafe extern "C" fn snw_server_set_place(
     }
 }
 
-/// Sets only the positions of many entities, placed before or not, named as for snw_server_set_many.
-/// Each is three floats, and
-/// they lie `stride` bytes apart. If one is refused, none is set. Errors: NOT_FOUND.
+/// Sets only the positions of `count` entities, placed before or not. Their numbers are `entities`, or if
+/// that is NULL they run from `first`. Each position is three floats, and they lie `stride` bytes apart. If
+/// one is refused, none is set. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_positions(
     server: *mut snw_server,
@@ -202,17 +199,18 @@ pub unsafe extern "C" fn snw_server_set_positions(
     stride: usize,
 ) -> i32 {
     const SIZE: usize = size_of::<[f32; 3]>();
-    // SAFETY: the pointers are as the header requires; the bytes end with the last position.
+    // SAFETY: unless null, `server` is a live handle; `entities` has `count` numbers; `positions` has `count`
+    // positions `stride` bytes apart, and the slice ends with the last.
     unsafe {
         call(server, |server| {
-            let (slots, length) = slots_at(entities, first, count, SIZE, stride)?;
+            let (numbers, length) = entities_at(entities, first, count, SIZE, stride)?;
             let positions = bytes("positions", positions.cast(), length)?;
             let position = |index: usize| {
                 std::array::from_fn(|axis| {
                     f32::from_ne_bytes(positions[index * stride..].as_chunks().0[axis])
                 })
             };
-            server.set_positions(slots, position)
+            server.set_positions(numbers, position)
         })
     }
 }
@@ -226,7 +224,8 @@ pub unsafe extern "C" fn snw_server_set_viewpoints(
     viewpoints: *const snw_viewpoint,
     count: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `viewpoints` has `count` structs of the first one's
+    // `size`, each with a live position and clusters.
     unsafe {
         call(server, |server| {
             ensure!(count <= MAX_VIEWPOINTS, Limit, "a client has at most {MAX_VIEWPOINTS} viewpoints");
@@ -247,7 +246,8 @@ pub unsafe extern "C" fn snw_server_set_audience(
     clients: *const snw_client_id,
     count: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires, and a ClientId is a transparent u64.
+    // SAFETY: unless null, `server` is a live handle; `clients` has `count` numbers. A `ClientId` is a
+    // transparent `u64`.
     unsafe {
         call(server, |server| match (audience, array("clients", clients.cast::<ClientId>(), count)?) {
             (SNW_AUDIENCE_EXCEPT, clients) => server.set_audience(entity, Audience::Except(clients)),
@@ -266,7 +266,7 @@ pub unsafe extern "C" fn snw_server_set_view(
     client: snw_client_id,
     view: u32,
 ) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe {
         call(server, |server| {
             let view = match view {
@@ -290,14 +290,15 @@ pub unsafe extern "C" fn snw_server_set_visible(
     entities: *const u32,
     count: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `entities` has `count` numbers.
     unsafe {
         call(server, |server| server.set_visible(ClientId(client), array("entities", entities, count)?))
     }
 }
 
-/// The same as a bit set of `length` bytes: entity k is bit k % 8 of byte k / 8. NULL lifts the limit,
-/// however it was set. Errors: NOT_FOUND.
+/// The engine's own visibility: limits a client to the entities in a bit set of `length` bytes, until the
+/// limit is next set. Entity k is bit k % 8 of byte k / 8. NULL lifts the limit, even one from
+/// snw_server_set_visible. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_visible_bits(
     server: *mut snw_server,
@@ -305,7 +306,7 @@ pub unsafe extern "C" fn snw_server_set_visible_bits(
     bits: *const c_void,
     length: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `bits` has `length` readable bytes.
     unsafe {
         call(server, |server| {
             server.set_visible_bits(ClientId(client), optional_bytes("bits", bits, length)?)
@@ -321,12 +322,12 @@ pub unsafe extern "C" fn snw_server_visible(
     entities: *mut u32,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `entities` has room for `capacity` numbers.
     unsafe {
         call(server, |server| {
-            let (list, visible) =
-                (array_mut("entities", entities, capacity)?, server.visible(ClientId(client))?);
-            Ok(fill_list(list, |add| visible.for_each(add)))
+            let list = Buffer::new("entities", entities, capacity)?;
+            let visible = server.visible(ClientId(client))?;
+            Ok(list.fill(|add| visible.for_each(add)))
         })
     }
 }
@@ -340,7 +341,7 @@ pub unsafe extern "C" fn snw_server_set_priority(
     client: snw_client_id,
     priority: f32,
 ) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe {
         call(server, |server| {
             server.set_priority(entity, (client != 0).then_some(ClientId(client)), priority)

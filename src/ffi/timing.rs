@@ -1,11 +1,7 @@
-//! A client's frame, its smoothing, and what it can tell of lag and mispredictions.
+//! Client: frames, smoothing and the lagometer.
 
-use std::ffi::c_char;
-
-use super::boundary::{
-    Growable, Output, array_mut, check_flags, copy_text, fill_list, growable, input, unless_zero,
-};
-use super::client::snw_client;
+use super::boundary::{Buffer, Growable, Output, check_flags, growable, input, unless_zero};
+use super::endpoints::snw_client;
 use super::handle::call;
 use crate::Smoothing;
 use crate::error::error;
@@ -18,14 +14,16 @@ pub const SNW_NO_INTERPOLATION: u32 = 1;
 /// A bit of `snw_frame.flags`: the view time is past the newest tick received.
 pub const SNW_FRAME_EXTRAPOLATED: u32 = 1;
 
-/// Graphs of the lagometer. FRAMES: for each frame, the time of data in hand; negative while extrapolating.
+/// A graph of snw_client_lagometer: for each frame, the time of data in hand; negative while extrapolating.
 pub const SNW_LAG_FRAMES: u32 = 0;
-/// For each snapshot datagram: the round trip, SNW_LAG_LOST or SNW_LAG_DEFERRED.
+/// A graph of snw_client_lagometer: for each snapshot datagram, the round trip, SNW_LAG_LOST or
+/// SNW_LAG_DEFERRED.
 pub const SNW_LAG_SNAPSHOTS: u32 = 1;
+/// A sample of the graph SNW_LAG_SNAPSHOTS: the datagram was lost.
 pub const SNW_LAG_LOST: i32 = -1;
-/// The rate made the server put something off.
+/// A sample of the graph SNW_LAG_SNAPSHOTS: something was deferred by the bandwidth limit.
 pub const SNW_LAG_DEFERRED: i32 = -2;
-/// The samples that each graph keeps.
+/// The samples that each graph of snw_client_lagometer keeps.
 pub const SNW_LAG_SAMPLES: usize = 128;
 
 /// How a client hides latency.
@@ -59,47 +57,33 @@ pub struct snw_frame {
     pub flags: u32,
     /// The view time: the game time that reads show. It never goes back, unless game time jumps.
     pub time: i64,
-    /// The tick at or before it, and how far it lies toward the next, from 0 to 1.
+    /// The tick at or before the view time.
     pub tick: u64,
+    /// How far the view time lies from `tick` toward the next, from 0 to 1.
     pub fraction: f64,
-    /// How far it trails the snapshots' usual arrival.
+    /// How far the view time trails the snapshots' usual arrival.
     pub delay: i64,
-    /// With SNW_HOLD_COMMANDS: the tick that the next command is for, how far the command clock lies into
-    /// its tick, and how many commands to make now.
+    /// With SNW_HOLD_COMMANDS: the tick that the next command is for.
     pub command_tick: u64,
+    /// With SNW_HOLD_COMMANDS: how far the command clock lies into its tick.
     pub command_fraction: f64,
+    /// With SNW_HOLD_COMMANDS: how many commands to make now.
     pub commands_due: u32,
     pub reserved: u32,
 }
 
-/// The first differing field of a misprediction.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct snw_misprediction {
-    pub size: u32,
-    pub entity: u32,
-    /// The command after which the two were compared.
-    pub command: u64,
-    /// The client's value and the server's. For a string or bytes: four bytes as a little-endian number.
-    pub predicted: f64,
-    pub actual: f64,
-    pub field: [c_char; 64],
-    /// The index within an array.
-    pub element: u32,
-    pub reserved: u32,
-}
-
-growable!(snw_smoothing = 56, snw_frame = 64, snw_misprediction = 104);
+growable!(snw_smoothing = 56, snw_frame = 64);
 
 /// Fixes the view time for this frame; call it after polling. From the level's first call on, reads are
 /// interpolated, and entity events and timed messages wait for the view time. `frame` may be NULL.
 /// Errors: STATE (before SNW_EVENT_READY), HOOK, VALUE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_frame(client: *mut snw_client, frame: *mut snw_frame) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `frame` is writable for its `size`.
     unsafe {
         call(client, |client| {
-            let (out, frame) = (Output::optional(frame)?, client.frame()?);
+            let out = Output::optional(frame)?;
+            let frame = client.frame()?;
             let written = snw_frame {
                 flags: if frame.extrapolated { SNW_FRAME_EXTRAPOLATED } else { 0 },
                 time: frame.time,
@@ -111,7 +95,10 @@ pub unsafe extern "C" fn snw_client_frame(client: *mut snw_client, frame: *mut s
                 commands_due: frame.commands_due,
                 ..snw_frame::zeroed()
             };
-            Ok(out.into_iter().for_each(|out| out.write(written)))
+            if let Some(out) = out {
+                out.write(written);
+            }
+            Ok(())
         })
     }
 }
@@ -122,47 +109,22 @@ pub unsafe extern "C" fn snw_client_set_smoothing(
     client: *mut snw_client,
     smoothing: *const snw_smoothing,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `smoothing` is readable for its `size`.
     unsafe {
         call(client, |client| {
-            let (given, mut smoothing) = (input(smoothing)?, Smoothing::default());
+            let given = input(smoothing)?;
+            let mut smoothing = Smoothing::default();
             check_flags("flags", given.flags, SNW_NO_INTERPOLATION)?;
             let time = |given: i64| (given != 0).then_some(if given == SNW_ZERO { 0 } else { given });
-            (smoothing.interpolate, smoothing.delay, smoothing.nudge) =
-                (given.flags == 0, time(given.delay), given.nudge);
+            smoothing.interpolate = given.flags == 0;
+            smoothing.delay = time(given.delay);
+            smoothing.nudge = given.nudge;
             smoothing.max_extrapolation =
                 time(given.max_extrapolation).unwrap_or(smoothing.max_extrapolation);
             smoothing.max_delay = time(given.max_delay).unwrap_or(smoothing.max_delay);
             smoothing.error_time = time(given.error_time).unwrap_or(smoothing.error_time);
             unless_zero(&mut smoothing.snap_distance, given.snap_distance);
             client.set_smoothing(smoothing)
-        })
-    }
-}
-
-/// Describes the latest misprediction: 1 if there has been one, else 0. `snw_stats.mispredictions` counts them.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_misprediction(
-    client: *mut snw_client,
-    misprediction: *mut snw_misprediction,
-) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe {
-        call(client, |client| {
-            let (out, Some(latest)) = (Output::new(misprediction)?, client.misprediction()) else {
-                return Ok(false);
-            };
-            let mut written = snw_misprediction {
-                entity: latest.slot,
-                command: latest.command,
-                predicted: latest.predicted,
-                actual: latest.actual,
-                element: latest.element as u32,
-                ..snw_misprediction::zeroed()
-            };
-            copy_text(&latest.field, &mut written.field);
-            out.write(written);
-            Ok(true)
         })
     }
 }
@@ -175,7 +137,7 @@ pub unsafe extern "C" fn snw_client_lagometer(
     samples: *mut i32,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `samples` has room for `capacity` numbers.
     unsafe {
         call(client, |client| {
             let graph = client
@@ -183,7 +145,7 @@ pub unsafe extern "C" fn snw_client_lagometer(
                 .into_iter()
                 .nth(graph as usize)
                 .ok_or_else(|| error!(Argument, "unknown graph {graph}"))?;
-            Ok(fill_list(array_mut("samples", samples, capacity)?, |add| graph.for_each(add)))
+            Ok(Buffer::new("samples", samples, capacity)?.fill(|add| graph.for_each(add)))
         })
     }
 }

@@ -1,19 +1,19 @@
-//! Motion as a formula.
+//! Trajectories.
 
-use super::boundary::{array, array_mut, place};
+use super::boundary::{load, store};
 use super::handle::guard;
 use crate::Trajectory;
 use crate::error::error;
 
-/// Values of `snw_trajectory.kind`. STATIONARY: it stays at `base`.
+/// A value of `snw_trajectory.kind`: it stays at `base`.
 pub const SNW_TRAJECTORY_STATIONARY: u32 = 0;
-/// It moves by `delta` a second.
+/// A value of `snw_trajectory.kind`: it moves by `delta` a second.
 pub const SNW_TRAJECTORY_LINEAR: u32 = 1;
-/// The same from `start` until `duration` has passed.
+/// A value of `snw_trajectory.kind`: it moves by `delta` a second, from `start` until `duration` has passed.
 pub const SNW_TRAJECTORY_LINEAR_STOP: u32 = 2;
-/// It swings by `delta` about `base`, once every `duration`.
+/// A value of `snw_trajectory.kind`: it swings by `delta` about `base`, once every `duration`.
 pub const SNW_TRAJECTORY_SINE: u32 = 3;
-/// It starts at velocity `delta` and accelerates by `gravity`.
+/// A value of `snw_trajectory.kind`: it starts at velocity `delta` and accelerates by `gravity`.
 pub const SNW_TRAJECTORY_GRAVITY: u32 = 4;
 
 /// A path that costs no bytes while it is followed. Embed it in an entity, register it with
@@ -44,16 +44,16 @@ pub unsafe extern "C" fn snw_trajectory_evaluate(
     position: *mut f32,
     velocity: *mut f32,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires; each is borrowed only after the one before is done with.
+    // SAFETY: unless null, `trajectory` is a whole `snw_trajectory`; `position` has room for three floats;
+    // `velocity` has room for three floats. The trajectory is copied before either is written.
     unsafe {
         guard(std::ptr::null_mut(), || {
-            let trajectory = Trajectory::from(array("trajectory", trajectory, 1)?[0]);
+            let trajectory = Trajectory::from(load("trajectory", trajectory)?);
             let evaluated = trajectory.evaluate(time).ok_or_else(|| error!(Argument, "unknown kind"))?;
-            for (out, vector) in [(position, evaluated.0), (velocity, evaluated.1)]
-                .into_iter()
-                .filter(|(out, _)| !out.is_null())
-            {
-                array_mut("a vector", out, 3)?.copy_from_slice(&vector);
+            for (out, vector) in [(position, evaluated.0), (velocity, evaluated.1)] {
+                if !out.is_null() {
+                    store("a vector", out.cast(), vector)?;
+                }
             }
             Ok(())
         })
@@ -63,13 +63,15 @@ pub unsafe extern "C" fn snw_trajectory_evaluate(
 /// Rounds `base` and `delta` to whole numbers, which take about half the bytes. Call it at spawn.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_trajectory_snap(trajectory: *mut snw_trajectory) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: unless null, `trajectory` is a writable `snw_trajectory`, which `load` checks before it is
+    // written.
     unsafe {
         guard(std::ptr::null_mut(), || {
-            let trajectory = place("trajectory", trajectory)?;
-            let mut snapped = Trajectory::from(*trajectory);
+            let mut snapped = Trajectory::from(load("trajectory", trajectory)?);
             snapped.snap();
-            Ok((trajectory.base, trajectory.delta) = (snapped.base, snapped.delta))
+            (*trajectory).base = snapped.base;
+            (*trajectory).delta = snapped.delta;
+            Ok(())
         })
     }
 }

@@ -2,12 +2,11 @@
 
 use std::ffi::c_void;
 
+use super::address::{address_at, snw_address};
 use super::boundary::{bytes, check_flags};
-use super::client::snw_client;
-use super::events::{SNW_OUTGOING, snw_client_id};
+use super::endpoints::{snw_client, snw_client_id, snw_server};
+use super::events::SNW_OUTGOING;
 use super::handle::call;
-use super::server::snw_server;
-use super::transport::{address_at, snw_address};
 use crate::ClientId;
 use crate::error::Result;
 
@@ -25,7 +24,7 @@ pub unsafe extern "C" fn snw_server_transfer(
     data: *const c_void,
     length: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `data` has `length` readable bytes.
     unsafe { call(server, |server| server.transfer(ClientId(client), tag, bytes("data", data, length)?)) }
 }
 
@@ -37,11 +36,12 @@ pub unsafe extern "C" fn snw_server_cancel(
     tag: u32,
     flags: u32,
 ) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.cancel_transfer(ClientId(client), tag, is_outgoing(flags)?)) }
 }
 
-/// As snw_server_transfer.
+/// Copies up to 1 GiB and sends it to the server in the bandwidth that other traffic leaves. Up to 16 wait
+/// and go one by one; `tag` names one in events. Errors: STATE (also if the tag is in use), LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_transfer(
     client: *mut snw_client,
@@ -49,14 +49,14 @@ pub unsafe extern "C" fn snw_client_transfer(
     data: *const c_void,
     length: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `data` has `length` readable bytes.
     unsafe { call(client, |client| client.transfer(tag, bytes("data", data, length)?)) }
 }
 
-/// As snw_server_cancel.
+/// Cancels a transfer from the server, or with the flag SNW_OUTGOING one to it. Errors: NOT_FOUND, STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_cancel(client: *mut snw_client, tag: u32, flags: u32) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |client| client.cancel_transfer(tag, is_outgoing(flags)?)) }
 }
 
@@ -69,11 +69,13 @@ pub unsafe extern "C" fn snw_server_send_foreign(
     data: *const c_void,
     length: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `to` is an `snw_address`; `data` has `length` readable
+    // bytes.
     unsafe { call(server, |server| server.send_foreign(address_at(to)?, bytes("data", data, length)?)) }
 }
 
-/// As snw_server_send_foreign.
+/// Sends a datagram of the engine's own from the client's port, with the next poll or flush. It has up to
+/// 1,472 bytes, and its first must be outside 0x90 to 0x9f. Errors: LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_send_foreign(
     client: *mut snw_client,
@@ -81,6 +83,7 @@ pub unsafe extern "C" fn snw_client_send_foreign(
     data: *const c_void,
     length: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `to` is an `snw_address`; `data` has `length` readable
+    // bytes.
     unsafe { call(client, |client| client.send_foreign(address_at(to)?, bytes("data", data, length)?)) }
 }

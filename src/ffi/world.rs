@@ -1,12 +1,11 @@
-//! A server's entities.
+//! Server: entities, ticks and rewinding.
 
 use std::ffi::c_void;
 
 use super::boundary::{array, bytes, bytes_mut, check_flags};
-use super::events::snw_client_id;
+use super::endpoints::{snw_client_id, snw_server};
 use super::handle::call;
 use super::reads::{read_into, snw_entity_info};
-use super::server::snw_server;
 use crate::error::{Result, ensure};
 use crate::{ClientId, Slots};
 
@@ -18,7 +17,7 @@ pub const SNW_TIME_JUMP: u32 = 1;
 /// # Safety
 /// `entities` is null or points at `count` numbers that live for `'a`.
 #[inline]
-pub(super) unsafe fn slots_at<'a>(
+pub(super) unsafe fn entities_at<'a>(
     entities: *const u32,
     first: u32,
     count: usize,
@@ -26,10 +25,10 @@ pub(super) unsafe fn slots_at<'a>(
     stride: usize,
 ) -> Result<(Slots<'a>, usize)> {
     ensure!(stride >= size, Argument, "the stride is {stride}, and each item has {size} bytes");
-    // SAFETY: the caller's contract.
+    // SAFETY: `entities` is not null here, so it has `count` numbers that outlive the result.
     let list = (!entities.is_null()).then(|| unsafe { array("entities", entities, count) });
-    let slots = list.transpose()?.map_or(Slots::Range(first, count), Slots::List);
-    Ok((slots, count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size))))
+    let numbers = list.transpose()?.map_or(Slots::Range(first, count), Slots::List);
+    Ok((numbers, count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size))))
 }
 
 /// Creates or updates an entity for the next commit; it keeps that state until it is set again. The
@@ -44,7 +43,7 @@ pub unsafe extern "C" fn snw_server_set(
     state: *const c_void,
     size: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `state` has `size` readable bytes.
     unsafe { call(server, |server| server.set(entity, r#type as usize, bytes("state", state, size)?)) }
 }
 
@@ -60,12 +59,13 @@ pub unsafe extern "C" fn snw_server_set_many(
     states: *const c_void,
     stride: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires; the states end with the last one's struct.
+    // SAFETY: unless null, `server` is a live handle; `entities` has `count` numbers; `states` has `count`
+    // structs `stride` bytes apart, and the slice ends with the last.
     unsafe {
         call(server, |server| {
-            let (slots, length) =
-                slots_at(entities, first, count, server.state_size(r#type as usize)?, stride)?;
-            server.set_many(slots, r#type as usize, bytes("states", states, length)?, stride)
+            let (numbers, length) =
+                entities_at(entities, first, count, server.state_size(r#type as usize)?, stride)?;
+            server.set_many(numbers, r#type as usize, bytes("states", states, length)?, stride)
         })
     }
 }
@@ -74,20 +74,20 @@ pub unsafe extern "C" fn snw_server_set_many(
 /// set again at once. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_remove(server: *mut snw_server, entity: u32) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.remove(entity)) }
 }
 
 /// Says that an entity jumps in this tick, so that nothing blends between its old and new states. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_teleport(server: *mut snw_server, entity: u32) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.teleport(entity)) }
 }
 
-/// Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit
-/// for bit if it held the ticks on both sides. The time is held to the history, and to game time's last
-/// jump; `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
+/// Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit for
+/// bit if it held the ticks on both sides. The time is clamped to the history, and to game time's last jump;
+/// `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_rewind(
     server: *mut snw_server,
@@ -97,7 +97,8 @@ pub unsafe extern "C" fn snw_server_rewind(
     size: usize,
     info: *mut snw_entity_info,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `state` has `size` writable bytes; `info` is writable
+    // for its `size`.
     unsafe { call(server, |server| read_into(state, size, info, |state| server.rewind(entity, time, state))) }
 }
 
@@ -106,7 +107,7 @@ pub unsafe extern "C" fn snw_server_rewind(
 /// Ticks count the commits, from 1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_commit(server: *mut snw_server, time: i64, flags: u32) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe {
         call(server, |server| {
             check_flags("flags", flags, SNW_TIME_JUMP)?;
@@ -124,7 +125,7 @@ pub unsafe extern "C" fn snw_server_quantize(
     state: *mut c_void,
     size: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `server` is a live handle; `state` has `size` writable bytes.
     unsafe { call(server, |server| server.quantize(r#type as usize, bytes_mut("state", state, size)?)) }
 }
 
@@ -136,7 +137,7 @@ pub unsafe extern "C" fn snw_server_set_controller(
     entity: u32,
     client: snw_client_id,
 ) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.set_controller(entity, (client != 0).then_some(ClientId(client)))) }
 }
 
@@ -144,6 +145,6 @@ pub unsafe extern "C" fn snw_server_set_controller(
 /// no group. Errors: NOT_FOUND, LIMIT (the group could exceed a datagram).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_group(server: *mut snw_server, entity: u32, group: u32) -> i32 {
-    // SAFETY: the pointer is as the header requires.
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.set_group(entity, group)) }
 }

@@ -7,34 +7,35 @@ use super::demos::{Lender, give_config_string, snw_classic_event};
 use crate::classic::{Client, ClientConfig, Event, Query, query};
 use crate::error::error;
 use crate::ffi::boundary::{
-    Output, bytes, bytes_mut, check_flags, give_bytes, growable, input, optional_text, place, raw_text,
-    unless_zero,
+    Buffer, Output, bytes, check_flags, growable, input, optional_text, raw_text, store, unless_zero,
 };
 use crate::ffi::handle::{Handle, call, create, destroy, guard, last_error, opaque};
 use crate::ffi::{boundary, native_socket, simulate, snw_conditions, snw_datagram, snw_error, transmit};
 
-/// Kinds of snw_classic_event that only a client gives. CONNECTED: the server has accepted it.
+/// A kind of snw_classic_event that only a client gives: the server has accepted it.
 pub const SNW_CLASSIC_CONNECTED: u32 = 6;
-/// The last event. `number` is SNW_REASON_REFUSED, _KICKED, _TIMED_OUT, _LEFT or _PROTOCOL; `text`.
+/// A kind of snw_classic_event that only a client gives: the last event. `number` is SNW_REASON_REFUSED,
+/// _KICKED, _TIMED_OUT, _LEFT or _PROTOCOL. Sets `text`.
 pub const SNW_CLASSIC_DISCONNECTED: u32 = 7;
-/// The demo has ended early; `text` says why. The session goes on.
+/// A kind of snw_classic_event that only a client gives: the demo has ended early; `text` says why. The
+/// session goes on.
 pub const SNW_CLASSIC_RECORDING_FAILED: u32 = 8;
 
-/// What snw_classic_query asks for. INFO: an info string with `hostname`, `mapname`, `clients` and so on.
+/// What snw_classic_query asks for: an info string with `hostname`, `mapname`, `clients` and so on.
 pub const SNW_CLASSIC_QUERY_INFO: u32 = 1;
-/// The public info string, then a line for each player: `SCORE PING "NAME"`.
+/// What snw_classic_query asks for: the public info string, then a line for each player: `SCORE PING "NAME"`.
 pub const SNW_CLASSIC_QUERY_STATUS: u32 = 2;
 
-/// Bits of `snw_classic_status.flags`. CHECKSUMS: checksum mode, not legacy mode; certain from the first gamestate on.
+/// A bit of `snw_classic_status.flags`: checksum mode, not legacy mode; certain from the first gamestate on.
 pub const SNW_CLASSIC_CHECKSUMS: u32 = 1;
-/// A demo is being written.
+/// A bit of `snw_classic_status.flags`: a demo is being written.
 pub const SNW_CLASSIC_RECORDING: u32 = 2;
 
 /// One session with a Quake 3 server that has `sv_pure` 0.
 pub struct snw_classic_client(Handle<(Client, Lender)>);
 opaque!(snw_classic_client, (Client, Lender));
 
-/// A first client sets only `address`.
+/// A classic client's settings. A first client sets only `address`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_classic_client_config {
@@ -77,10 +78,11 @@ pub struct snw_classic_status {
     /// Client commands that are not acknowledged yet.
     pub pending_commands: u32,
     pub reserved: u32,
-    /// Datagrams that arrived, good or bad, and their bytes.
+    /// Datagrams that arrived, good or bad.
     pub datagrams: u64,
+    /// The bytes of all datagrams that arrived.
     pub bytes: u64,
-    /// Those that were damaged, late, repeated or a stranger's, or found 1,024 events unpolled.
+    /// Datagrams that were damaged, late, repeated or a stranger's, or found 1,024 events unpolled.
     pub dropped: u64,
     /// The server's messages that were never read.
     pub lost: u64,
@@ -97,7 +99,8 @@ pub unsafe extern "C" fn snw_classic_client_create(
     client: *mut *mut snw_classic_client,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `config` is readable for its `size`, with live strings and tables; `client` has
+    // room for a handle; `error` has room for an `snw_error`.
     unsafe {
         create(client, error, || {
             let given = input(config)?;
@@ -120,17 +123,17 @@ pub unsafe extern "C" fn snw_classic_client_create(
 /// Frees a client, or does nothing with NULL. It finishes any demo, and with a socket tells the server.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_destroy(client: *mut snw_classic_client) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `client` is null or a live handle, which no thread uses after this call.
     unsafe { destroy(client) }
 }
 
-/// Copies the code and message of the last call on it that failed.
+/// Copies the code and message of the last call on this client that failed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_last_error(
     client: *mut snw_classic_client,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `error` has room for an `snw_error`.
     unsafe { last_error(client, error) }
 }
 
@@ -141,7 +144,7 @@ pub unsafe extern "C" fn snw_classic_client_poll(
     client: *mut snw_classic_client,
     event: *mut snw_classic_event,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `event` is writable for its `size`.
     unsafe {
         call(client, |(client, lender)| {
             let output = Output::new(event)?;
@@ -166,10 +169,11 @@ pub unsafe extern "C" fn snw_classic_client_status(
     client: *mut snw_classic_client,
     status: *mut snw_classic_status,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `status` is writable for its `size`.
     unsafe {
         call(client, |(client, _)| {
-            let (output, status) = (Output::new(status)?, client.status());
+            let output = Output::new(status)?;
+            let status = client.status();
             Ok(output.write(snw_classic_status {
                 size: 0,
                 state: status.state as u32,
@@ -198,7 +202,7 @@ pub unsafe extern "C" fn snw_classic_client_move(
     client: *mut snw_classic_client,
     command: *const c_void,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `command` is a whole command of the tables' size.
     unsafe {
         call(client, |(client, _)| client.send_move(bytes("command", command, client.codec().command.size)?))
     }
@@ -211,11 +215,12 @@ pub unsafe extern "C" fn snw_classic_client_command(
     client: *mut snw_classic_client,
     text: *const c_char,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `text` ends with a zero.
     unsafe { call(client, |(client, _)| client.command(raw_text("text", text)?)) }
 }
 
-/// As snw_classic_demo_config_string.
+/// Copies a config string, as of the last message read, with its zero. Returns its length; with NULL and 0,
+/// only that. Errors: LIMIT, BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_config_string(
     client: *mut snw_classic_client,
@@ -223,7 +228,7 @@ pub unsafe extern "C" fn snw_classic_client_config_string(
     text: *mut c_char,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `text` has `capacity` writable bytes.
     unsafe { call(client, |(client, _)| give_config_string(client.stream(), index, text, capacity)) }
 }
 
@@ -234,73 +239,79 @@ pub unsafe extern "C" fn snw_classic_client_record(
     client: *mut snw_classic_client,
     path: *const c_char,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `path` ends with a zero.
     unsafe { call(client, |(client, _)| client.record(optional_text("path", path)?.map(AsRef::as_ref))) }
 }
 
 /// Leaves, after delivering the queued commands for up to a second. Poll until SNW_CLASSIC_DISCONNECTED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_disconnect(client: *mut snw_classic_client) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |(client, _)| Ok(client.disconnect())) }
 }
 
-/// As snw_server_wait.
+/// Sleeps until there may be something to poll, or for `most` microseconds, rounded up to milliseconds. Other
+/// threads wait meanwhile. Errors: STATE (no socket).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_wait(client: *mut snw_classic_client, most: i64) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |(client, _)| client.wait(most)) }
 }
 
-/// As snw_server_timeout.
+/// Returns the microseconds that the client may be left alone if no datagram arrives, at most a second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_timeout(client: *mut snw_classic_client) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |(client, _)| Ok(client.timeout() as usize)) }
 }
 
-/// As snw_server_socket.
+/// Gives the socket's descriptor or SOCKET, for the engine's own select. Do not read or close it. Errors:
+/// STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_socket(client: *mut snw_classic_client, socket: *mut i64) -> i32 {
-    // SAFETY: the pointers are as the header requires.
-    unsafe { call(client, |(client, _)| Ok(*place("socket", socket)? = native_socket(&client.0)?)) }
+    // SAFETY: unless null, `client` is a live handle; `socket` has room for one `i64`.
+    unsafe { call(client, |(client, _)| store("socket", socket, native_socket(&client.0)?)) }
 }
 
-/// As snw_server_set_clock.
+/// For an engine's own transport: sets the link's clock, which may start anywhere but never goes back.
+/// Errors: STATE (the client has an address).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_set_clock(client: *mut snw_classic_client, now: i64) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `client` is null or a live handle, and the call takes no other pointer.
     unsafe { call(client, |(client, _)| client.set_clock(now)) }
 }
 
-/// As snw_client_receive.
+/// For an engine's own transport: hands over a datagram from the server. A bad one is dropped and counted,
+/// and is no error. Errors: STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_receive(
     client: *mut snw_classic_client,
     data: *const c_void,
     length: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `data` has `length` readable bytes.
     unsafe { call(client, |(client, _)| client.receive(bytes("data", data, length)?)) }
 }
 
-/// As snw_client_transmit.
+/// For an engine's own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until
+/// it gives 0 once a frame, and whenever the timeout has passed. Errors: STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_transmit(
     client: *mut snw_classic_client,
     datagram: *mut snw_datagram,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `datagram` is writable for its `size`.
     unsafe { call(client, |(client, _)| transmit(&mut client.0, datagram)) }
 }
 
-/// As snw_server_simulate.
+/// Puts a simulated link on both directions, with either kind of transport; NULL makes it perfect again. Up
+/// to 65,536 datagrams are under way in each direction.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_client_simulate(
     client: *mut snw_classic_client,
     conditions: *const snw_conditions,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `client` is a live handle; `conditions` is readable for its `size`.
     unsafe { call(client, |(client, _)| simulate(&mut client.0, conditions)) }
 }
 
@@ -316,7 +327,8 @@ pub unsafe extern "C" fn snw_classic_query(
     capacity: usize,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `address` ends with a zero; `text` has `capacity` writable bytes; `error` has room
+    // for an `snw_error`. `address` is done with before `text` is written.
     unsafe {
         guard(error, || {
             let what = match what {
@@ -324,9 +336,9 @@ pub unsafe extern "C" fn snw_classic_query(
                 SNW_CLASSIC_QUERY_STATUS => Query::Status,
                 _ => return Err(error!(Argument, "there is no query {what}")),
             };
-            let buffer = bytes_mut("text", text.cast(), capacity)?;
+            let buffer = Buffer::new("text", text.cast(), capacity)?;
             let (answer, _) = query(boundary::text("address", address)?, what, timeout)?;
-            give_bytes((answer + "\0").as_bytes(), buffer).map(|length| length - 1)
+            buffer.give((answer + "\0").as_bytes()).map(|length| length - 1)
         })
     }
 }

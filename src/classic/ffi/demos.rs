@@ -8,21 +8,22 @@ use crate::classic::message::plain_character;
 use crate::classic::{CONFIG_STRINGS, Codec, Demo, DemoWriter, Gamestate, Item, Snapshot, Stream};
 use crate::error::{Result, ensure};
 use crate::ffi::boundary::{
-    Growable, Output, array, bytes, bytes_mut, check_flags, give_bytes, growable, input, raw_text, text,
+    Buffer, Growable, Output, array, bytes, check_flags, growable, input, raw_text, text,
 };
 use crate::ffi::handle::{Handle, call, create, destroy, last_error, opaque};
 use crate::ffi::snw_error;
 
-/// Kinds of snw_classic_event. GAMESTATE: a level begins. `number` is the client's slot, and `entities` are
-/// the baselines.
+/// A kind of snw_classic_event: a level begins. `number` is the client's slot, and `entities` are the
+/// baselines.
 pub const SNW_CLASSIC_GAMESTATE: u32 = 1;
-/// `number` is that of its message; `time`, `flags`, `player`, `entities`, `areas`.
+/// A kind of snw_classic_event: a snapshot. `number` is that of its message. Sets `time`, `flags`, `player`,
+/// `entities` and `areas`.
 pub const SNW_CLASSIC_SNAPSHOT: u32 = 2;
-/// A snapshot of this `time` is lost, because its base is missing.
+/// A kind of snw_classic_event: a snapshot of this `time` is lost, because its base is missing.
 pub const SNW_CLASSIC_INVALID_SNAPSHOT: u32 = 3;
-/// A server command that is no repeat. `number`, `text`.
+/// A kind of snw_classic_event: a server command that is no repeat. Sets `number` and `text`.
 pub const SNW_CLASSIC_COMMAND: u32 = 4;
-/// The command before has changed config string `number` to `text`.
+/// A kind of snw_classic_event: the server command just polled has changed config string `number` to `text`.
 pub const SNW_CLASSIC_CONFIG_STRING: u32 = 5;
 
 /// How many config strings there are.
@@ -75,7 +76,9 @@ impl Lender {
         parts: [&[u8]; 4],
         codec: &Codec,
     ) -> snw_classic_event {
-        self.0.iter_mut().zip(parts).for_each(|(lent, part)| lent.set(part));
+        for (lent, part) in self.0.iter_mut().zip(parts) {
+            lent.set(part);
+        }
         let [text, player, entities, areas] = self.0.each_ref().map(|lent| lent.get().as_ptr());
         snw_classic_event {
             kind,
@@ -130,8 +133,8 @@ pub(super) unsafe fn give_config_string(
     ensure!((index as usize) < CONFIG_STRINGS, Limit, "there is no config string {index}");
     let value = stream.config_string(index as usize);
     if capacity != 0 {
-        // SAFETY: the caller's contract.
-        give_bytes(format!("{value}\0").as_bytes(), unsafe { bytes_mut("text", text.cast(), capacity) }?)?;
+        // SAFETY: `text` is null or has `capacity` writable bytes.
+        unsafe { Buffer::new("text", text.cast(), capacity) }?.give(format!("{value}\0").as_bytes())?;
     }
     Ok(value.len())
 }
@@ -145,7 +148,8 @@ pub unsafe extern "C" fn snw_classic_demo_create(
     demo: *mut *mut snw_classic_demo,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `path` ends with a zero; `tables` is readable for its `size`, with live types;
+    // `demo` has room for a handle; `error` has room for an `snw_error`.
     unsafe {
         create(demo, error, || {
             Ok((Demo::open(text("path", path)?.as_ref(), &tables_at(tables)?)?, Lender::default()))
@@ -156,17 +160,17 @@ pub unsafe extern "C" fn snw_classic_demo_create(
 /// Frees a demo, or does nothing with NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_demo_destroy(demo: *mut snw_classic_demo) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `demo` is null or a live handle, which no thread uses after this call.
     unsafe { destroy(demo) }
 }
 
-/// Copies the code and message of the last call on it that failed.
+/// Copies the code and message of the last call on this demo that failed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_demo_last_error(
     demo: *mut snw_classic_demo,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `demo` is a live handle; `error` has room for an `snw_error`.
     unsafe { last_error(demo, error) }
 }
 
@@ -177,7 +181,7 @@ pub unsafe extern "C" fn snw_classic_demo_poll(
     demo: *mut snw_classic_demo,
     event: *mut snw_classic_event,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `demo` is a live handle; `event` is writable for its `size`.
     unsafe {
         call(demo, |(demo, lender)| {
             let output = Output::new(event)?;
@@ -195,7 +199,7 @@ pub unsafe extern "C" fn snw_classic_demo_config_string(
     text: *mut c_char,
     capacity: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `demo` is a live handle; `text` has `capacity` writable bytes.
     unsafe { call(demo, |(demo, _)| give_config_string(demo.stream(), index, text, capacity)) }
 }
 
@@ -207,29 +211,31 @@ pub unsafe extern "C" fn snw_classic_writer_create(
     writer: *mut *mut snw_classic_writer,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `path` ends with a zero; `tables` is readable for its `size`, with live types;
+    // `writer` has room for a handle; `error` has room for an `snw_error`.
     unsafe { create(writer, error, || DemoWriter::create(text("path", path)?.as_ref(), &tables_at(tables)?)) }
 }
 
 /// Writes the end marker and frees a writer, or does nothing with NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_writer_destroy(writer: *mut snw_classic_writer) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: `writer` is null or a live handle, which no thread uses after this call.
     unsafe { destroy(writer) }
 }
 
-/// Copies the code and message of the last call on it that failed.
+/// Copies the code and message of the last call on this writer that failed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_writer_last_error(
     writer: *mut snw_classic_writer,
     error: *mut snw_error,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `writer` is a live handle; `error` has room for an `snw_error`.
     unsafe { last_error(writer, error) }
 }
 
-/// Begins a level. `config_strings` go by index, and NULL is an empty one; together they have under 16,000 bytes. `baselines`
-/// is an array of structs in rising order of number. Any write can give LIMIT (16 KiB a message), VALUE, STATE or SYSTEM.
+/// Begins a level. `config_strings` go by index, and NULL is an empty one; together they have under 16,000
+/// bytes. `baselines` is an array of structs in rising order of number. Errors: LIMIT (16 KiB a message),
+/// VALUE, STATE, SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_writer_gamestate(
     writer: *mut snw_classic_writer,
@@ -239,7 +245,8 @@ pub unsafe extern "C" fn snw_classic_writer_gamestate(
     baselines: *const c_void,
     baseline_count: usize,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `writer` is a live handle; `config_strings` has `string_count` pointers, each null
+    // or a string; `baselines` has `baseline_count` entity structs.
     unsafe {
         call(writer, |writer| {
             ensure!(string_count <= CONFIG_STRINGS, Limit, "there are {CONFIG_STRINGS} config strings");
@@ -260,26 +267,30 @@ pub unsafe extern "C" fn snw_classic_writer_gamestate(
     }
 }
 
-/// Adds a server command of up to 1,023 bytes. A config string changes by `cs INDEX "text"`.
+/// Adds a server command of up to 1,023 bytes. A config string changes by `cs INDEX "text"`. Errors: LIMIT
+/// (16 KiB a message), VALUE, STATE, SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_writer_command(
     writer: *mut snw_classic_writer,
     text: *const c_char,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `writer` is a live handle; `text` ends with a zero.
     unsafe { call(writer, |writer| writer.command(raw_text("text", text)?)) }
 }
 
-/// Adds a snapshot, from an event's `time`, `flags`, `player`, `entities` and `areas`.
+/// Adds a snapshot, from an event's `time`, `flags`, `player`, `entities` and `areas`. Errors: LIMIT (16 KiB
+/// a message), VALUE, STATE, SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_classic_writer_snapshot(
     writer: *mut snw_classic_writer,
     snapshot: *const snw_classic_event,
 ) -> i32 {
-    // SAFETY: the pointers are as the header requires.
+    // SAFETY: unless null, `writer` is a live handle; `snapshot` is readable for its `size`, with a whole
+    // player and as many entities and areas as it counts.
     unsafe {
         call(writer, |writer| {
-            let (given, codec) = (input(snapshot)?, writer.codec());
+            let given = input(snapshot)?;
+            let codec = writer.codec();
             check_flags("flags", given.flags, 0xff)?;
             let snapshot = Snapshot {
                 time: given.time,

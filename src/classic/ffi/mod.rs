@@ -9,6 +9,7 @@
     clippy::unit_arg
 )]
 
+// The topics of the header, in its order. The first line of each file is its heading.
 mod structs;
 mod codec;
 mod demos;

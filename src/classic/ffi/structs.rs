@@ -1,6 +1,7 @@
-//! Quake 3's own structs, which the preset tables describe.
+//! Quake 3's own structs.
 
-/// Quake 3's structs, as its preset tables lay them out, under the names that its engines use. They never grow.
+/// Quake 3's trajectory, as the preset tables lay it out, under the names that its engines use. It never
+/// grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_q3_trajectory {
@@ -11,7 +12,7 @@ pub struct snw_q3_trajectory {
     pub trDelta: [f32; 3],
 }
 
-/// An entity.
+/// Quake 3's entity, as the preset tables lay it out, under the names that its engines use. It never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_q3_entity {
@@ -45,7 +46,8 @@ pub struct snw_q3_entity {
     pub generic1: i32,
 }
 
-/// A player. The members named `unsent` do not travel.
+/// Quake 3's player, as the preset tables lay it out, under the names that its engines use. The members named
+/// `unsent` do not travel. It never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_q3_player {
@@ -93,7 +95,8 @@ pub struct snw_q3_player {
     pub unsent2: [i32; 4],
 }
 
-/// A user command. Its angles are in 1/65,536 of a turn.
+/// Quake 3's user command, as the preset tables lay it out, under the names that its engines use. Its angles
+/// are in 1/65,536 of a turn. It never grows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_q3_command {

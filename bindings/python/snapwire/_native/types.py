@@ -3,6 +3,13 @@
 import ctypes as c
 
 
+class snw_error(c.Structure):
+    _fields_ = [
+        ("code", c.c_int32),
+        ("message", c.c_char * 252),
+    ]
+
+
 class snw_field(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
@@ -32,44 +39,6 @@ class snw_type(c.Structure):
         ("field_count", c.c_uint32),
         ("send_interval", c.c_uint32),
         ("priority", c.c_double),
-    ]
-
-
-class snw_server_config(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("flags", c.c_uint32),
-        ("address", c.c_char_p),
-        ("types", c.POINTER(snw_type)),
-        ("command", c.POINTER(snw_type)),
-        ("secret_key", c.POINTER(c.c_uint8)),
-        ("name", c.c_char_p),
-        ("model", c.c_void_p),
-        ("model_length", c.c_size_t),
-        ("tick_rate", c.c_double),
-        ("history", c.c_int64),
-        ("timeout", c.c_int64),
-        ("loading_timeout", c.c_int64),
-        ("command_allowance", c.c_int64),
-        ("max_rewind", c.c_int64),
-        ("seed", c.c_uint64),
-        ("type_count", c.c_uint32),
-        ("max_clients", c.c_uint32),
-        ("max_entities", c.c_uint32),
-        ("datagram_size", c.c_uint32),
-        ("rate", c.c_uint32),
-        ("packet_rate", c.c_uint32),
-        ("max_message", c.c_uint32),
-        ("threads", c.c_uint32),
-        ("reserved_slots", c.c_uint32),
-        ("max_transfer", c.c_uint32),
-    ]
-
-
-class snw_error(c.Structure):
-    _fields_ = [
-        ("code", c.c_int32),
-        ("message", c.c_char * 252),
     ]
 
 
@@ -106,46 +75,34 @@ class snw_event(c.Structure):
     ]
 
 
-class snw_stats(c.Structure):
+class snw_server_config(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
-        ("rate", c.c_uint32),
-        ("round_trip", c.c_int64),
-        ("jitter", c.c_int64),
-        ("delay", c.c_int64),
-        ("loss_out", c.c_float),
-        ("loss_in", c.c_float),
-        ("datagrams_sent", c.c_uint64),
-        ("datagrams_received", c.c_uint64),
-        ("datagrams_dropped", c.c_uint64),
-        ("bytes_sent", c.c_uint64),
-        ("bytes_received", c.c_uint64),
-        ("header_bytes", c.c_uint64),
-        ("message_bytes", c.c_uint64),
-        ("snapshot_bytes", c.c_uint64),
-        ("command_bytes", c.c_uint64),
-        ("snapshots", c.c_uint64),
-        ("deferred", c.c_uint64),
-        ("mispredictions", c.c_uint64),
-        ("prediction_steps", c.c_uint64),
-        ("send_failures", c.c_uint64),
-        ("datagram_size", c.c_uint32),
-        ("reserved", c.c_uint32),
-    ]
-
-
-class snw_entity_info(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("type", c.c_uint32),
-        ("tick", c.c_uint64),
-        ("time", c.c_int64),
-        ("known_tick", c.c_uint64),
-        ("known_time", c.c_int64),
-        ("generation", c.c_uint32),
-        ("teleports", c.c_uint32),
         ("flags", c.c_uint32),
-        ("reserved", c.c_uint32),
+        ("address", c.c_char_p),
+        ("types", c.POINTER(snw_type)),
+        ("command", c.POINTER(snw_type)),
+        ("secret_key", c.POINTER(c.c_uint8)),
+        ("name", c.c_char_p),
+        ("model", c.c_void_p),
+        ("model_length", c.c_size_t),
+        ("tick_rate", c.c_double),
+        ("history", c.c_int64),
+        ("timeout", c.c_int64),
+        ("loading_timeout", c.c_int64),
+        ("command_allowance", c.c_int64),
+        ("max_rewind", c.c_int64),
+        ("seed", c.c_uint64),
+        ("type_count", c.c_uint32),
+        ("max_clients", c.c_uint32),
+        ("max_entities", c.c_uint32),
+        ("datagram_size", c.c_uint32),
+        ("rate", c.c_uint32),
+        ("packet_rate", c.c_uint32),
+        ("max_message", c.c_uint32),
+        ("threads", c.c_uint32),
+        ("reserved_slots", c.c_uint32),
+        ("max_transfer", c.c_uint32),
     ]
 
 
@@ -187,6 +144,97 @@ class snw_place(c.Structure):
     ]
 
 
+class snw_status(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("state", c.c_uint32),
+        ("tick_interval", c.c_int64),
+        ("tick", c.c_uint64),
+        ("time", c.c_int64),
+        ("complete_tick", c.c_uint64),
+        ("applied_tick", c.c_uint64),
+        ("applied_command", c.c_uint64),
+        ("next_command", c.c_uint64),
+        ("server_key", c.c_uint8 * 32),
+        ("slot", c.c_uint32),
+        ("reserved", c.c_uint32),
+    ]
+
+
+class snw_entity_info(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("type", c.c_uint32),
+        ("tick", c.c_uint64),
+        ("time", c.c_int64),
+        ("known_tick", c.c_uint64),
+        ("known_time", c.c_int64),
+        ("generation", c.c_uint32),
+        ("teleports", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("reserved", c.c_uint32),
+    ]
+
+
+class snw_smoothing(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("delay", c.c_int64),
+        ("nudge", c.c_int64),
+        ("max_extrapolation", c.c_int64),
+        ("error_time", c.c_int64),
+        ("snap_distance", c.c_double),
+        ("max_delay", c.c_int64),
+    ]
+
+
+class snw_frame(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("time", c.c_int64),
+        ("tick", c.c_uint64),
+        ("fraction", c.c_double),
+        ("delay", c.c_int64),
+        ("command_tick", c.c_uint64),
+        ("command_fraction", c.c_double),
+        ("commands_due", c.c_uint32),
+        ("reserved", c.c_uint32),
+    ]
+
+
+class snw_step(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("number", c.c_uint64),
+        ("duration", c.c_int64),
+        ("command", c.c_void_p),
+        ("count", c.c_size_t),
+        ("entities", c.POINTER(c.c_uint32)),
+        ("types", c.POINTER(c.c_uint32)),
+        ("states", c.POINTER(c.c_void_p)),
+        ("world", c.c_void_p),
+    ]
+
+
+class snw_misprediction(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("entity", c.c_uint32),
+        ("command", c.c_uint64),
+        ("predicted", c.c_double),
+        ("actual", c.c_double),
+        ("field", c.c_char * 64),
+        ("element", c.c_uint32),
+        ("reserved", c.c_uint32),
+    ]
+
+
+snw_predict_fn = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(snw_step))
+
+
 class snw_content(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
@@ -219,79 +267,13 @@ class snw_client_config(c.Structure):
     ]
 
 
-class snw_status(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("state", c.c_uint32),
-        ("tick_interval", c.c_int64),
-        ("tick", c.c_uint64),
-        ("time", c.c_int64),
-        ("complete_tick", c.c_uint64),
-        ("applied_tick", c.c_uint64),
-        ("applied_command", c.c_uint64),
-        ("next_command", c.c_uint64),
-        ("server_key", c.c_uint8 * 32),
-        ("slot", c.c_uint32),
-        ("reserved", c.c_uint32),
-    ]
-
-
-class snw_step(c.Structure):
+class snw_level(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
         ("flags", c.c_uint32),
-        ("number", c.c_uint64),
-        ("duration", c.c_int64),
-        ("command", c.c_void_p),
-        ("count", c.c_size_t),
-        ("entities", c.POINTER(c.c_uint32)),
-        ("types", c.POINTER(c.c_uint32)),
-        ("states", c.POINTER(c.c_void_p)),
-        ("world", c.c_void_p),
-    ]
-
-
-snw_predict_fn = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(snw_step))
-
-
-class snw_frame(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("flags", c.c_uint32),
-        ("time", c.c_int64),
-        ("tick", c.c_uint64),
-        ("fraction", c.c_double),
-        ("delay", c.c_int64),
-        ("command_tick", c.c_uint64),
-        ("command_fraction", c.c_double),
-        ("commands_due", c.c_uint32),
-        ("reserved", c.c_uint32),
-    ]
-
-
-class snw_smoothing(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("flags", c.c_uint32),
-        ("delay", c.c_int64),
-        ("nudge", c.c_int64),
-        ("max_extrapolation", c.c_int64),
-        ("error_time", c.c_int64),
-        ("snap_distance", c.c_double),
-        ("max_delay", c.c_int64),
-    ]
-
-
-class snw_misprediction(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("entity", c.c_uint32),
-        ("command", c.c_uint64),
-        ("predicted", c.c_double),
-        ("actual", c.c_double),
-        ("field", c.c_char * 64),
-        ("element", c.c_uint32),
-        ("reserved", c.c_uint32),
+        ("name", c.c_char_p),
+        ("contents", c.POINTER(snw_content)),
+        ("content_count", c.c_size_t),
     ]
 
 
@@ -332,16 +314,6 @@ class snw_conditions(c.Structure):
     ]
 
 
-class snw_level(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("flags", c.c_uint32),
-        ("name", c.c_char_p),
-        ("contents", c.POINTER(snw_content)),
-        ("content_count", c.c_size_t),
-    ]
-
-
 class snw_server_info(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
@@ -367,6 +339,34 @@ class snw_playback(c.Structure):
     ]
 
 
+class snw_stats(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("rate", c.c_uint32),
+        ("round_trip", c.c_int64),
+        ("jitter", c.c_int64),
+        ("delay", c.c_int64),
+        ("loss_out", c.c_float),
+        ("loss_in", c.c_float),
+        ("datagrams_sent", c.c_uint64),
+        ("datagrams_received", c.c_uint64),
+        ("datagrams_dropped", c.c_uint64),
+        ("bytes_sent", c.c_uint64),
+        ("bytes_received", c.c_uint64),
+        ("header_bytes", c.c_uint64),
+        ("message_bytes", c.c_uint64),
+        ("snapshot_bytes", c.c_uint64),
+        ("command_bytes", c.c_uint64),
+        ("snapshots", c.c_uint64),
+        ("deferred", c.c_uint64),
+        ("mispredictions", c.c_uint64),
+        ("prediction_steps", c.c_uint64),
+        ("send_failures", c.c_uint64),
+        ("datagram_size", c.c_uint32),
+        ("reserved", c.c_uint32),
+    ]
+
+
 class snw_cost(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
@@ -379,74 +379,6 @@ class snw_cost(c.Structure):
 
 
 snw_log_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_uint32, c.c_char_p)
-
-
-class snw_classic_tables(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("number_bits", c.c_uint32),
-        ("entity", c.POINTER(snw_type)),
-        ("player", c.POINTER(snw_type)),
-        ("command", c.POINTER(snw_type)),
-    ]
-
-
-class snw_classic_message(c.Structure):
-    _fields_ = [
-        ("data", c.c_void_p),
-        ("length", c.c_size_t),
-        ("bits", c.c_size_t),
-    ]
-
-
-class snw_classic_event(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("kind", c.c_uint32),
-        ("number", c.c_int32),
-        ("time", c.c_int32),
-        ("flags", c.c_uint32),
-        ("bits", c.c_uint32),
-        ("text", c.c_char_p),
-        ("player", c.c_void_p),
-        ("entities", c.c_void_p),
-        ("entity_count", c.c_size_t),
-        ("areas", c.POINTER(c.c_uint8)),
-        ("area_length", c.c_size_t),
-    ]
-
-
-class snw_classic_client_config(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("flags", c.c_uint32),
-        ("address", c.c_char_p),
-        ("userinfo", c.c_char_p),
-        ("game", c.c_char_p),
-        ("tables", c.POINTER(snw_classic_tables)),
-        ("timeout", c.c_int64),
-        ("seed", c.c_uint64),
-        ("protocol", c.c_uint32),
-        ("reserved", c.c_uint32),
-    ]
-
-
-class snw_classic_status(c.Structure):
-    _fields_ = [
-        ("size", c.c_uint32),
-        ("state", c.c_uint32),
-        ("flags", c.c_uint32),
-        ("slot", c.c_int32),
-        ("protocol", c.c_uint32),
-        ("server_time", c.c_int32),
-        ("pending_commands", c.c_uint32),
-        ("reserved", c.c_uint32),
-        ("datagrams", c.c_uint64),
-        ("bytes", c.c_uint64),
-        ("dropped", c.c_uint64),
-        ("lost", c.c_uint64),
-        ("snapshots", c.c_uint64),
-    ]
 
 
 class snw_q3_trajectory(c.Structure):
@@ -548,4 +480,72 @@ class snw_q3_command(c.Structure):
         ("forwardmove", c.c_int8),
         ("rightmove", c.c_int8),
         ("upmove", c.c_int8),
+    ]
+
+
+class snw_classic_tables(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("number_bits", c.c_uint32),
+        ("entity", c.POINTER(snw_type)),
+        ("player", c.POINTER(snw_type)),
+        ("command", c.POINTER(snw_type)),
+    ]
+
+
+class snw_classic_message(c.Structure):
+    _fields_ = [
+        ("data", c.c_void_p),
+        ("length", c.c_size_t),
+        ("bits", c.c_size_t),
+    ]
+
+
+class snw_classic_event(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("kind", c.c_uint32),
+        ("number", c.c_int32),
+        ("time", c.c_int32),
+        ("flags", c.c_uint32),
+        ("bits", c.c_uint32),
+        ("text", c.c_char_p),
+        ("player", c.c_void_p),
+        ("entities", c.c_void_p),
+        ("entity_count", c.c_size_t),
+        ("areas", c.POINTER(c.c_uint8)),
+        ("area_length", c.c_size_t),
+    ]
+
+
+class snw_classic_client_config(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("address", c.c_char_p),
+        ("userinfo", c.c_char_p),
+        ("game", c.c_char_p),
+        ("tables", c.POINTER(snw_classic_tables)),
+        ("timeout", c.c_int64),
+        ("seed", c.c_uint64),
+        ("protocol", c.c_uint32),
+        ("reserved", c.c_uint32),
+    ]
+
+
+class snw_classic_status(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("state", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("slot", c.c_int32),
+        ("protocol", c.c_uint32),
+        ("server_time", c.c_int32),
+        ("pending_commands", c.c_uint32),
+        ("reserved", c.c_uint32),
+        ("datagrams", c.c_uint64),
+        ("bytes", c.c_uint64),
+        ("dropped", c.c_uint64),
+        ("lost", c.c_uint64),
+        ("snapshots", c.c_uint64),
     ]

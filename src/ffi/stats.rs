@@ -1,0 +1,115 @@
+//! Statistics.
+
+use super::boundary::{Growable, Output, growable};
+use super::endpoints::{snw_client, snw_client_id, snw_server};
+use super::handle::call;
+use crate::{ClientId, Stats};
+
+/// The statistics of one connection. Counts run from its start; bytes leave out IP and UDP headers.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_stats {
+    pub size: u32,
+    /// The bytes a second now allowed to the peer.
+    pub rate: u32,
+    /// The smoothed round-trip time.
+    pub round_trip: i64,
+    /// The mean deviation of the round trip.
+    pub jitter: i64,
+    /// Client: how far the last frame trailed the snapshots' usual arrival.
+    pub delay: i64,
+    /// The recent share of datagrams lost on the way to the peer.
+    pub loss_out: f32,
+    /// The recent share of datagrams lost on the way from the peer.
+    pub loss_in: f32,
+    pub datagrams_sent: u64,
+    pub datagrams_received: u64,
+    /// Dropped by the whole server or client as malformed, forged, repeated or too late.
+    pub datagrams_dropped: u64,
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+    /// Of the bytes sent: fixed headers and tags.
+    pub header_bytes: u64,
+    /// Of the bytes sent: messages of every kind, the library's own included.
+    pub message_bytes: u64,
+    /// Bytes of snapshots sent by the server, or accepted by the client.
+    pub snapshot_bytes: u64,
+    /// Bytes of commands sent by the client, or accepted by the server.
+    pub command_bytes: u64,
+    /// Ticks sent by the server, or received at least in part by the client.
+    pub snapshots: u64,
+    /// Server: records deferred by the bandwidth limit, once for each tick.
+    pub deferred: u64,
+    /// Client: times that the server's state differed from what was predicted.
+    pub mispredictions: u64,
+    /// Client: calls of the prediction hook, replays included.
+    pub prediction_steps: u64,
+    /// Datagrams that the system refused to send, for the whole server or client. The log names the causes.
+    pub send_failures: u64,
+    /// The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
+    pub datagram_size: u32,
+    pub reserved: u32,
+}
+
+growable!(snw_stats = 160);
+
+impl From<Stats> for snw_stats {
+    fn from(stats: Stats) -> Self {
+        macro_rules! copy {
+            ($($member:ident),+) => { Self { $($member: stats.$member,)+ ..Self::zeroed() } };
+        }
+        copy!(
+            rate,
+            round_trip,
+            jitter,
+            delay,
+            loss_out,
+            loss_in,
+            datagrams_sent,
+            datagrams_received,
+            datagrams_dropped,
+            bytes_sent,
+            bytes_received,
+            header_bytes,
+            message_bytes,
+            snapshot_bytes,
+            command_bytes,
+            snapshots,
+            deferred,
+            mispredictions,
+            prediction_steps,
+            send_failures,
+            datagram_size
+        )
+    }
+}
+
+/// Gives the statistics of one client's connection. With client 0, only `datagrams_dropped` and
+/// `send_failures`. Errors: NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_stats(
+    server: *mut snw_server,
+    client: snw_client_id,
+    stats: *mut snw_stats,
+) -> i32 {
+    // SAFETY: unless null, `server` is a live handle; `stats` is writable for its `size`.
+    unsafe {
+        call(server, |server| {
+            let whole = crate::Stats {
+                datagrams_dropped: server.datagrams_dropped(),
+                send_failures: server.send_failures(),
+                ..Default::default()
+            };
+            Output::new(stats)?
+                .write(if client == 0 { whole } else { server.stats(ClientId(client))? }.into());
+            Ok(())
+        })
+    }
+}
+
+/// Gives the statistics of the client's connection.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_client_stats(client: *mut snw_client, stats: *mut snw_stats) -> i32 {
+    // SAFETY: unless null, `client` is a live handle; `stats` is writable for its `size`.
+    unsafe { call(client, |client| Output::new(stats).map(|stats| stats.write(client.stats().into()))) }
+}

@@ -3,8 +3,8 @@
 use crate::error::{Result, ensure};
 use crate::link::{DATAGRAM_SIZES, MAX_TRANSFER, RATES, ServerKey, check_name};
 use crate::protocol::sampling::blend_window;
-use crate::protocol::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, SessionSettings};
-use crate::schema::Type;
+use crate::protocol::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, Protocol, SessionSettings};
+use crate::schema::{Schema, Type};
 use crate::settings::{
     DEFAULT_PACKET_RATE, DEFAULT_RATE, DEFAULT_TIMEOUT, PACKET_RATES, TIMEOUTS, check_range,
 };
@@ -24,9 +24,9 @@ pub struct ServerConfig {
     pub tick_rate: f64,
     /// 1 to 16,384.
     pub max_clients: u32,
-    /// Entity slots, 1 to 4,194,304.
+    /// Entity numbers, 1 to 4,194,304.
     pub max_entities: u32,
-    /// How long replaced versions are kept, as baselines and for rewinding; held to 4 to 512 ticks.
+    /// How long replaced versions are kept, as baselines and for rewinding; clamped to 4 to 512 ticks.
     pub history: Micros,
     /// The largest datagram, 512 to 1,472 bytes.
     pub datagram_size: u32,
@@ -38,7 +38,7 @@ pub struct ServerConfig {
     pub max_message: u32,
     /// The silence after which a playing client is dropped, 0.5 s to 30 minutes.
     pub timeout: Micros,
-    /// The same for a client that is loading, or whose join awaits a decision.
+    /// The silence after which a client is dropped while it loads or its join awaits a decision.
     pub loading_timeout: Micros,
     /// Holds each command until the tick that it is for, for fixed-step engines.
     pub hold_commands: bool,
@@ -111,6 +111,14 @@ impl Default for ServerConfig {
 }
 
 impl ServerConfig {
+    /// Checks every setting and type, and derives the protocol from them.
+    pub(super) fn protocol(&self) -> Result<Protocol> {
+        let rules = self.rules()?;
+        let protocol = Protocol::new(Schema::new(&self.types, self.command.as_ref())?, rules);
+        protocol.check_fit(self.datagram_size as usize)?;
+        Ok(protocol)
+    }
+
     /// Checks every setting, and derives those that clients are told.
     pub(crate) fn rules(&self) -> Result<SessionSettings> {
         check_range("tick_rate", self.tick_rate, 1.0..=1000.0)?;

@@ -76,7 +76,8 @@ impl Clusters {
     }
 
     pub fn set_door(&mut self, a: u32, b: u32, open: bool) -> Result<()> {
-        let (door, count) = ((a.min(b), a.max(b)), self.regions.len());
+        let door = (a.min(b), a.max(b));
+        let count = self.regions.len();
         ensure!((door.1 as usize) < count, Argument, "there is no area {}; the map has {count}", door.1);
         if self.open_doors.contains(&door) != open {
             self.open_doors.retain(|&held| held != door);
@@ -88,7 +89,9 @@ impl Clusters {
 
     fn join_regions(&mut self) {
         let regions = &mut self.regions;
-        regions.iter_mut().zip(0..).for_each(|(region, area)| *region = area);
+        for (region, area) in regions.iter_mut().zip(0..) {
+            *region = area;
+        }
         for &(a, b) in &self.open_doors {
             let [a, b] = [a, b].map(|mut area| {
                 while regions[area as usize] != area {
@@ -100,7 +103,9 @@ impl Clusters {
             regions[a.max(b) as usize] = a.min(b);
         }
         // Each area points lower, so one rising pass reaches the roots.
-        (0..regions.len()).for_each(|area| regions[area] = regions[regions[area] as usize]);
+        for area in 0..regions.len() {
+            regions[area] = regions[regions[area] as usize];
+        }
     }
 
     /// Whether any of `areas` can be reached from `from`. With no areas to go by, it can.
@@ -137,7 +142,9 @@ impl Clusters {
         for &cluster in from.iter().filter(|&&cluster| (cluster as usize) < self.members.len()) {
             match self.rows.get(cluster as usize * self.words..) {
                 Some(row) if !self.rows.is_empty() => {
-                    seen.iter_mut().zip(row).for_each(|(seen, row)| *seen |= row)
+                    for (seen, row) in seen.iter_mut().zip(row) {
+                        *seen |= row;
+                    }
                 }
                 _ => seen.fill(u64::MAX),
             }
@@ -149,7 +156,9 @@ impl Clusters {
     pub fn for_each_member(&self, seen: &[u64], mut each: impl FnMut(u32)) {
         for (index, (seen, occupied)) in seen.iter().zip(&self.occupied).enumerate() {
             for bit in set_bits(seen & occupied) {
-                self.members[64 * index + bit].iter().for_each(|&entity| each(entity));
+                for &entity in &self.members[64 * index + bit] {
+                    each(entity);
+                }
             }
         }
     }

@@ -16,7 +16,7 @@ pub fn distance_squared(a: Position, b: Position) -> f32 {
 }
 
 #[derive(Clone, Copy)]
-struct Spot {
+struct GridEntry {
     position: Position,
     /// Its index within its cell.
     index: u32,
@@ -24,7 +24,7 @@ struct Spot {
 
 #[derive(Default)]
 pub struct SpatialGrid {
-    spots: Vec<Option<Spot>>,
+    entries: Vec<Option<GridEntry>>,
     /// Cells per unit; zero until a radius asks for a grid.
     density: f32,
     cells: IntegerMap<u64, Vec<(Position, u32)>>,
@@ -50,63 +50,65 @@ impl SpatialGrid {
 
     #[inline]
     pub fn position(&self, entity: u32) -> Option<Position> {
-        self.spots.get(entity as usize)?.map(|spot| spot.position)
+        self.entries.get(entity as usize)?.map(|entry| entry.position)
     }
 
     /// Rebuilds with larger cells if `radius` would span too many.
-    pub fn suit(&mut self, radius: f32) {
+    pub fn fit_radius(&mut self, radius: f32) {
         if radius > 0.0 && (self.density == 0.0 || radius * self.density > 1.5 * CELLS_PER_RADIUS) {
-            (self.density, self.bounds) = ((CELLS_PER_RADIUS / radius).min(f32::MAX), None);
+            self.density = (CELLS_PER_RADIUS / radius).min(f32::MAX);
+            self.bounds = None;
             self.cells.clear();
-            for entity in 0..self.spots.len() {
-                let position = self.spots[entity].take().map(|spot| spot.position);
+            for entity in 0..self.entries.len() {
+                let position = self.entries[entity].take().map(|entry| entry.position);
                 self.set(entity as u32, position);
             }
         }
     }
 
     pub fn set(&mut self, entity: u32, position: Option<Position>) {
-        if self.spots.len() <= entity as usize {
-            self.spots.resize(entity as usize + 1, None);
+        if self.entries.len() <= entity as usize {
+            self.entries.resize(entity as usize + 1, None);
         }
-        let old = self.spots[entity as usize].take();
+        let old = self.entries[entity as usize].take();
         if self.density == 0.0 {
-            self.spots[entity as usize] = position.map(|position| Spot { position, index: 0 });
+            self.entries[entity as usize] = position.map(|position| GridEntry { position, index: 0 });
             return;
         }
         let new = position.map(|position| (position, self.cell(position)));
-        if let Some(Spot { position, index }) = old {
+        if let Some(GridEntry { position, index }) = old {
             let cell = self.cell(position);
-            let members = self.cells.get_mut(&key(cell)).expect("a spot is in its cell");
+            let members = self.cells.get_mut(&key(cell)).expect("an entry is in its cell");
             if let Some((position, _)) = new.filter(|(_, to)| *to == cell) {
                 members[index as usize].0 = position;
-                self.spots[entity as usize] = Some(Spot { position, index });
+                self.entries[entity as usize] = Some(GridEntry { position, index });
                 return;
             }
             members.swap_remove(index as usize);
             if let Some(&(position, moved)) = members.get(index as usize) {
-                self.spots[moved as usize] = Some(Spot { position, index });
+                self.entries[moved as usize] = Some(GridEntry { position, index });
             } else if members.is_empty() {
                 self.spare.extend(self.cells.remove(&key(cell)));
             }
         }
         if let Some((position, cell)) = new {
             let members = self.cells.entry(key(cell)).or_insert_with(|| self.spare.pop().unwrap_or_default());
-            self.spots[entity as usize] = Some(Spot { position, index: members.len() as u32 });
+            self.entries[entity as usize] = Some(GridEntry { position, index: members.len() as u32 });
             members.push((position, entity));
             let [low, high] = self.bounds.get_or_insert([cell; 2]);
-            (0..3).for_each(|axis| {
-                (low[axis], high[axis]) = (low[axis].min(cell[axis]), high[axis].max(cell[axis]))
-            });
+            for axis in 0..3 {
+                low[axis] = low[axis].min(cell[axis]);
+                high[axis] = high[axis].max(cell[axis]);
+            }
         }
     }
 
-    /// Calls `each` with every entity within `radius`, which the grid suits, and its squared distance.
+    /// Calls `each` with every entity within `radius`, which the grid fits, and its squared distance.
     #[inline(always)]
     pub fn for_each_within(&self, centre: Position, radius: f32, mut each: impl FnMut(u32, f32)) {
         let Some([low, high]) = self.bounds else { return };
-        let (from, to) =
-            (self.cell(centre.map(|value| value - radius)), self.cell(centre.map(|value| value + radius)));
+        let from = self.cell(centre.map(|value| value - radius));
+        let to = self.cell(centre.map(|value| value + radius));
         let span = |axis: usize| from[axis].max(low[axis])..to[axis].min(high[axis]) + 1;
         for x in span(0) {
             for y in span(1) {

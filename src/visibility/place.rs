@@ -67,7 +67,7 @@ impl Viewpoint<'_> {
 
 /// A [`Viewpoint`] that owns its clusters.
 #[derive(Clone, Default)]
-pub struct Eye {
+pub struct OwnedViewpoint {
     pub position: Option<Position>,
     pub radius: f32,
     pub outer_radius: f32,
@@ -75,11 +75,13 @@ pub struct Eye {
     pub area: u32,
 }
 
-impl Eye {
+impl OwnedViewpoint {
     pub fn set(&mut self, viewpoint: &Viewpoint<'_>) {
         let outer_radius = if viewpoint.radius > 0.0 { viewpoint.radius + viewpoint.hysteresis } else { 0.0 };
-        (self.position, self.radius, self.outer_radius, self.area) =
-            (viewpoint.position, viewpoint.radius, outer_radius, viewpoint.area);
+        self.position = viewpoint.position;
+        self.radius = viewpoint.radius;
+        self.outer_radius = outer_radius;
+        self.area = viewpoint.area;
         viewpoint.clusters.clone_into(&mut self.clusters);
     }
 }

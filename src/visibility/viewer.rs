@@ -1,8 +1,8 @@
 //! What the engine has said about one client's view.
 
-use super::VisibleBits;
 use super::grid::{Position, distance_squared};
-use super::place::{Eye, Viewpoint};
+use super::place::{OwnedViewpoint, Viewpoint};
+use super::query::VisibleBits;
 use crate::entity_set::words_of;
 
 /// How one client sees one entity.
@@ -20,18 +20,18 @@ pub enum View {
     Private = 3,
 }
 
-/// An exception for one client and one occupant of an entity number.
+/// An override for one client and one occupant of an entity number.
 #[derive(Clone, Copy)]
-pub struct Exception {
+pub struct ViewOverride {
     pub entity: u32,
-    /// Tells the occupant from later ones, for which the exception has lapsed.
+    /// Tells the occupant from later ones, for which the override has lapsed.
     pub occupant: u32,
     pub view: View,
     pub controlled: bool,
     pub priority: f32,
 }
 
-impl Exception {
+impl ViewOverride {
     #[inline]
     pub fn effective_view(&self) -> View {
         if self.controlled { View::Private } else { self.view }
@@ -42,59 +42,66 @@ impl Exception {
     }
 }
 
+/// Which of the 64 entities from `64 * word` on the engine has listed.
+#[derive(Clone, Copy)]
+pub struct ListedBits {
+    pub word: u32,
+    pub bits: u64,
+}
+
 #[derive(Default)]
 pub struct Viewer {
     /// In entity order.
-    pub(super) exceptions: Vec<Exception>,
-    /// The engine's own answer, as the index and bits of each 64 entities that have any.
-    pub(super) listed: Vec<(u32, u64)>,
+    pub(super) overrides: Vec<ViewOverride>,
+    /// The engine's own answer, in entity order, without the empty words.
+    pub(super) listed: Vec<ListedBits>,
     pub(super) has_list: bool,
-    /// The first `eye_count` are in use; the rest keep their memory.
-    eyes: Vec<Eye>,
-    eye_count: usize,
+    /// The first `viewpoint_count` are in use; the rest keep their memory.
+    viewpoints: Vec<OwnedViewpoint>,
+    viewpoint_count: usize,
     /// What it saw at its last snapshot.
     pub(super) seen: Vec<VisibleBits>,
 }
 
 impl Viewer {
-    /// Changes the exception for the present occupant of an entity number.
-    pub fn except(&mut self, entity: u32, occupant: u32, change: impl FnOnce(&mut Exception)) {
-        let blank = Exception { entity, occupant, view: View::Rules, controlled: false, priority: 1.0 };
-        let index = self
-            .exceptions
-            .binary_search_by_key(&entity, |exception| exception.entity)
-            .unwrap_or_else(|index| {
-                self.exceptions.insert(index, blank);
+    /// Changes the override for the present occupant of an entity number.
+    pub fn change_override(&mut self, entity: u32, occupant: u32, change: impl FnOnce(&mut ViewOverride)) {
+        let blank = ViewOverride { entity, occupant, view: View::Rules, controlled: false, priority: 1.0 };
+        let index =
+            self.overrides.binary_search_by_key(&entity, |entry| entry.entity).unwrap_or_else(|index| {
+                self.overrides.insert(index, blank);
                 index
             });
-        let exception = &mut self.exceptions[index];
-        if exception.occupant != occupant {
-            *exception = blank;
+        let entry = &mut self.overrides[index];
+        if entry.occupant != occupant {
+            *entry = blank;
         }
-        change(exception);
+        change(entry);
     }
 
-    pub fn exception(&self, entity: u32, occupant: u32) -> Option<&Exception> {
-        let index = self.exceptions.binary_search_by_key(&entity, |exception| exception.entity).ok()?;
-        Some(&self.exceptions[index]).filter(|exception| exception.occupant == occupant)
+    pub fn override_of(&self, entity: u32, occupant: u32) -> Option<&ViewOverride> {
+        let index = self.overrides.binary_search_by_key(&entity, |entry| entry.entity).ok()?;
+        Some(&self.overrides[index]).filter(|entry| entry.occupant == occupant)
     }
 
     #[inline]
-    pub(super) fn eyes(&self) -> &[Eye] {
-        &self.eyes[..self.eye_count]
+    pub(super) fn viewpoints(&self) -> &[OwnedViewpoint] {
+        &self.viewpoints[..self.viewpoint_count]
     }
 
-    pub(super) fn set_eyes(&mut self, viewpoints: &[Viewpoint<'_>]) {
-        self.eye_count = viewpoints.len();
-        self.eyes.resize_with(self.eyes.len().max(self.eye_count), Eye::default);
-        self.eyes.iter_mut().zip(viewpoints).for_each(|(eye, viewpoint)| eye.set(viewpoint));
+    pub(super) fn set_viewpoints(&mut self, viewpoints: &[Viewpoint<'_>]) {
+        self.viewpoint_count = viewpoints.len();
+        self.viewpoints.resize_with(self.viewpoints.len().max(self.viewpoint_count), OwnedViewpoint::default);
+        for (owned, viewpoint) in self.viewpoints.iter_mut().zip(viewpoints) {
+            owned.set(viewpoint);
+        }
     }
 
     /// How far the nearest viewpoint is, if any has a position.
     pub fn distance_to(&self, position: Position) -> Option<f32> {
-        self.eyes()
+        self.viewpoints()
             .iter()
-            .filter_map(|eye| Some(distance_squared(eye.position?, position)))
+            .filter_map(|viewpoint| Some(distance_squared(viewpoint.position?, position)))
             .reduce(f32::min)
             .map(f32::sqrt)
     }
@@ -108,8 +115,8 @@ impl Viewer {
     pub(super) fn listed_word(&self, word: u32) -> u64 {
         let find = || {
             self.listed
-                .binary_search_by_key(&word, |&(index, _)| index)
-                .map_or(0, |index| self.listed[index].1)
+                .binary_search_by_key(&word, |listed| listed.word)
+                .map_or(0, |index| self.listed[index].bits)
         };
         if self.has_list { find() } else { u64::MAX }
     }
@@ -120,7 +127,7 @@ impl Viewer {
         self.listed.clear();
         for (index, word) in words_of(bits.unwrap_or_default()).enumerate() {
             if word != 0 {
-                self.listed.push((index as u32, word));
+                self.listed.push(ListedBits { word: index as u32, bits: word });
             }
         }
     }
@@ -128,11 +135,15 @@ impl Viewer {
     /// Takes the engine's answer as a list in any order.
     pub fn set_list(&mut self, entities: &[u32]) {
         self.set_bits(Some(&[]));
-        self.listed.extend(entities.iter().map(|entity| (entity / 64, 1 << (entity % 64))));
-        self.listed.sort_unstable_by_key(|&(word, _)| word);
+        self.listed
+            .extend(entities.iter().map(|entity| ListedBits { word: entity / 64, bits: 1 << (entity % 64) }));
+        self.listed.sort_unstable_by_key(|listed| listed.word);
         self.listed.dedup_by(|next, kept| {
-            kept.1 |= if next.0 == kept.0 { next.1 } else { 0 };
-            next.0 == kept.0
+            let same_word = next.word == kept.word;
+            if same_word {
+                kept.bits |= next.bits;
+            }
+            same_word
         });
     }
 }

@@ -1,0 +1,476 @@
+//! The live entities: their states, controllers, groups and places.
+
+use super::rewind::{Rewound, rewind};
+use super::versions::VersionStore;
+use crate::delta::StateRef;
+use crate::entity_set::IntegerMap;
+use crate::error::{Result, ensure, error};
+use crate::protocol::header::Controlled;
+use crate::protocol::timeline::TickTime;
+use crate::protocol::{MAX_CONTROLLED, Protocol};
+use crate::schema::Binding;
+use crate::server::client_id::ClientId;
+use crate::settings::check_range;
+use crate::time::Micros;
+use crate::visibility::{Map, Place, Position, Scene, Viewer, Viewpoint, check_position};
+
+/// What the engine has said of an entity beside its state.
+#[derive(Clone, Copy)]
+pub struct EntityAttributes {
+    pub controller: Option<ClientId>,
+    /// Zero for none.
+    pub group: u32,
+    pub priority: f32,
+}
+
+const DEFAULT_ATTRIBUTES: EntityAttributes = EntityAttributes { controller: None, group: 0, priority: 1.0 };
+
+/// The entities of a bulk call.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Slots<'a> {
+    /// Consecutive entity numbers from this one on, and how many.
+    Range(u32, usize),
+    /// These entities.
+    List(&'a [u32]),
+}
+
+impl Slots<'_> {
+    pub(crate) fn len(&self) -> usize {
+        match *self {
+            Self::Range(_, count) => count,
+            Self::List(entities) => entities.len(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> u32 {
+        match *self {
+            Self::Range(first, _) => {
+                u32::try_from(index).map_or(u32::MAX, |index| first.saturating_add(index))
+            }
+            Self::List(entities) => entities[index],
+        }
+    }
+}
+
+/// Whom the visibility rules may show an entity to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Audience<'a> {
+    /// All but these; at first, all.
+    Except(&'a [ClientId]),
+    /// These and no others.
+    Only(&'a [ClientId]),
+}
+
+/// The clients' side of who controls what, which the entities keep in step with their own.
+pub trait Controllers {
+    /// What a client controls; an error if there is no such client.
+    fn controlled_by(&self, client: ClientId) -> Result<&Controlled>;
+
+    /// Gives a client an entity, or takes it away. Does nothing if there is no such client.
+    fn set_control(&mut self, client: ClientId, entity: u32, occupant: u32, controls: bool);
+}
+
+/// Every entity's states, attributes and place, which are made and destroyed together.
+pub struct EntityRegistry {
+    store: VersionStore,
+    scene: Scene,
+    attributes: Vec<EntityAttributes>,
+    /// The members of each group.
+    groups: IntegerMap<u32, Vec<u32>>,
+    bindings: Vec<Binding>,
+    /// The states of a bulk call, until all are known to be valid.
+    converted: Vec<(u32, StateRef)>,
+    max_entities: u32,
+    datagram_size: usize,
+}
+
+impl EntityRegistry {
+    pub fn new(protocol: &Protocol, datagram_size: usize) -> Result<Self> {
+        let bindings = protocol.schema.entities.iter().map(|layout| Binding::new(&layout.declared, layout));
+        Ok(Self {
+            store: VersionStore::default(),
+            scene: Scene::default(),
+            attributes: Vec::new(),
+            groups: IntegerMap::default(),
+            bindings: bindings.collect::<Result<_>>()?,
+            converted: Vec::new(),
+            max_entities: protocol.rules.max_entities,
+            datagram_size,
+        })
+    }
+
+    #[inline]
+    pub fn store(&self) -> &VersionStore {
+        &self.store
+    }
+
+    #[inline]
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    #[inline]
+    pub fn attributes(&self, entity: u32) -> &EntityAttributes {
+        &self.attributes[entity as usize]
+    }
+
+    /// Turns what was staged into versions.
+    #[inline(always)]
+    pub(super) fn commit(&mut self, protocol: &Protocol, at: TickTime) {
+        self.store.commit(protocol, at);
+    }
+
+    /// Destroys every entity, and the map.
+    pub(super) fn clear(&mut self, controllers: &mut impl Controllers) -> Result<()> {
+        self.scene.set_map(&Map::default())?;
+        for entity in 0..self.attributes.len() as u32 {
+            if self.store.type_of(entity).is_some() {
+                self.destroy(entity, controllers);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn rewind(
+        &self,
+        protocol: &Protocol,
+        entity: u32,
+        time: Micros,
+        state: Option<&mut [u8]>,
+    ) -> Result<Rewound> {
+        rewind(protocol, &self.store, &self.bindings, entity, time, state)
+    }
+
+    /// The size of an entity type's struct.
+    #[inline]
+    pub fn state_size(&self, type_index: usize) -> Result<usize> {
+        let count = self.bindings.len();
+        let binding = self.bindings.get(type_index);
+        binding
+            .map(|binding| binding.size)
+            .ok_or_else(|| error!(Argument, "there is no type {type_index}; the server has {count}"))
+    }
+
+    #[inline]
+    pub fn check_entity(&self, entity: u32) -> Result<()> {
+        let limit = self.max_entities;
+        ensure!(entity < limit, Limit, "entity {entity} is beyond max_entities ({limit})");
+        Ok(())
+    }
+
+    /// The type of a live entity.
+    #[inline]
+    pub fn type_of(&self, entity: u32) -> Result<usize> {
+        self.store.type_of(entity).ok_or_else(|| error!(NotFound, "there is no entity {entity}"))
+    }
+
+    /// Sets many entities from structs that lie `stride` bytes apart. If any is refused, none is set.
+    #[inline]
+    pub(super) fn set_many(
+        &mut self,
+        protocol: &Protocol,
+        entities: Slots<'_>,
+        type_index: usize,
+        states: &[u8],
+        stride: usize,
+        controllers: &mut impl Controllers,
+    ) -> Result<()> {
+        let size = self.state_size(type_index)?;
+        let Some(last) = entities.len().checked_sub(1) else { return Ok(()) };
+        let needed = last.checked_mul(stride).and_then(|start| start.checked_add(size));
+        ensure!(
+            needed.is_some_and(|needed| needed <= states.len()),
+            Argument,
+            "the states are shorter than count and stride say"
+        );
+        let cpu = protocol.cpu;
+        let mut converted = std::mem::take(&mut self.converted);
+        let result = cpu.tuned(
+            #[inline(always)]
+            || {
+                let words = protocol.schema.entities[type_index].words();
+                let mut rising_from = Some(0);
+                for index in 0..=last {
+                    let entity = entities.get(index);
+                    self.check_entity(entity)?;
+                    let store = &mut self.store;
+                    let state = store
+                        .convert(&self.bindings[type_index], words, &states[index * stride..][..size])
+                        .map_err(|error| error.within(format_args!("entity {entity}")))?;
+                    // Out of order, an entity may be named twice, and then the later state must win.
+                    rising_from = rising_from.filter(|&from| entity >= from).map(|_| entity + 1);
+                    if rising_from.is_some() && store.holds(entity, type_index, state) {
+                        store.pool.release(state);
+                    } else {
+                        converted.push((entity, state));
+                    }
+                }
+                Ok(())
+            },
+        );
+        for (entity, state) in converted.drain(..) {
+            if result.is_err() {
+                self.store.pool.release(state);
+                continue;
+            }
+            if self.store.type_of(entity) != Some(type_index) {
+                self.spawn(entity, controllers);
+            }
+            self.store.stage(entity, type_index, state);
+        }
+        self.converted = converted;
+        result
+    }
+
+    fn spawn(&mut self, entity: u32, controllers: &mut impl Controllers) {
+        if self.store.type_of(entity).is_some() {
+            self.destroy(entity, controllers);
+        }
+        if self.attributes.len() <= entity as usize {
+            self.attributes.resize(entity as usize + 1, DEFAULT_ATTRIBUTES);
+        }
+        self.scene.add(entity);
+    }
+
+    /// Destroys an entity at the next commit, with all that was said of it. Its number is free at once.
+    pub fn remove(&mut self, entity: u32, controllers: &mut impl Controllers) -> Result<()> {
+        self.type_of(entity).map(|_| self.destroy(entity, controllers))
+    }
+
+    fn destroy(&mut self, entity: u32, controllers: &mut impl Controllers) {
+        self.assign_controller(entity, None, controllers);
+        self.assign_group(entity, 0);
+        self.attributes[entity as usize] = DEFAULT_ATTRIBUTES;
+        self.scene.remove(entity);
+        self.store.remove(entity);
+    }
+
+    /// Says that an entity jumps in this tick, so that nothing blends between its old and new states.
+    pub fn teleport(&mut self, entity: u32) -> Result<()> {
+        self.type_of(entity)?;
+        let staged = self.store.touch(entity);
+        staged.teleports = staged.teleports.wrapping_add(1);
+        Ok(())
+    }
+
+    /// Marks a controlled entity with how late to show it, in milliseconds.
+    #[inline]
+    pub fn set_lag(&mut self, entity: u32, lag: i8) {
+        let store = &mut self.store;
+        let Some(type_index) = store.type_of(entity) else { return };
+        let states = [store.latest(entity), store.committed(entity)];
+        let moves =
+            states.into_iter().flatten().any(|words| self.bindings[type_index].blender.is_moving(words));
+        // At rest it only falls, so that it soon costs no more updates.
+        store.set_lag(entity, if moves { lag } else { lag.min(store.staged[entity as usize].lag) });
+    }
+
+    /// A group, and what a client controls, must show each tick's state.
+    fn update_exemption(&mut self, entity: u32) {
+        let attributes = &self.attributes[entity as usize];
+        self.store.set_exempt(entity, attributes.controller.is_some() || attributes.group != 0);
+    }
+
+    /// Gives an entity to a client, who sees it privately and predicts it; or to nobody.
+    ///
+    /// All that a client controls, with their groups, must fit one datagram.
+    pub(super) fn set_controller(
+        &mut self,
+        protocol: &Protocol,
+        entity: u32,
+        client: Option<ClientId>,
+        controllers: &mut impl Controllers,
+    ) -> Result<()> {
+        self.type_of(entity)?;
+        if let Some(client) = client {
+            let held = controllers.controlled_by(client)?;
+            let has_room = held.entities().len() < MAX_CONTROLLED || held.entities().contains(&entity);
+            ensure!(has_room, Limit, "a client controls at most {MAX_CONTROLLED} entities");
+        }
+        let before = self.assign_controller(entity, client, controllers);
+        self.check_unit(protocol, entity, controllers)
+            .inspect_err(|_| _ = self.assign_controller(entity, before, controllers))
+    }
+
+    pub fn assign_controller(
+        &mut self,
+        entity: u32,
+        client: Option<ClientId>,
+        controllers: &mut impl Controllers,
+    ) -> Option<ClientId> {
+        let before = std::mem::replace(&mut self.attributes[entity as usize].controller, client);
+        if before != client {
+            self.store.set_lag(entity, 0);
+            self.update_exemption(entity);
+        }
+        for (client, controls) in [(before, false), (client, true)] {
+            if let Some(client) = client {
+                controllers.set_control(client, entity, self.scene.occupant(entity), controls);
+            }
+        }
+        before
+    }
+
+    /// Puts an entity in a group whose members always share a datagram; group 0 is none.
+    pub(super) fn set_group(
+        &mut self,
+        protocol: &Protocol,
+        entity: u32,
+        group: u32,
+        controllers: &impl Controllers,
+    ) -> Result<()> {
+        self.type_of(entity)?;
+        let before = self.assign_group(entity, group);
+        self.check_unit(protocol, entity, controllers).inspect_err(|_| _ = self.assign_group(entity, before))
+    }
+
+    fn assign_group(&mut self, entity: u32, group: u32) -> u32 {
+        let before = std::mem::replace(&mut self.attributes[entity as usize].group, group);
+        if before != group {
+            self.update_exemption(entity);
+        }
+        if let Some(members) = self.groups.get_mut(&before) {
+            members.retain(|&member| member != entity);
+            if members.is_empty() {
+                self.groups.remove(&before);
+            }
+        }
+        if group != 0 {
+            self.groups.entry(group).or_default().push(entity);
+        }
+        before
+    }
+
+    /// An entity with its group.
+    fn with_group<'a>(&'a self, entity: &'a u32) -> &'a [u32] {
+        self.groups
+            .get(&self.attributes[*entity as usize].group)
+            .map_or(std::slice::from_ref(entity), Vec::as_slice)
+    }
+
+    /// Checks that all that must share a datagram with this entity can.
+    fn check_unit(&self, protocol: &Protocol, entity: u32, controllers: &impl Controllers) -> Result<()> {
+        let layouts = &protocol.schema.entities;
+        let bits = |entity: &u32| {
+            self.store.type_of(*entity).map_or(0, |index| Protocol::worst_record_bits(&layouts[index]))
+        };
+        let check = |what: &str, bits: usize, controlled: usize| {
+            let room = Protocol::record_room(self.datagram_size, controlled);
+            ensure!(
+                bits <= room,
+                Limit,
+                "with entity {entity}, {what} may take {} bytes; a datagram has room for {}",
+                bits.div_ceil(8),
+                room / 8
+            );
+            Ok(())
+        };
+        check("the group", self.with_group(&entity).iter().map(bits).sum(), 1)?;
+        for client in
+            self.with_group(&entity).iter().filter_map(|&member| self.attributes[member as usize].controller)
+        {
+            let controlled = controllers.controlled_by(client)?.entities();
+            let counted_already = |index: usize| {
+                controlled[..index]
+                    .iter()
+                    .any(|earlier| self.with_group(earlier).contains(&controlled[index]))
+            };
+            let members = (0..controlled.len())
+                .filter(|&index| !counted_already(index))
+                .flat_map(|index| self.with_group(&controlled[index]));
+            check("what the client controls", members.map(bits).sum(), controlled.len())?;
+        }
+        Ok(())
+    }
+
+    /// Rounds a struct as the wire would, so that the server steps from the values that clients predict from.
+    pub(super) fn quantize(
+        &mut self,
+        protocol: &Protocol,
+        type_index: usize,
+        state: &mut [u8],
+    ) -> Result<()> {
+        self.state_size(type_index)?;
+        let binding = &self.bindings[type_index];
+        let store = &mut self.store;
+        binding.check_size(state.len())?;
+        let converted = store.convert(binding, protocol.schema.entities[type_index].words(), state)?;
+        binding.scatter(store.pool.get(converted), state);
+        store.pool.release(converted);
+        Ok(())
+    }
+
+    /// Replaces the map, with every door closed. Entities and viewpoints keep their cluster and area numbers.
+    pub fn set_map(&mut self, map: &Map<'_>) -> Result<()> {
+        self.scene.set_map(map)
+    }
+
+    /// Opens or closes the door between two areas.
+    pub fn set_door(&mut self, area: u32, other_area: u32, open: bool) -> Result<()> {
+        self.scene.set_door(area, other_area, open)
+    }
+
+    /// Says where an entity is. An entity with no place is seen from anywhere.
+    pub fn set_place(&mut self, entity: u32, place: &Place<'_>) -> Result<()> {
+        self.type_of(entity)?;
+        self.scene.set_place(entity, place).map_err(|error| error.within(format_args!("entity {entity}")))
+    }
+
+    /// Changes only the positions of many entities; `position` gives each by its index. If one is refused, none is set.
+    pub fn set_positions(&mut self, entities: Slots<'_>, position: impl Fn(usize) -> Position) -> Result<()> {
+        for index in 0..entities.len() {
+            self.type_of(entities.get(index))?;
+            check_position(position(index))?;
+        }
+        for index in 0..entities.len() {
+            self.scene.set_position(entities.get(index), Some(position(index)));
+        }
+        Ok(())
+    }
+
+    pub fn set_viewpoints(&mut self, viewer: &mut Viewer, viewpoints: &[Viewpoint<'_>]) -> Result<()> {
+        self.scene.set_viewpoints(viewer, viewpoints)
+    }
+
+    /// Limits whom the rules may show an entity to.
+    pub fn set_audience(
+        &mut self,
+        entity: u32,
+        audience: Audience<'_>,
+        controllers: &impl Controllers,
+    ) -> Result<()> {
+        self.type_of(entity)?;
+        let (Audience::Except(clients) | Audience::Only(clients)) = audience;
+        for &client in clients {
+            // Refuses a client that does not exist.
+            controllers.controlled_by(client)?;
+        }
+        self.scene.set_audience(
+            entity,
+            clients.iter().map(|client| client.0),
+            matches!(audience, Audience::Except(_)),
+        );
+        Ok(())
+    }
+
+    /// Weights an entity for all clients, or for the one whose viewer was looked up. A bad entity or priority is
+    /// reported before a failed look-up.
+    pub fn set_priority(
+        &mut self,
+        entity: u32,
+        viewer: Option<Result<&mut Viewer>>,
+        priority: f32,
+    ) -> Result<()> {
+        self.type_of(entity)?;
+        check_range("priority", priority, 1e-3..=1e3)?;
+        match viewer {
+            Some(viewer) => viewer?
+                .change_override(entity, self.scene.occupant(entity), |entry| entry.priority = priority),
+            None => self.attributes[entity as usize].priority = priority,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,253 @@
+//! Owns all that is the same for every client: the entities and their history, the level, the keyed table, the effects,
+//! and the settings and protocol that they are kept under.
+//!
+//! In: the engine's states and changes, and the end of each tick. Out: read-only access for whoever builds snapshots,
+//! and rewinds. It knows clients only by id, and reaches them only through [`Controllers`].
+
+mod delta_key;
+mod effects;
+mod entities;
+mod rewind;
+mod table;
+mod versions;
+
+pub use delta_key::{DeltaInput, DeltaKey};
+pub use effects::EffectReach;
+pub use entities::{Audience, Controllers, Slots};
+pub use rewind::Rewound;
+pub use table::VersionedTable;
+pub use versions::{NEVER, NO_VERSION, TIMELINE_SPAN, Track, VersionStore};
+
+use std::sync::Arc;
+
+use crate::error::{Result, ensure};
+use crate::protocol::Protocol;
+use crate::protocol::control::TableUpdate;
+use crate::protocol::level::Level;
+use crate::protocol::message::{Delivery, Envelope};
+use crate::protocol::timeline::TickTime;
+use crate::server::client_id::ClientId;
+use crate::server::config::ServerConfig;
+use crate::time::{Micros, SECOND, check_time};
+use crate::visibility::{Scene, check_distance, check_position};
+use effects::Effects;
+use entities::EntityRegistry;
+
+/// What every client's snapshot is built from. It is only read while they are built.
+pub struct World {
+    config: ServerConfig,
+    protocol: Protocol,
+    schema_bytes: Vec<u8>,
+    entities: EntityRegistry,
+    table: VersionedTable,
+    effects: Effects,
+    level: Arc<Level>,
+    epoch: u32,
+    starts_level: bool,
+    committed_at: Micros,
+}
+
+impl World {
+    pub fn new(config: &ServerConfig, protocol: Protocol) -> Result<Self> {
+        Ok(Self {
+            config: config.clone(),
+            schema_bytes: protocol.schema.to_bytes(),
+            entities: EntityRegistry::new(&protocol, config.datagram_size as usize)?,
+            protocol,
+            table: VersionedTable::default(),
+            effects: Effects::default(),
+            level: Arc::default(),
+            epoch: 1,
+            starts_level: true,
+            committed_at: 0,
+        })
+    }
+
+    #[inline]
+    pub fn config(&self) -> &ServerConfig {
+        &self.config
+    }
+
+    #[inline]
+    pub fn protocol(&self) -> &Protocol {
+        &self.protocol
+    }
+
+    /// The schema as clients and model files get it.
+    #[inline]
+    pub fn schema_bytes(&self) -> &[u8] {
+        &self.schema_bytes
+    }
+
+    #[inline]
+    pub fn entities(&self) -> &EntityRegistry {
+        &self.entities
+    }
+
+    #[inline]
+    pub fn entities_mut(&mut self) -> &mut EntityRegistry {
+        &mut self.entities
+    }
+
+    #[inline]
+    pub fn store(&self) -> &VersionStore {
+        self.entities.store()
+    }
+
+    #[inline]
+    pub fn scene(&self) -> &Scene {
+        self.entities.scene()
+    }
+
+    #[inline]
+    pub fn table(&self) -> &VersionedTable {
+        &self.table
+    }
+
+    #[inline]
+    pub fn effects(&self) -> &Effects {
+        &self.effects
+    }
+
+    #[inline]
+    pub fn level(&self) -> &Arc<Level> {
+        &self.level
+    }
+
+    /// Counts the levels, from 1.
+    #[inline]
+    pub fn epoch(&self) -> u32 {
+        self.epoch
+    }
+
+    /// Whether the next commit is a level's first.
+    #[inline]
+    pub fn starts_level(&self) -> bool {
+        self.starts_level
+    }
+
+    /// The link's clock at the last commit.
+    #[inline]
+    pub fn committed_at(&self) -> Micros {
+        self.committed_at
+    }
+
+    /// The number of the last commit.
+    #[inline]
+    pub fn tick(&self) -> u64 {
+        self.store().at().tick
+    }
+
+    #[inline]
+    pub fn set_many(
+        &mut self,
+        entities: Slots<'_>,
+        type_index: usize,
+        states: &[u8],
+        stride: usize,
+        controllers: &mut impl Controllers,
+    ) -> Result<()> {
+        self.entities.set_many(&self.protocol, entities, type_index, states, stride, controllers)
+    }
+
+    pub fn set_controller(
+        &mut self,
+        entity: u32,
+        client: Option<ClientId>,
+        controllers: &mut impl Controllers,
+    ) -> Result<()> {
+        self.entities.set_controller(&self.protocol, entity, client, controllers)
+    }
+
+    pub fn set_group(&mut self, entity: u32, group: u32, controllers: &impl Controllers) -> Result<()> {
+        self.entities.set_group(&self.protocol, entity, group, controllers)
+    }
+
+    pub fn quantize(&mut self, type_index: usize, state: &mut [u8]) -> Result<()> {
+        self.entities.quantize(&self.protocol, type_index, state)
+    }
+
+    pub fn rewind(&self, entity: u32, time: Micros, state: Option<&mut [u8]>) -> Result<Rewound> {
+        self.entities.rewind(&self.protocol, entity, time, state)
+    }
+
+    /// Starts a level, with no entities, map or effects. The table stays.
+    pub fn set_level(&mut self, level: &Level, controllers: &mut impl Controllers) -> Result<()> {
+        level.check()?;
+        self.entities.clear(controllers)?;
+        self.level = Arc::new(level.clone());
+        self.epoch += 1;
+        self.starts_level = true;
+        self.effects.forget_through(u64::MAX);
+        Ok(())
+    }
+
+    /// Sets a value of the keyed table. Returns the update, unless the key had that value already.
+    pub fn set_table<'a>(
+        &mut self,
+        key: u16,
+        value: &'a [u8],
+        timed: bool,
+    ) -> Result<Option<TableUpdate<'a>>> {
+        let update = TableUpdate { key, tick: self.tick() + 1, timed, value };
+        let before = self.table.last_change();
+        self.table.set(update)?;
+        Ok((self.table.last_change() != before).then_some(update))
+    }
+
+    /// Keeps a message for the clients whose next snapshot finds them within `reach`.
+    pub fn add_effect(
+        &mut self,
+        reach: EffectReach,
+        delivery: Delivery,
+        envelope: &Envelope<'_>,
+    ) -> Result<()> {
+        match reach {
+            EffectReach::Viewers(entity) => {
+                self.entities.type_of(entity)?;
+            }
+            EffectReach::Near(position, range) => {
+                check_position(position)?;
+                check_distance("range", range)?;
+            }
+        }
+        self.effects.push(reach, delivery, envelope)
+    }
+
+    /// Drops the effects that are over a second old, which is as far apart as a client's snapshots can be.
+    #[inline]
+    pub fn expire_effects(&mut self) {
+        let ticks_a_second = (SECOND / self.protocol.rules.tick_interval) as u64;
+        self.effects.forget_through(self.tick().saturating_sub(ticks_a_second));
+    }
+
+    /// The tick that a commit at game time `time` would make, if that time is valid.
+    #[inline]
+    pub fn next_tick(&self, time: Micros, jump: bool) -> Result<TickTime> {
+        let before = self.store().at();
+        let tick = before.tick + 1;
+        check_time("game time", time)?;
+        if jump || self.starts_level {
+            return Ok(TickTime { tick, time, interval: self.protocol.rules.tick_interval, jumped_at: tick });
+        }
+        ensure!(
+            time >= before.time,
+            Argument,
+            "game time went back from {} to {time} without the jump flag",
+            before.time
+        );
+        Ok(TickTime { tick, time, interval: time - before.time, jumped_at: before.jumped_at })
+    }
+
+    /// Ends the tick `at`, at `now` on the link's clock.
+    #[inline]
+    pub fn commit(&mut self, at: TickTime, now: Micros) {
+        self.committed_at = now;
+        self.starts_level = false;
+        let Self { entities, protocol, .. } = self;
+        protocol.cpu.tuned(
+            #[inline(always)]
+            || entities.commit(protocol, at),
+        );
+    }
+}

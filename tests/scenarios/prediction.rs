@@ -144,3 +144,19 @@ fn held_commands_arrive_for_their_tick_with_a_lead_that_follows_the_link() {
         assert!(lead <= round_trip / 2 + 100, "a lead of {lead} ms at {round_trip} ms");
     }
 }
+
+#[test]
+fn held_commands_that_an_outage_has_made_very_late_are_not_taken_for_early() {
+    let mut net = Net::new(|config| {
+        config.hold_commands = true;
+        config.tick_rate = 500.0;
+    });
+    net.join(link(20, 0.0));
+    net.play(SECOND, |_| (), |_, _| ());
+    net.players[0].mute = true;
+    net.players[0].client.command(Input::default().bytes(), None).unwrap();
+    net.play(5 * SECOND, |_| (), |_, _| ());
+    net.players[0].mute = false;
+    net.play(SECOND, |_| (), |_, _| ());
+    assert_eq!(net.take_commands().len(), 1);
+}

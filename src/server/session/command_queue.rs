@@ -7,13 +7,15 @@ use super::events::Command;
 use super::skip_correction::SkipCorrection;
 use crate::server::world::World;
 
-use crate::bits::widen;
 use crate::delta::{StatePool, StateRef, copy_state};
 use crate::link::Reorder;
 use crate::protocol::commands::{MAX_PENDING_COMMANDS, Received};
 use crate::protocol::header::Slack;
 use crate::schema::command_lane;
-use crate::time::{MILLISECOND, Micros};
+use crate::time::{MILLISECOND, Micros, SECOND};
+
+/// The furthest ahead of its tick that a held command arrives: the client's margin, and its run-on in a stall.
+const MOST_EARLY: Micros = 2 * SECOND;
 
 pub struct CommandQueue {
     pool: StatePool,
@@ -127,7 +129,13 @@ impl CommandQueue {
 #[inline]
 fn target_tick(world: &World, command: &[u32]) -> u64 {
     let next = world.store().at().tick + 1;
-    let held =
-        || (widen(command[command_lane::TICK].into(), command_lane::TICK_BITS, next) as i64).max(0) as u64;
-    if world.protocol().rules.hold_commands { held() } else { next }
+    let rules = &world.protocol().rules;
+    if !rules.hold_commands {
+        return next;
+    }
+    // Only the low bits travel. An outage can make a command far later than one is ever early.
+    let range = 1 << command_lane::TICK_BITS;
+    let ahead = u64::from(command[command_lane::TICK]).wrapping_sub(next) % range;
+    let is_early = ahead <= (MOST_EARLY / rules.tick_interval) as u64 + 2;
+    if is_early { next + ahead } else { (next + ahead).saturating_sub(range) }
 }

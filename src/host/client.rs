@@ -23,8 +23,8 @@ impl Client {
         if let Some(path) = &config.recording {
             let player =
                 Player::open(path, &mut client.core).map_err(|error| error.within(path.display()))?;
-            (client.player, client.transport) =
-                (Some(Box::new(player)), Transport::Playing { started: std::time::Instant::now() });
+            client.player = Some(Box::new(player));
+            client.transport = Transport::Playing { started: std::time::Instant::now() };
         }
         Ok(client)
     }

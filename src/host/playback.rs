@@ -1,6 +1,6 @@
 //! The calls of a client that plays a recording.
 
-use super::Client;
+use super::client::Client;
 use super::player::{Playback, Player};
 use crate::client::{Arrival, ClientCore, ClientEvent, Frame};
 use crate::error::{Error, Result, error};
@@ -18,7 +18,7 @@ impl Client {
 
     /// Where playback stands.
     pub fn playback(&self) -> Result<&Playback> {
-        self.player.as_ref().map(|player| &player.status).ok_or_else(not_playing)
+        self.player.as_ref().map(|player| player.status()).ok_or_else(not_playing)
     }
 
     /// Sets the speed of playback, from 0, which pauses, to 1,000.
@@ -26,12 +26,14 @@ impl Client {
         self.player().and_then(|(player, core, now)| player.set_speed(core, now, speed))
     }
 
-    /// Moves playback to a position, held to the recording. Events then tell of the entities, table values and level
+    /// Moves playback to a position, clamped to the recording. Events then tell of the entities, table values and level
     /// that differ. Messages on the way are skipped, unless it moves forward by a second or less.
     pub fn seek(&mut self, position: Micros) -> Result<()> {
         let (player, core, _) = self.player()?;
         player.seek(core, position);
-        core.show(player.sub_tick(), false);
+        if core.has_view() {
+            core.fix_view_at(player.sub_tick());
+        }
         Ok(())
     }
 
@@ -54,7 +56,7 @@ impl Client {
     pub(super) fn playback_frame(&mut self) -> Result<Frame> {
         let (player, core, now) = self.player()?;
         player.advance(core, now);
-        core.show(player.sub_tick(), true)
+        core.fix_view_at(player.sub_tick())
             .ok_or_else(|| error!(State, "no snapshot of this level has been played yet"))
     }
 }

@@ -6,14 +6,14 @@ use crate::client::{Arrival, ClientCore};
 use crate::error::{Error, Malformed, Result, ensure};
 use crate::protocol::bytes::Reader;
 use crate::protocol::timeline::{SUB_TICKS_PER_TICK, SubTick};
+use crate::recording::format::{Datagram, Head, kind, split_timestamp};
 use crate::recording::keyframe::Outline;
-use crate::recording::reader::{Fault, RecordingReader};
-use crate::recording::writer::{Datagram, Head, kind, stamped};
+use crate::recording::reader::{ChunkFault, RecordingReader};
 use crate::settings::check_range;
 use crate::time::{Micros, SECOND};
 
 /// A seek forward by no more than this is played through, messages and all.
-const STEP: Micros = SECOND;
+const MAX_PLAYED_SEEK: Micros = SECOND;
 
 /// Where playback stands.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,7 @@ pub struct Playback {
 
 pub struct Player {
     reader: RecordingReader,
-    pub status: Playback,
+    status: Playback,
     tick_interval: Micros,
     first_keyframe: u64,
     /// The next chunk, and where the whole ticks end.
@@ -58,10 +58,11 @@ impl Player {
             .chunk(RecordingReader::FIRST_CHUNK)
             .map_err(|fault| fault.at(RecordingReader::FIRST_CHUNK))?;
         ensure!(chunk.kind != kind::END, Format, "the recording is empty: its client never connected");
-        let head = Head::parse(&reader.body).ok().filter(|_| chunk.kind == kind::HEAD);
-        let head = head.ok_or_else(|| Fault::Damaged.at(RecordingReader::FIRST_CHUNK))?;
+        let head = Head::parse(reader.body()).ok().filter(|_| chunk.kind == kind::HEAD);
+        let head = head.ok_or_else(|| ChunkFault::Damaged.at(RecordingReader::FIRST_CHUNK))?;
         client.begin_playback(&head)?;
-        let (whole_world, tick_interval) = (head.slot.is_none(), head.rules.tick_interval);
+        let whole_world = head.slot.is_none();
+        let tick_interval = head.rules.tick_interval;
         reader.set_marker(head.marker);
         let mut player = Self {
             status: Playback {
@@ -75,7 +76,7 @@ impl Player {
             tick_interval,
             first_keyframe: 0,
             next: chunk.next,
-            end: reader.length,
+            end: reader.length(),
             start: 0,
             moved_at: None,
             carry: 0.0,
@@ -90,15 +91,23 @@ impl Player {
         Ok(player)
     }
 
-    fn note(&mut self, fault: &Fault, offset: u64) {
+    #[inline]
+    pub fn status(&self) -> &Playback {
+        &self.status
+    }
+
+    fn note_fault(&mut self, fault: &ChunkFault, offset: u64) {
         self.status.fault.get_or_insert_with(|| fault.at(offset));
     }
 
     /// Notes a fault, and returns the next keyframe after it.
-    fn pass(&mut self, fault: Fault, offset: u64) -> Option<u64> {
+    fn skip_fault(&mut self, fault: ChunkFault, offset: u64) -> Option<u64> {
         let next = self.reader.keyframe_from(offset, self.end).map(|(offset, _)| offset);
         // A damaged length looks like a cut, but has more after it.
-        self.note(&if fault == Fault::Cut && next.is_some() { Fault::Damaged } else { fault }, offset);
+        self.note_fault(
+            &if fault == ChunkFault::Cut && next.is_some() { ChunkFault::Damaged } else { fault },
+            offset,
+        );
         next
     }
 
@@ -111,7 +120,7 @@ impl Player {
                         self.first_keyframe = offset;
                     }
                     // What came before the first snapshot has no timestamp.
-                    match stamped(&self.reader.body) {
+                    match split_timestamp(self.reader.body()) {
                         Ok((timestamp, _))
                             if self.first_keyframe != 0 && chunk.kind != kind::SYNC && timestamp.0 != 0 =>
                         {
@@ -121,14 +130,14 @@ impl Player {
                         _ => offset = chunk.next,
                     }
                 }
-                Err(fault) => match self.pass(fault, offset) {
+                Err(fault) => match self.skip_fault(fault, offset) {
                     Some(keyframe) => offset = keyframe,
                     None => break SubTick(1),
                 },
             }
         };
         if self.first_keyframe == 0 {
-            return Err(self.status.fault.take().unwrap_or_else(|| Fault::Damaged.at(offset)));
+            return Err(self.status.fault.take().unwrap_or_else(|| ChunkFault::Damaged.at(offset)));
         }
         self.status.first_tick = start.tick();
         self.start = self.position_of(start);
@@ -138,13 +147,15 @@ impl Player {
     /// Walks on from the last keyframe to the end of the last whole tick.
     fn find_end(&mut self) {
         let mut offset = self.reader.keyframe_before(self.first_keyframe, SubTick(u64::MAX));
-        let (mut last, mut whole, mut in_tick) = (SubTick(0), offset, false);
+        let mut last = SubTick(0);
+        let mut whole = offset;
+        let mut in_tick = false;
         loop {
             let chunk = match self.reader.chunk(offset) {
                 Ok(chunk) => chunk,
-                Err(fault) => break self.note(&fault, offset),
+                Err(fault) => break self.note_fault(&fault, offset),
             };
-            match (chunk.kind, stamped(&self.reader.body)) {
+            match (chunk.kind, split_timestamp(self.reader.body())) {
                 (kind::KEYFRAME, Ok((timestamp, mut body))) => {
                     // A client's timestamp trails its data by the view's delay.
                     let settings = body.number::<u64>().and(body.number::<u64>());
@@ -166,7 +177,8 @@ impl Player {
                 break;
             }
         }
-        (self.end, self.status.duration) = (whole, self.position_of(last).max(self.start));
+        self.end = whole;
+        self.status.duration = self.position_of(last).max(self.start);
     }
 
     /// The least position whose sub-tick is `sub_tick`.
@@ -182,18 +194,19 @@ impl Player {
         )
     }
 
-    fn load(&mut self, client: &mut ClientCore, offset: u64) -> Result<(), Fault> {
-        let damaged = |Malformed| Fault::Damaged;
+    fn load(&mut self, client: &mut ClientCore, offset: u64) -> Result<(), ChunkFault> {
+        let damaged = |Malformed| ChunkFault::Damaged;
         let next = self.reader.chunk(offset)?.next;
-        let keyframe = std::mem::take(&mut self.reader.body);
-        let (_, mut reader) = stamped(&keyframe).map_err(damaged)?;
+        let keyframe = self.reader.take_body();
+        let (_, mut reader) = split_timestamp(&keyframe).map_err(damaged)?;
         let mut setting = || {
             let chunk = self.reader.chunk(reader.number().map_err(damaged)?)?;
-            (chunk.kind == kind::SETTING).then(|| std::mem::take(&mut self.reader.body)).ok_or(Fault::Damaged)
+            (chunk.kind == kind::SETTING).then(|| self.reader.take_body()).ok_or(ChunkFault::Damaged)
         };
-        let (models, level) = (setting()?, setting()?);
+        let models = setting()?;
+        let level = setting()?;
         let settings: [Reader<'_>; 2] =
-            [stamped(&models).map_err(damaged)?.1, stamped(&level).map_err(damaged)?.1];
+            [split_timestamp(&models).map_err(damaged)?.1, split_timestamp(&level).map_err(damaged)?.1];
         client.load_keyframe(settings, reader.0).map_err(damaged)?;
         self.next = next;
         Ok(())
@@ -203,7 +216,10 @@ impl Player {
     fn resume(&mut self, client: &mut ClientCore, mut offset: u64) {
         client.jump(self.sub_tick().tick(), |client| {
             while let Err(fault) = self.load(client, offset) {
-                let Some(next) = self.pass(fault, offset) else { return self.next = self.end };
+                let Some(next) = self.skip_fault(fault, offset) else {
+                    self.next = self.end;
+                    return;
+                };
                 offset = next;
             }
         });
@@ -214,15 +230,16 @@ impl Player {
         while self.next < self.end {
             let offset = self.next;
             let played = self.reader.chunk(offset).and_then(|chunk| {
-                if !matches!(chunk.kind, kind::DATAGRAM | kind::ORDER | kind::MESSAGE) {
+                if !matches!(chunk.kind, kind::DATAGRAM | kind::CONTROL | kind::MESSAGE) {
                     self.next = chunk.next;
                     return Ok(None);
                 }
-                let (timestamp, body) = stamped(&self.reader.body).map_err(|_| Fault::Damaged)?;
+                let (timestamp, body) =
+                    split_timestamp(self.reader.body()).map_err(|_| ChunkFault::Damaged)?;
                 if timestamp >= limit {
                     return Ok(None);
                 }
-                let arrival = client.play(chunk.kind, body).map_err(|_| Fault::Damaged)?;
+                let arrival = client.play(chunk.kind, body).map_err(|_| ChunkFault::Damaged)?;
                 self.next = chunk.next;
                 Ok(arrival.map(|arrival| (timestamp, arrival)))
             });
@@ -235,7 +252,7 @@ impl Player {
                 Ok(Some((_, arrival))) => return Some(arrival),
                 Ok(None) if self.next == offset => return None,
                 Ok(None) => {}
-                Err(fault) => match self.pass(fault, offset) {
+                Err(fault) => match self.skip_fault(fault, offset) {
                     Some(keyframe) => self.resume(client, keyframe),
                     None => self.next = self.end,
                 },
@@ -259,7 +276,7 @@ impl Player {
         let passed = self
             .moved_at
             .replace(now)
-            .filter(|_| !client.holds_playback())
+            .filter(|_| !client.awaits_ready())
             .map_or(0, |then| (now - then).max(0));
         if !self.stepping {
             let exact = passed as f64 * self.status.speed + self.carry;
@@ -276,14 +293,15 @@ impl Player {
         if self.moved_at.is_some() {
             self.advance(client, now);
         }
-        (self.status.speed, self.stepping) = (speed, false);
+        self.status.speed = speed;
+        self.stepping = false;
         Ok(())
     }
 
     pub fn seek(&mut self, client: &mut ClientCore, position: Micros) {
         let position = position.clamp(self.start, self.status.duration);
         let jump = position - std::mem::replace(&mut self.status.position, position);
-        let plays_through = !std::mem::take(&mut self.stepping) && (0..=STEP).contains(&jump);
+        let plays_through = !std::mem::take(&mut self.stepping) && (0..=MAX_PLAYED_SEEK).contains(&jump);
         if !plays_through {
             let keyframe = self.reader.keyframe_before(self.first_keyframe, self.sub_tick());
             client.drop_messages(u64::MAX);
@@ -295,7 +313,8 @@ impl Player {
             client.drop_messages(self.sub_tick().tick());
             self.has_ended = false;
         }
-        (self.moved_at, self.stepping) = (None, false);
+        self.moved_at = None;
+        self.stepping = false;
         self.catch_up(client);
     }
 

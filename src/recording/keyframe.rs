@@ -9,12 +9,12 @@ use crate::protocol::timeline::{MAX_TICK, TickTime};
 use crate::time::Micros;
 
 /// Codes rows of numbers, each by how its step from the row before has changed. Regular ones take a bit each.
-struct Rows<const N: usize> {
+struct RowCoder<const N: usize> {
     last: [u64; N],
     steps: [u64; N],
 }
 
-impl<const N: usize> Rows<N> {
+impl<const N: usize> RowCoder<N> {
     const START: Self = Self { last: [0; N], steps: [0; N] };
 
     fn write(&mut self, row: [u64; N], writer: &mut BitWriter<'_>) {
@@ -27,7 +27,9 @@ impl<const N: usize> Rows<N> {
 
     fn write_all(rows: impl Iterator<Item = [u64; N]>, writer: &mut BitWriter<'_>) {
         let mut coder = Self::START;
-        rows.for_each(|row| coder.write(row, writer));
+        for row in rows {
+            coder.write(row, writer);
+        }
         writer.flag(false);
     }
 
@@ -51,6 +53,11 @@ impl<const N: usize> Rows<N> {
 
 /// More than a client's history and its references can hold.
 const MAX_TICKS: usize = 4096;
+
+/// The codes of a record's content. That of a state is `FIRST_STATE` plus its codec layout.
+const OUT_OF_VIEW: u64 = 0;
+const DESTROYED: u64 = 1;
+const FIRST_STATE: u64 = 2;
 
 /// A keyframe but for its records.
 #[derive(Default)]
@@ -97,17 +104,17 @@ impl Outline {
     /// `records` are in order of entity, then of tick. Their states are coded with `model`.
     pub fn write(&self, protocol: &Protocol, model: &Model, records: &[Held<'_>]) -> Vec<u8> {
         to_bytes(|writer| {
-            [self.first_tick, self.joined.into(), self.complete_tick, self.controlled_at]
-                .into_iter()
-                .for_each(|number| writer.number(number));
-            Rows::write_all(self.controlled.entities().iter().map(|&entity| [entity.into()]), writer);
-            Rows::write_all(self.timeline.iter().map(tick_row), writer);
-            Rows::write_all(self.tallies.iter().copied(), writer);
-            Rows::write_all(self.contexts.iter().map(|(_, context)| tick_row(&context.at)), writer);
+            for number in [self.first_tick, self.joined.into(), self.complete_tick, self.controlled_at] {
+                writer.number(number);
+            }
+            RowCoder::write_all(self.controlled.entities().iter().map(|&entity| [entity.into()]), writer);
+            RowCoder::write_all(self.timeline.iter().map(tick_row), writer);
+            RowCoder::write_all(self.tallies.iter().copied(), writer);
+            RowCoder::write_all(self.contexts.iter().map(|(_, context)| tick_row(&context.at)), writer);
             let rest = |&(sequence, context): &(u64, SnapshotContext)| {
                 [sequence, context.command, context.epoch.into(), context.model.into(), context.joined.into()]
             };
-            Rows::write_all(self.contexts.iter().map(rest), writer);
+            RowCoder::write_all(self.contexts.iter().map(rest), writer);
             write_records(protocol, model, records, writer);
         })
     }
@@ -117,17 +124,18 @@ impl Outline {
         let [first_tick, joined, complete_tick, controlled_at] = [(); 4].map(|()| reader.number());
         let mut outline =
             Self { first_tick, joined: joined != 0, complete_tick, controlled_at, ..Self::default() };
-        for [entity] in Rows::read_all(crate::protocol::MAX_CONTROLLED, reader)? {
+        for [entity] in RowCoder::read_all(crate::protocol::MAX_CONTROLLED, reader)? {
             require(entity < protocol.rules.max_entities.into())?;
             outline.controlled.insert(entity as u32);
         }
         outline.timeline =
-            Rows::read_all(MAX_TICKS, reader)?.into_iter().map(row_tick).collect::<Parsed<_>>()?;
-        outline.tallies = Rows::read_all(MAX_TICKS, reader)?;
+            RowCoder::read_all(MAX_TICKS, reader)?.into_iter().map(row_tick).collect::<Parsed<_>>()?;
+        outline.tallies = RowCoder::read_all(MAX_TICKS, reader)?;
         for (at, [sequence, command, epoch, model, joined]) in
-            Rows::read_all(MAX_TICKS, reader)?.into_iter().zip(Rows::read_all(MAX_TICKS, reader)?)
+            RowCoder::read_all(MAX_TICKS, reader)?.into_iter().zip(RowCoder::read_all(MAX_TICKS, reader)?)
         {
-            let (epoch, model) = (epoch as u32, model as u32);
+            let epoch = epoch as u32;
+            let model = model as u32;
             outline.contexts.push((
                 sequence,
                 SnapshotContext { at: row_tick(at)?, command, epoch, model, joined: joined != 0 },
@@ -150,14 +158,15 @@ impl Outline {
 }
 
 fn write_records(protocol: &Protocol, model: &Model, records: &[Held<'_>], writer: &mut BitWriter<'_>) {
-    let (mut rows, mut before) = (Rows::START, None);
+    let mut rows = RowCoder::START;
+    let mut before = None;
     for &Held { entity, tick, last, time, content } in records {
-        let sort = match content {
-            Holding::OutOfView => 0,
-            Holding::Destroyed => 1,
-            Holding::State(codec_layout, _) => 2 + u64::from(codec_layout.0),
+        let content_code = match content {
+            Holding::OutOfView => OUT_OF_VIEW,
+            Holding::Destroyed => DESTROYED,
+            Holding::State(codec_layout, _) => FIRST_STATE + u64::from(codec_layout.0),
         };
-        rows.write([entity.into(), tick, last, time as u64, sort], writer);
+        rows.write([entity.into(), tick, last, time as u64, content_code], writer);
         let Holding::State(codec_layout, new) = content else { continue };
         let coder = protocol.coder(model, codec_layout);
         let baseline = before.replace((codec_layout, time, new)).filter(|(held, ..)| *held == codec_layout);
@@ -183,24 +192,29 @@ pub fn read_records(
     reader: &mut BitReader<'_>,
     mut each: impl FnMut(Held<'_>) -> Parsed<()>,
 ) -> Parsed<()> {
-    let (mut rows, mut old, mut new, mut before, mut place) =
-        (Rows::START, Vec::new(), Vec::new(), None, (0, 0));
-    while let Some([entity, tick, last, time, sort]) = rows.read(reader) {
+    let mut rows = RowCoder::START;
+    let mut old = Vec::new();
+    let mut new = Vec::new();
+    let mut before = None;
+    let mut previous = (0, 0);
+    while let Some([entity, tick, last, time, content_code]) = rows.read(reader) {
         require(
             entity < protocol.rules.max_entities.into() && tick != 0 && tick <= last && last <= newest_tick,
         )?;
         require(
-            std::mem::replace(&mut place, (entity, tick)) < (entity, tick)
-                && sort < 2 + u64::from(protocol.command_codec_layout().0),
+            std::mem::replace(&mut previous, (entity, tick)) < (entity, tick)
+                && content_code < FIRST_STATE + u64::from(protocol.command_codec_layout().0),
         )?;
-        let (entity, time) = (entity as u32, time as i64);
-        let content = match sort {
-            0 => Holding::OutOfView,
-            1 => Holding::Destroyed,
+        let entity = entity as u32;
+        let time = time as i64;
+        let content = match content_code {
+            OUT_OF_VIEW => Holding::OutOfView,
+            DESTROYED => Holding::Destroyed,
             _ => {
-                let (codec_layout, form) =
-                    (CodecLayoutId(sort as u16 - 2), Form::from_bits(reader.take(Form::BITS)));
-                let (coder, has_baseline) = (protocol.coder(model, codec_layout), reader.flag());
+                let codec_layout = CodecLayoutId((content_code - FIRST_STATE) as u16);
+                let form = Form::from_bits(reader.take(Form::BITS));
+                let coder = protocol.coder(model, codec_layout);
+                let has_baseline = reader.flag();
                 let since = before
                     .replace((codec_layout, time))
                     .filter(|(held, _)| has_baseline && *held == codec_layout);

@@ -4,22 +4,23 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use super::format::{MAGIC, MAX_CHUNK, Marker, VERSION, kind, split_timestamp, write_chunk};
 use crate::error::{Error, Result, ensure, error};
 use crate::protocol::bytes::Reader;
 use crate::protocol::timeline::SubTick;
-use crate::recording::writer::{MAGIC, MAX_CHUNK, Marker, VERSION, kind, stamped, write_chunk};
 
+/// How much is searched for a marker at once: the least distance between two keyframes.
 const SCAN_BYTES: usize = 16 << 10;
 
 /// Why there is no chunk at a place.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Fault {
+pub enum ChunkFault {
     Cut,
     Damaged,
     Unreadable(String),
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for ChunkFault {
     fn from(cause: io::Error) -> Self {
         if cause.kind() == io::ErrorKind::UnexpectedEof {
             Self::Cut
@@ -29,7 +30,7 @@ impl From<io::Error> for Fault {
     }
 }
 
-impl Fault {
+impl ChunkFault {
     pub fn at(&self, offset: u64) -> Error {
         match self {
             Self::Cut => error!(Format, "the recording is cut short at byte {offset}"),
@@ -52,8 +53,8 @@ pub struct RecordingReader {
     file: BufReader<File>,
     /// Where the file stands, and its length when it was opened.
     at: u64,
-    pub length: u64,
-    pub body: Vec<u8>,
+    length: u64,
+    body: Vec<u8>,
     /// The whole chunk that comes before each keyframe.
     sync: Vec<u8>,
 }
@@ -64,15 +65,18 @@ impl RecordingReader {
     pub fn open(path: &Path) -> Result<Self> {
         let mut start = Vec::new();
         let opened = File::open(path).and_then(|file| {
-            let (length, mut file) = (file.metadata()?.len(), BufReader::new(file));
+            let length = file.metadata()?.len();
+            let mut file = BufReader::new(file);
             file.by_ref().take(Self::FIRST_CHUNK).read_to_end(&mut start)?;
             Ok(Self { file, at: start.len() as u64, length, body: Vec::new(), sync: Vec::new() })
         });
         let reader = opened.map_err(|cause| Error::system("read it", cause))?;
         ensure!(!start.is_empty(), Format, "the file is empty");
         ensure!(start.iter().zip(MAGIC).all(|(a, b)| a == b), Format, "this is not a snapwire recording");
-        let version =
-            start.get(MAGIC.len()..).and_then(<[u8]>::first_chunk).ok_or_else(|| Fault::Cut.at(reader.at))?;
+        let version = start
+            .get(MAGIC.len()..)
+            .and_then(<[u8]>::first_chunk)
+            .ok_or_else(|| ChunkFault::Cut.at(reader.at))?;
         let version = u32::from_le_bytes(*version);
         ensure!(
             version <= VERSION,
@@ -81,6 +85,21 @@ impl RecordingReader {
         );
         ensure!(version != 0, Format, "the recording is damaged: it has no version");
         Ok(reader)
+    }
+
+    #[inline]
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// The body of the chunk that was read last.
+    #[inline]
+    pub fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    pub fn take_body(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.body)
     }
 
     pub fn set_marker(&mut self, marker: Marker) {
@@ -106,24 +125,25 @@ impl RecordingReader {
         Ok(())
     }
 
-    pub fn chunk(&mut self, offset: u64) -> Result<Chunk, Fault> {
-        const LEAST: usize = 6;
-        if self.length.saturating_sub(offset) < LEAST as u64 {
-            return Err(Fault::Cut);
+    pub fn chunk(&mut self, offset: u64) -> Result<Chunk, ChunkFault> {
+        // A kind, one byte of length and the checksum.
+        const SMALLEST_CHUNK: usize = 6;
+        if self.length.saturating_sub(offset) < SMALLEST_CHUNK as u64 {
+            return Err(ChunkFault::Cut);
         }
-        self.fetch(offset, LEAST)?;
+        self.fetch(offset, SMALLEST_CHUNK)?;
         let mut head = Reader(&self.body[1..]);
         let length =
-            head.number::<usize>().ok().filter(|&length| length <= MAX_CHUNK).ok_or(Fault::Damaged)?;
-        let start = LEAST - head.0.len();
+            head.number::<usize>().ok().filter(|&length| length <= MAX_CHUNK).ok_or(ChunkFault::Damaged)?;
+        let start = SMALLEST_CHUNK - head.0.len();
         let next = offset + (start + length + 4) as u64;
         if next > self.length {
-            return Err(Fault::Cut);
+            return Err(ChunkFault::Cut);
         }
         self.fetch(offset, start + length + 4)?;
         let (checked, checksum) = self.body.split_at(start + length);
         if crc32fast::hash(checked).to_le_bytes() != checksum {
-            return Err(Fault::Damaged);
+            return Err(ChunkFault::Damaged);
         }
         let kind = self.body[0];
         self.body.truncate(start + length);
@@ -146,7 +166,7 @@ impl RecordingReader {
             from = start + self.sync.len() as u64;
             if start < before
                 && self.chunk(from).is_ok_and(|chunk| chunk.kind == kind::KEYFRAME)
-                && let Ok((timestamp, _)) = stamped(&self.body)
+                && let Ok((timestamp, _)) = split_timestamp(&self.body)
             {
                 return Some((from, timestamp));
             }
@@ -156,14 +176,15 @@ impl RecordingReader {
 
     /// By bisection, the last keyframe with a timestamp before `sub_tick`; or else the one at `first`.
     pub fn keyframe_before(&mut self, first: u64, sub_tick: SubTick) -> u64 {
-        let (mut best, mut low, mut high) = (first, first, self.length);
+        let mut low = first;
+        let mut high = self.length;
         while low < high {
             let middle = if high - low > SCAN_BYTES as u64 { low.midpoint(high) } else { low };
             match self.keyframe_from(middle, high) {
-                Some((offset, timestamp)) if timestamp < sub_tick => (best, low) = (offset, offset),
+                Some((offset, timestamp)) if timestamp < sub_tick => low = offset,
                 _ => high = middle,
             }
         }
-        best
+        low
     }
 }

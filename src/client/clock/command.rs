@@ -5,12 +5,13 @@ use super::server::ServerClock;
 use super::slew::Slew;
 use crate::time::{MILLISECOND, Micros};
 
+/// Added to the measured lead: reports are in whole milliseconds, and a command that is just late misses its tick.
 const MARGIN: Micros = 4 * MILLISECOND;
 /// Added to the round trip and a tick, until the server has reported.
 const FIRST_MARGIN: Micros = 20 * MILLISECOND;
 /// After a longer hitch, the ticks that were missed get no commands.
-const MAX_BACKLOG: Micros = 250 * MILLISECOND;
-/// It runs on for this long without news. If the server has stalled, it must later pause for as long.
+const MAX_CATCH_UP: Micros = 250 * MILLISECOND;
+/// It runs on for this long without a snapshot. If the server has stalled, it must later pause for as long.
 const MAX_SILENCE: Micros = 500 * MILLISECOND;
 
 /// When a command was made, and where the clock then stood.
@@ -66,7 +67,7 @@ impl CommandClock {
         self.slew.position = self.slew.position.min(limit).max(before);
 
         let tick = (self.slew.position / tick_interval) as u64;
-        let backlog = if self.last_target == 0 { 1 } else { (MAX_BACKLOG / tick_interval).max(2) as u64 };
+        let backlog = if self.last_target == 0 { 1 } else { (MAX_CATCH_UP / tick_interval).max(2) as u64 };
         self.last_target = self.last_target.max(tick.saturating_sub(backlog));
         self.slew.position
     }

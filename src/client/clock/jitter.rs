@@ -1,6 +1,6 @@
 //! Picks a margin against unevenness: the least that would have covered nearly all of the recent past.
 //!
-//! One spike is weather, and is ridden out. Spikes count once they recur, and stop counting once they have stayed away
+//! A single spike is ignored. Spikes count once they recur, and stop counting once they have stayed away
 //! for several times their spacing.
 
 use std::collections::VecDeque;
@@ -9,16 +9,20 @@ use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// The share of time that the margin may leave uncovered.
 const UNCOVERED_SHARE: f64 = 0.003;
+/// Long enough to hold spikes that recur as slowly as `RECURRENCE` allows.
 const WINDOW: Micros = 20 * SECOND;
 /// Samples closer than this are joined, which bounds their number.
 const GRAIN: Micros = 15 * MILLISECOND;
+/// Choosing a margin searches every sample, so it is not done each frame.
 const CHOICE_INTERVAL: Micros = 100 * MILLISECOND;
 /// With less of a past than this, nothing can be called a spike.
 const LEAST_PAST: Micros = 500 * MILLISECOND;
+/// At high tick rates, half an interval is less than the unevenness of timers.
 const LEAST_SPIKE: Micros = 3 * MILLISECOND;
 /// Spikes this close together are one event. They recur if three events lie within the second figure.
 const EVENT_LENGTH: Micros = 300 * MILLISECOND;
 const RECURRENCE: Micros = 10 * SECOND;
+/// When samples are sparse, one or two of them span `EVENT_LENGTH` without showing a new level.
 const LASTING_SAMPLES: u32 = 3;
 /// A spike higher than this is an outage. No player wants a margin that covers those.
 const OUTAGE: Micros = 400 * MILLISECOND;
@@ -28,7 +32,7 @@ const LEAST_CALM: Micros = 600 * MILLISECOND;
 const SPACING_GAPS: usize = 7;
 
 #[derive(Clone, Copy)]
-struct Sample {
+struct JitterSample {
     at: Micros,
     /// The margin that would just have been enough, and as much of it as counts.
     needed: Micros,
@@ -39,7 +43,7 @@ struct Sample {
 
 #[derive(Default)]
 pub struct JitterEstimator {
-    samples: VecDeque<Sample>,
+    samples: VecDeque<JitterSample>,
     /// When the last three events began, oldest first.
     events: [Option<Micros>; 3],
     /// Since when every sample has been a spike, and how many those are.
@@ -85,7 +89,7 @@ impl JitterEstimator {
                 last.counted = last.counted.max(counted);
                 last.length += length;
             }
-            _ => self.samples.push_back(Sample { at, needed, counted, length }),
+            _ => self.samples.push_back(JitterSample { at, needed, counted, length }),
         }
         while self.samples.len() > 1 && at - self.samples[0].at > WINDOW {
             self.samples.pop_front();
@@ -126,7 +130,7 @@ impl JitterEstimator {
     }
 
     fn least_margin(&self, calm_level: Option<Micros>, tolerance: Tolerance) -> Micros {
-        let counted = |sample: &Sample| match calm_level {
+        let counted = |sample: &JitterSample| match calm_level {
             Some(level) if sample.counted > level + tolerance.spike => level,
             _ => sample.counted,
         };
@@ -142,7 +146,8 @@ impl JitterEstimator {
         while high - low > MILLISECOND / 2 {
             let middle = low.midpoint(high);
             let short = self.samples.iter().filter(|sample| counted(sample) > middle);
-            let harm = |sample: &Sample| (counted(sample) - middle + tolerance.least_harm).min(sample.length);
+            let harm =
+                |sample: &JitterSample| (counted(sample) - middle + tolerance.least_harm).min(sample.length);
             if short.map(harm).sum::<Micros>() <= allowed {
                 high = middle;
             } else {

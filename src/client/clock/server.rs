@@ -1,6 +1,6 @@
 //! Follows the server's ticks: how far they have come, and how fast they go.
 //!
-//! Arrivals lie about a line. An odd one hardly moves it. A run of odd ones on one side means that the route or the
+//! Arrivals lie about a line. An outlier hardly moves it. A run of outliers on one side means that the route or the
 //! server's speed has changed, and the line is drawn anew through that run alone.
 
 use super::line::Line;
@@ -11,6 +11,7 @@ const MEMORY: Micros = 3 * SECOND;
 const LEAST_KEPT: f64 = 0.875;
 /// A run this long is no stall's backlog, which is read at once.
 const SHIFT_TIME: Micros = 250 * MILLISECOND;
+/// Any two points lie on a line; it takes a third to show that the line is real.
 const SHIFT_ARRIVALS: u32 = 3;
 /// A run may begin with the change itself, so its later arrivals count more.
 const RUN_MEMORY: f64 = 150.0 * MILLISECOND as f64;
@@ -23,13 +24,13 @@ const LONGEST_FRAME: Micros = 50 * MILLISECOND;
 const SPEEDS: std::ops::RangeInclusive<f64> = 0.1..=3.0;
 
 #[derive(Clone, Copy)]
-struct Arrival {
+struct TickArrival {
     at: Micros,
     pace: Micros,
 }
 
 /// Arrivals in a row that were all late, or all early.
-struct Run {
+struct OutlierRun {
     since: Micros,
     until: Micros,
     is_late: bool,
@@ -38,7 +39,7 @@ struct Run {
 }
 
 pub struct ServerClock {
-    newest: Option<Arrival>,
+    newest: Option<TickArrival>,
     /// The pace between the latest ticks that came.
     gaps: [Micros; 4],
     /// The pace of the newest arrival that the line has taken.
@@ -47,7 +48,7 @@ pub struct ServerClock {
     /// The lag that the line gains for each unit of pace.
     slope: f64,
     variance: f64,
-    run: Option<Run>,
+    run: Option<OutlierRun>,
     shifted_at: Option<Micros>,
     updated_at: Micros,
     frame_length: Micros,
@@ -74,7 +75,7 @@ impl ServerClock {
     /// Notes that a tick newer than all before has arrived.
     #[inline]
     pub fn on_tick(&mut self, at: Micros, pace: Micros) {
-        if let Some(last) = self.newest.replace(Arrival { at, pace }) {
+        if let Some(last) = self.newest.replace(TickArrival { at, pace }) {
             let [_, second, third, fourth] = self.gaps;
             self.gaps = [second, third, fourth, pace - last.pace];
         }
@@ -87,7 +88,7 @@ impl ServerClock {
             self.frame_length = (now - self.updated_at).min(LONGEST_FRAME);
             self.updated_at = now;
         }
-        let Some(Arrival { at, pace }) = self.newest else { return };
+        let Some(TickArrival { at, pace }) = self.newest else { return };
         let lag = (at - pace) as f64;
         let passed = match self.fitted_pace.replace(pace) {
             None => return self.line.add(pace as f64, lag, 1.0),
@@ -99,6 +100,7 @@ impl ServerClock {
         let interval = self.snapshot_interval(0) as f64;
         // A client that reads once a frame knows an arrival only to within that, or to within the next one.
         let rounding = interval.min(self.frame_length as f64);
+        // Two and a half deviations cover 99% of normal jitter.
         let usual = (2.5 * self.variance.sqrt()).max(rounding) + 2.5 * LEAST_DEVIATION;
         let error = lag - expected;
         let believed = error.clamp(-usual, usual);
@@ -107,16 +109,16 @@ impl ServerClock {
         self.line.add(pace as f64, expected + believed, (memory / (memory + passed)).max(LEAST_KEPT));
 
         let is_late = error > 0.0;
-        let is_odd = error != believed;
-        // Odd arrivals count as jitter only once their run has come to nothing. Else a step would hide itself.
-        let is_broken = |run: &mut Run| {
+        let is_outlier = error != believed;
+        // Outliers count as jitter only once their run has come to nothing. Else a step would hide itself.
+        let is_broken = |run: &mut OutlierRun| {
             run.is_late != is_late || (at - run.until) as f64 > SHIFT_TIME as f64 + 2.0 * interval
         };
-        if let Some(run) = self.run.take_if(|run| !is_odd || is_broken(run)) {
+        if let Some(run) = self.run.take_if(|run| !is_outlier || is_broken(run)) {
             self.add_error(usual, run.arrivals.min(SHIFT_ARRIVALS).into());
         }
-        if is_odd {
-            let run = self.run.get_or_insert(Run {
+        if is_outlier {
+            let run = self.run.get_or_insert(OutlierRun {
                 since: at,
                 until: at,
                 is_late,
@@ -140,6 +142,7 @@ impl ServerClock {
         self.slope = slope.clamp(1.0 / SPEEDS.end() - 1.0, 1.0 / SPEEDS.start() - 1.0);
     }
 
+    /// The variance is a mean over about 32 arrivals: steady, yet renewed within a second or two.
     fn add_error(&mut self, error: f64, count: f64) {
         self.variance += (error * error - self.variance) * count / 32.0;
         self.variance = self.variance.max(LEAST_DEVIATION * LEAST_DEVIATION);

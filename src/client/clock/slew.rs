@@ -5,8 +5,8 @@ use crate::time::{MILLISECOND, Micros};
 /// An error shrinks to a third in this time, so even half a second of it is gone within two.
 const SETTLING: f64 = 200.0 * MILLISECOND as f64;
 /// The most that it runs faster than its target. More would be seen as a lurch.
-const MOST_HASTE: f64 = 0.4;
-/// Further behind than this, it jumps.
+const MAX_SPEED_UP: f64 = 0.4;
+/// Further behind than this, it jumps: catching up would take most of a second.
 const JUMP: Micros = 300 * MILLISECOND;
 
 #[derive(Clone, Copy, Default)]
@@ -29,7 +29,7 @@ impl Slew {
             self.position = target;
             return;
         }
-        let correction = (error * (passed / SETTLING).min(1.0)).clamp(-advance, MOST_HASTE * advance);
+        let correction = (error * (passed / SETTLING).min(1.0)).clamp(-advance, MAX_SPEED_UP * advance);
         self.position += (advance + correction).round() as Micros;
     }
 }

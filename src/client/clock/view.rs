@@ -3,14 +3,15 @@
 use super::jitter::{JitterEstimator, Tolerance};
 use super::server::ServerClock;
 use super::slew::Slew;
-use crate::client::replica::Replica;
+use crate::client::replica::SnapshotHistory;
 use crate::client::smoothing::Smoothing;
 use crate::protocol::timeline::SubTick;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
+/// Added to the measured delay, so that a snapshot that is a little later than any before is still in time.
 const MARGIN: Micros = 2 * MILLISECOND;
 /// Until the link has shown itself for this long, the delay allows for one lost snapshot.
-const CAUTION_TIME: Micros = 2 * SECOND;
+const WARM_UP: Micros = 2 * SECOND;
 
 /// The times of one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -53,30 +54,44 @@ pub struct ViewClock {
     /// The server clock's last shift that it knows of.
     shifted_at: Option<Micros>,
     started_at: Option<Micros>,
-    pub fixed: Option<FixedView>,
+    fixed: Option<FixedView>,
 }
 
 impl ViewClock {
+    #[inline]
+    pub fn fixed(&self) -> Option<FixedView> {
+        self.fixed
+    }
+
+    #[inline]
+    pub fn set_fixed(&mut self, view: Option<FixedView>) {
+        self.fixed = view;
+    }
+
     /// Fixes the view at a sub-tick that a recording gives.
     pub fn fix(
         &mut self,
         wanted: SubTick,
         now: Micros,
-        replica: &Replica,
+        history: &SnapshotHistory,
         tick_interval: Micros,
         smoothing: &Smoothing,
     ) -> Frame {
-        let newest = SubTick::of_tick(replica.newest().tick);
+        let newest = SubTick::of_tick(history.newest().tick);
         let sub_tick = match smoothing.interpolate {
             true => {
                 wanted.min(SubTick(newest.0 + SubTick::of_pace(smoothing.max_extrapolation, tick_interval).0))
             }
             false => newest,
         };
-        let sub_tick = sub_tick.max(SubTick::of_tick(replica.horizon().max(replica.first_tick)));
-        let (time, tick, fraction) =
-            (replica.timeline.time_at(sub_tick), sub_tick.tick(), sub_tick.fraction());
-        let frame = Frame { time, tick, fraction, extrapolated: sub_tick > newest, ..Frame::default() };
+        let sub_tick = sub_tick.max(SubTick::of_tick(history.horizon().max(history.first_tick())));
+        let frame = Frame {
+            time: history.timeline().time_at(sub_tick),
+            tick: sub_tick.tick(),
+            fraction: sub_tick.fraction(),
+            extrapolated: sub_tick > newest,
+            ..Frame::default()
+        };
         self.fixed = Some(FixedView { frame, sub_tick, at: now });
         frame
     }
@@ -91,11 +106,12 @@ impl ViewClock {
             self.needed = None;
         }
         let last_needed = self.needed.replace(server.pace_at(now) - server.newest_pace());
-        let has_news = std::mem::replace(&mut self.newest_pace, server.newest_pace()) != server.newest_pace();
-        if let Some(needed) = last_needed.filter(|_| has_news) {
+        let has_new_tick =
+            std::mem::replace(&mut self.newest_pace, server.newest_pace()) != server.newest_pace();
+        if let Some(needed) = last_needed.filter(|_| has_new_tick) {
             self.delays.add(now, needed.max(interval), tolerance);
         }
-        let is_new = now - *self.started_at.get_or_insert(now) < CAUTION_TIME;
+        let is_new = now - *self.started_at.get_or_insert(now) < WARM_UP;
         let least = if is_new { 2 * interval } else { interval + MARGIN };
         self.delays.margin(now, tolerance).map_or(least, |delay| least.max(delay + MARGIN))
     }
@@ -105,31 +121,31 @@ impl ViewClock {
         &mut self,
         now: Micros,
         server: &ServerClock,
-        replica: &Replica,
+        history: &SnapshotHistory,
         tick_interval: Micros,
         smoothing: &Smoothing,
     ) -> (Frame, Micros) {
         let pace_of = |tick: u64| tick as Micros * tick_interval;
-        let newest = pace_of(replica.newest().tick);
+        let newest = pace_of(history.newest().tick);
         let before = self.fixed.map_or(Micros::MIN, |_| self.slew.position);
         let automatic = self.automatic_delay(now, server, tick_interval).min(smoothing.max_delay);
         let delay = smoothing.delay.unwrap_or(automatic) + smoothing.nudge;
         let present = server.pace_at(now);
         self.slew.follow(now, present - delay, server.speed());
         // On entering, the view waits at the first tick for the clock to reach it.
-        let is_entering = replica.horizon() < replica.first_tick;
-        let earliest = if is_entering { Micros::MIN } else { pace_of(replica.horizon()) };
+        let is_entering = history.horizon() < history.first_tick();
+        let earliest = if is_entering { Micros::MIN } else { pace_of(history.horizon()) };
         let position = match smoothing.interpolate {
             true => self.slew.position.clamp(earliest, newest + smoothing.max_extrapolation),
             false => newest,
         };
         self.slew.position = position.max(before);
-        let pace = self.slew.position.max(pace_of(replica.first_tick));
+        let pace = self.slew.position.max(pace_of(history.first_tick()));
 
         let sub_tick = SubTick::of_pace(pace, tick_interval);
-        let mut time = replica.timeline.time_at(sub_tick);
+        let mut time = history.timeline().time_at(sub_tick);
         if let Some(last) = self.fixed
-            && !replica.timeline.jumps_between(last.frame.tick, sub_tick.tick())
+            && !history.timeline().jumps_between(last.frame.tick, sub_tick.tick())
         {
             // Times past the newest tick were guesses, and the game may since have slowed.
             time = time.max(last.frame.time);

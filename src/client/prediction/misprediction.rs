@@ -23,17 +23,18 @@ pub struct Misprediction {
 impl Misprediction {
     /// Describes two states that differ, reusing the name's memory.
     pub(super) fn describe(&mut self, layout: &Layout, predicted: &[u32], actual: &[u32]) {
-        // Lanes put rates first; the engine expects the order of its struct.
+        // A state's words put rates first; the engine expects the order of its struct.
         let differing = layout.fields().filter_map(|(field, first)| {
-            let lane = (first.max(OWN_LANES)..first + field.lane_count())
-                .find(|&lane| predicted[lane] != actual[lane])?;
-            Some((field, first, (lane - first) / field.stride()))
+            let word = (first.max(OWN_LANES)..first + field.lane_count())
+                .find(|&word| predicted[word] != actual[word])?;
+            Some((field, first, (word - first) / field.stride()))
         });
         if let Some((field, first, index)) = differing.min_by_key(|(field, ..)| field.offset) {
             let value = |words| Number::of(field).value(words, first + index * field.stride());
             self.field.clone_from(&field.name);
             self.element = if field.scalar.is_blob() { 4 * index } else { index };
-            (self.predicted, self.actual) = (value(predicted), value(actual));
+            self.predicted = value(predicted);
+            self.actual = value(actual);
         }
     }
 }

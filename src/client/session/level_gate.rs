@@ -7,8 +7,8 @@ use crate::link::Channels;
 use crate::protocol::message::LevelTag;
 
 /// What to do with a message now.
-pub enum Verdict {
-    Give,
+pub enum GateDecision {
+    Deliver,
     Hold,
     Drop,
 }
@@ -54,11 +54,11 @@ impl LevelGate {
     }
 
     #[inline]
-    pub fn judge(&self, tag: LevelTag, is_reliable: bool) -> Verdict {
+    pub fn decide(&self, tag: LevelTag, is_reliable: bool) -> GateDecision {
         match tag.wrapping_sub(self.tag()) as i8 {
-            0 if self.levels > 0 => Verdict::Give,
-            ..0 if !is_reliable => Verdict::Drop,
-            _ => Verdict::Hold,
+            0 if self.levels > 0 => GateDecision::Deliver,
+            ..0 if !is_reliable => GateDecision::Drop,
+            _ => GateDecision::Hold,
         }
     }
 

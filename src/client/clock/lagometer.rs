@@ -13,9 +13,13 @@ pub const LAG_DEFERRED: i32 = -2;
 
 /// The latest samples, oldest first.
 #[derive(Default)]
-pub struct Graph(pub VecDeque<i32>);
+pub struct LagGraph(VecDeque<i32>);
 
-impl Graph {
+impl LagGraph {
+    pub fn newest_first(&self) -> impl Iterator<Item = i32> {
+        self.0.iter().rev().copied()
+    }
+
     #[inline]
     pub fn push(&mut self, sample: Micros) {
         if self.0.len() == LAG_SAMPLES {

@@ -2,24 +2,30 @@
 
 use std::collections::VecDeque;
 
-use super::clock::CommandTiming;
 use crate::bits::BitWriter;
+use crate::client::clock::CommandTiming;
 use crate::delta::{Coder, StatePool, StateRef, copy_state};
 use crate::link::{CommandSource, MAX_COPIES, PacketOutcome, Resend};
 use crate::protocol::commands::{self, MAX_PENDING_COMMANDS};
 
-pub struct Commands {
+#[derive(Clone, Copy)]
+struct PendingCommand {
+    state: StateRef,
+    timing: CommandTiming,
+}
+
+pub struct PendingCommands {
     pool: StatePool,
-    /// Those after `applied`, each with when it was made.
-    pending: VecDeque<(StateRef, CommandTiming)>,
-    pub applied: u64,
+    /// Those after `applied`.
+    pending: VecDeque<PendingCommand>,
+    applied: u64,
     unacked: Resend<()>,
     numbers: Vec<u64>,
     /// The mean of the last datagram, which tells how many of a backlog are worth coding for the next.
     bits_each: usize,
 }
 
-impl Commands {
+impl PendingCommands {
     pub fn new(first: u64) -> Self {
         Self {
             pool: StatePool::default(),
@@ -31,6 +37,12 @@ impl Commands {
         }
     }
 
+    /// The last command that the server has applied.
+    #[inline]
+    pub fn applied(&self) -> u64 {
+        self.applied
+    }
+
     pub fn next_number(&self) -> u64 {
         self.applied + 1 + self.pending.len() as u64
     }
@@ -39,22 +51,22 @@ impl Commands {
         self.pending.len() == MAX_PENDING_COMMANDS
     }
 
-    fn entry(&self, number: u64) -> Option<(StateRef, CommandTiming)> {
+    fn entry(&self, number: u64) -> Option<PendingCommand> {
         self.pending.get(usize::try_from(number.checked_sub(self.applied + 1)?).ok()?).copied()
     }
 
     pub fn get(&self, number: u64) -> Option<&[u32]> {
-        self.entry(number).map(|(state, _)| self.pool.get(state))
+        self.entry(number).map(|command| self.pool.get(command.state))
     }
 
     pub fn timing_of(&self, number: u64) -> Option<CommandTiming> {
-        self.entry(number).map(|(_, timing)| timing)
+        self.entry(number).map(|command| command.timing)
     }
 
     pub fn push(&mut self, words: &[u32], timing: CommandTiming) {
         let state = self.pool.allocate(words.len());
         copy_state(words, self.pool.get_mut(state));
-        self.pending.push_back((state, timing));
+        self.pending.push_back(PendingCommand { state, timing });
         self.unacked.push((), MAX_COPIES);
     }
 
@@ -62,7 +74,7 @@ impl Commands {
     #[inline]
     pub fn retire_through(&mut self, number: u64) {
         while self.applied < number
-            && let Some((state, _)) = self.pending.pop_front()
+            && let Some(PendingCommand { state, .. }) = self.pending.pop_front()
         {
             self.pool.release(state);
             self.applied += 1;
@@ -82,7 +94,7 @@ impl Commands {
 }
 
 pub struct OutgoingCommands<'a> {
-    commands: &'a mut Commands,
+    commands: &'a mut PendingCommands,
     coder: Coder<'a>,
     model: u32,
     bits: u64,

@@ -1,4 +1,4 @@
-//! Each slot's recent records in tick order: versions and removals.
+//! Each entity's recent records in tick order: versions and removals.
 
 use crate::delta::{CodecLayoutId, StatePool, StateRef, prefetch};
 use crate::entity_set::EntitySet;
@@ -7,8 +7,9 @@ use crate::time::Micros;
 
 const NONE: u32 = u32::MAX;
 
+/// Whether an entry is a version of its entity, or which kind of removal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
+pub enum EntryKind {
     InView,
     OutOfView,
     Destroyed,
@@ -25,12 +26,12 @@ pub struct Entry {
     newer: u32,
     pub codec_layout: CodecLayoutId,
     pub generation: u16,
-    pub presence: Presence,
+    pub kind: EntryKind,
 }
 
 impl Entry {
     #[inline(always)]
-    pub fn new(tick: u64, last: u64, time: Micros, presence: Presence) -> Self {
+    pub fn new(tick: u64, last: u64, time: Micros, kind: EntryKind) -> Self {
         Self {
             tick,
             last,
@@ -40,13 +41,13 @@ impl Entry {
             newer: NONE,
             codec_layout: CodecLayoutId(0),
             generation: 0,
-            presence,
+            kind,
         }
     }
 
     #[inline(always)]
     pub fn is_version(&self) -> bool {
-        self.presence == Presence::InView
+        self.kind == EntryKind::InView
     }
 
     /// Whether both are versions of one entity.
@@ -66,18 +67,33 @@ struct Chain {
 }
 
 #[derive(Default)]
-pub struct Store {
-    pub pool: StatePool,
+pub struct EntityStore {
+    pool: StatePool,
     entries: Vec<Entry>,
     free: Vec<u32>,
     chains: Vec<Chain>,
-    /// The slots that have entries, as a set and as a list.
-    pub known: EntitySet,
-    pub slots: Vec<u32>,
+    /// The entities that have entries, as a set and as a list.
+    entity_set: EntitySet,
+    entity_list: Vec<u32>,
     sweep_at: usize,
 }
 
-impl Store {
+impl EntityStore {
+    #[inline(always)]
+    pub fn pool_mut(&mut self) -> &mut StatePool {
+        &mut self.pool
+    }
+
+    #[inline]
+    pub fn entity_set(&self) -> &EntitySet {
+        &self.entity_set
+    }
+
+    #[inline]
+    pub fn entity_list(&self) -> &[u32] {
+        &self.entity_list
+    }
+
     #[inline(always)]
     pub fn get(&self, index: u32) -> &Entry {
         &self.entries[index as usize]
@@ -102,10 +118,10 @@ impl Store {
         self.entries.get(entry.older as usize)
     }
 
-    /// The newest entry of a slot that `wanted` accepts.
+    /// The newest entry of an entity that `wanted` accepts.
     #[inline(always)]
-    pub fn find(&self, slot: u32, wanted: impl Fn(&Entry) -> bool) -> Option<u32> {
-        let mut index = self.chains.get(slot as usize)?.newest;
+    pub fn find(&self, entity: u32, wanted: impl Fn(&Entry) -> bool) -> Option<u32> {
+        let mut index = self.chains.get(entity as usize)?.newest;
         loop {
             let entry = self.entries.get(index as usize)?;
             if wanted(entry) {
@@ -115,16 +131,16 @@ impl Store {
         }
     }
 
-    /// A slot's entries, oldest first.
-    pub fn chain(&self, slot: u32) -> impl Iterator<Item = &Entry> {
-        let oldest = self.entries.get(self.chains[slot as usize].oldest as usize);
+    /// An entity's entries, oldest first.
+    pub fn chain(&self, entity: u32) -> impl Iterator<Item = &Entry> {
+        let oldest = self.entries.get(self.chains[entity as usize].oldest as usize);
         std::iter::successors(oldest, |entry| self.newer(entry))
     }
 
     /// The record that stood at `tick`.
     #[inline]
-    pub fn at(&self, slot: u32, tick: u64) -> Option<&Entry> {
-        self.find(slot, |entry| entry.tick <= tick).map(|index| self.get(index))
+    pub fn at(&self, entity: u32, tick: u64) -> Option<&Entry> {
+        self.find(entity, |entry| entry.tick <= tick).map(|index| self.get(index))
     }
 
     #[inline(always)]
@@ -133,13 +149,13 @@ impl Store {
         entry.last = entry.last.max(last);
     }
 
-    /// Takes over the entry's state. Returns its index, unless the slot had that tick's record already.
+    /// Takes over the entry's state. Returns its index, unless the entity had that tick's record already.
     #[inline(always)]
-    pub fn insert(&mut self, slot: u32, mut entry: Entry) -> Option<u32> {
-        if self.chains.get(slot as usize).is_none_or(|chain| chain.newest == NONE) {
-            self.open(slot);
+    pub fn insert(&mut self, entity: u32, mut entry: Entry) -> Option<u32> {
+        if self.chains.get(entity as usize).is_none_or(|chain| chain.newest == NONE) {
+            self.open(entity);
         }
-        entry.older = self.find(slot, |held| held.tick <= entry.tick).unwrap_or(NONE);
+        entry.older = self.find(entity, |held| held.tick <= entry.tick).unwrap_or(NONE);
         entry.newer = match self.entries.get(entry.older as usize) {
             Some(older) if older.tick == entry.tick => {
                 self.extend(entry.older, entry.last);
@@ -147,30 +163,30 @@ impl Store {
                 return None;
             }
             Some(older) => older.newer,
-            None => self.chains[slot as usize].oldest,
+            None => self.chains[entity as usize].oldest,
         };
         let index = self.free.pop().unwrap_or(self.entries.len() as u32);
         match self.entries.get_mut(index as usize) {
             Some(place) => *place = entry,
             None => self.entries.push(entry),
         }
-        self.relink(slot, entry, index, index);
+        self.relink(entity, entry, index, index);
         Some(index)
     }
 
     #[cold]
-    fn open(&mut self, slot: u32) {
-        if self.chains.len() <= slot as usize {
-            self.chains.resize(slot as usize + 1, Chain { newest: NONE, oldest: NONE });
+    fn open(&mut self, entity: u32) {
+        if self.chains.len() <= entity as usize {
+            self.chains.resize(entity as usize + 1, Chain { newest: NONE, oldest: NONE });
         }
-        self.known.insert(slot);
-        self.slots.push(slot);
+        self.entity_set.insert(entity);
+        self.entity_list.push(entity);
     }
 
     /// Points the neighbours of `entry` at `forward` and `backward`.
     #[inline(always)]
-    fn relink(&mut self, slot: u32, entry: Entry, forward: u32, backward: u32) {
-        let chain = &mut self.chains[slot as usize];
+    fn relink(&mut self, entity: u32, entry: Entry, forward: u32, backward: u32) {
+        let chain = &mut self.chains[entity as usize];
         *self.entries.get_mut(entry.older as usize).map_or(&mut chain.oldest, |older| &mut older.newer) =
             forward;
         *self.entries.get_mut(entry.newer as usize).map_or(&mut chain.newest, |newer| &mut newer.older) =
@@ -179,34 +195,36 @@ impl Store {
 
     /// Drops what a version at or before `horizon` has replaced. The newest version stays, as a baseline.
     #[inline(always)]
-    pub fn trim(&mut self, slot: u32, horizon: u64) {
+    pub fn trim(&mut self, entity: u32, horizon: u64) {
         loop {
-            let oldest = self.chains[slot as usize].oldest;
+            let oldest = self.chains[entity as usize].oldest;
             let first = self.get(oldest);
             let Some(second) = self.newer(first) else { return };
             if second.tick > horizon {
                 // The next trim looks at it.
-                self.newer(second).into_iter().for_each(prefetch);
+                if let Some(third) = self.newer(second) {
+                    prefetch(third);
+                }
                 return;
             }
-            let doomed = match self.newer(second) {
+            let dropped = match self.newer(second) {
                 _ if second.is_version() || !first.is_version() => oldest,
                 Some(third) if third.tick <= horizon => first.newer,
                 _ => return,
             };
-            let entry = *self.get(doomed);
-            self.relink(slot, entry, entry.newer, entry.older);
+            let entry = *self.get(dropped);
+            self.relink(entity, entry, entry.newer, entry.older);
             self.pool.release(entry.state);
-            self.free.push(doomed);
+            self.free.push(dropped);
         }
     }
 
-    /// Trims the next slot in turn, for those that get no more records.
+    /// Trims the next entity in turn, for those that get no more records.
     #[inline]
     pub fn sweep(&mut self, horizon: u64) {
-        self.sweep_at = if self.sweep_at + 1 < self.slots.len() { self.sweep_at + 1 } else { 0 };
-        if let Some(&slot) = self.slots.get(self.sweep_at) {
-            self.trim(slot, horizon);
+        self.sweep_at = if self.sweep_at + 1 < self.entity_list.len() { self.sweep_at + 1 } else { 0 };
+        if let Some(&entity) = self.entity_list.get(self.sweep_at) {
+            self.trim(entity, horizon);
         }
     }
 

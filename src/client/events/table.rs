@@ -8,20 +8,32 @@ use crate::protocol::control::{MAX_TABLE_BYTES, TableUpdate};
 /// The server's table may move its bytes between keys before this copy has seen both changes.
 const MAX_HELD: usize = 4 * MAX_TABLE_BYTES;
 
-/// The tick that an update waits for, then its order of arrival.
-type Turn = (u64, u64);
+/// An update's place in the queue.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct TableTurn {
+    /// The tick that it waits for.
+    tick: u64,
+    /// Its order of arrival.
+    arrival: u64,
+}
+
+struct WaitingValue {
+    turn: TableTurn,
+    /// The tick that it was set for.
+    tick: u64,
+    value: Vec<u8>,
+}
 
 #[derive(Default)]
-pub struct Table {
+pub struct ClientTable {
     values: BTreeMap<u16, Vec<u8>>,
-    /// Each waiting value after its turn and its tick.
-    waiting: BTreeMap<u16, (Turn, u64, Vec<u8>)>,
-    order: BTreeMap<Turn, u16>,
+    waiting: BTreeMap<u16, WaitingValue>,
+    by_turn: BTreeMap<TableTurn, u16>,
     arrivals: u64,
     bytes: usize,
 }
 
-impl Table {
+impl ClientTable {
     pub fn get(&self, key: u16) -> &[u8] {
         self.values.get(&key).map_or(&[], Vec::as_slice)
     }
@@ -32,7 +44,8 @@ impl Table {
 
     /// Queues the updates that leave exactly these rows.
     pub fn become_rows(&mut self, rows: &[TableUpdate<'_>]) -> Parsed<()> {
-        (self.waiting, self.order) = Default::default();
+        self.waiting.clear();
+        self.by_turn.clear();
         self.bytes = self.values.values().map(Vec::len).sum();
         let mut gone = self.values.clone();
         for &update in rows {
@@ -47,10 +60,10 @@ impl Table {
 
     /// Forgets the waiting updates that would change nothing.
     pub fn drop_unchanged(&mut self) {
-        self.waiting.retain(|key, (turn, _, value)| {
+        self.waiting.retain(|key, WaitingValue { turn, value, .. }| {
             let changes = self.values.get(key).map_or(&[][..], Vec::as_slice) != &value[..];
             if !changes {
-                self.order.remove(turn);
+                self.by_turn.remove(turn);
                 self.bytes -= value.len();
             }
             changes
@@ -58,29 +71,32 @@ impl Table {
     }
 
     pub fn receive(&mut self, update: TableUpdate<'_>) -> Parsed<()> {
-        (self.bytes, self.arrivals) = (self.bytes + update.value.len(), self.arrivals + 1);
-        let mut turn = (if update.timed { update.tick } else { 0 }, self.arrivals);
-        if let Some((earlier, _, value)) = self.waiting.remove(&update.key) {
+        self.bytes += update.value.len();
+        self.arrivals += 1;
+        let mut turn = TableTurn { tick: if update.timed { update.tick } else { 0 }, arrival: self.arrivals };
+        if let Some(earlier) = self.waiting.remove(&update.key) {
             // A key that changes all the time must not wait for ever.
-            self.order.remove(&earlier);
-            (turn, self.bytes) = (turn.min(earlier), self.bytes - value.len());
+            self.by_turn.remove(&earlier.turn);
+            turn = turn.min(earlier.turn);
+            self.bytes -= earlier.value.len();
         }
-        self.order.insert(turn, update.key);
-        self.waiting.insert(update.key, (turn, update.tick, update.value.to_vec()));
+        self.by_turn.insert(turn, update.key);
+        self.waiting
+            .insert(update.key, WaitingValue { turn, tick: update.tick, value: update.value.to_vec() });
         require(self.bytes <= MAX_HELD)
     }
 
     /// The tick that the next update waits for.
     #[inline]
     pub fn next_tick(&self) -> Option<u64> {
-        self.order.first_key_value().map(|(turn, _)| turn.0)
+        self.by_turn.first_key_value().map(|(turn, _)| turn.tick)
     }
 
     /// Applies the next update that is due at tick `reached`, and returns its key and tick.
     #[inline]
     pub fn apply_next(&mut self, reached: u64) -> Option<(u16, u64)> {
-        let key = self.order.first_entry().filter(|first| first.key().0 <= reached)?.remove();
-        let (_, tick, value) = self.waiting.remove(&key)?;
+        let key = self.by_turn.first_entry().filter(|first| first.key().tick <= reached)?.remove();
+        let WaitingValue { tick, value, .. } = self.waiting.remove(&key)?;
         self.bytes -= self.values.insert(key, value).map_or(0, |old| old.len());
         Some((key, tick))
     }

@@ -3,39 +3,66 @@
 use std::cell::OnceCell;
 use std::ffi::CString;
 
-use super::ClientConfig;
+use crate::client::config::ClientConfig;
 use crate::error::{Result, error};
 use crate::protocol::Protocol;
 use crate::schema::{Binding, Layout, Type};
 
 /// One of the server's entity types that this build knows.
-pub struct Known {
+pub struct BoundType {
     /// Its index among this build's types.
     pub index: usize,
     pub binding: Binding,
 }
 
-pub struct Catalog {
-    pub protocol: Protocol,
+pub struct TypeBindings {
+    protocol: Protocol,
     /// This build's types, or the server's if it declared none.
-    pub types: Vec<Type>,
-    pub command_type: Type,
+    types: Vec<Type>,
+    command_type: Type,
     /// By the server's type index.
-    pub known: Vec<Option<Known>>,
-    pub command: Binding,
+    bound: Vec<Option<BoundType>>,
+    command: Binding,
     /// Every type's and field's name with a zero after it, to lend to C.
     c_names: OnceCell<Vec<CString>>,
 }
 
 /// A type of the server's as this client's own.
 fn adopt(layout: &Layout) -> Result<Type> {
-    let (mut declared, mut defaults) = (layout.declared.clone(), vec![0; layout.declared.size]);
+    let mut declared = layout.declared.clone();
+    let mut defaults = vec![0; declared.size];
     Binding::new(&declared, layout)?.scatter(&layout.defaults, &mut defaults);
     declared.defaults = defaults.iter().any(|&byte| byte != 0).then_some(defaults);
     Ok(declared)
 }
 
-impl Catalog {
+impl TypeBindings {
+    #[inline]
+    pub fn protocol(&self) -> &Protocol {
+        &self.protocol
+    }
+
+    #[inline]
+    pub fn types(&self) -> &[Type] {
+        &self.types
+    }
+
+    #[inline]
+    pub fn command_type(&self) -> &Type {
+        &self.command_type
+    }
+
+    #[inline]
+    pub fn command(&self) -> &Binding {
+        &self.command
+    }
+
+    /// This build's form of the server's type with this index, if it has one.
+    #[inline]
+    pub fn bound(&self, wire_type: usize) -> Option<&BoundType> {
+        self.bound[wire_type].as_ref()
+    }
+
     pub fn c_name(&self, name: &str) -> Option<&CString> {
         let all = || {
             let types = self.types.iter().chain([&self.command_type]);
@@ -52,9 +79,9 @@ impl Catalog {
     #[cold]
     pub fn for_each_mismatch(&self, each: &mut dyn FnMut(std::fmt::Arguments<'_>)) {
         let schema = &self.protocol.schema;
-        let entities = schema.entities.iter().zip(&self.known);
+        let entities = schema.entities.iter().zip(&self.bound);
         let pairs =
-            entities.map(|(sent, known)| (sent, known.as_ref().map(|known| &self.types[known.index])));
+            entities.map(|(sent, bound)| (sent, bound.as_ref().map(|bound| &self.types[bound.index])));
         for (Layout { declared: sent, .. }, own) in pairs.chain([(&schema.command, Some(&self.command_type))])
         {
             let Some(own) = own else {
@@ -81,11 +108,12 @@ impl Catalog {
         };
         let join = |layout: &Layout| {
             let Some(index) = types.iter().position(|own| own.name == layout.name()) else { return Ok(None) };
-            Ok(Some(Known { index, binding: Binding::new(&types[index], layout)? }))
+            Ok(Some(BoundType { index, binding: Binding::new(&types[index], layout)? }))
         };
-        let known: Vec<_> = schema.entities.iter().map(join).collect::<Result<_>>()?;
-        if let (Some(own), Some(sent), true) =
-            (types.first(), schema.entities.first(), known.iter().all(Option::is_none))
+        let bound: Vec<_> = schema.entities.iter().map(join).collect::<Result<_>>()?;
+        if let Some(own) = types.first()
+            && let Some(sent) = schema.entities.first()
+            && bound.iter().all(Option::is_none)
         {
             return Err(error!(
                 Schema,
@@ -99,7 +127,7 @@ impl Catalog {
             command: Binding::new(&command_type, &schema.command)?,
             command_type,
             c_names: OnceCell::new(),
-            known,
+            bound,
             types,
             protocol,
         })

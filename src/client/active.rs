@@ -1,0 +1,319 @@
+//! What a client holds once the server has accepted it, like ioquake3's `clientActive_t`.
+//!
+//! It passes each snapshot, command and frame between the replica, the clocks and the prediction.
+
+use std::mem::take;
+
+use super::arrival::Arrival;
+use super::clock::{Clocks, FixedView, Frame};
+use super::config::ClientConfig;
+use super::level::CurrentLevel;
+use super::pending_events::{LevelProgress, PendingClientEvents};
+use super::prediction::{NewCommand, PredictHook, Prediction};
+use super::replica::{DecodedSnapshot, EntityInfo, Replica, SpawnEvents};
+use super::session::AcceptedDatagram;
+use super::smoothing::Smoothing;
+use crate::bits::BitReader;
+use crate::error::{Parsed, Result, ensure, error, require};
+use crate::link::{Link, Outbound};
+use crate::protocol::SessionSettings;
+use crate::protocol::level::Level;
+use crate::protocol::record::End;
+use crate::protocol::timeline::SubTick;
+use crate::recording::format::Datagram;
+use crate::time::{MILLISECOND, Micros};
+
+/// The slot of a recording of the whole world, which is no client's view.
+pub const NO_SLOT: u32 = u32::MAX;
+
+/// What the engine knew before a seek in a recording.
+pub struct SeekOrigin {
+    epoch: u32,
+    awaited_ready: bool,
+    view: Option<FixedView>,
+    progress: LevelProgress,
+    spawn_events: SpawnEvents,
+    pending: PendingClientEvents,
+}
+
+pub struct ActiveState {
+    slot: u32,
+    level: CurrentLevel,
+    replica: Replica,
+    clocks: Clocks,
+    prediction: Prediction,
+}
+
+impl ActiveState {
+    pub fn new(config: &ClientConfig, slot: u32, rules: SessionSettings, schema: &[u8]) -> Result<Self> {
+        Ok(Self {
+            slot,
+            level: CurrentLevel::default(),
+            replica: Replica::new(config, rules, schema)?,
+            clocks: Clocks::new(&rules),
+            prediction: Prediction::new(),
+        })
+    }
+
+    #[inline]
+    pub fn slot(&self) -> u32 {
+        self.slot
+    }
+
+    #[inline]
+    pub fn level(&self) -> &CurrentLevel {
+        &self.level
+    }
+
+    #[inline]
+    pub fn level_mut(&mut self) -> &mut CurrentLevel {
+        &mut self.level
+    }
+
+    #[inline]
+    pub fn replica(&self) -> &Replica {
+        &self.replica
+    }
+
+    #[inline]
+    pub fn replica_mut(&mut self) -> &mut Replica {
+        &mut self.replica
+    }
+
+    #[inline]
+    pub fn clocks(&self) -> &Clocks {
+        &self.clocks
+    }
+
+    #[inline]
+    pub fn prediction(&self) -> &Prediction {
+        &self.prediction
+    }
+
+    #[inline]
+    pub fn prediction_mut(&mut self) -> &mut Prediction {
+        &mut self.prediction
+    }
+
+    /// Whether a snapshot of this level has arrived.
+    #[inline]
+    pub fn has_entered(&self) -> bool {
+        self.replica.has_entered()
+    }
+
+    pub fn begin_level(&mut self, epoch: u32, level: Level) {
+        self.level = CurrentLevel::new(epoch, level);
+        self.replica.clear();
+        self.clocks.begin_level();
+        self.prediction.begin_level();
+    }
+
+    // Snapshots.
+
+    /// Decodes a live snapshot, if it fits the level and the commands that were made.
+    #[inline]
+    pub fn read_snapshot(&mut self, sequence: u64, reader: &mut BitReader<'_>) -> Parsed<DecodedSnapshot> {
+        let acked_at = self.replica.history().command_ack().tick;
+        self.replica.decode(sequence, reader, |context| {
+            require(self.level.is_announced() && context.epoch == self.level.epoch())?;
+            require(!self.level.awaits_ready() && context.command < self.prediction.next_command())?;
+            // Only a late datagram may name an older command than the newest did.
+            require(context.command >= self.prediction.applied_command() || context.at.tick < acked_at)
+        })
+    }
+
+    #[inline]
+    pub fn apply_snapshot(
+        &mut self,
+        at: Micros,
+        datagram: &AcceptedDatagram,
+        snapshot: &DecodedSnapshot,
+        round_trip: Micros,
+        pending: &mut PendingClientEvents,
+    ) {
+        if snapshot.tick() > self.replica.history().newest().tick {
+            self.clocks.on_tick(at, snapshot.tick());
+        }
+        if let Some(slack) = snapshot.header.slack
+            && let Some(timing) = self.prediction.timing_of(slack.command)
+        {
+            self.clocks.on_slack(at, timing, Micros::from(slack.milliseconds) * MILLISECOND);
+        }
+        self.clocks.graph_snapshot(datagram.skipped, snapshot.end == End::Deferred, round_trip);
+        self.store_snapshot(datagram.sequence, snapshot, pending);
+        self.prediction.on_applied(self.replica.history().command_ack().command);
+    }
+
+    #[inline]
+    fn store_snapshot(
+        &mut self,
+        sequence: u64,
+        snapshot: &DecodedSnapshot,
+        pending: &mut PendingClientEvents,
+    ) {
+        let before = self.progress();
+        if !before.entered {
+            pending.on_first_snapshot();
+        }
+        self.replica.apply(sequence, snapshot);
+        if !before.joined && self.replica.history().has_joined() {
+            pending.on_world_complete(self.replica.history().newest().tick);
+        }
+    }
+
+    #[inline]
+    fn progress(&self) -> LevelProgress {
+        LevelProgress { entered: self.has_entered(), joined: self.replica.history().has_joined() }
+    }
+
+    // Commands.
+
+    /// Predicts and queues a command. Returns its number.
+    #[inline]
+    pub fn add_command(
+        &mut self,
+        command: NewCommand<'_>,
+        hook: Option<&mut PredictHook>,
+        smoothing: &Smoothing,
+    ) -> Result<u64> {
+        self.prediction.add_command(command, hook, &self.replica, &mut self.clocks, smoothing)
+    }
+
+    /// Returns when commands are next due.
+    #[inline]
+    pub fn send_commands(&mut self, now: Micros, link: &mut Link, outbound: &mut Outbound) -> Micros {
+        self.prediction.send_commands(now, &self.replica, link, outbound)
+    }
+
+    /// Brings the prediction up to the latest server state and the newest command.
+    #[inline]
+    pub fn predict(&mut self, hook: &mut PredictHook, now: Micros, smoothing: &Smoothing) -> Result<()> {
+        self.prediction.catch_up(hook, self.replica.entities(), now, smoothing)
+    }
+
+    // Frames and drawing.
+
+    #[inline]
+    pub fn frame(&mut self, now: Micros, round_trip: Micros, smoothing: &Smoothing) -> Frame {
+        self.clocks.frame(now, round_trip, self.replica.history(), smoothing)
+    }
+
+    /// The tick that reads and timed events have reached.
+    #[inline]
+    pub fn view_tick(&self) -> u64 {
+        self.clocks.view().map_or(self.replica.history().newest().tick, |view| view.frame.tick)
+    }
+
+    pub fn for_each_drawn(&self, mut each: impl FnMut(u32)) {
+        let entities = self.replica.entities();
+        let tick = self.view_tick();
+        self.replica.history().store().entity_set().for_each(|entity| {
+            if entities.version(entity, tick).is_some() || self.prediction.position(entity).is_some() {
+                each(entity);
+            }
+        });
+    }
+
+    fn drawn_type(&self, entity: u32) -> Option<usize> {
+        let tick = self.prediction.position(entity).map_or(self.view_tick(), |_| self.prediction.tick());
+        self.replica.entities().version(entity, tick).map(|(_, bound)| bound.index)
+    }
+
+    /// An entity as predicted, or else at the view time; before the level's first frame, its latest state.
+    pub fn draw(&self, entity: u32, smoothing: &Smoothing, state: Option<&mut [u8]>) -> Result<EntityInfo> {
+        let entities = self.replica.entities();
+        if let Some(position) = self.prediction.position(entity) {
+            return self.prediction.draw(position, entities, self.clocks.view(), smoothing, state);
+        }
+        match self.clocks.view() {
+            Some(view) => entities.interpolated(entity, view.sub_tick, smoothing, state),
+            None => entities.latest(entity, state),
+        }
+    }
+
+    /// Draws every entity of one type, as far as `numbers` and `states` have room. Returns how many there are.
+    pub fn draw_many(
+        &self,
+        type_index: usize,
+        smoothing: &Smoothing,
+        numbers: &mut [u32],
+        states: &mut [u8],
+        stride: usize,
+    ) -> Result<usize> {
+        let types = self.replica.bindings().types();
+        let size =
+            types.get(type_index).ok_or_else(|| error!(Argument, "there is no type {type_index}"))?.size;
+        ensure!(stride >= size, Buffer, "the type's struct has {size} bytes, and the stride is {stride}");
+        let mut places =
+            numbers.iter_mut().zip(states.chunks_mut(stride).filter(|state| state.len() >= size));
+        let mut count = 0;
+        self.for_each_drawn(|entity| {
+            if self.drawn_type(entity) == Some(type_index) {
+                count += 1;
+                if let Some((number, state)) = places.next() {
+                    *number = entity;
+                    // It is in view and the struct fits, so this cannot fail.
+                    _ = self.draw(entity, smoothing, Some(state));
+                }
+            }
+        });
+        Ok(count)
+    }
+
+    // Playback.
+
+    /// Applies a recorded datagram, and describes it.
+    pub fn play_datagram(
+        &mut self,
+        datagram: Datagram<'_>,
+        pending: &mut PendingClientEvents,
+    ) -> Parsed<Arrival> {
+        let Datagram { sequence, tick, bytes, envelope, .. } = datagram;
+        let mut arrival = Arrival { sequence, tick, bytes, envelope_bytes: envelope, ..Arrival::default() };
+        if tick != 0 {
+            let decoded = self.replica.decode(sequence, &mut BitReader::new(datagram.snapshot), |context| {
+                require(self.level.is_announced() && context.epoch == self.level.epoch())?;
+                require(context.at.tick == tick)
+            });
+            let snapshot = decoded.inspect_err(|_| self.replica.discard())?;
+            arrival.slots.extend(self.replica.history().decoded_entities());
+            arrival.time = snapshot.header.context.at.time;
+            arrival.snapshot_bits = snapshot.bits as u64;
+            arrival.deferred = snapshot.end == End::Deferred;
+            self.store_snapshot(sequence, &snapshot, pending);
+        }
+        Ok(arrival)
+    }
+
+    /// Fixes the view at a sub-tick of the recording, once a snapshot of this level has been played.
+    pub fn frame_at(&mut self, sub_tick: SubTick, now: Micros, smoothing: &Smoothing) -> Option<Frame> {
+        self.has_entered().then(|| self.clocks.frame_at(sub_tick, now, self.replica.history(), smoothing))
+    }
+
+    /// Sets aside what the engine knows, and what it has yet to poll.
+    pub fn begin_seek(&mut self, pending: &mut PendingClientEvents) -> SeekOrigin {
+        SeekOrigin {
+            epoch: self.level.epoch(),
+            awaited_ready: self.level.awaits_ready(),
+            view: self.clocks.view(),
+            progress: self.progress(),
+            spawn_events: self.replica.detach_spawn_events(),
+            pending: take(pending),
+        }
+    }
+
+    /// Drops the events of the way to `tick`, and leaves those for what differs from `origin`.
+    pub fn end_seek(&mut self, origin: SeekOrigin, tick: u64, pending: &mut PendingClientEvents) {
+        let progress = self.progress();
+        *pending = origin.pending;
+        if self.level.epoch() == origin.epoch {
+            self.level.set_awaits_ready(origin.awaited_ready);
+            self.clocks.restore_view(origin.view.filter(|_| progress.entered));
+            pending.on_seek_within_level(origin.progress, progress);
+            self.replica.resume_spawn_events(origin.spawn_events, tick);
+        } else {
+            pending.on_seek_to_level(self.level.is_announced(), progress);
+            self.replica.resume_spawn_events(SpawnEvents::default(), tick);
+        }
+    }
+}

@@ -4,8 +4,9 @@
 use std::sync::Arc;
 
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
-use super::model::{CodeTable, Coding, CodingContext, Guess};
+use super::coding::{CodeTable, Coding, CodingContext};
 use super::residual::float_symbol::{FAR, NEAR, ZERO};
+use super::rule::Guess;
 use crate::huffman::{Lengths, SYMBOLS};
 use crate::schema::VECTOR;
 

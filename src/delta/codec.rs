@@ -1,10 +1,12 @@
 //! One state against another: for each block the change mask, then its changed lanes.
 
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
+use super::coding::{Block, CodingStep};
 use super::guess::Elapsed;
 use super::masks::UNLISTED;
-use super::model::{Block, CodingStep, LayoutModel, Origin};
+use super::model::{LayoutModel, Origin};
 use super::residual::{Token, Whole, float_token, float_word, integer_token, integer_word};
+use super::state::copy_state;
 use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter, set_bits};
 use crate::error::{Malformed, Parsed};
@@ -256,7 +258,7 @@ impl Coder<'_> {
     ) -> Parsed<()> {
         let codec_layout = self.codec_layout;
         let old = baseline.unwrap_or(&codec_layout.defaults);
-        super::copy_state(old, new);
+        copy_state(old, new);
         let origin = match (form, baseline) {
             (Form::Changed, Some(_)) => Origin::Itself,
             (Form::Succeeded, Some(_)) => Origin::Predecessor,

@@ -1,8 +1,8 @@
 //! What the codec needs to know of a type, as one audience sees it.
 
 use super::guess::Hint;
-use super::model::Rule;
 use super::residual::{self, FloatGrid, Token, Whole, float_symbol};
+use super::rule::Rule;
 use crate::schema::{Layout, Number, Range, Schema, VECTOR, command_lane, entity_lane};
 
 /// Lanes under one word of the change mask.

@@ -1,9 +1,10 @@
 //! Picks the guess, the precision and the table for one coding from its samples.
 
 use super::codec_layout::{Encoding, LaneSpec};
+use super::coding::{Block, CodeTable, Coding};
 use super::masks::{MaskList, UNLISTED};
-use super::model::{Block, CodeTable, Coding, Guess, Rule};
 use super::residual::{Token, float_symbol, untoken};
+use super::rule::{Guess, Rule};
 use crate::huffman::{Lengths, SYMBOLS};
 
 /// What a symbol seen in the samples costs beyond them, in bits: the future will not match them exactly.

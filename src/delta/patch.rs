@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::codec_layout::{BLOCK, CodecLayout};
+use super::coding::{CodeTable, Coding};
 use super::masks::MaskList;
-use super::model::{CodeTable, Coding, ContextKey, Guess, Model, ORIGINS, Origin};
+use super::model::{ContextKey, Model, ORIGINS, Origin};
+use super::rule::Guess;
 use crate::bits::{BitReader, BitWriter, to_bytes};
 use crate::error::{Malformed, Parsed, require};
 use crate::huffman::Lengths;

@@ -1,5 +1,6 @@
 //! Memory for canonical states: one arena, with a free list for each size.
 
+use super::vector::prefetch;
 use crate::schema::VECTOR;
 
 const PREFETCHED_LINES: usize = 8;
@@ -48,11 +49,7 @@ impl StatePool {
     pub fn release(&mut self, state: StateRef) {
         if state.length != 0 {
             // It was last used a whole history ago, and is the next to be written.
-            self.words[state.range()]
-                .iter()
-                .step_by(2 * VECTOR)
-                .take(PREFETCHED_LINES)
-                .for_each(super::prefetch);
+            self.words[state.range()].iter().step_by(2 * VECTOR).take(PREFETCHED_LINES).for_each(prefetch);
             self.free[usize::from(state.length)].push(state.start);
         }
     }

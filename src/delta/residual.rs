@@ -1,7 +1,7 @@
 //! A changed word as its distance from a guess: a symbol for the size class, then raw low bits.
 
 use super::guess::{quotient, truncate};
-use super::model::Rule;
+use super::rule::Rule;
 use crate::bits::low_bits;
 use crate::schema::round_to_single;
 

@@ -1,6 +1,10 @@
 //! The delta codec by itself, for engines that keep their own transport and loop.
 
-use super::{CodecLayout, Coder, Cpu, Elapsed, Form, Model, Origin};
+use super::codec::{Coder, Form};
+use super::codec_layout::CodecLayout;
+use super::guess::Elapsed;
+use super::model::{Model, Origin};
+use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter, SLACK};
 use crate::error::{Result, ensure, error};
 use crate::huffman::Lengths;

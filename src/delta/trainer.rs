@@ -2,10 +2,11 @@
 
 use super::codec::summarise;
 use super::codec_layout::{BLOCK, CodecLayout, CodecLayoutId, LaneSpec};
+use super::coding::Coding;
 use super::fit::{Sample, improve, improve_list};
 use super::guess::Elapsed;
 use super::masks::UNLISTED;
-use super::model::{Coding, ContextKey, FRAMING_TABLES, LayoutModel, Model, ORIGINS, Origin};
+use super::model::{ContextKey, FRAMING_TABLES, LayoutModel, Model, ORIGINS, Origin};
 use super::patch::{MAX_KIND_CONTEXTS, MAX_TABLES};
 use super::vector::Cpu;
 use crate::bits::set_bits;

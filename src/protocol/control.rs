@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::bytes::{Reader, Writer};
 use super::level::Level;
-use super::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, SessionSettings, TICK_INTERVALS};
+use super::limits::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, SessionSettings, TICK_INTERVALS};
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{Channel, Link};
 use crate::settings::TIMEOUTS;

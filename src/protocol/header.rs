@@ -1,7 +1,7 @@
 //! The head of a snapshot datagram, coded against the head of one that the client acked.
 
+use super::limits::{MAX_CONTROLLED, SessionSettings};
 use super::timeline::TickTime;
-use super::{MAX_CONTROLLED, SessionSettings};
 use crate::bits::{BitReader, BitWriter, width};
 use crate::error::{Malformed, Parsed, require};
 

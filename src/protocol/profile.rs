@@ -1,6 +1,6 @@
 //! Where the bits of snapshots go.
 
-use super::Protocol;
+use super::prepared::Protocol;
 use crate::bits::BitReader;
 use crate::delta::{CodecLayoutId, Coder, Elapsed, Form};
 use crate::entity_set::IntegerMap;

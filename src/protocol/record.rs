@@ -3,11 +3,11 @@
 //! One symbol gives the gap to the entity, and says whether the record is the usual one: a version
 //! of this tick, against the version that stood at the reference tick. Any other has a record header symbol.
 
-use super::Protocol;
 use super::header::entity_bits;
+use super::prepared::Protocol;
 use crate::bits::{BitReader, BitWriter, low_bits, width};
 use crate::delta::{CodecLayoutId, FRAMING_TABLES, Form, Model, Token, untoken};
-use crate::error::{Parsed, require};
+use crate::error::{Malformed, Parsed, require};
 use crate::huffman::{Decoder, Encoder, Lengths, MAX_CODE_BITS, SYMBOLS};
 use crate::time::Micros;
 
@@ -210,7 +210,7 @@ impl<'a> Framing<'a> {
         if lead >= END {
             reader.skip(length);
             let end = [End::Complete, End::Deferred, End::MoreParts].get(usize::from(lead - END));
-            return end.map(|&end| Err(end)).ok_or(crate::error::Malformed);
+            return end.map(|&end| Err(end)).ok_or(Malformed);
         }
         let (gap, used) = untoken(lead / 2, GAP_PRECISION, bits >> length);
         reader.skip(length + used);
@@ -245,7 +245,7 @@ impl<'a> Framing<'a> {
             3 => Baseline::Previous,
             _ => {
                 let type_index = reader.take(self.type_bits()) as usize;
-                let layout = self.protocol.schema.entities.get(type_index).ok_or(crate::error::Malformed)?;
+                let layout = self.protocol.schema.entities.get(type_index).ok_or(Malformed)?;
                 Baseline::None(CodecLayoutId::new(type_index, layout.has_private() && reader.flag()))
             }
         };
@@ -277,7 +277,14 @@ pub fn decoders(model: &Model) -> [&Decoder; FRAMING_TABLES] {
     model.framing.each_ref().map(|coding| &coding.table.decoder)
 }
 
-pub fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
+impl Protocol {
+    /// The model that serves until one is learnt.
+    pub fn builtin_model(&self) -> Model {
+        Model::builtin(&self.codec_layouts, builtin_tables())
+    }
+}
+
+fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
     let lead = |symbol: usize| match symbol as u8 {
         0 => 4096,
         END => 1024,

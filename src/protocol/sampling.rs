@@ -3,7 +3,7 @@
 //! Most states are shown at their own tick. One that is sampled seldom, or that uneven commands have moved, is shown
 //! later, when the state after it is known. So the entity keeps to the path that it took.
 
-use super::Protocol;
+use super::prepared::Protocol;
 use super::timeline::{SubTick, Timeline};
 use crate::delta::CodecLayoutId;
 use crate::schema::entity_lane;

@@ -2,8 +2,10 @@
 
 use super::blend::{Blender, Span};
 use super::element::Matched;
-use super::layout::{Layout, OWN_LANES, Range, VECTOR};
-use super::{Field, Scalar, Type, words_as_bytes, words_as_bytes_mut};
+use super::field::{Field, Type};
+use super::layout::{Layout, Range};
+use super::scalar::Scalar;
+use super::state::{OWN_LANES, VECTOR, words_as_bytes, words_as_bytes_mut};
 use crate::error::{Result, ensure, error};
 
 /// Adjacent fields whose bytes are their lanes.

@@ -2,10 +2,12 @@
 //!
 //! Drawing and rewinding both come here, with exactly rounded arithmetic only, so they give the same bits.
 
-use super::element::{Matched, float_bits, float_value, load, round, sign_extend, store};
-use super::layout::{Layout, Number, entity_lane};
+use super::element::{Matched, load, round, sign_extend, store};
+use super::field::{Field, Lerp};
+use super::layout::{Layout, Number};
 use super::rotation::{self, Quaternion};
-use super::{Field, Lerp, Scalar};
+use super::scalar::{Class, FloatFormat, Scalar};
+use super::state::entity_lane;
 
 /// One number, or one quaternion, that blends.
 #[derive(Clone, Debug)]
@@ -98,7 +100,7 @@ impl Channel {
         let size = self.scalar.size();
         let stored = load(&state[self.offset + index * size..][..size]);
         match self.scalar {
-            scalar if scalar.is_float() => float_value(scalar, stored),
+            scalar if scalar.is_float() => scalar.float_format().value(stored),
             scalar if scalar.is_signed() => sign_extend(stored, 8 * size as u32) as f64,
             _ => stored as f64,
         }
@@ -155,8 +157,9 @@ impl Channel {
     #[inline(always)]
     fn write(&self, index: usize, value: f64, state: &mut [u8]) {
         let is_in_range = (self.range[0]..=self.range[1]).contains(&value);
+        // A fast path for the usual type; `write_any` serves them all.
         if self.scalar == Scalar::F32 && is_in_range {
-            store(&mut state[self.offset + 4 * index..][..4], float_bits(Scalar::F32, value));
+            store(&mut state[self.offset + 4 * index..][..4], FloatFormat::Single.bits(value));
         } else if value.is_finite() {
             self.write_any(index, if is_in_range { value } else { self.confine(value) }, state);
         }
@@ -167,7 +170,7 @@ impl Channel {
         let size = self.scalar.size();
         let bits = 8 * size as u32;
         let stored = match self.scalar {
-            scalar if scalar.is_float() => float_bits(scalar, value),
+            scalar if scalar.is_float() => scalar.float_format().bits(value),
             scalar if self.bits != 0 && scalar.is_signed() => {
                 sign_extend(round(value) as u64, self.bits) as u64
             }
@@ -182,7 +185,7 @@ impl Channel {
 }
 
 fn range_of(field: &Field) -> [f64; 2] {
-    let largest = if field.scalar == Scalar::F64 { f64::MAX } else { f32::MAX.into() };
+    let largest = field.scalar.float_format().largest();
     let half = (1u64 << (field.width() - 1)) as f64;
     match field.scalar {
         // These wrap as they are written.
@@ -224,7 +227,7 @@ impl Blender {
     pub fn new(layout: &Layout, matched: &[Matched]) -> Self {
         let mut blender = Self::default();
         for Matched { field, lane } in matched.iter().filter(|matched| matched.field.blends()) {
-            let is_quaternion = field.scalar == Scalar::Quat;
+            let is_quaternion = field.scalar.class() == Class::Quaternion;
             let turn = match field.lerp {
                 Lerp::Degrees => Some(360.0),
                 Lerp::Radians => Some(std::f64::consts::TAU),

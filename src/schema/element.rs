@@ -1,7 +1,9 @@
 //! One field's values between the engine's bytes and canonical lanes.
 
-use super::layout::{Number, wide};
-use super::{Field, Overflow, Scalar};
+use super::field::{Field, Overflow};
+use super::layout::Number;
+use super::scalar::{Class, FloatFormat};
+use super::state::{wide, words_as_bytes, words_as_bytes_mut};
 use crate::error::{Result, ensure, error};
 
 /// A field that both sides declare: where this build keeps it, and what the wire makes of it.
@@ -31,14 +33,12 @@ impl Matched {
             bytes.chunks_exact(field.scalar.size()).zip(words.chunks_exact_mut(field.stride()))
         {
             let stored = load(element);
-            let value = match field.scalar {
-                Scalar::Bool => u64::from(stored != 0),
+            let value = match field.scalar.class() {
+                Class::Bool => u64::from(stored != 0),
                 _ if field.is_stepped() => fit(field, count_steps(field, stored)?)?,
-                scalar if scalar.is_float() => stored,
-                scalar if scalar.is_signed() => {
-                    fit(field, sign_extend(stored, 8 * element.len() as u32).into())?
-                }
-                _ => fit(field, stored.into())?,
+                Class::Float(_) | Class::Quaternion => stored,
+                Class::Signed => fit(field, sign_extend(stored, 8 * element.len() as u32).into())?,
+                Class::Unsigned | Class::Text | Class::Opaque => fit(field, stored.into())?,
             };
             lanes[0] = value as u32;
             if let Some(high) = lanes.get_mut(1) {
@@ -52,9 +52,11 @@ impl Matched {
         let field = &self.field;
         let bytes = &mut state[field.span()];
         if field.scalar.is_blob() {
-            let source = &super::words_as_bytes(&words[self.lane..])[..bytes.len()];
+            let source = &words_as_bytes(&words[self.lane..])[..bytes.len()];
             bytes.copy_from_slice(source);
-            if let (Scalar::String, Some(last)) = (field.scalar, bytes.last_mut()) {
+            if field.scalar.class() == Class::Text
+                && let Some(last) = bytes.last_mut()
+            {
                 // A peer's string must end, whatever it sent.
                 *last = 0;
             }
@@ -96,16 +98,6 @@ pub fn store(element: &mut [u8], value: u64) {
     }
 }
 
-#[inline]
-pub fn float_bits(scalar: Scalar, value: f64) -> u64 {
-    if scalar == Scalar::F64 { value.to_bits() } else { (value as f32).to_bits().into() }
-}
-
-#[inline]
-pub fn float_value(scalar: Scalar, stored: u64) -> f64 {
-    if scalar == Scalar::F64 { f64::from_bits(stored) } else { f32::from_bits(stored as u32).into() }
-}
-
 pub fn sign_extend(value: u64, bits: u32) -> i64 {
     (value << (64 - bits)) as i64 >> (64 - bits)
 }
@@ -131,7 +123,11 @@ fn stepped_bits(field: &Field, count: i32) -> u64 {
     } else {
         multiple(field.step, count.unsigned_abs().into()).copysign(count.into())
     };
-    float_bits(field.scalar, if field.scalar == Scalar::F64 { value } else { round_to_single(value) })
+    let format = field.scalar.float_format();
+    format.bits(match format {
+        FloatFormat::Single => round_to_single(value),
+        FloatFormat::Double => value,
+    })
 }
 
 /// The product of two positive numbers, rounded to nearest in integer arithmetic.
@@ -149,7 +145,7 @@ fn multiple(step: f64, count: u64) -> f64 {
 }
 
 fn count_steps(field: &Field, stored: u64) -> Result<i128> {
-    let value = float_value(field.scalar, stored);
+    let value = field.scalar.float_format().value(stored);
     let clamps = field.overflow == Overflow::Clamp && !value.is_nan();
     ensure!(value.is_finite() || clamps, Value, "{value} has no multiple of the step");
     // The division depends on the FPU's mode, so it only says between which two counts to choose.
@@ -188,7 +184,7 @@ fn fit(field: &Field, value: i128) -> Result<u64> {
 }
 
 fn gather_blob(field: &Field, mut bytes: &[u8], words: &mut [u32]) -> Result<()> {
-    if field.scalar == Scalar::String {
+    if field.scalar.class() == Class::Text {
         let end = bytes.iter().position(|&byte| byte == 0);
         ensure!(
             end.is_some() || field.overflow == Overflow::Clamp,
@@ -198,6 +194,6 @@ fn gather_blob(field: &Field, mut bytes: &[u8], words: &mut [u32]) -> Result<()>
         bytes = &bytes[..end.unwrap_or(bytes.len() - 1)];
     }
     words.fill(0);
-    super::words_as_bytes_mut(words)[..bytes.len()].copy_from_slice(bytes);
+    words_as_bytes_mut(words)[..bytes.len()].copy_from_slice(bytes);
     Ok(())
 }

@@ -1,77 +1,6 @@
 //! What an engine declares about its structs.
 
-/// How a field's elements are stored. The numbers are those of the C header and the wire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Scalar {
-    /// `u8`.
-    U8 = 1,
-    /// `i8`.
-    I8 = 2,
-    /// `u16`.
-    U16 = 3,
-    /// `i16`.
-    I16 = 4,
-    /// `u32`.
-    U32 = 5,
-    /// `i32`.
-    I32 = 6,
-    /// `u64`.
-    U64 = 7,
-    /// `i64`.
-    I64 = 8,
-    /// One byte; anything but zero is true.
-    Bool = 9,
-    /// `f32`.
-    F32 = 10,
-    /// `f64`.
-    F64 = 11,
-    /// Each four `f32` are one unit quaternion.
-    Quat = 12,
-    /// Bytes up to a terminating zero.
-    String = 13,
-    /// Opaque bytes.
-    Bytes = 14,
-}
-
-impl Scalar {
-    /// The scalar with this number.
-    pub fn from_number(number: u32) -> Option<Self> {
-        use Scalar::*;
-        let all = [U8, I8, U16, I16, U32, I32, U64, I64, Bool, F32, F64, Quat, String, Bytes];
-        all.into_iter().find(|&scalar| scalar as u32 == number)
-    }
-
-    /// Bytes per element.
-    pub fn size(self) -> usize {
-        match self {
-            Self::U8 | Self::I8 | Self::Bool | Self::String | Self::Bytes => 1,
-            Self::U16 | Self::I16 => 2,
-            Self::U32 | Self::I32 | Self::F32 | Self::Quat => 4,
-            Self::U64 | Self::I64 | Self::F64 => 8,
-        }
-    }
-
-    /// Whether this is one of the eight integer types.
-    pub fn is_integer(self) -> bool {
-        self as u32 <= Self::I64 as u32
-    }
-
-    /// Whether this is a signed integer type.
-    pub fn is_signed(self) -> bool {
-        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
-    }
-
-    /// Whether the elements are floating-point numbers.
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64 | Self::Quat)
-    }
-
-    /// Whether the field is a string or opaque bytes.
-    pub fn is_blob(self) -> bool {
-        matches!(self, Self::String | Self::Bytes)
-    }
-}
+use super::scalar::{Class, Scalar};
 
 /// How a field is drawn between two states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -182,7 +111,7 @@ impl Field {
     pub(crate) fn blends(&self) -> bool {
         match self.lerp {
             Lerp::Step => false,
-            Lerp::Default => self.scalar == Scalar::Quat,
+            Lerp::Default => self.scalar.class() == Class::Quaternion,
             _ => true,
         }
     }
@@ -193,11 +122,11 @@ impl Field {
 
     /// Bits per element in the canonical state.
     pub(crate) fn width(&self) -> u32 {
-        match self.scalar {
-            Scalar::Bool => 1,
+        match self.scalar.class() {
+            Class::Bool => 1,
             _ if self.bits != 0 => self.bits,
             _ if self.is_stepped() => 32,
-            scalar => scalar.size() as u32 * 8,
+            _ => self.scalar.size() as u32 * 8,
         }
     }
 

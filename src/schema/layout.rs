@@ -3,32 +3,11 @@
 //! Both sides derive the same layout from the server's declaration. Public lanes come first, so
 //! the public state is a prefix; and a rate precedes the field it drives, so a decoder has it in time.
 
+use super::field::{Field, Type};
+use super::scalar::{Class, FloatFormat};
+use super::state::{OWN_LANES, VECTOR, command_lane, wide};
 use super::validate::rate_depth;
-use super::{Field, Scalar, Type};
 use crate::bits::low_bits;
-
-/// Lanes at the start of every state that the library fills.
-pub const OWN_LANES: usize = 3;
-/// States are stored in whole vectors of this many words, padded with zeros.
-pub const VECTOR: usize = 8;
-
-/// An entity's own lanes.
-pub mod entity_lane {
-    pub const GENERATION: usize = 0;
-    pub const TELEPORTS: usize = 1;
-    /// A negative value shows the state so many milliseconds late. Any but zero lifts the type's send interval.
-    pub const SHIFT: usize = 2;
-}
-
-/// A command's own lanes.
-pub mod command_lane {
-    pub const DURATION: usize = 0;
-    pub const DURATION_BITS: u32 = 20;
-    pub const VIEW: usize = 1;
-    pub const VIEW_BITS: u32 = 22;
-    pub const TICK: usize = 2;
-    pub const TICK_BITS: u32 = 12;
-}
 
 /// Whether a type describes entities or commands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,14 +57,15 @@ pub enum Number {
 
 impl Number {
     pub fn of(field: &Field) -> Self {
-        match (field.scalar, field.stride(), field.scalar.is_signed()) {
+        let is_wide = field.stride() != 1;
+        match field.scalar.class() {
             _ if field.is_stepped() => Self::Stepped(field.step),
-            (Scalar::F32 | Scalar::Quat, ..) => Self::Single,
-            (Scalar::F64, ..) => Self::Double,
-            (_, 1, true) => Self::Signed,
-            (_, 1, false) => Self::Unsigned,
-            (_, _, true) => Self::WideSigned,
-            (_, _, false) => Self::WideUnsigned,
+            Class::Float(FloatFormat::Single) | Class::Quaternion => Self::Single,
+            Class::Float(FloatFormat::Double) => Self::Double,
+            Class::Signed if is_wide => Self::WideSigned,
+            Class::Signed => Self::Signed,
+            Class::Unsigned if is_wide => Self::WideUnsigned,
+            Class::Unsigned | Class::Bool | Class::Text | Class::Opaque => Self::Unsigned,
         }
     }
 
@@ -101,12 +81,6 @@ impl Number {
             Self::Double => f64::from_bits(wide(words, lane)),
         }
     }
-}
-
-/// The 64-bit value whose low half is in `lane`.
-#[inline]
-pub fn wide(words: &[u32], lane: usize) -> u64 {
-    u64::from(words[lane]) | u64::from(words[lane + 1]) << 32
 }
 
 /// One word of a state.

@@ -1,12 +1,12 @@
 //! The checks on a field table, the same for an engine's own and for one that a server sent.
 
-use super::{Field, Lerp, Overflow, Scalar, Type};
-use crate::error::{Result, ensure, error};
+use super::field::{Field, Lerp, Overflow, Type};
+use super::scalar::Class;
+use super::state::{MAX_LANES, OWN_LANES};
+use crate::error::{Error, Result, ensure, error};
 
 pub const MAX_NAME: usize = 63;
 pub const MAX_TYPES: usize = 256;
-/// Words in a canonical state, the library's own included.
-pub const MAX_LANES: usize = 1024;
 pub const MAX_STRUCT_SIZE: usize = 1 << 24;
 pub const MAX_SEND_INTERVAL: u32 = 255;
 const MAX_RATE_CHAIN: usize = 3;
@@ -23,10 +23,10 @@ pub fn check_types(types: &[Type]) -> Result<()> {
 pub fn check_type(declared: &Type) -> Result<()> {
     let name = declared.name.escape_debug();
     check_whole(declared).map_err(|error| error.within(format_args!("type '{name}'")))?;
-    let within = |field: &Field, error: crate::Error| {
+    let within = |field: &Field, error: Error| {
         error.within(format_args!("type '{name}', field '{}'", field.name.escape_debug()))
     };
-    let mut lanes = super::OWN_LANES;
+    let mut lanes = OWN_LANES;
     for field in &declared.fields {
         check_field(field, declared.size).map_err(|error| within(field, error))?;
         lanes += field.lane_count();
@@ -70,7 +70,8 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
     ensure!(field.count > 0, Schema, "it has no elements");
     let end = field.count.checked_mul(scalar.size()).and_then(|bytes| bytes.checked_add(field.offset));
     ensure!(end.is_some_and(|end| end <= size), Schema, "it is out of bounds of the struct's {size} bytes");
-    ensure!(scalar != Scalar::Quat || field.count.is_multiple_of(4), Schema, "a quaternion has four floats");
+    let is_quaternion = scalar.class() == Class::Quaternion;
+    ensure!(!is_quaternion || field.count.is_multiple_of(4), Schema, "a quaternion has four floats");
 
     for (hint, spacing) in [("step", field.step), ("grid", field.grid)] {
         ensure!(spacing == 0.0 || scalar.is_float(), Schema, "{hint} is for floats");
@@ -81,20 +82,20 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
     ensure!(field.bits == 0 || counted, Schema, "bits is for integers, and for floats with a step");
     let most_bits = if field.is_stepped() { 32 } else { scalar.size() as u32 * 8 };
     ensure!(field.bits <= most_bits, Schema, "{} bits exceed its {most_bits}", field.bits);
-    let cut_string = scalar == Scalar::String && field.overflow == Overflow::Clamp;
+    let cut_string = scalar.class() == Class::Text && field.overflow == Overflow::Clamp;
     ensure!(
         field.overflow == Overflow::Refuse || counted || cut_string,
         Schema,
         "wrap and clamp are for integers and floats with a step, and clamp for strings"
     );
 
-    let number = is_number(field);
+    let number = scalar.is_number();
     ensure!(field.time_unit == 0 || number, Schema, "only a number can be a time");
     ensure!(field.rate.is_none() || number, Schema, "only a number can have a rate");
     ensure!(field.time_unit == 0 || field.rate.is_none(), Schema, "a time cannot have a rate");
     let blend_suits = match field.lerp {
         Lerp::Default | Lerp::Step => true,
-        Lerp::Linear | Lerp::Straight => number || scalar == Scalar::Quat,
+        Lerp::Linear | Lerp::Straight => number || is_quaternion,
         Lerp::Degrees | Lerp::Radians => number,
         Lerp::Wrapped => scalar.is_integer() && field.width() <= 32,
     };
@@ -113,10 +114,6 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
     Ok(())
 }
 
-fn is_number(field: &Field) -> bool {
-    field.scalar.is_integer() || matches!(field.scalar, Scalar::F32 | Scalar::F64)
-}
-
 fn check_neighbours(field: &Field, earlier: &[Field]) -> Result<()> {
     for other in earlier {
         ensure!(other.name != field.name, Schema, "duplicate name");
@@ -133,7 +130,7 @@ pub fn rate_depth<'a>(mut field: &'a Field, fields: &'a [Field]) -> Result<usize
         let Some(name) = &field.rate else { return Ok(depth) };
         let rate = fields.iter().find(|other| &other.name == name);
         let rate = rate.ok_or_else(|| error!(Schema, "unknown rate '{}'", name.escape_debug()))?;
-        ensure!(is_number(rate), Schema, "its rate '{name}' is not a number");
+        ensure!(rate.scalar.is_number(), Schema, "its rate '{name}' is not a number");
         ensure!(
             rate.count == field.count,
             Schema,

@@ -1,10 +1,13 @@
 //! A schema as bytes, for connections and files.
 
-use super::layout::{Layout, OWN_LANES, Role};
-use super::validate::{MAX_LANES, MAX_NAME, MAX_TYPES, check_type, check_types};
-use super::{Field, Lerp, Overflow, Scalar, Schema, Type};
+use super::field::{Field, Lerp, Overflow, Type};
+use super::layout::{Layout, Role};
+use super::scalar::Scalar;
+use super::state::{MAX_LANES, OWN_LANES};
+use super::types::{Schema, check_lane_count};
+use super::validate::{MAX_NAME, MAX_TYPES, check_type, check_types};
 use crate::bits::{BitReader, BitWriter, to_bytes};
-use crate::error::{Malformed, Parsed, Result, error};
+use crate::error::{Malformed, Parsed, Result, error, require};
 
 impl Schema {
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -27,7 +30,7 @@ impl Schema {
             read_all().map_err(|_| damaged())?.into_iter().unzip();
         let (command, command_defaults) = types.pop().zip(defaults.pop()).ok_or_else(damaged)?;
         // Before the checks, whose time grows with the square of a type's fields.
-        super::check_lane_count(defaults.iter().chain([&command_defaults]).map(Vec::len).sum())?;
+        check_lane_count(defaults.iter().chain([&command_defaults]).map(Vec::len).sum())?;
         check_types(&types)?;
         check_type(&command)?;
         let lay_out = |declared: &Type, defaults: &[u32], role| {
@@ -87,7 +90,7 @@ fn read_type(reader: &mut BitReader<'_>) -> Parsed<(Type, Vec<u32>)> {
     for _ in 0..reader.number_to(MAX_LANES)? {
         let field = read_field(reader, declared.size)?;
         declared.size = field.span().end;
-        crate::error::require(defaults.len() + field.lane_count() <= 2 * MAX_LANES)?;
+        require(defaults.len() + field.lane_count() <= 2 * MAX_LANES)?;
         for _ in 0..field.lane_count() {
             defaults.push(read_u32(reader)?);
         }

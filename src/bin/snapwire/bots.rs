@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use snapwire::{Client, ClientConfig, ClientEvent, ClientState, Micros, Reason, Stats};
 
-use crate::Outcome;
 use crate::arguments::{address, seconds};
+use crate::outcome::Outcome;
 use crate::terminal::{print_json, print_rows, progress};
 
 /// Short, since an ack that waits to be polled counts toward the round trip.

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::outcome::Outcome;
 use crate::terminal::{print_json, print_rows, warn_of_fault};
-use crate::{Outcome, demo, output};
+use crate::{demo, output};
 
 /// Turns a Quake 3 demo into a recording, and prints the bytes of both
 ///

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use snapwire::ServerKey;
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::terminal::{hex, print_json};
 
 /// Makes a server's key, and prints the public key that clients pin

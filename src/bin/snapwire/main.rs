@@ -7,12 +7,14 @@ mod convert;
 mod demo;
 mod inspect;
 mod keygen;
+mod outcome;
 mod output;
 mod relay;
 mod report;
 mod status;
 mod terminal;
 mod train;
+mod value;
 
 use std::process::ExitCode;
 
@@ -34,9 +36,6 @@ enum Command {
     Train(train::Options),
     Convert(convert::Options),
 }
-
-/// A failure's message names its cause.
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {

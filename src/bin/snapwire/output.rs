@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 
 /// Refuses an output that is an input, under any name.
 pub fn check(output: &Path, inputs: &[impl AsRef<Path>]) -> Outcome {

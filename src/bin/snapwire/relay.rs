@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use snapwire::{Conditions, Micros, Preset, Simulator, Stalls};
 
-use crate::Outcome;
 use crate::arguments::{address, seconds, within};
+use crate::outcome::Outcome;
 use crate::terminal::{print_json, print_rows};
 
 /// Of all links together; more is dropped.

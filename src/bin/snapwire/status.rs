@@ -3,8 +3,8 @@
 use snapwire::classic::{Query, info_value, query};
 use snapwire::{Micros, ServerStatus};
 
-use crate::Outcome;
 use crate::arguments::{address, within};
+use crate::outcome::Outcome;
 use crate::terminal::{print_json, print_rows};
 
 /// Asks a snapwire or Quake 3 server for its name, level and number of players

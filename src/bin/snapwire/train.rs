@@ -7,8 +7,9 @@ use indicatif::ProgressBar;
 use snapwire::{ServerConfig, Type};
 
 use crate::coding::footage::{self, Encoder, Footage};
+use crate::outcome::Outcome;
+use crate::output;
 use crate::terminal::{print_json, progress, warn_of_fault};
-use crate::{Outcome, output};
 
 /// A server rests after about so many samples, and takes so many a second at most.
 const SAMPLES: usize = 96_000;

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use snapwire::classic::demo_protocol;
 use snapwire::{Client, ClientConfig, ClientEvent, Micros, ServerConfig, Type, View};
 
 use super::pair::Pair;
-use crate::Outcome;
+use crate::outcome::Outcome;
 
 /// Recordings do not hold the round trip, which sets the age of baselines. This is a usual one.
 pub const ROUND_TRIP: Micros = 60_000;
 
 pub fn open(path: &Path) -> Outcome<Client> {
-    if crate::demo::is_named(path) {
+    if demo_protocol(path).is_some() {
         return Err(
             format!("{} is a demo: `snapwire convert` makes a recording of it", path.display()).into()
         );

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use snapwire::{Address, Client, ClientConfig, ClientId, Level, Micros, Server, ServerConfig, ServerEvent};
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 
 /// Far more exchanges than any schema and model need to cross.
 const JOIN_TICKS: usize = 5000;

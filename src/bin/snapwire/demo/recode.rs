@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use snapwire::classic::{Item, Snapshot};
 use snapwire::{Delivery, ErrorKind, Micros, Recipients, ServerConfig};
 
-use super::{Reading, Tally, level_name, schema};
-use crate::Outcome;
+use super::reading::{Reading, Tally, level_name};
+use super::schema;
 use crate::coding::pair::Pair;
+use crate::outcome::Outcome;
 use crate::terminal::progress;
 
 /// The oldest base that a demo can have, in ticks.

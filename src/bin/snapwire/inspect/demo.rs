@@ -7,9 +7,9 @@ use snapwire::Type;
 use snapwire::classic::{self, Snapshot};
 
 use super::item::{Item, Source, Summary, What};
-use super::value::Value;
-use crate::Outcome;
 use crate::demo::{Reading, level_name, schema};
+use crate::outcome::Outcome;
+use crate::value::Value;
 
 pub struct Reader {
     reading: Reading,

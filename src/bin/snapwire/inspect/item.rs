@@ -2,9 +2,9 @@
 
 use snapwire::Type;
 
-use super::value::Value;
-use crate::Outcome;
 use crate::demo::Tally;
+use crate::outcome::Outcome;
+use crate::value::Value;
 
 /// Later levels are only counted, so that memory stays flat.
 const MAX_LEVELS: usize = 1000;

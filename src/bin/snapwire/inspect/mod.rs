@@ -4,14 +4,13 @@ mod demo;
 mod item;
 mod print;
 mod recording;
-mod value;
 
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use indicatif::ProgressBar;
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::terminal::{progress, warn_of_fault};
 use item::Source;
 use print::Format;

@@ -5,9 +5,9 @@ use std::io::{Result, Write};
 use serde_json::json;
 
 use super::item::{Item, Summary, What};
-use super::value::Value;
 use crate::demo::Tally;
 use crate::terminal::{hex, inert, print_json, print_rows};
+use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {

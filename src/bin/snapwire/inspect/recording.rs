@@ -6,9 +6,9 @@ use std::path::Path;
 use snapwire::{Arrival, Client, ClientEvent, EntityChange, Field};
 
 use super::item::{Item, Source, Summary, What};
-use super::value::Value;
-use crate::Outcome;
 use crate::coding::footage;
+use crate::outcome::Outcome;
+use crate::value::Value;
 
 struct Entity {
     type_index: usize,

@@ -5,8 +5,8 @@ use std::path::Path;
 use snapwire::{Cost, CostPart, Micros, ServerConfig};
 
 use super::hints::{self, Hint};
-use crate::Outcome;
 use crate::coding::footage::{self, Encoder, Footage, Tick};
+use crate::outcome::Outcome;
 use crate::terminal::progress;
 
 /// Limits on the work. They are counts, not a deadline, so that a file gives the same advice on any machine.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use snapwire::{Field, Micros, Overflow, Scalar, Type};
 
 use crate::coding::footage::{Entity, Tick};
+use crate::value::Value;
 
 /// The states of one type that are looked at, and the elements of one field.
 const MOST_SAMPLES: usize = 2000;
@@ -87,19 +88,12 @@ pub fn suggest(declared: &Type, field: &Field, samples: &[Sample<'_>], tick_inte
 }
 
 fn is_number(field: &Field) -> bool {
-    field.scalar.is_integer() || matches!(field.scalar, Scalar::F32 | Scalar::F64)
+    field.scalar.is_integer() || (field.scalar.is_float() && field.scalar != Scalar::Quat)
 }
 
 fn value(field: &Field, state: &[u8], element: usize) -> f64 {
-    let (size, mut bytes) = (field.scalar.size(), [0; 8]);
-    bytes[..size].copy_from_slice(&state[field.offset + element * size..][..size]);
-    let (word, spare) = (u64::from_le_bytes(bytes), 64 - 8 * size);
-    match field.scalar {
-        Scalar::F32 | Scalar::Quat => f32::from_bits(word as u32).into(),
-        Scalar::F64 => f64::from_bits(word),
-        scalar if scalar.is_signed() => ((word << spare) as i64 >> spare) as f64,
-        _ => word as f64,
-    }
+    let size = field.scalar.size();
+    Value::element(field.scalar, &state[field.offset + element * size..][..size]).number()
 }
 
 /// Each element that changed: its sample, its index, the change, and the seconds that it took.

@@ -11,14 +11,13 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 use snapwire::CostPart;
 
+use crate::outcome::Outcome;
 use crate::terminal::{inert, print_json, print_rows, warn_of_fault};
-use crate::{Outcome, demo, output};
+use crate::{demo, output};
 use advice::{Advice, Tip};
 use hints::Hint;
+use page::OF_A_DEMO;
 use traffic::Traffic;
-
-const OF_A_DEMO: &str = "This is a Quake 3 demo. The figures are snapwire's coding of that match, as one client \
-                         would receive it, unless they are marked as Quake 3's.";
 
 /// Writes a page on where a recording's bytes went, and what would save some
 ///

@@ -8,6 +8,9 @@ use crate::coding::footage::ROUND_TRIP;
 use crate::demo::Comparison;
 use crate::terminal::inert;
 
+pub const OF_A_DEMO: &str = "This is a Quake 3 demo. The figures are snapwire's coding of that match, as one client \
+                             would receive it, unless they are marked as Quake 3's.";
+
 /// The rest are folded away.
 const FIELDS_SHOWN: usize = 10;
 
@@ -17,7 +20,7 @@ type Series = (&'static str, &'static str, fn(&Period) -> f64);
 pub fn render(name: &str, traffic: &Traffic, advice: &Advice, demo: Option<&Comparison>) -> String {
     let (name, total) = (escape(name), &traffic.total);
     let view = match traffic.whole_world {
-        _ if demo.is_some() => super::OF_A_DEMO,
+        _ if demo.is_some() => OF_A_DEMO,
         true => "A server's whole world, coded as one stream with no link and no messages.",
         false => {
             "What one client received, without IP and UDP headers. Lost datagrams are counted, but not their bytes."

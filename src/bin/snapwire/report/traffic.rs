@@ -6,8 +6,8 @@ use std::path::Path;
 
 use snapwire::{Cost, CostPart};
 
-use crate::Outcome;
 use crate::coding::footage;
+use crate::outcome::Outcome;
 use crate::terminal::progress;
 
 const MOST_PERIODS: u64 = 120;

@@ -25,23 +25,36 @@ impl Value {
                 let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
                 Self::Text(String::from_utf8_lossy(text).into())
             }
-            Scalar::Bytes => Self::Bytes(bytes.into()),
+            scalar if scalar.is_blob() => Self::Bytes(bytes.into()),
             scalar if field.count == 1 => Self::element(scalar, bytes),
             scalar => Self::List(bytes.chunks(scalar.size()).map(|one| Self::element(scalar, one)).collect()),
         }
     }
 
-    fn element(scalar: Scalar, bytes: &[u8]) -> Self {
+    /// One element, by what its type says of itself.
+    pub fn element(scalar: Scalar, bytes: &[u8]) -> Self {
         let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let spare = 64 - 8 * bytes.len();
-        match scalar {
-            Scalar::Bool => Self::Bool(bits != 0),
-            Scalar::F32 | Scalar::Quat => Self::Single(f32::from_bits(bits as u32)),
-            Scalar::F64 => Self::Double(f64::from_bits(bits)),
-            Scalar::U64 => Self::Wide(bits.into()),
-            Scalar::I64 => Self::Wide((bits as i64).into()),
-            _ if scalar.is_signed() => Self::Integer((bits << spare) as i64 >> spare),
+        let signed = (bits << spare) as i64 >> spare;
+        match scalar.size() {
+            _ if scalar == Scalar::Bool => Self::Bool(bits != 0),
+            4 if scalar.is_float() => Self::Single(f32::from_bits(bits as u32)),
+            8 if scalar.is_float() => Self::Double(f64::from_bits(bits)),
+            8 if scalar.is_signed() => Self::Wide(signed.into()),
+            8 => Self::Wide(bits.into()),
+            _ if scalar.is_signed() => Self::Integer(signed),
             _ => Self::Integer(bits as i64),
+        }
+    }
+
+    /// The nearest `f64` to an integer or a float; NaN for any other value.
+    pub fn number(&self) -> f64 {
+        match *self {
+            Self::Integer(value) => value as f64,
+            Self::Wide(value) => value as f64,
+            Self::Single(value) => value.into(),
+            Self::Double(value) => value,
+            Self::Bool(_) | Self::Text(_) | Self::Bytes(_) | Self::List(_) => f64::NAN,
         }
     }
 

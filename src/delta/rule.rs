@@ -1,0 +1,40 @@
+//! The choice of what a changed word is coded against.
+
+use crate::schema::Range;
+
+/// What a changed lane is coded against.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Guess {
+    /// The distance from the old value.
+    #[default]
+    Old = 0,
+    /// The bits that differ from the old value.
+    Xor = 1,
+    /// The distance from zero.
+    Zero = 2,
+    /// The value itself.
+    Plain = 3,
+    /// The distance from where the lane's rate or the clock has taken the old value.
+    Hinted = 4,
+}
+
+impl Guess {
+    pub const ALL: [Self; 5] = [Self::Old, Self::Xor, Self::Zero, Self::Plain, Self::Hinted];
+}
+
+/// How a word and its guess become a token, worked out for the inner loops.
+#[derive(Clone, Copy, Debug)]
+pub struct Rule {
+    /// The bits of the old value that an unhinted guess keeps.
+    pub kept: u32,
+    pub range: Range,
+    pub precision: u8,
+    pub xor: bool,
+}
+
+impl Rule {
+    pub fn new(guess: Guess, precision: u8, range: Range) -> Self {
+        let kept = if matches!(guess, Guess::Zero | Guess::Plain) { 0 } else { u32::MAX };
+        Self { kept, range, precision, xor: matches!(guess, Guess::Xor | Guess::Plain) }
+    }
+}

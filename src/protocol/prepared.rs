@@ -1,0 +1,37 @@
+//! What both sides derive from the server's schema and settings.
+
+use super::limits::SessionSettings;
+use super::timeline::SUB_TICKS_PER_TICK;
+use crate::delta::{CodecLayout, CodecLayoutId, Coder, Cpu, Hint, Model, codec_layouts_of};
+use crate::schema::Schema;
+
+/// A schema made ready for coding; the same on both sides.
+pub struct Protocol {
+    pub cpu: Cpu,
+    pub rules: SessionSettings,
+    pub schema: Schema,
+    pub codec_layouts: Vec<CodecLayout>,
+}
+
+impl Protocol {
+    pub fn new(schema: Schema, rules: SessionSettings) -> Self {
+        let codec_layouts =
+            codec_layouts_of(&schema, Hint::clock(SUB_TICKS_PER_TICK as i64, rules.tick_interval));
+        Self { cpu: Cpu::detect(), rules, schema, codec_layouts }
+    }
+
+    #[inline(always)]
+    pub fn codec_layout(&self, id: CodecLayoutId) -> &CodecLayout {
+        &self.codec_layouts[id.index()]
+    }
+
+    #[inline(always)]
+    pub fn command_codec_layout(&self) -> CodecLayoutId {
+        CodecLayoutId::new(self.schema.entities.len(), false)
+    }
+
+    #[inline(always)]
+    pub fn coder<'a>(&'a self, model: &'a Model, id: CodecLayoutId) -> Coder<'a> {
+        Coder { cpu: self.cpu, codec_layout: self.codec_layout(id), tables: &model.codec_layouts[id.index()] }
+    }
+}

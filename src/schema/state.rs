@@ -1,0 +1,51 @@
+//! A state in canonical form: an array of 32-bit words, of which the first few are the library's own.
+
+static_assertions::assert_cfg!(
+    target_endian = "little",
+    "a struct's bytes are copied as little-endian words"
+);
+
+/// Words in a state, the library's own included. Readers keep a whole state on the stack, which this makes 4 KiB.
+pub const MAX_LANES: usize = 1024;
+/// Lanes at the start of every state that the library fills.
+pub const OWN_LANES: usize = 3;
+/// States are stored in whole vectors of this many words, padded with zeros.
+pub const VECTOR: usize = 8;
+
+/// An entity's own lanes.
+pub mod entity_lane {
+    pub const GENERATION: usize = 0;
+    pub const TELEPORTS: usize = 1;
+    /// A negative value shows the state so many milliseconds late. Any but zero lifts the type's send interval.
+    pub const SHIFT: usize = 2;
+}
+
+/// A command's own lanes.
+pub mod command_lane {
+    pub const DURATION: usize = 0;
+    pub const DURATION_BITS: u32 = 20;
+    pub const VIEW: usize = 1;
+    pub const VIEW_BITS: u32 = 22;
+    pub const TICK: usize = 2;
+    pub const TICK_BITS: u32 = 12;
+}
+
+/// The 64-bit value whose low half is in `lane`.
+#[inline]
+pub fn wide(words: &[u32], lane: usize) -> u64 {
+    u64::from(words[lane]) | u64::from(words[lane + 1]) << 32
+}
+
+#[allow(unsafe_code)]
+pub fn words_as_bytes(words: &[u32]) -> &[u8] {
+    // SAFETY: the slice covers exactly the bytes of `words` and keeps their borrow. A u32 has no padding, so every
+    // byte is initialised, and a u8 needs no alignment.
+    unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) }
+}
+
+#[allow(unsafe_code)]
+pub fn words_as_bytes_mut(words: &mut [u32]) -> &mut [u8] {
+    // SAFETY: the slice covers exactly the initialised bytes of `words` and takes over their exclusive borrow. A u8
+    // needs no alignment, and whatever bytes are written leave valid u32s.
+    unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), size_of_val(words)) }
+}

@@ -46,7 +46,8 @@ impl AlignedBytes {
     }
 
     pub fn get_mut(&mut self) -> &mut [u8] {
-        let (start, length) = (self.start(), self.length);
+        let start = self.start();
+        let length = self.length;
         self.buffer.get_mut(start..).map_or(&mut [], |bytes| &mut bytes[..length])
     }
 }

@@ -88,7 +88,8 @@ impl<'a> BitWriter<'a> {
         let mut local =
             BitWriter { buffer: &mut *self.buffer, position: self.position, partial: self.partial };
         let result = write(&mut local);
-        (self.position, self.partial) = (local.position, local.partial);
+        self.position = local.position;
+        self.partial = local.partial;
         result
     }
 
@@ -149,8 +150,10 @@ impl<'a> BitWriter<'a> {
     #[inline(always)]
     pub fn splice(&mut self, source: &[u8], count: usize) {
         const STRIDE: usize = SPLICE_PADDING - 1;
-        let (fill, end) = (self.position & 7, self.position + count);
-        let (start, mut done) = (self.position >> 3, 0);
+        let fill = self.position & 7;
+        let end = self.position + count;
+        let start = self.position >> 3;
+        let mut done = 0;
         self.position = end;
         loop {
             let target = self.buffer.get_mut(start + done..start + done + SPLICE_PADDING);
@@ -183,7 +186,8 @@ impl<'a> BitWriter<'a> {
 
     #[inline(always)]
     pub fn rewind(&mut self, mark: Mark) {
-        (self.position, self.partial) = (mark.position, mark.partial);
+        self.position = mark.position;
+        self.partial = mark.partial;
         self.put(0, 0);
     }
 }

@@ -57,11 +57,13 @@ impl EntitySet {
     #[inline(always)]
     pub fn for_each_word(&self, mut each: impl FnMut(usize, u64)) {
         for (block, &occupied) in self.occupied.iter().enumerate() {
-            set_bits(occupied).map(|bit| 64 * block + bit).for_each(|index| each(index, self.words[index]));
+            for index in set_bits(occupied).map(|bit| 64 * block + bit) {
+                each(index, self.words[index]);
+            }
         }
     }
 
-    /// As [`EntitySet::for_each_word`], leaving the set empty.
+    /// Calls `each` with the index and bits of every word that may have members, and leaves the set empty.
     #[inline(always)]
     pub fn drain_words(&mut self, mut each: impl FnMut(usize, u64)) {
         for (block, occupied) in self.occupied.iter_mut().enumerate() {
@@ -93,7 +95,9 @@ pub struct IntegerHasher(u64);
 
 impl Hasher for IntegerHasher {
     fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+        for &byte in bytes {
+            self.write_u64(byte.into());
+        }
     }
 
     #[inline]

@@ -13,13 +13,21 @@ pub const MAX_CODE_BITS: u32 = MAX_LENGTH + 8;
 
 const ESCAPE: usize = SYMBOLS;
 const CODE_SPACE: u32 = 1 << MAX_LENGTH;
+/// In a table entry's length byte: the symbol's eight bits follow the code.
 const ESCAPED: u16 = 0x80;
 
 /// A code as its lengths: the symbols that have a code of their own, in rising order, then the escape.
 #[derive(Clone)]
 pub struct Lengths {
-    listed: Vec<(u8, u8)>,
+    listed: Vec<Listed>,
     escape: u8,
+}
+
+/// A symbol with the length of its own code.
+#[derive(Clone, Copy)]
+struct Listed {
+    symbol: u8,
+    length: u8,
 }
 
 impl Lengths {
@@ -28,16 +36,18 @@ impl Lengths {
         Self::fit_within(counts, least, MAX_LENGTH)
     }
 
-    /// The same, giving up a little for a decoder of few cache lines where the symbols are few.
+    /// A code for `counts` that is a little longer than the shortest, for a decoder of few cache lines where the symbols are few.
     pub fn fit_compact(counts: &[u32], least: u32) -> Self {
         Self::fit_within(counts, least, 2)
     }
 
     /// No code is more than `spare` bits longer than a fixed-length one.
     fn fit_within(counts: &[u32], least: u32, spare: u32) -> Self {
+        // Codes of MAX_LENGTH bits number only 256, and the frequent symbols need room for shorter ones.
         const MOST_LISTED: usize = 160;
         let mut weighted = [0u64; SYMBOLS + 1];
-        let (mut used, mut escaped) = (0, 1);
+        let mut used = 0;
+        let mut escaped = 1;
         let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
         // Below this share a symbol would claim more code space than it saves.
         let least = u64::from(least.max(1)).max(total / u64::from(4 * CODE_SPACE));
@@ -58,10 +68,10 @@ impl Lengths {
         for (&entry, &length) in weighted.iter().zip(&lengths) {
             match (entry & 0x1ff) as usize {
                 ESCAPE => code.escape = length,
-                symbol => code.listed.push((symbol as u8, length)),
+                symbol => code.listed.push(Listed { symbol: symbol as u8, length }),
             }
         }
-        code.listed.sort_unstable_by_key(|&(symbol, _)| symbol);
+        code.listed.sort_unstable_by_key(|listed| listed.symbol);
         code
     }
 
@@ -69,7 +79,7 @@ impl Lengths {
     pub fn cost(&self, counts: &[u32]) -> u64 {
         let escaped = u64::from(self.escape) + 8;
         let all: u64 = counts.iter().map(|&count| u64::from(count) * escaped).sum();
-        let saved = |&(symbol, length): &(u8, u8)| {
+        let saved = |&Listed { symbol, length }: &Listed| {
             counts
                 .get(usize::from(symbol))
                 .map_or(0, |&count| u64::from(count) * (escaped - u64::from(length)))
@@ -86,7 +96,7 @@ impl Lengths {
         writer.number(self.listed.len() as u64);
         writer.put(u64::from(self.escape), 4);
         let mut next = 0;
-        for &(symbol, length) in &self.listed {
+        for &Listed { symbol, length } in &self.listed {
             writer.number(u64::from(symbol) - next);
             writer.put(u64::from(length - 1), 3);
             next = u64::from(symbol) + 1;
@@ -97,12 +107,13 @@ impl Lengths {
         let count = reader.number_to(SYMBOLS - 1)?;
         let mut code = Self { listed: Vec::with_capacity(count), escape: reader.take(4) as u8 };
         require(u32::from(code.escape) <= MAX_LENGTH)?;
-        let (mut next, mut space) = (0, CODE_SPACE >> code.escape);
+        let mut next = 0;
+        let mut space = CODE_SPACE >> code.escape;
         for _ in 0..count {
             let symbol = next + reader.number_to(SYMBOLS)?;
             let length = reader.take(3) as u8 + 1;
             require(symbol < SYMBOLS)?;
-            code.listed.push((symbol as u8, length));
+            code.listed.push(Listed { symbol: symbol as u8, length });
             space += CODE_SPACE >> length;
             next = symbol + 1;
         }
@@ -120,7 +131,8 @@ fn capped_lengths(weighted: &[u64], cap: usize) -> [u8; SYMBOLS + 1] {
     // Huffman's two-queue construction: branches are made in rising order of weight too.
     let mut branch_weights = [0u64; SYMBOLS];
     let mut branch_parents = [0u8; SYMBOLS];
-    let (mut leaf, mut branch) = (0, 0);
+    let mut leaf = 0;
+    let mut branch = 0;
     for made in 0..leaves - 1 {
         for _ in 0..2 {
             if leaf < leaves && (branch == made || weighted[leaf] >> 9 <= branch_weights[branch]) {
@@ -161,7 +173,7 @@ fn capped_lengths(weighted: &[u64], cap: usize) -> [u8; SYMBOLS + 1] {
 /// Calls `each(symbol, code, length)` for the canonical codes, bit-reversed for the stream.
 fn canonical(lengths: &Lengths, mut each: impl FnMut(usize, u32, u32)) {
     let all = || {
-        let listed = lengths.listed.iter().map(|&(symbol, length)| (usize::from(symbol), length));
+        let listed = lengths.listed.iter().map(|&Listed { symbol, length }| (usize::from(symbol), length));
         listed.chain([(ESCAPE, lengths.escape)])
     };
     // Codes are counted left-aligned in MAX_LENGTH bits, shortest first.
@@ -189,7 +201,9 @@ impl Encoder {
             Some(entry) => *entry = (code << 8 | length) as u16,
             None => {
                 let escape = (code << 8 | length) as u16 | ESCAPED;
-                table.iter_mut().for_each(|entry| *entry = if *entry == 0 { escape } else { *entry });
+                for entry in table.iter_mut() {
+                    *entry = if *entry == 0 { escape } else { *entry };
+                }
             }
         });
         Self(table)
@@ -230,11 +244,14 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(lengths: &Lengths) -> Self {
-        let longest = lengths.listed.iter().map(|(_, length)| *length).fold(lengths.escape, u8::max);
-        let (mut table, size) = ([0; CODE_SPACE as usize], 1usize << longest);
+        let longest = lengths.listed.iter().map(|listed| listed.length).fold(lengths.escape, u8::max);
+        let mut table = [0; CODE_SPACE as usize];
+        let size = 1usize << longest;
         canonical(lengths, |symbol, code, length| {
             let entry = if symbol == ESCAPE { ESCAPED } else { (symbol as u16) << 8 } | length as u16;
-            table[code as usize..size].iter_mut().step_by(1 << length).for_each(|place| *place = entry);
+            for place in table[code as usize..size].iter_mut().step_by(1 << length) {
+                *place = entry;
+            }
         });
         Self { index_mask: (size - 1) as u8, table }
     }
@@ -269,7 +286,8 @@ mod tests {
     #[test]
     fn dyadic_counts_get_their_ideal_lengths() {
         let code = Lengths::fit(&[16, 8, 4, 2, 1], 1);
-        assert_eq!(code.listed, [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5)]);
+        let listed: Vec<_> = code.listed.iter().map(|listed| (listed.symbol, listed.length)).collect();
+        assert_eq!(listed, [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5)]);
     }
 
     proptest! {
@@ -286,7 +304,7 @@ mod tests {
             let encoder = Encoder::new(&fitted);
             let bytes = to_bytes(|writer| {
                 fitted.write(writer);
-                (0..=255).for_each(|symbol| encoder.put(writer, symbol));
+                for symbol in 0..=255 { encoder.put(writer, symbol); }
             });
             let mut reader = BitReader::new(&bytes);
             let decoder = Decoder::new(&Lengths::read(&mut reader).unwrap());

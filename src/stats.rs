@@ -14,7 +14,7 @@ pub struct Stats {
     pub delay: Micros,
     /// The recent share of sent datagrams that were lost.
     pub loss_out: f32,
-    /// The same of the peer's datagrams.
+    /// The recent share of the peer's datagrams that were lost.
     pub loss_in: f32,
     /// The bytes a second now allowed to the peer.
     pub rate: u32,
@@ -38,7 +38,7 @@ pub struct Stats {
     pub command_bytes: u64,
     /// Ticks sent by the server, or received at least in part by the client.
     pub snapshots: u64,
-    /// Records that the server put off for want of rate, once for each tick.
+    /// Records that the server deferred because of the bandwidth limit, once for each tick.
     pub deferred: u64,
     /// Times that the server's state differed from what the client had predicted.
     pub mispredictions: u64,

@@ -27,7 +27,7 @@ impl Trajectory {
     pub const STATIONARY: u32 = 0;
     /// Moves by `delta` a second.
     pub const LINEAR: u32 = 1;
-    /// The same from `start` until `duration` has passed.
+    /// Moves by `delta` a second from `start` until `duration` has passed.
     pub const LINEAR_STOP: u32 = 2;
     /// Swings by `delta` about `base`, once every `duration`.
     pub const SINE: u32 = 3;
@@ -52,7 +52,8 @@ impl Trajectory {
     /// The position and the velocity at a game time; `None` if the kind is unknown.
     pub fn evaluate(&self, time: Micros) -> Option<([f32; 3], [f32; 3])> {
         let seconds = |time: Micros| time as f64 / SECOND as f64;
-        let (passed, duration) = (time.saturating_sub(self.start), self.duration.max(0));
+        let passed = time.saturating_sub(self.start);
+        let duration = self.duration.max(0);
         // The factors of `delta` in the position and in the velocity, and the time spent falling.
         let (travel, speed, falling) = match self.kind {
             Self::STATIONARY => (0.0, 0.0, 0.0),
@@ -82,6 +83,8 @@ impl Trajectory {
     /// Rounds `base` and `delta` to whole numbers, which take about half the bytes.
     pub fn snap(&mut self) {
         // Adding zero turns minus zero, which is no whole number on the wire, into zero.
-        self.base.iter_mut().chain(&mut self.delta).for_each(|value| *value = value.round() + 0.0);
+        for value in self.base.iter_mut().chain(&mut self.delta) {
+            *value = value.round() + 0.0;
+        }
     }
 }

@@ -1,9 +1,9 @@
-//! The tables that serve before anything is learnt. They follow from a lane's width and encoding
+//! The tables that serve before anything is learnt. They follow from a word's width and encoding
 //! alone, in integer arithmetic, so both sides build the same ones.
 
 use std::sync::Arc;
 
-use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
+use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
 use super::coding::{CodeTable, Coding, CodingContext};
 use super::residual::float_symbol::{FAR, NEAR, ZERO};
 use super::rule::Guess;
@@ -64,9 +64,9 @@ fn float_weight(symbol: u8) -> u32 {
 
 /// The built-in tables made so far.
 #[derive(Default)]
-pub struct Tables(Vec<(Prior, Arc<CodeTable>)>);
+pub struct BuiltinTables(Vec<(Prior, Arc<CodeTable>)>);
 
-impl Tables {
+impl BuiltinTables {
     fn coding(&mut self, prior: Prior, guess: Guess) -> Coding {
         let index = self.0.iter().position(|(made, _)| *made == prior).unwrap_or_else(|| {
             let weights: [u32; SYMBOLS] = std::array::from_fn(|symbol| prior.weight(symbol as u32));
@@ -77,33 +77,33 @@ impl Tables {
     }
 
     pub fn context(&mut self, codec_layout: &CodecLayout) -> Arc<CodingContext> {
-        let lanes = codec_layout.lanes.iter().map(|lane| {
-            let hinted = lane.hint.is_some();
-            let prior = if let Encoding::Integer = lane.encoding {
-                Prior::Integer { bits: lane.range.bits(), hinted }
+        let words = codec_layout.specs.iter().map(|spec| {
+            let hinted = spec.hint.is_some();
+            let prior = if let Encoding::Integer = spec.encoding {
+                Prior::Integer { bits: spec.range.bits(), hinted }
             } else {
                 Prior::Float
             };
             (prior, if hinted { Guess::Hinted } else { Guess::Old })
         });
         let bytes = codec_layout
-            .lanes
+            .specs
             .chunks(VECTOR)
-            .map(|lanes| Prior::Mask { bits: lanes.len(), may_be_zero: false });
+            .map(|specs| Prior::Mask { bits: specs.len(), may_be_zero: false });
         let summary =
-            |lanes: &[LaneSpec]| Prior::Mask { bits: lanes.len().div_ceil(VECTOR), may_be_zero: true };
+            |specs: &[WordSpec]| Prior::Mask { bits: specs.len().div_ceil(VECTOR), may_be_zero: true };
         let masks =
-            bytes.chain(codec_layout.lanes.chunks(BLOCK).map(summary)).map(|prior| (prior, Guess::Old));
+            bytes.chain(codec_layout.specs.chunks(BLOCK).map(summary)).map(|prior| (prior, Guess::Old));
         let lists = codec_layout
-            .lanes
+            .specs
             .chunks(BLOCK)
             .map(|_| (Prior::Mask { bits: 0, may_be_zero: true }, Guess::Old));
-        let kind = codec_layout.kind_lane.map(|lane| {
-            (Prior::Integer { bits: codec_layout.lanes[lane].range.bits(), hinted: true }, Guess::Plain)
+        let kind = codec_layout.kind_word.map(|word_index| {
+            (Prior::Integer { bits: codec_layout.specs[word_index].range.bits(), hinted: true }, Guess::Plain)
         });
         CodingContext::new(
             codec_layout,
-            lanes
+            words
                 .chain(lists)
                 .chain(masks)
                 .chain(kind)

@@ -1,6 +1,6 @@
-//! One state against another: for each block the change mask, then its changed lanes.
+//! One state against another: for each block the change mask, then its changed words.
 
-use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
+use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
 use super::coding::{Block, CodingStep};
 use super::guess::Elapsed;
 use super::masks::UNLISTED;
@@ -19,11 +19,11 @@ pub enum Form {
     /// Changes to the baseline, or to the defaults.
     #[default]
     Changed = 0,
-    /// The same, where the baseline is the slot's earlier occupant.
+    /// Changes to the baseline, which is of an earlier entity with the same number.
     Succeeded = 1,
     /// No bits: the state is the baseline.
     Same = 2,
-    /// Every lane uncoded, when coding would be longer.
+    /// Every word uncoded, when coding would be longer.
     Raw = 3,
 }
 
@@ -55,13 +55,14 @@ pub fn summarise(mask: u64) -> u8 {
 impl CodecLayout {
     #[inline(always)]
     pub fn kind(&self, state: &[u32]) -> u32 {
-        self.kind_lane.map_or(0, |lane| state[lane])
+        self.kind_word.map_or(0, |word_index| state[word_index])
     }
 
     /// What an entity's state is best coded against, given the baseline that the peer has.
     #[inline(always)]
     pub fn against<'a>(&'a self, baseline: Option<&'a [u32]>, new: &[u32]) -> (Origin, &'a [u32]) {
-        // An earlier occupant helps only if it is much more alike than the defaults, whose masks are more regular.
+        // An earlier entity helps only if it is much more alike than the defaults, whose masks are more regular:
+        // it must differ in under two fifths as many words.
         let differences =
             |old: &[u32]| old.iter().zip(new).map(|(old, new)| u32::from(old != new)).sum::<u32>();
         match baseline {
@@ -78,12 +79,12 @@ impl CodecLayout {
         }
     }
 
-    /// The lanes of the block from `first` on that its mask may name: against the defaults, the kind goes ahead.
+    /// The words of the block from `first` on that its mask may name: against the defaults, the kind goes ahead.
     #[inline(always)]
     pub fn spelled(&self, origin: Origin, first: usize) -> u64 {
-        match self.kind_lane {
-            Some(lane) if origin == Origin::Defaults && lane / BLOCK == first / BLOCK => {
-                !(1 << (lane % BLOCK))
+        match self.kind_word {
+            Some(word_index) if origin == Origin::Defaults && word_index / BLOCK == first / BLOCK => {
+                !(1 << (word_index % BLOCK))
             }
             _ => u64::MAX,
         }
@@ -134,25 +135,26 @@ impl Coder<'_> {
         elapsed: Elapsed,
         writer: &mut BitWriter<'_>,
     ) -> Form {
-        let (mark, start) = (writer.mark(), writer.len());
-        let changed = self.encode_lanes(origin, old, new, elapsed, writer);
+        let mark = writer.mark();
+        let start = writer.len();
+        let changed = self.encode_words(origin, old, new, elapsed, writer);
         if !changed && origin == Origin::Itself {
             writer.rewind(mark);
             return Form::Same;
         }
         if writer.len() - start > self.codec_layout.raw_bits {
             writer.rewind(mark);
-            for (lane, &word) in self.codec_layout.lanes.iter().zip(new) {
-                writer.put((word & lane.range.mask).into(), lane.range.bits());
+            for (spec, &word) in self.codec_layout.specs.iter().zip(new) {
+                writer.put((word & spec.range.mask).into(), spec.range.bits());
             }
             return Form::Raw;
         }
         if origin == Origin::Predecessor { Form::Succeeded } else { Form::Changed }
     }
 
-    /// Returns whether any lane changed.
+    /// Returns whether any word changed.
     #[inline(always)]
-    fn encode_lanes(
+    fn encode_words(
         &self,
         origin: Origin,
         old: &[u32],
@@ -163,8 +165,8 @@ impl Coder<'_> {
         let put = |writer: &mut BitWriter<'_>, step: &CodingStep, token: Token| {
             step.table.encoder.put_with(writer, token.symbol, token.raw, token.raw_bits)
         };
-        let (codec_layout, kind) =
-            (self.codec_layout, self.codec_layout.kind(if origin == Origin::Defaults { new } else { old }));
+        let codec_layout = self.codec_layout;
+        let kind = self.codec_layout.kind(if origin == Origin::Defaults { new } else { old });
         if origin == Origin::Defaults
             && let Some(step) = self.tables.kind_step()
         {
@@ -172,7 +174,8 @@ impl Coder<'_> {
         }
         let mut any = 0;
         for block in &self.tables.context(origin, kind).blocks {
-            let (olds, news) = (&old[block.first..block.end], &new[block.first..block.end]);
+            let olds = &old[block.first..block.end];
+            let news = &new[block.first..block.end];
             let mask = self.cpu.changes(olds, news) & codec_layout.spelled(origin, block.first);
             any |= mask;
             block.spell_mask(
@@ -181,28 +184,42 @@ impl Coder<'_> {
                 |table, symbol| table.put(writer, symbol),
             );
             let steps = &block.steps[..];
-            let (olds, news) = (&olds[..steps.len()], &news[..steps.len()]);
-            for lane in set_bits(mask & block.integers) {
-                let step = &steps[lane];
-                put(writer, step, integer_token(&step.rule, news[lane], olds[lane] & step.rule.kept));
+            let olds = &olds[..steps.len()];
+            let news = &news[..steps.len()];
+            for word_index in set_bits(mask & block.integers) {
+                let step = &steps[word_index];
+                put(
+                    writer,
+                    step,
+                    integer_token(&step.rule, news[word_index], olds[word_index] & step.rule.kept),
+                );
             }
-            for lane in set_bits(mask & block.floats) {
-                let step = &steps[lane];
-                put(writer, step, float_token(Whole, &step.rule, news[lane], olds[lane] & step.rule.kept));
+            for word_index in set_bits(mask & block.floats) {
+                let step = &steps[word_index];
+                put(
+                    writer,
+                    step,
+                    float_token(Whole, &step.rule, news[word_index], olds[word_index] & step.rule.kept),
+                );
             }
-            for lane in set_bits(mask & !(block.integers | block.floats)) {
-                let (step, spec) = (&steps[lane], &codec_layout.lanes[block.first + lane]);
-                match spec.token(&step.rule, news[lane], guess(block, spec, lane, old, new, elapsed)) {
+            for word_index in set_bits(mask & !(block.integers | block.floats)) {
+                let step = &steps[word_index];
+                let spec = &codec_layout.specs[block.first + word_index];
+                match spec.token(
+                    &step.rule,
+                    news[word_index],
+                    guess(block, spec, word_index, old, new, elapsed),
+                ) {
                     Some(token) => put(writer, step, token),
                     None if matches!(spec.encoding, Encoding::Toggle) => {}
-                    None => writer.put(news[lane].into(), step.rule.range.bits()),
+                    None => writer.put(news[word_index].into(), step.rule.range.bits()),
                 }
             }
         }
         any != 0
     }
 
-    /// Fills `new` from a baseline, or from the defaults. Whatever the bits say, every lane ends up within its range.
+    /// Fills `new` from a baseline, or from the defaults. Whatever the bits say, every word ends up within its range.
     #[inline(always)]
     pub fn decode(
         &self,
@@ -228,7 +245,8 @@ impl Coder<'_> {
         self.encode(origin, old, new, elapsed, writer)
     }
 
-    /// The same for [`Coder::decode`]. `tally` gets each lane that was read, or `None` for a mask, with its bits.
+    /// One copy of [`Coder::decode`] for all callers off the hot path.
+    /// `tally` gets each word that was read, or `None` for a mask, with its bits.
     #[inline(never)]
     pub fn decode_apart(
         &self,
@@ -240,12 +258,12 @@ impl Coder<'_> {
         tally: &mut dyn FnMut(Option<usize>, usize),
     ) -> Parsed<()> {
         let mut before = reader.position();
-        self.decode_with(form, baseline, new, elapsed, reader, |lane, position| {
-            tally(lane, position - std::mem::replace(&mut before, position))
+        self.decode_with(form, baseline, new, elapsed, reader, |word_index, position| {
+            tally(word_index, position - std::mem::replace(&mut before, position))
         })
     }
 
-    /// `passed` gets each lane, or `None` for a mask, with the reader's position after it.
+    /// `passed` gets each word, or `None` for a mask, with the reader's position after it.
     #[inline(always)]
     fn decode_with(
         &self,
@@ -266,43 +284,44 @@ impl Coder<'_> {
             (Form::Succeeded, None) => return Err(Malformed),
             (Form::Same, _) => return Ok(()),
             (Form::Raw, _) => {
-                for (index, (lane, word)) in codec_layout.lanes.iter().zip(new).enumerate() {
-                    *word = lane.range.wrap(reader.take(lane.range.bits()) as u32);
+                for (index, (spec, word)) in codec_layout.specs.iter().zip(new).enumerate() {
+                    *word = spec.range.wrap(reader.take(spec.range.bits()) as u32);
                     passed(Some(index), reader.position());
                 }
                 return Ok(());
             }
         };
         if origin == Origin::Defaults
-            && let Some((lane, step)) = codec_layout.kind_lane.zip(self.tables.kind_step())
+            && let Some((word_index, step)) = codec_layout.kind_word.zip(self.tables.kind_step())
         {
-            new[lane] = take(step, reader, |symbol, bits| integer_word(&step.rule, symbol, 0, bits));
-            passed(Some(lane), reader.position());
+            new[word_index] = take(step, reader, |symbol, bits| integer_word(&step.rule, symbol, 0, bits));
+            passed(Some(word_index), reader.position());
         }
         for block in &self.tables.context(origin, codec_layout.kind(new)).blocks {
             let mask = block.read_mask(reader);
             passed(None, reader.position());
             let steps = &block.steps[..];
             let words = &mut new[block.first..][..steps.len()];
-            for lane in set_bits(mask & block.integers) {
-                let CodingStep { rule, .. } = &steps[lane];
-                words[lane] = take(&steps[lane], reader, |symbol, bits| {
-                    integer_word(rule, symbol, words[lane] & rule.kept, bits)
+            for word_index in set_bits(mask & block.integers) {
+                let CodingStep { rule, .. } = &steps[word_index];
+                words[word_index] = take(&steps[word_index], reader, |symbol, bits| {
+                    integer_word(rule, symbol, words[word_index] & rule.kept, bits)
                 });
-                passed(Some(block.first + lane), reader.position());
+                passed(Some(block.first + word_index), reader.position());
             }
-            for lane in set_bits(mask & block.floats) {
-                let CodingStep { rule, .. } = &steps[lane];
-                words[lane] = take(&steps[lane], reader, |symbol, bits| {
-                    float_word(Whole, rule, symbol, words[lane] & rule.kept, bits)
+            for word_index in set_bits(mask & block.floats) {
+                let CodingStep { rule, .. } = &steps[word_index];
+                words[word_index] = take(&steps[word_index], reader, |symbol, bits| {
+                    float_word(Whole, rule, symbol, words[word_index] & rule.kept, bits)
                 });
-                passed(Some(block.first + lane), reader.position());
+                passed(Some(block.first + word_index), reader.position());
             }
-            for lane in set_bits(mask & !(block.integers | block.floats)) {
-                let (step, spec) =
-                    (steps.get(lane).ok_or(Malformed)?, &codec_layout.lanes[block.first + lane]);
-                let (rule, guess) = (&step.rule, guess(block, spec, lane, old, new, elapsed));
-                new[block.first + lane] = match spec.encoding {
+            for word_index in set_bits(mask & !(block.integers | block.floats)) {
+                let step = steps.get(word_index).ok_or(Malformed)?;
+                let spec = &codec_layout.specs[block.first + word_index];
+                let rule = &step.rule;
+                let guess = guess(block, spec, word_index, old, new, elapsed);
+                new[block.first + word_index] = match spec.encoding {
                     Encoding::Float => {
                         take(step, reader, |symbol, bits| float_word(Whole, rule, symbol, guess, bits))
                     }
@@ -312,10 +331,10 @@ impl Coder<'_> {
                     Encoding::Gridded(grid) => {
                         take(step, reader, |symbol, bits| float_word(grid, rule, symbol, guess, bits))
                     }
-                    Encoding::Toggle => rule.range.wrap(old[block.first + lane] ^ 1),
+                    Encoding::Toggle => rule.range.wrap(old[block.first + word_index] ^ 1),
                     Encoding::Opaque => reader.take(rule.range.bits()) as u32,
                 };
-                passed(Some(block.first + lane), reader.position());
+                passed(Some(block.first + word_index), reader.position());
             }
         }
         Ok(())
@@ -323,10 +342,19 @@ impl Coder<'_> {
 }
 
 #[inline(always)]
-fn guess(block: &Block, spec: &LaneSpec, lane: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
+fn guess(
+    block: &Block,
+    spec: &WordSpec,
+    word_index: usize,
+    old: &[u32],
+    new: &[u32],
+    elapsed: Elapsed,
+) -> u32 {
     match &spec.hint {
-        Some(hint) if block.hinted >> lane & 1 == 1 => hint.guess(block.first + lane, old, new, elapsed),
-        _ => old[block.first + lane] & block.steps[lane].rule.kept,
+        Some(hint) if block.hinted >> word_index & 1 == 1 => {
+            hint.guess(block.first + word_index, old, new, elapsed)
+        }
+        _ => old[block.first + word_index] & block.steps[word_index].rule.kept,
     }
 }
 

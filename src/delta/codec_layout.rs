@@ -3,12 +3,12 @@
 use super::guess::Hint;
 use super::residual::{self, FloatGrid, Token, Whole, float_symbol};
 use super::rule::Rule;
-use crate::schema::{Layout, Number, Range, Schema, VECTOR, command_lane, entity_lane};
+use crate::schema::{Layout, Number, Schema, VECTOR, WordRange, command_lane, entity_lane};
 
-/// Lanes under one word of the change mask.
+/// Words of a state that one 64-bit change mask covers.
 pub const BLOCK: usize = 64;
 
-/// How a changed lane's new word is spelled.
+/// How a changed word's new value is coded.
 #[derive(Clone, Copy, Debug)]
 pub enum Encoding {
     Integer,
@@ -21,21 +21,21 @@ pub enum Encoding {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct LaneSpec {
+pub struct WordSpec {
     pub encoding: Encoding,
-    pub range: Range,
+    pub range: WordRange,
     pub hint: Option<Hint>,
     /// Whether it stands for a kind that is coded with no old value.
     pub is_kind_alone: bool,
 }
 
-impl LaneSpec {
+impl WordSpec {
     #[inline(always)]
     pub fn has_symbols(&self) -> bool {
         !matches!(self.encoding, Encoding::Toggle | Encoding::Opaque)
     }
 
-    /// The finest precision of this lane's size classes, or `None` if it has no symbols.
+    /// The finest precision of this word's size classes, or `None` if it has no symbols.
     pub fn finest_precision(&self) -> Option<u32> {
         match self.encoding {
             Encoding::Integer => Some(residual::finest_precision(self.range.bits())),
@@ -44,7 +44,7 @@ impl LaneSpec {
         }
     }
 
-    /// The token for `word`, or `None` for a lane that has no symbols.
+    /// The token for `word`, or `None` for a word that has no symbols.
     #[inline(always)]
     pub fn token(&self, rule: &Rule, word: u32, guess: u32) -> Option<Token> {
         if let Encoding::Float = self.encoding {
@@ -58,29 +58,29 @@ impl LaneSpec {
     }
 }
 
-/// The lanes of a type that one audience receives.
+/// The words of a type that one audience receives.
 #[derive(Clone, Debug, Default)]
 pub struct CodecLayout {
-    pub lanes: Vec<LaneSpec>,
+    pub specs: Vec<WordSpec>,
     /// The default state, padded to whole vectors.
     pub defaults: Vec<u32>,
-    pub kind_lane: Option<usize>,
+    pub kind_word: Option<usize>,
     /// Whether any guess depends on the elapsed time.
     pub timed: bool,
     pub raw_bits: usize,
 }
 
 impl CodecLayout {
-    /// The first `lane_count` lanes of a layout.
-    pub fn new(layout: &Layout, lane_count: usize) -> Self {
-        let lanes: Vec<_> = (0..lane_count).map(|lane| lane_spec(layout, lane)).collect();
-        let mut defaults = layout.defaults[..lane_count].to_vec();
-        defaults.resize(lane_count.next_multiple_of(VECTOR), 0);
+    /// The first `word_count` words of a layout.
+    pub fn new(layout: &Layout, word_count: usize) -> Self {
+        let specs: Vec<_> = (0..word_count).map(|word_index| word_spec(layout, word_index)).collect();
+        let mut defaults = layout.defaults[..word_count].to_vec();
+        defaults.resize(word_count.next_multiple_of(VECTOR), 0);
         Self {
-            kind_lane: layout.fields().find(|(field, _)| field.kind).map(|(_, lane)| lane),
-            timed: lanes.iter().any(|lane| lane.hint.is_some()),
-            raw_bits: lanes.iter().map(|lane| lane.range.bits() as usize).sum(),
-            lanes,
+            kind_word: layout.fields().find(|(field, _)| field.kind).map(|(_, word_index)| word_index),
+            timed: specs.iter().any(|spec| spec.hint.is_some()),
+            raw_bits: specs.iter().map(|spec| spec.range.bits() as usize).sum(),
+            specs,
             defaults,
         }
     }
@@ -91,11 +91,11 @@ impl CodecLayout {
         self.defaults.len()
     }
 
-    /// A codec layout has one coding for each lane, each block's list of masks, each byte of the change mask, each
+    /// A codec layout has one coding for each word, each block's list of masks, each byte of the change mask, each
     /// block's summary of which of its mask bytes are not zero, and the kind if it has one; in this order.
     #[inline(always)]
     pub fn coding_count(&self) -> usize {
-        self.kind_coding() + usize::from(self.kind_lane.is_some())
+        self.kind_coding() + usize::from(self.kind_word.is_some())
     }
 
     #[inline(always)]
@@ -103,23 +103,23 @@ impl CodecLayout {
         self.summary_coding(self.words().div_ceil(BLOCK))
     }
 
-    /// The lane whose values a coding spells; `None` for masks.
-    pub fn coded_lane(&self, coding: usize) -> Option<LaneSpec> {
-        let kind = self.kind_lane.filter(|_| coding == self.kind_coding());
-        self.lanes
+    /// The word whose values a coding is for; `None` for masks.
+    pub fn coded_word(&self, coding: usize) -> Option<WordSpec> {
+        let kind = self.kind_word.filter(|_| coding == self.kind_coding());
+        self.specs
             .get(coding)
             .copied()
-            .or_else(|| kind.map(|lane| LaneSpec { is_kind_alone: true, ..self.lanes[lane] }))
+            .or_else(|| kind.map(|word_index| WordSpec { is_kind_alone: true, ..self.specs[word_index] }))
     }
 
     #[inline(always)]
     pub fn list_coding(&self, block: usize) -> usize {
-        self.lanes.len() + block
+        self.specs.len() + block
     }
 
     /// The block whose masks a coding lists.
     pub fn listed_block(&self, coding: usize) -> Option<usize> {
-        coding.checked_sub(self.lanes.len()).filter(|_| coding < self.mask_coding(0))
+        coding.checked_sub(self.specs.len()).filter(|_| coding < self.mask_coding(0))
     }
 
     #[inline(always)]
@@ -133,12 +133,13 @@ impl CodecLayout {
     }
 }
 
-fn lane_spec(layout: &Layout, lane: usize) -> LaneSpec {
-    let range = layout.lanes[lane].range;
-    let Some(index) = layout.lanes[lane].field.map(usize::from) else {
-        return LaneSpec { encoding: Encoding::Integer, range, hint: None, is_kind_alone: false };
+fn word_spec(layout: &Layout, word_index: usize) -> WordSpec {
+    let range = layout.word_info[word_index].range;
+    let Some(index) = layout.word_info[word_index].field.map(usize::from) else {
+        return WordSpec { encoding: Encoding::Integer, range, hint: None, is_kind_alone: false };
     };
-    let (field, within) = (&layout.declared.fields[index], lane - layout.first_lanes[index]);
+    let field = &layout.declared.fields[index];
+    let within = word_index - layout.first_words[index];
     let spacing = if field.grid == 0.0 { 1.0 } else { field.grid };
     let encoding = match Number::of(field) {
         _ if field.scalar.is_blob() => Encoding::Opaque,
@@ -148,7 +149,7 @@ fn lane_spec(layout: &Layout, lane: usize) -> LaneSpec {
         Number::Double if within % 2 == 1 => Encoding::Gridded(FloatGrid::new(spacing, true)),
         _ => Encoding::Integer,
     };
-    LaneSpec { encoding, range, hint: Hint::of(layout, field, within), is_kind_alone: false }
+    WordSpec { encoding, range, hint: Hint::of(layout, field, within), is_kind_alone: false }
 }
 
 /// Names a [`CodecLayout`]: an entity type with an audience, or the command type.
@@ -177,24 +178,24 @@ impl CodecLayoutId {
     }
 }
 
-/// Every codec layout of a schema, by [`CodecLayoutId`]. A type with no private fields has an empty private codec layout.
+/// Every codec layout of a schema, by [`CodecLayoutId`]. The private one is empty for a type with no private fields.
 pub fn codec_layouts_of(schema: &Schema, view_clock: Hint) -> Vec<CodecLayout> {
     let audiences = |layout: &Layout| {
         let private = if layout.has_private() {
-            CodecLayout::new(layout, layout.lanes.len())
+            CodecLayout::new(layout, layout.word_info.len())
         } else {
             CodecLayout::default()
         };
         let mut codec_layouts = [CodecLayout::new(layout, layout.public_lanes), private];
         for generation in codec_layouts
             .iter_mut()
-            .filter_map(|codec_layout| codec_layout.lanes.get_mut(entity_lane::GENERATION))
+            .filter_map(|codec_layout| codec_layout.specs.get_mut(entity_lane::GENERATION))
         {
             generation.hint = Some(Hint::BIRTH);
         }
         codec_layouts
     };
-    let mut command = CodecLayout::new(&schema.command, schema.command.lanes.len());
-    command.lanes[command_lane::VIEW].hint = Some(view_clock);
+    let mut command = CodecLayout::new(&schema.command, schema.command.word_info.len());
+    command.specs[command_lane::VIEW].hint = Some(view_clock);
     schema.entities.iter().flat_map(audiences).chain([command]).collect()
 }

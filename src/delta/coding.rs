@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::codec_layout::{BLOCK, CodecLayout, Encoding, LaneSpec};
+use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
 use super::masks::MaskList;
 use super::rule::{Guess, Rule};
 use crate::huffman::{Decoder, Encoder, Lengths};
-use crate::schema::{Range, VECTOR};
+use crate::schema::{VECTOR, WordRange};
 
 /// A prefix code, ready for both directions.
 #[repr(C, align(64))]
@@ -52,19 +52,19 @@ pub struct CodingStep {
 }
 
 impl CodingStep {
-    fn new(coding: &Coding, range: Range) -> Self {
+    fn new(coding: &Coding, range: WordRange) -> Self {
         Self { rule: Rule::new(coding.guess, coding.precision, range), table: Arc::clone(&coding.table) }
     }
 }
 
-/// Up to 64 lanes. Changed lanes are coded class by class, so that no loop dispatches on a lane's type.
+/// Up to 64 words. Changed words are coded class by class, so that no loop dispatches on a word's type.
 pub struct Block {
-    /// The first lane, and the end of the padding after the last.
+    /// The first word, and the end of the padding after the last.
     pub first: usize,
     pub end: usize,
     pub integers: u64,
     pub floats: u64,
-    /// Lanes of any encoding whose guess is hinted.
+    /// Words of any encoding whose guess is hinted.
     pub hinted: u64,
     pub list: Option<Arc<CodeTable>>,
     pub summary_table: Arc<CodeTable>,
@@ -84,34 +84,34 @@ pub struct CodingContext {
 impl CodingContext {
     pub fn new(codec_layout: &CodecLayout, codings: Vec<Coding>) -> Arc<Self> {
         let table = |index: usize| Arc::clone(&codings[index].table);
-        let block = |(index, lanes): (usize, &[LaneSpec])| {
+        let block = |(index, specs): (usize, &[WordSpec])| {
             let first = index * BLOCK;
-            let coded = || lanes.iter().zip(&codings[first..]);
-            let class = |is: fn(&LaneSpec, bool) -> bool| {
+            let coded = || specs.iter().zip(&codings[first..]);
+            let class = |is: fn(&WordSpec, bool) -> bool| {
                 coded()
                     .enumerate()
-                    .map(|(bit, (lane, coding))| u64::from(is(lane, coding.guess == Guess::Hinted)) << bit)
+                    .map(|(bit, (spec, coding))| u64::from(is(spec, coding.guess == Guess::Hinted)) << bit)
                     .sum()
             };
             Block {
                 first,
                 end: codec_layout.words().min(first + BLOCK),
-                integers: class(|lane, hinted| !hinted && matches!(lane.encoding, Encoding::Integer)),
-                floats: class(|lane, hinted| !hinted && matches!(lane.encoding, Encoding::Float)),
+                integers: class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Integer)),
+                floats: class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Float)),
                 hinted: class(|_, hinted| hinted),
                 list: Some(table(codec_layout.list_coding(index))).filter(|list| !list.masks.is_empty()),
                 summary_table: table(codec_layout.summary_coding(index)),
                 mask_tables: std::array::from_fn(|byte| {
-                    table(codec_layout.mask_coding(first / VECTOR + byte.min((lanes.len() - 1) / VECTOR)))
+                    table(codec_layout.mask_coding(first / VECTOR + byte.min((specs.len() - 1) / VECTOR)))
                 }),
-                steps: coded().map(|(lane, coding)| CodingStep::new(coding, lane.range)).collect(),
+                steps: coded().map(|(spec, coding)| CodingStep::new(coding, spec.range)).collect(),
             }
         };
-        let kind = codec_layout.kind_lane.map(|lane| {
-            CodingStep::new(&codings[codec_layout.kind_coding()], codec_layout.lanes[lane].range)
+        let kind = codec_layout.kind_word.map(|word_index| {
+            CodingStep::new(&codings[codec_layout.kind_coding()], codec_layout.specs[word_index].range)
         });
         Arc::new(Self {
-            blocks: codec_layout.lanes.chunks(BLOCK).enumerate().map(block).collect(),
+            blocks: codec_layout.specs.chunks(BLOCK).enumerate().map(block).collect(),
             kind,
             codings,
         })

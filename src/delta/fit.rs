@@ -1,6 +1,6 @@
 //! Picks the guess, the precision and the table for one coding from its samples.
 
-use super::codec_layout::{Encoding, LaneSpec};
+use super::codec_layout::{Encoding, WordSpec};
 use super::coding::{Block, CodeTable, Coding};
 use super::masks::{MaskList, UNLISTED};
 use super::residual::{Token, float_symbol, untoken};
@@ -9,17 +9,20 @@ use crate::huffman::{Lengths, SYMBOLS};
 
 /// What a symbol seen in the samples costs beyond them, in bits: the future will not match them exactly.
 const OVERFIT_BITS: f32 = 1.5;
+/// What a listed mask costs beyond the samples, in bits.
 const MASK_OVERFIT_BITS: f32 = 3.0;
 /// A mask is listed if at least one sample in this many has it.
 const RAREST_MASK: u32 = 400;
+/// About what a patch spends on each symbol of a table: its gap, and 3 bits of length.
 const LISTING_BITS: f32 = 6.0;
+/// About what a patch spends on a table before its symbols: its place, guess, precision, count and escape.
 const TABLE_BITS: f32 = 28.0;
 /// Samples enough to tell the guesses apart.
 const TRIAL_SAMPLES: usize = 192;
 
 /// One changed word, with the old one and the hinted guess. For a mask or framing symbol, only `word` counts.
 #[derive(Clone, Copy, Default)]
-pub struct Sample {
+pub struct WordSample {
     pub word: u32,
     pub old: u32,
     pub hinted: u32,
@@ -33,16 +36,18 @@ struct Census {
 
 impl Census {
     #[inline(always)]
-    fn new(lane: Option<&LaneSpec>, guess: Guess, precision: u32, samples: &[Sample]) -> Self {
+    fn new(spec: Option<&WordSpec>, guess: Guess, precision: u32, samples: &[WordSample]) -> Self {
         let mut census = Self { counts: [0; SYMBOLS], raw_bits: 0 };
-        let Some(lane) = lane else {
-            samples.iter().for_each(|sample| census.counts[sample.word as u8 as usize] += 1);
+        let Some(spec) = spec else {
+            for sample in samples {
+                census.counts[sample.word as u8 as usize] += 1;
+            }
             return census;
         };
-        let rule = Rule::new(guess, precision as u8, lane.range);
+        let rule = Rule::new(guess, precision as u8, spec.range);
         for sample in samples {
             let guess = if guess == Guess::Hinted { sample.hinted } else { sample.old & rule.kept };
-            if let Some(token) = lane.token(&rule, sample.word, guess) {
+            if let Some(token) = spec.token(&rule, sample.word, guess) {
                 census.counts[usize::from(token.symbol)] += 1;
                 census.raw_bits += token.raw_bits;
             }
@@ -54,14 +59,19 @@ impl Census {
     /// `symbol_bits` is charged for each symbol used.
     #[inline(always)]
     fn best(&self, finest: u32, merging: usize, total: usize, symbol_bits: f32) -> (f32, u32) {
-        let (mut used, mut count) = ([(0u8, 0u32); SYMBOLS], 0);
+        let mut used = [(0u8, 0u32); SYMBOLS];
+        let mut count = 0;
         for (symbol, &seen) in self.counts.iter().enumerate() {
             used[count] = (symbol as u8, seen);
             count += usize::from(seen != 0 && count < SYMBOLS - 1);
         }
-        let (mut best, log_total) = ((f32::MAX, 0), log2(total as u32));
+        let mut least = f32::MAX;
+        let mut best = 0;
+        let log_total = log2(total as u32);
         for precision in [finest, finest / 2, 0].into_iter().take(finest.min(2) as usize + 1) {
-            let (mut bits, mut class) = (self.raw_bits as f32, (usize::MAX, 0));
+            let mut bits = self.raw_bits as f32;
+            let mut class = usize::MAX;
+            let mut in_class = 0;
             // No code is shorter than a bit.
             let cost = |seen: u32| {
                 if seen == 0 { 0.0 } else { seen as f32 * (log_total - log2(seen)).max(1.0) + symbol_bits }
@@ -74,14 +84,20 @@ impl Census {
                     bits += (seen * (token.raw_bits - raw_bits)) as f32;
                     merged = token.symbol.into();
                 }
-                if merged != class.0 {
-                    bits += cost(std::mem::replace(&mut class, (merged, 0)).1);
+                if merged != class {
+                    bits += cost(in_class);
+                    class = merged;
+                    in_class = 0;
                 }
-                class.1 += seen;
+                in_class += seen;
             }
-            best = if bits + cost(class.1) < best.0 { (bits + cost(class.1), precision) } else { best };
+            bits += cost(in_class);
+            if bits < least {
+                least = bits;
+                best = precision;
+            }
         }
-        best
+        (least, best)
     }
 }
 
@@ -94,44 +110,53 @@ fn log2(count: u32) -> f32 {
 }
 
 /// A better coding than `current` and the bits that it saves, net of sending it, if the traffic to come is
-/// `horizon` times the samples. `lane` is `None` for a mask or framing symbol.
+/// `horizon` times the samples. `spec` is `None` for a mask or framing symbol.
 #[inline(always)]
 pub fn improve(
     current: &Coding,
-    lane: Option<&LaneSpec>,
-    samples: &[Sample],
+    spec: Option<&WordSpec>,
+    samples: &[WordSample],
     horizon: f32,
 ) -> Option<(Coding, f32)> {
     let listing = (TABLE_BITS + 2.0 * LISTING_BITS) / horizon;
-    let held = Census::new(lane, current.guess, current.precision.into(), samples);
+    let held = Census::new(spec, current.guess, current.precision.into(), samples);
     let held_bits = (current.table.lengths.cost(&held.counts) + u64::from(held.raw_bits)) as f32;
+    // No code is shorter than a bit, so this is the most that a new table could save. It must pay for a small one.
     if held_bits - samples.len() as f32 <= listing + 4.0 * OVERFIT_BITS {
         return None;
     }
-    let (mut guess, mut precision) = (current.guess, 0);
-    if let Some(spec) = lane {
+    let mut guess = current.guess;
+    let mut precision = 0;
+    if let Some(spec) = spec {
         let finest = spec.finest_precision()?;
         let (guesses, merging): (&[Guess], usize) = match spec.encoding {
             _ if spec.is_kind_alone => (&[Guess::Plain], SYMBOLS),
             Encoding::Integer => (&[Guess::Old, Guess::Plain, Guess::Xor], SYMBOLS),
             _ => (&[Guess::Old, Guess::Zero], float_symbol::NEAR.into()),
         };
-        let (trial, mut least) = (&samples[samples.len().saturating_sub(TRIAL_SAMPLES)..], f32::MAX);
+        let trial = &samples[samples.len().saturating_sub(TRIAL_SAMPLES)..];
+        let mut least = f32::MAX;
         // More samples justify more symbols than the trial alone would.
         let symbol_bits =
             (OVERFIT_BITS + LISTING_BITS / horizon * trial.len() as f32 / samples.len() as f32).max(1.0);
         for &candidate in spec.hint.iter().map(|_| &Guess::Hinted).chain(guesses) {
-            let (bits, best) =
-                Census::new(lane, candidate, finest, trial).best(finest, merging, trial.len(), symbol_bits);
+            let (bits, best) = Census::new(Some(spec), candidate, finest, trial).best(
+                finest,
+                merging,
+                trial.len(),
+                symbol_bits,
+            );
             if bits < least {
-                (least, guess, precision) = (bits, candidate, best);
+                least = bits;
+                guess = candidate;
+                precision = best;
             }
         }
     }
     let census = if (guess, precision) == (current.guess, current.precision.into()) {
         held
     } else {
-        Census::new(lane, guess, precision, samples)
+        Census::new(spec, guess, precision, samples)
     };
     // Among many samples, a symbol seen once is not worth listing.
     let lengths = Lengths::fit_compact(&census.counts, if samples.len() > 100 { 2 } else { 1 });
@@ -150,7 +175,8 @@ pub fn improve(
     })
 }
 
-/// As [`improve`], for a block's list. `seen` has each mask of the samples with its count.
+/// A better list of masks for a block and the bits that it saves, net of sending it, if the traffic to come is
+/// `horizon` times the samples. `seen` has each mask of the samples with its count.
 pub fn improve_list(block: &Block, seen: &mut [(u64, u32)], horizon: f32) -> Option<(Coding, f32)> {
     let held = |mask: u64| {
         let mut bits = 0;
@@ -160,7 +186,8 @@ pub fn improve_list(block: &Block, seen: &mut [(u64, u32)], horizon: f32) -> Opt
     let least = (seen.iter().map(|(_, count)| count).sum::<u32>() / RAREST_MASK).max(2);
     seen.sort_unstable_by_key(|&(mask, count)| (std::cmp::Reverse(count), mask));
     let masks = MaskList::choose(seen.iter().take_while(|(_, count)| *count >= least).map(|(mask, _)| *mask));
-    let (mut counts, mut held_bits) = ([0; SYMBOLS], 0);
+    let mut counts = [0; SYMBOLS];
+    let mut held_bits = 0;
     for &(mask, count) in seen.iter() {
         let symbol = masks.symbol(mask);
         counts[usize::from(symbol)] += count;

@@ -1,4 +1,4 @@
-//! Where a lane is expected to be, given its rate or the passing of time.
+//! Where a word is expected to be, given its rate or the passing of time.
 //!
 //! Both sides must get the same bits in any FPU mode. So every floating-point operation here is
 //! exact (products of 24-bit mantissas, scaling by powers of two, truncation), and the rest is integer.
@@ -55,20 +55,21 @@ pub fn truncate(word: u32, bits: u32, fraction: u32) -> i64 {
     assert!(bits + fraction < 63);
     let small = word << 1 < (127 + bits) << 24;
     let scaled = f32::from_bits(if small { word } else { 0 }) * f32::from_bits((127 + fraction) << 23);
-    // SAFETY: it is finite and below 2^(bits + fraction), which an i64 holds.
+    // SAFETY: `small` turned NaNs, infinities and magnitudes from 2^bits up into zero. So `scaled` is finite and
+    // below 2^(bits + fraction), which the assertion keeps within an i64.
     unsafe { scaled.to_int_unchecked() }
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Source {
+enum HintSource {
     /// The version's tick.
     Tick,
     /// Units per microsecond, times 2^52.
     Time(i64),
-    /// The lane of an `f32` rate of an `f32` value: the common case, with no scale.
+    /// The word of an `f32` rate of an `f32` value: the common case, with no scale.
     SingleRate(u16),
-    /// A rate's lane, and what turns its raw value into 2^-15 of this lane's units per second.
-    Rate { lane: u16, number: Raw, scale: f64 },
+    /// A rate's word, and what turns its raw value into 2^-15 of this word's units per second.
+    Rate { first_word: u16, number: Raw, scale: f64 },
 }
 
 /// A [`Number`] with its step left out.
@@ -91,90 +92,90 @@ impl Raw {
     }
 
     #[inline(always)]
-    fn narrowed(self, words: &[u32], lane: usize) -> f64 {
+    fn narrowed(self, words: &[u32], word_index: usize) -> f64 {
         match self {
-            Self::Single => f32::from_bits(words[lane]).into(),
-            Self::Word | Self::Wide => narrow((words[lane] as i32).into()),
-            Self::Double => narrow(f64::from_bits(wide(words, lane))),
+            Self::Single => f32::from_bits(words[word_index]).into(),
+            Self::Word | Self::Wide => narrow((words[word_index] as i32).into()),
+            Self::Double => narrow(f64::from_bits(wide(words, word_index))),
         }
     }
 }
 
-/// How a lane with a declared rate or time unit moves.
+/// How a word with a declared rate or time unit moves.
 #[derive(Clone, Copy, Debug)]
 pub struct Hint {
-    source: Source,
+    source: HintSource,
     own: Raw,
-    /// Whether the lane is the upper half of a 64-bit value.
+    /// Whether the word is the upper half of a 64-bit value.
     upper: bool,
 }
 
 impl Hint {
     /// A generation is usually the tick of the entity's birth.
-    pub const BIRTH: Self = Self { source: Source::Tick, own: Raw::Word, upper: false };
+    pub const BIRTH: Self = Self { source: HintSource::Tick, own: Raw::Word, upper: false };
 
-    /// The hint for the lane that lies `index` lanes into `field`.
+    /// The hint for the word that lies `index` words into `field`.
     pub fn of(layout: &Layout, field: &Field, index: usize) -> Option<Self> {
         let step = |field: &Field| if field.is_stepped() { field.step } else { 1.0 };
         let source = match layout.rate_of(field) {
             Some((rate, first)) if (Raw::of(rate), Raw::of(field)) == (Raw::Single, Raw::Single) => {
-                Source::SingleRate((first + index) as u16)
+                HintSource::SingleRate((first + index) as u16)
             }
-            Some((rate, first)) => Source::Rate {
-                lane: (first + index / field.stride() * rate.stride()) as u16,
+            Some((rate, first)) => HintSource::Rate {
+                first_word: (first + index / field.stride() * rate.stride()) as u16,
                 number: Raw::of(rate),
                 scale: quotient(step(rate), step(field)) * 32768.0,
             },
             None if field.time_unit == 0 => return None,
             None => {
                 let steps_per_unit = (quotient(1.0, step(field)) * ONE) as i128;
-                Source::Time(((steps_per_unit << 32) / i128::from(field.time_unit)) as i64)
+                HintSource::Time(((steps_per_unit << 32) / i128::from(field.time_unit)) as i64)
             }
         };
         Some(Self { source, own: Raw::of(field), upper: index % field.stride() == 1 })
     }
 
-    /// An integer lane that gains `units` every `microseconds`.
+    /// An integer word that gains `units` every `microseconds`.
     pub fn clock(units: i64, microseconds: i64) -> Self {
-        let source = Source::Time(((i128::from(units) << 52) / i128::from(microseconds)) as i64);
+        let source = HintSource::Time(((i128::from(units) << 52) / i128::from(microseconds)) as i64);
         Self { source, own: Raw::Word, upper: false }
     }
 
-    /// The expected word. `new` need only be final in the lanes before this one.
+    /// The expected word. `new` need only be final in the words before this one.
     #[inline(always)]
-    pub fn guess(&self, lane: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
+    pub fn guess(&self, word_index: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
         // The mean of the two rates is exact under constant acceleration.
         let travelled = |old: i64, new: i64| {
             ((i128::from(old.wrapping_add(new)) * i128::from(elapsed.seconds())) >> 24) as i64
         };
         let single = |change: i64| {
-            let moved = wrap_to_double(truncate(old[lane], 30, FRACTION).wrapping_add(change));
-            if change == 0 { old[lane] } else { (narrow(moved) as f32).to_bits() }
+            let moved = wrap_to_double(truncate(old[word_index], 30, FRACTION).wrapping_add(change));
+            if change == 0 { old[word_index] } else { (narrow(moved) as f32).to_bits() }
         };
         let change = match self.source {
-            Source::Tick => return elapsed.tick.into(),
-            Source::SingleRate(rate) => {
+            HintSource::Tick => return elapsed.tick.into(),
+            HintSource::SingleRate(rate) => {
                 let rate = |words: &[u32]| truncate(words[usize::from(rate)], 40, 15);
                 return single(travelled(rate(old), rate(new)));
             }
-            Source::Time(scale) => ((i128::from(elapsed.micros) * i128::from(scale)) >> 32) as i64,
-            Source::Rate { lane, number, scale } => {
-                let rate = |words| (number.narrowed(words, lane.into()) * scale) as i64;
+            HintSource::Time(scale) => ((i128::from(elapsed.micros) * i128::from(scale)) >> 32) as i64,
+            HintSource::Rate { first_word, number, scale } => {
+                let rate = |words| (number.narrowed(words, first_word.into()) * scale) as i64;
                 travelled(rate(old), rate(new))
             }
         };
         let whole = change.wrapping_add(1 << (FRACTION - 1)) >> FRACTION;
         let half = |value: u64| if self.upper { (value >> 32) as u32 } else { value as u32 };
-        let pair = || wide(old, lane - usize::from(self.upper));
+        let pair = || wide(old, word_index - usize::from(self.upper));
         match self.own {
             Raw::Single => single(change),
-            Raw::Word => old[lane].wrapping_add(whole as u32),
+            Raw::Word => old[word_index].wrapping_add(whole as u32),
             Raw::Wide => half(pair().wrapping_add_signed(whole)),
             Raw::Double => match f64::from_bits(pair()) {
                 value if change != 0 && value.abs() < (1u64 << 30) as f64 => {
                     half(wrap_to_double(((value * ONE) as i64).wrapping_add(change)).to_bits())
                 }
-                _ => old[lane],
+                _ => old[word_index],
             },
         }
     }

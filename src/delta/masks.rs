@@ -3,9 +3,11 @@
 use crate::bits::{BitReader, BitWriter, set_bits};
 use crate::error::{Parsed, require};
 
+/// A list's length is sent in 7 bits.
 pub const MAX_MASKS: usize = 127;
 /// The symbol after which a mask is spelled out. Listed masks count from 1.
 pub const UNLISTED: u8 = 0;
+/// Four for each mask, so that few collide.
 const PLACES: usize = 512;
 
 #[derive(Default)]
@@ -66,14 +68,17 @@ impl MaskList {
         writer.put(self.masks.len() as u64, 7);
         writer.wide(union);
         for mask in &self.masks {
-            set_bits(union).for_each(|bit| writer.flag(mask >> bit & 1 == 1));
+            for bit in set_bits(union) {
+                writer.flag(mask >> bit & 1 == 1);
+            }
         }
     }
 
-    /// `lanes` has a bit for each lane of the block.
-    pub fn read(reader: &mut BitReader<'_>, lanes: u64) -> Parsed<Self> {
-        let (count, union) = (reader.take(7), reader.wide());
-        require(union & !lanes == 0)?;
+    /// `allowed` has a bit for each word of the block.
+    pub fn read(reader: &mut BitReader<'_>, allowed: u64) -> Parsed<Self> {
+        let count = reader.take(7);
+        let union = reader.wide();
+        require(union & !allowed == 0)?;
         let masks = (0..count).map(|_| set_bits(union).map(|bit| reader.take(1) << bit).sum()).collect();
         reader.check().map(|()| Self::new(masks))
     }
@@ -102,7 +107,7 @@ mod tests {
     }
 
     #[test]
-    fn a_mask_with_a_lane_past_the_block_is_malformed() {
+    fn a_mask_with_a_word_past_the_block_is_malformed() {
         let bytes = to_bytes(|writer| MaskList::choose([0b1001].into_iter()).write(writer));
         assert!(MaskList::read(&mut BitReader::new(&bytes), 0b1111).is_ok());
         assert!(MaskList::read(&mut BitReader::new(&bytes), 0b111).is_err());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::builtin;
+use super::builtin::BuiltinTables;
 use super::codec_layout::CodecLayout;
 use super::coding::{CodeTable, Coding, CodingContext, CodingStep};
 use super::rule::Guess;
@@ -13,7 +13,7 @@ use crate::huffman::Lengths;
 pub enum Origin {
     /// An earlier state of the same entity.
     Itself = 0,
-    /// The slot's earlier occupant, of the same kind.
+    /// An earlier entity with the same number and of the same kind.
     Predecessor = 1,
     Defaults = 2,
 }
@@ -110,7 +110,7 @@ pub struct Model {
 impl Model {
     /// The model that serves until one is learnt.
     pub fn builtin(codec_layouts: &[CodecLayout], framing: [Lengths; FRAMING_TABLES]) -> Self {
-        let mut tables = builtin::Tables::default();
+        let mut tables = BuiltinTables::default();
         let framing = framing.map(|lengths| Coding {
             table: CodeTable::builtin(lengths),
             guess: Guess::Old,

@@ -47,21 +47,23 @@ fn read_changes(
 ) -> Parsed<()> {
     let mut next = 0;
     while let Some(gap) = reader.number_to(codings.len())?.checked_sub(1) {
-        let (index, guess, precision) = (next + gap, reader.take(3), reader.take(3));
+        let index = next + gap;
+        let guess = reader.take(3);
+        let precision = reader.take(3);
         let guess = *Guess::ALL.get(guess as usize).ok_or(Malformed)?;
         require(
             precision
                 <= codec_layout
-                    .coded_lane(index)
-                    .and_then(|lane| lane.finest_precision())
+                    .coded_word(index)
+                    .and_then(|spec| spec.finest_precision())
                     .unwrap_or(0)
                     .into(),
         )?;
         *tables_left = tables_left.checked_sub(1).ok_or(Malformed)?;
         let lengths = Lengths::read(reader)?;
         let masks = codec_layout.listed_block(index).map(|block| {
-            let lanes = (codec_layout.lanes.len() - block * BLOCK).min(BLOCK);
-            MaskList::read(reader, u64::MAX >> (BLOCK - lanes))
+            let words = (codec_layout.specs.len() - block * BLOCK).min(BLOCK);
+            MaskList::read(reader, u64::MAX >> (BLOCK - words))
         });
         let table = CodeTable::learnt(lengths, masks.transpose()?.unwrap_or_default());
         *codings.get_mut(index).ok_or(Malformed)? = Coding { table, guess, precision: precision as u8 };
@@ -90,7 +92,9 @@ impl Model {
     }
 
     pub fn patched(&self, codec_layouts: &[CodecLayout], patch: &[u8]) -> Parsed<Self> {
-        let (mut model, mut reader, mut tables_left) = (self.clone(), BitReader::new(patch), MAX_TABLES);
+        let mut model = self.clone();
+        let mut reader = BitReader::new(patch);
+        let mut tables_left = MAX_TABLES;
         read_changes(&mut reader, &mut model.framing, &CodecLayout::default(), &mut tables_left)?;
         for _ in 0..MAX_KIND_CONTEXTS + ORIGINS * codec_layouts.len() + 1 {
             let Some(index) = reader.number_to(codec_layouts.len())?.checked_sub(1) else {

@@ -3,6 +3,7 @@
 use super::vector::prefetch;
 use crate::schema::VECTOR;
 
+/// Cache lines of a released state to ask for: all of a state of up to 128 words, and the start of a larger one.
 const PREFETCHED_LINES: usize = 8;
 
 /// Where a state lies in a [`StatePool`].

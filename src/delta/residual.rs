@@ -53,10 +53,11 @@ fn unfold(folded: u32) -> u32 {
     folded >> 1 ^ (folded & 1).wrapping_neg()
 }
 
-/// Codes the short way round the lane's range, or the differing bits.
+/// Codes the short way round the word's range, or the differing bits.
 #[inline(always)]
 pub fn integer_token(rule: &Rule, word: u32, guess: u32) -> Token {
-    let (mask, distance) = (rule.range.mask, word.wrapping_sub(guess));
+    let mask = rule.range.mask;
+    let distance = word.wrapping_sub(guess);
     let sign = if distance & mask > mask >> 1 { u32::MAX } else { 0 };
     Token::of(if rule.xor { word ^ guess } else { distance << 1 ^ sign } & mask, rule.precision.into())
 }
@@ -68,9 +69,9 @@ pub fn integer_word(rule: &Rule, symbol: u8, guess: u32, bits: u64) -> (u32, u32
     (rule.range.wrap(if rule.xor { guess ^ residual } else { guess.wrapping_add(unfold(residual)) }), used)
 }
 
-/// The symbols of a float lane, in four ranges.
+/// The symbols of a float word, in four ranges.
 pub mod float_symbol {
-    /// From 0: the value is on the lane's grid; the class of its distance in grid points.
+    /// From 0: the value is on the word's grid; the class of its distance in grid points.
     pub const GRID_PRECISION: u32 = 2;
     /// From here: the class of the distance between bit patterns.
     pub const NEAR: u8 = 104;

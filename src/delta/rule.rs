@@ -1,8 +1,8 @@
 //! The choice of what a changed word is coded against.
 
-use crate::schema::Range;
+use crate::schema::WordRange;
 
-/// What a changed lane is coded against.
+/// What a changed word is coded against.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Guess {
     /// The distance from the old value.
@@ -14,7 +14,7 @@ pub enum Guess {
     Zero = 2,
     /// The value itself.
     Plain = 3,
-    /// The distance from where the lane's rate or the clock has taken the old value.
+    /// The distance from where the word's rate or the clock has taken the old value.
     Hinted = 4,
 }
 
@@ -27,13 +27,13 @@ impl Guess {
 pub struct Rule {
     /// The bits of the old value that an unhinted guess keeps.
     pub kept: u32,
-    pub range: Range,
+    pub range: WordRange,
     pub precision: u8,
     pub xor: bool,
 }
 
 impl Rule {
-    pub fn new(guess: Guess, precision: u8, range: Range) -> Self {
+    pub fn new(guess: Guess, precision: u8, range: WordRange) -> Self {
         let kept = if matches!(guess, Guess::Zero | Guess::Plain) { 0 } else { u32::MAX };
         Self { kept, range, precision, xor: matches!(guess, Guess::Xor | Guess::Plain) }
     }

@@ -28,7 +28,7 @@ impl Codec {
     pub fn new(declared: &Type) -> Result<Self> {
         let schema = Schema::new(std::slice::from_ref(declared), None)?;
         let layout = &schema.entities[0];
-        let codec_layout = CodecLayout::new(layout, layout.lanes.len());
+        let codec_layout = CodecLayout::new(layout, layout.word_info.len());
         Ok(Self {
             cpu: Cpu::detect(),
             binding: Binding::new(declared, layout)?,

@@ -1,9 +1,9 @@
 //! Gathers samples of traffic, and turns them into a better model a little at a time.
 
 use super::codec::summarise;
-use super::codec_layout::{BLOCK, CodecLayout, CodecLayoutId, LaneSpec};
+use super::codec_layout::{BLOCK, CodecLayout, CodecLayoutId, WordSpec};
 use super::coding::Coding;
-use super::fit::{Sample, improve, improve_list};
+use super::fit::{WordSample, improve, improve_list};
 use super::guess::Elapsed;
 use super::masks::UNLISTED;
 use super::model::{ContextKey, FRAMING_TABLES, LayoutModel, Model, ORIGINS, Origin};
@@ -13,11 +13,11 @@ use crate::bits::set_bits;
 use crate::entity_set::IntegerMap;
 use crate::schema::VECTOR;
 
-/// Records of one kind that go to the shared context before it gets its own.
-const VISIBLE_WORDS_FOR_A_CONTEXT: u32 = 80;
-/// The newest samples of one coding that are used.
+/// Records of one kind that go to the shared context before it gets its own, so that rare kinds take none.
+const RECORDS_FOR_A_CONTEXT: u32 = 80;
+/// The newest samples of one coding that are used, which bounds the memory and the time that one table takes.
 const MAX_SAMPLES_EACH: usize = 2500;
-/// In units of about one sample's work.
+/// What fitting a table takes beyond its samples, in units of about one sample's work.
 const WORK_PER_TABLE: usize = 120;
 
 /// The newest samples of one coding.
@@ -49,26 +49,27 @@ impl<T> Ring<T> {
     }
 }
 
-impl Ring<Sample> {
+impl Ring<WordSample> {
     fn push_plain(&mut self, word: u32) {
-        self.push(Sample { word, old: 0, hinted: 0 });
+        self.push(WordSample { word, old: 0, hinted: 0 });
     }
 
     fn improve(
         &self,
         cpu: Cpu,
         current: &Coding,
-        lane: Option<&LaneSpec>,
+        spec: Option<&WordSpec>,
         horizon: f32,
         done: &mut usize,
     ) -> Option<(Coding, f32)> {
+        // One or two samples say nothing of a distribution.
         if self.items.len() < 3 {
             return None;
         }
         *done += self.items.len() + WORK_PER_TABLE;
         cpu.tuned(
             #[inline(always)]
-            || improve(current, lane, &self.items, horizon * self.weight()),
+            || improve(current, spec, &self.items, horizon * self.weight()),
         )
     }
 }
@@ -78,7 +79,7 @@ struct Group {
     codec_layout: CodecLayoutId,
     key: ContextKey,
     /// By coding.
-    samples: Vec<Ring<Sample>>,
+    samples: Vec<Ring<WordSample>>,
     /// By block.
     masks: Vec<Ring<u64>>,
 }
@@ -93,9 +94,12 @@ impl Group {
         horizon: f32,
         done: &mut usize,
     ) -> Option<(Coding, f32)> {
-        let (masks, held) = (&self.masks[block], &tables.find_or_builtin(self.key).blocks[block]);
+        let masks = &self.masks[block];
+        let held = &tables.find_or_builtin(self.key).blocks[block];
         let mut counts = IntegerMap::<u64, u32>::default();
-        masks.items.iter().for_each(|&mask| *counts.entry(mask).or_default() += 1);
+        for &mask in &masks.items {
+            *counts.entry(mask).or_default() += 1;
+        }
         *done += masks.items.len() / 2 + 4 * counts.len();
         let better = improve_list(held, &mut Vec::from_iter(counts), horizon * masks.weight());
         let list = better.as_ref().map(|(coding, _)| &coding.table).or(held.list.as_ref());
@@ -110,6 +114,14 @@ impl Group {
         }
         better
     }
+}
+
+/// What the samples have shown of one context.
+#[derive(Default)]
+struct ContextUse {
+    /// Records counted until it got a group.
+    seen: u32,
+    group: Option<usize>,
 }
 
 /// A model in the making.
@@ -128,9 +140,9 @@ struct Round {
 pub struct Trainer {
     sample_count: usize,
     groups: Vec<Group>,
-    /// For a codec layout, origin and kind: how often it was seen, and its group.
-    visible_words: IntegerMap<u32, (u32, Option<usize>)>,
-    framing: [Ring<Sample>; FRAMING_TABLES],
+    /// By codec layout, origin and kind.
+    uses: IntegerMap<u32, ContextUse>,
+    framing: [Ring<WordSample>; FRAMING_TABLES],
     round: Option<Round>,
 }
 
@@ -147,19 +159,26 @@ impl Trainer {
     pub fn clear(&mut self) {
         self.sample_count = 0;
         for group in &mut self.groups {
-            group.samples.iter_mut().for_each(Ring::clear);
-            group.masks.iter_mut().for_each(Ring::clear);
+            for ring in &mut group.samples {
+                ring.clear();
+            }
+            for ring in &mut group.masks {
+                ring.clear();
+            }
         }
-        self.framing.iter_mut().for_each(Ring::clear);
+        for ring in &mut self.framing {
+            ring.clear();
+        }
     }
 
     fn group(&mut self, id: CodecLayoutId, codec_layout: &CodecLayout, key: ContextKey) -> usize {
+        // Packed for the map's integer hash. 256 is no kind's low byte.
         let code = u32::from(id.0) << 16 | (key.origin as u32) << 9 | key.kind.map_or(256, u32::from);
-        let (seen, group) = self.visible_words.entry(code).or_default();
+        let ContextUse { seen, group } = self.uses.entry(code).or_default();
         if group.is_none() {
             *seen = seen.saturating_add(1);
             if key.kind.is_some()
-                && (*seen <= VISIBLE_WORDS_FOR_A_CONTEXT || self.groups.len() >= MAX_KIND_CONTEXTS / ORIGINS)
+                && (*seen <= RECORDS_FOR_A_CONTEXT || self.groups.len() >= MAX_KIND_CONTEXTS / ORIGINS)
             {
                 return self.group(id, codec_layout, ContextKey { kind: None, ..key });
             }
@@ -193,8 +212,9 @@ impl Trainer {
         new: &[u32],
         elapsed: Elapsed,
     ) {
-        let kind =
-            codec_layout.kind_lane.map(|lane| if origin == Origin::Defaults { new[lane] } else { old[lane] });
+        let kind = codec_layout
+            .kind_word
+            .map(|word_index| if origin == Origin::Defaults { new[word_index] } else { old[word_index] });
         let group = self.group(id, codec_layout, ContextKey { origin, kind: kind.map(|kind| kind as u8) });
         if let Some(kind) = kind.filter(|_| origin == Origin::Defaults) {
             let shared = self.group(id, codec_layout, ContextKey { origin, kind: None });
@@ -206,12 +226,18 @@ impl Trainer {
                 & codec_layout.spelled(origin, first);
             group.masks[first / BLOCK].push(mask);
             self.sample_count += 2 + mask.count_ones() as usize;
-            for lane in
-                set_bits(mask).map(|bit| first + bit).filter(|&lane| codec_layout.lanes[lane].has_symbols())
+            for word_index in set_bits(mask)
+                .map(|bit| first + bit)
+                .filter(|&word_index| codec_layout.specs[word_index].has_symbols())
             {
-                let hinted =
-                    codec_layout.lanes[lane].hint.map_or(0, |hint| hint.guess(lane, old, new, elapsed));
-                group.samples[lane].push(Sample { word: new[lane], old: old[lane], hinted });
+                let hinted = codec_layout.specs[word_index]
+                    .hint
+                    .map_or(0, |hint| hint.guess(word_index, old, new, elapsed));
+                group.samples[word_index].push(WordSample {
+                    word: new[word_index],
+                    old: old[word_index],
+                    hinted,
+                });
             }
         }
     }
@@ -231,49 +257,57 @@ impl Trainer {
 
     /// Does about `work` samples' worth of the round. At its end, returns the model and the bits that it should save.
     pub fn advance(&mut self, cpu: Cpu, codec_layouts: &[CodecLayout], work: usize) -> Option<(Model, f32)> {
-        let (round, mut done) = (self.round.as_mut()?, 0);
+        let round = self.round.as_mut()?;
+        let mut done = 0;
         while let Some(group) = self.groups.get_mut(round.group) {
-            let (id, key) = (group.codec_layout, group.key);
-            let (codec_layout, tables) =
-                (&codec_layouts[id.index()], &mut round.model.codec_layouts[id.index()]);
+            let id = group.codec_layout;
+            let key = group.key;
+            let codec_layout = &codec_layouts[id.index()];
+            let tables = &mut round.model.codec_layouts[id.index()];
             while round.coding < group.samples.len() {
                 if done >= work {
                     return None;
                 }
-                let (index, lane) = (round.coding, codec_layout.coded_lane(round.coding));
+                let index = round.coding;
+                let spec = codec_layout.coded_word(round.coding);
                 let better = match codec_layout.listed_block(index) {
                     Some(block) => group.improve_list(codec_layout, tables, block, round.horizon, &mut done),
                     None => group.samples[index].improve(
                         cpu,
                         &tables.codings(key)[index],
-                        lane.as_ref(),
+                        spec.as_ref(),
                         round.horizon,
                         &mut done,
                     ),
                 };
-                if lane.is_none() {
+                if spec.is_none() {
                     // Each round makes the samples of mask bytes anew.
                     group.samples[index].clear();
                 }
                 if let Some((coding, saved)) = better.filter(|_| round.tables < MAX_TABLES - FRAMING_TABLES) {
                     round.changed.get_or_insert_with(|| tables.codings(key).to_vec())[index] = coding;
-                    (round.saved_bits, round.tables) = (round.saved_bits + saved, round.tables + 1);
+                    round.saved_bits += saved;
+                    round.tables += 1;
                 }
                 round.coding += 1;
             }
             if let Some(codings) = round.changed.take() {
                 done += 2 * codings.len();
                 let has_room = round.model.kind_contexts() < MAX_KIND_CONTEXTS;
-                _ = has_room && round.model.codec_layouts[id.index()].set(codec_layout, key, codings);
+                if has_room {
+                    round.model.codec_layouts[id.index()].set(codec_layout, key, codings);
+                }
             }
-            (round.group, round.coding) = (round.group + 1, 0);
+            round.group += 1;
+            round.coding = 0;
         }
         if done >= work {
             return None;
         }
         for (coding, samples) in round.model.framing.iter_mut().zip(&self.framing) {
             if let Some((better, saved)) = samples.improve(cpu, coding, None, round.horizon, &mut 0) {
-                (*coding, round.saved_bits) = (better, round.saved_bits + saved);
+                *coding = better;
+                round.saved_bits += saved;
             }
         }
         self.round.take().map(|round| (round.model, round.saved_bits))

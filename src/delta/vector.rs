@@ -1,4 +1,4 @@
-//! Which lanes differ between two states, by the widest compare that the processor has.
+//! Which words differ between two states, by the widest compare that the processor has.
 
 #![allow(unsafe_code)]
 
@@ -40,7 +40,7 @@ impl Cpu {
             fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
                 work()
             }
-            // SAFETY: `detect` saw every one of these features.
+            // SAFETY: only `detect` sets `avx2`, and only if the processor has all five features of `with_avx2`.
             return unsafe { with_avx2(work) };
         }
         // Where there are two versions, inlining this one would copy it into both versions of its caller.
@@ -54,7 +54,9 @@ impl Cpu {
     /// One bit for each word that differs. The shorter slice holds up to 64 words, in whole vectors.
     #[inline(always)]
     pub fn changes(self, old: &[u32], new: &[u32]) -> u64 {
-        let (old, new, mut bytes) = (old.as_chunks::<VECTOR>().0, new.as_chunks::<VECTOR>().0, 0);
+        let old = old.as_chunks::<VECTOR>().0;
+        let new = new.as_chunks::<VECTOR>().0;
+        let mut bytes = 0;
         // A fixed count unrolls into a straight run that leaves early.
         for index in 0..8 {
             let (Some(old), Some(new)) = (old.get(index), new.get(index)) else { break };
@@ -67,7 +69,7 @@ impl Cpu {
     fn compare(self, old: &Vector, new: &Vector) -> u8 {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if self.avx2 {
-            // SAFETY: `detect` saw AVX2.
+            // SAFETY: only `detect` sets `self.avx2`, and only if the processor has AVX2, which is all that `avx2` needs.
             return unsafe { avx2(old, new) };
         }
         baseline(old, new)
@@ -100,8 +102,8 @@ fn avx2(old: &Vector, new: &Vector) -> u8 {
 fn baseline(old: &Vector, new: &Vector) -> u8 {
     // SAFETY: the build targets SSE2; words 0 and 4 each start 16 readable bytes; the loads need no alignment.
     let equal = |at: usize| unsafe {
-        let (old, new) =
-            (_mm_loadu_si128(old[at..].as_ptr().cast()), _mm_loadu_si128(new[at..].as_ptr().cast()));
+        let old = _mm_loadu_si128(old[at..].as_ptr().cast());
+        let new = _mm_loadu_si128(new[at..].as_ptr().cast());
         _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(old, new)))
     };
     !(equal(0) | equal(4) << 4) as u8
@@ -127,7 +129,7 @@ use scalar as baseline;
 
 #[cfg(any(test, not(any(target_feature = "sse2", all(target_arch = "aarch64", target_feature = "neon")))))]
 fn scalar(old: &Vector, new: &Vector) -> u8 {
-    (0..VECTOR).fold(0, |mask, lane| mask | u8::from(old[lane] != new[lane]) << lane)
+    (0..VECTOR).fold(0, |mask, word_index| mask | u8::from(old[word_index] != new[word_index]) << word_index)
 }
 
 #[cfg(test)]
@@ -139,8 +141,10 @@ mod tests {
         let cpu = Cpu::detect();
         for mask in 0..=255u8 {
             for bit in 0..32 {
-                let old: Vector = std::array::from_fn(|lane| 0x7fc0_0000 * (lane as u32 & 1));
-                let new = std::array::from_fn(|lane| old[lane] ^ u32::from(mask >> lane & 1) << bit);
+                let old: Vector = std::array::from_fn(|word_index| 0x7fc0_0000 * (word_index as u32 & 1));
+                let new = std::array::from_fn(|word_index| {
+                    old[word_index] ^ u32::from(mask >> word_index & 1) << bit
+                });
                 assert_eq!([scalar(&old, &new), baseline(&old, &new), cpu.compare(&old, &new)], [mask; 3]);
             }
         }

@@ -86,13 +86,15 @@ impl Received {
             let near = expected + NUMBER_BIAS;
             widen(reader.take(NUMBER_BITS), NUMBER_BITS, near).saturating_sub(NUMBER_BIAS)
         };
-        let (mut number, mut in_run) = (read_number(reader), false);
+        let mut number = read_number(reader);
+        let mut in_run = false;
         loop {
             let form = match if reader.flag() { None } else { Some(reader.take(OTHER_BITS - 1)) } {
                 None => Form::Changed,
                 Some(END) => return reader.check(),
                 Some(NEW_RUN) => {
-                    (number, in_run) = (read_number(reader), false);
+                    number = read_number(reader);
+                    in_run = false;
                     continue;
                 }
                 Some(form) => Form::from_bits(form),
@@ -111,7 +113,8 @@ impl Received {
                 &mut |_, _| {},
             )?;
             self.numbers.push(number);
-            (number, in_run) = (number + 1, true);
+            number += 1;
+            in_run = true;
         }
     }
 }

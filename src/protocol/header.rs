@@ -46,7 +46,9 @@ impl Controlled {
 
     pub fn remove(&mut self, entity: u32) {
         let kept = std::mem::take(self);
-        kept.entities().iter().filter(|&&held| held != entity).for_each(|&held| self.insert(held));
+        for &held in kept.entities().iter().filter(|&&held| held != entity) {
+            self.insert(held);
+        }
     }
 }
 
@@ -91,8 +93,8 @@ impl SnapshotHeader {
         let SnapshotContext { at, command, epoch, model, joined } = self.context;
         let before = &reference.at;
         let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
-        let (interval, time) =
-            (at.interval - before.interval, at.time.wrapping_sub(before.extrapolate(at.tick)));
+        let interval = at.interval - before.interval;
+        let time = at.time.wrapping_sub(before.extrapolate(at.tick));
         let rare = (epoch, model, joined, at.jumped_at)
             != (reference.epoch, reference.model, reference.joined, before.jumped_at)
             || self.controlled.is_some();
@@ -100,12 +102,16 @@ impl SnapshotHeader {
         writer.number(distance);
         writer.flag(irregular);
         if irregular {
-            [ticks, interval, time].into_iter().for_each(|difference| writer.signed(difference));
+            for difference in [ticks, interval, time] {
+                writer.signed(difference);
+            }
             writer.number(self.part.into());
             writer.flag(rare);
         }
         if rare {
-            [epoch.into(), model.into(), at.jumped_at].into_iter().for_each(|number| writer.number(number));
+            for number in [epoch.into(), model.into(), at.jumped_at] {
+                writer.number(number);
+            }
             writer.flag(joined);
             writer.number(self.controlled.map_or(0, |controlled| controlled.count as u64 + 1));
             for &entity in self.controlled.as_ref().map_or(&[][..], Controlled::entities) {
@@ -133,9 +139,13 @@ impl SnapshotHeader {
         let reference =
             if distance == 0 { SnapshotContext::default() } else { find(distance).ok_or(Malformed)? };
         let mut header = Self { context: reference, ..Self::default() };
-        let (mut ticks, mut interval, mut time) = (0, 0, 0);
+        let mut ticks = 0;
+        let mut interval = 0;
+        let mut time = 0;
         if reader.flag() {
-            (ticks, interval, time) = (reader.signed(), reader.signed(), reader.signed());
+            ticks = reader.signed();
+            interval = reader.signed();
+            time = reader.signed();
             header.part = reader.number_to(MAX_PARTS as usize - 1)? as u32;
             if reader.flag() {
                 header.read_rare(rules, reader)?;
@@ -161,7 +171,9 @@ impl SnapshotHeader {
         self.context.joined = reader.flag();
         if let Some(count) = reader.number_to(MAX_CONTROLLED + 1)?.checked_sub(1) {
             let controlled = self.controlled.insert(Controlled::default());
-            (0..count).for_each(|_| controlled.insert(reader.take(entity_bits(rules)) as u32));
+            for _ in 0..count {
+                controlled.insert(reader.take(entity_bits(rules)) as u32);
+            }
         }
         Ok(())
     }

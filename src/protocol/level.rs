@@ -61,8 +61,9 @@ impl Level {
         let text = |reader: &mut Reader<'_>, most| {
             Ok(printable(&String::from_utf8_lossy(reader.bytes(most)?), most))
         };
-        let (name, allows_downloads, count) =
-            (text(reader, MAX_NAME)?, reader.flag()?, reader.number::<usize>()?);
+        let name = text(reader, MAX_NAME)?;
+        let allows_downloads = reader.flag()?;
+        let count = reader.number::<usize>()?;
         require(count <= MAX_CONTENTS)?;
         let content = |_| {
             Ok(Content {

@@ -3,6 +3,7 @@
 use crate::time::Micros;
 
 pub const MAX_CLIENTS: u32 = 16384;
+/// The worst cases of headers and records allow 22 bits for an entity's number.
 pub const MAX_ENTITIES: u32 = 1 << 22;
 /// Entities that one client may control.
 pub const MAX_CONTROLLED: usize = 16;

@@ -13,7 +13,7 @@ pub enum CostPart {
     Field = 1,
     /// A type's change masks, generations and counts of teleports.
     Masks = 2,
-    /// The snapshots' headers, and each record's slot and ticks.
+    /// The snapshots' headers, and each record's entity and ticks.
     Framing = 3,
 }
 
@@ -44,7 +44,7 @@ pub struct Profile {
     /// By type: its masks, then each field.
     types: Vec<Vec<BitCounts>>,
     datagrams: BitCounts,
-    /// The bits of each slot's states.
+    /// The bits of each entity's states.
     pub slots: IntegerMap<u32, u64>,
     scratch: Vec<u32>,
 }
@@ -74,14 +74,16 @@ impl Profile {
     #[cold]
     pub fn add_state(&mut self, protocol: &Protocol, coder: Coder<'_>, mut coded: Coded<'_>) {
         let index = coded.codec_layout.type_index();
-        let (lanes, tallies, start) =
-            (&protocol.schema.entities[index].lanes, &mut self.types[index], coded.bits.position());
+        let word_info = &protocol.schema.entities[index].word_info;
+        let tallies = &mut self.types[index];
+        let start = coded.bits.position();
         tallies[0].count += 1;
         self.scratch.resize(coder.codec_layout.words(), 0);
-        let mut tally = |lane: Option<usize>, bits: usize| {
-            let field = lane.and_then(|lane| lanes[lane].field);
+        let mut tally = |word_index: Option<usize>, bits: usize| {
+            let field = word_index.and_then(|word_index| word_info[word_index].field);
             let tally = &mut tallies[field.map_or(0, |field| 1 + usize::from(field))];
-            (tally.bits, tally.count) = (tally.bits + bits as u64, tally.count + u64::from(field.is_some()));
+            tally.bits += bits as u64;
+            tally.count += u64::from(field.is_some());
         };
         _ = coder.decode_apart(
             coded.form,

@@ -1,7 +1,7 @@
 //! What leads each record of a snapshot: its entity, its ticks and its baseline.
 //!
 //! One symbol gives the gap to the entity, and says whether the record is the usual one: a version
-//! of this tick, against the version that stood at the reference tick. Any other has a record header symbol.
+//! of this tick, against the version that stood at the reference tick. Any other has a second symbol, for its header.
 
 use super::header::entity_bits;
 use super::prepared::Protocol;
@@ -15,7 +15,9 @@ use crate::time::Micros;
 pub const MAX_FRAMING_BITS: usize = 2 * MAX_CODE_BITS as usize + 20 + 17 + 2 * 92;
 pub const MAX_END_BITS: usize = MAX_CODE_BITS as usize;
 
+/// A gap's symbol keeps its leading one and this many bits after it.
 const GAP_PRECISION: u32 = 1;
+/// Two for each of an entity number's 22 bits.
 const GAP_CLASSES: u8 = 44;
 /// The lead symbols from here on end the records.
 const END: u8 = 2 * GAP_CLASSES;
@@ -23,8 +25,23 @@ const END: u8 = 2 * GAP_CLASSES;
 /// Ages from here on follow the record header symbol as a number.
 const OLD: u64 = 4;
 const AGES: u8 = OLD as u8 + 1;
-/// Stamp kinds below this have no body; the rest count baseline, form and time correction.
+/// Kinds of record header below this have no body; the rest count baseline, form and time correction.
 const VERSION_KINDS: u8 = 3;
+const FORMS: u8 = 1 << Form::BITS;
+/// The kinds of version that have no time correction. As many again have one.
+const UNCORRECTED_KINDS: u8 = FORMS * (naming::DEFAULTS + 1);
+
+/// How a record header's symbol names the baseline.
+mod naming {
+    /// The version that stood until the tick before the record's.
+    pub const TICK_BEFORE: u8 = 0;
+    pub const REFERENCE_TICK: u8 = 1;
+    /// The distance to its last tick follows.
+    pub const OTHER_TICK: u8 = 2;
+    pub const PREVIOUS: u8 = 3;
+    /// There is none, and the codec layout follows.
+    pub const DEFAULTS: u8 = 4;
+}
 
 /// How a tick's datagram ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,13 +126,13 @@ impl<'a> Framing<'a> {
         &mut self,
         tables: [&Encoder; FRAMING_TABLES],
         entity: u32,
-        record_header: RecordHeader,
+        header: RecordHeader,
         writer: &mut BitWriter<'_>,
     ) -> bool {
-        let usual = record_header == self.usual();
+        let usual = header == self.usual();
         self.write_lead(tables[0], entity, usual, writer);
         if !usual {
-            self.write_record_header(tables[1], record_header, writer);
+            self.write_record_header(tables[1], header, writer);
         }
         usual
     }
@@ -147,16 +164,16 @@ impl<'a> Framing<'a> {
     pub fn write_record_header(
         &self,
         table: &Encoder,
-        record_header: RecordHeader,
+        header: RecordHeader,
         writer: &mut BitWriter<'_>,
     ) -> u8 {
-        let age = self.tick - record_header.tick;
-        let RecordContent::Version { baseline, form, correction } = record_header.content else {
+        let age = self.tick - header.tick;
+        let RecordContent::Version { baseline, form, correction } = header.content else {
             return write_kind(
                 table,
                 age,
                 writer,
-                match record_header.content {
+                match header.content {
                     RecordContent::OutOfView => 0,
                     RecordContent::Destroyed => 1,
                     _ => 2,
@@ -164,20 +181,20 @@ impl<'a> Framing<'a> {
             );
         };
         let naming = match baseline {
-            Baseline::Until(tick) if tick + 1 == record_header.tick => 0,
-            Baseline::Until(tick) if tick == self.reference_tick => 1,
-            Baseline::Until(_) => 2,
-            Baseline::Previous => 3,
-            Baseline::None(_) => 4,
+            Baseline::Until(tick) if tick + 1 == header.tick => naming::TICK_BEFORE,
+            Baseline::Until(tick) if tick == self.reference_tick => naming::REFERENCE_TICK,
+            Baseline::Until(_) => naming::OTHER_TICK,
+            Baseline::Previous => naming::PREVIOUS,
+            Baseline::None(_) => naming::DEFAULTS,
         };
         let symbol = write_kind(
             table,
             age,
             writer,
-            VERSION_KINDS + (20 * u8::from(correction != 0) + 4 * naming + form as u8),
+            VERSION_KINDS + (UNCORRECTED_KINDS * u8::from(correction != 0) + FORMS * naming + form as u8),
         );
         match baseline {
-            Baseline::Until(tick) if naming == 2 => writer.number(record_header.tick - tick - 2),
+            Baseline::Until(tick) if naming == naming::OTHER_TICK => writer.number(header.tick - tick - 2),
             Baseline::None(codec_layout) => {
                 writer.put(codec_layout.type_index() as u64, self.type_bits());
                 let has_private = self.protocol.schema.entities[codec_layout.type_index()].has_private();
@@ -216,20 +233,20 @@ impl<'a> Framing<'a> {
         reader.skip(length + used);
         let entity = self.next_entity.wrapping_add(gap) & self.entity_mask;
         self.next_entity = entity + 1;
-        let record_header =
-            if lead & 1 == 0 { self.usual() } else { self.read_record_header(tables[1], reader)? };
+        let header = if lead & 1 == 0 { self.usual() } else { self.read_record_header(tables[1], reader)? };
         require(entity < self.protocol.rules.max_entities).and(reader.check())?;
-        Ok(Ok((entity, record_header)))
+        Ok(Ok((entity, header)))
     }
 
     #[inline(always)]
     fn read_record_header(&self, table: &Decoder, reader: &mut BitReader<'_>) -> Parsed<RecordHeader> {
         let symbol = table.take(reader);
-        let (kind, mut age) = (symbol / AGES, u64::from(symbol % AGES));
+        let kind = symbol / AGES;
+        let mut age = u64::from(symbol % AGES);
         if age == OLD {
             age = age.saturating_add(reader.number());
         }
-        require(age < self.tick && kind < VERSION_KINDS + 40)?;
+        require(age < self.tick && kind < VERSION_KINDS + 2 * UNCORRECTED_KINDS)?;
         let tick = self.tick - age;
         let Some(kind) = kind.checked_sub(VERSION_KINDS) else {
             return Ok(RecordHeader {
@@ -238,18 +255,18 @@ impl<'a> Framing<'a> {
                     [usize::from(kind)],
             });
         };
-        let baseline = match kind % 20 / 4 {
-            0 => Baseline::Until(tick - 1),
-            1 => Baseline::Until(self.reference_tick),
-            2 => Baseline::Until(tick.saturating_sub(reader.number().saturating_add(2))),
-            3 => Baseline::Previous,
+        let baseline = match kind % UNCORRECTED_KINDS / FORMS {
+            naming::TICK_BEFORE => Baseline::Until(tick - 1),
+            naming::REFERENCE_TICK => Baseline::Until(self.reference_tick),
+            naming::OTHER_TICK => Baseline::Until(tick.saturating_sub(reader.number().saturating_add(2))),
+            naming::PREVIOUS => Baseline::Previous,
             _ => {
                 let type_index = reader.take(self.type_bits()) as usize;
                 let layout = self.protocol.schema.entities.get(type_index).ok_or(Malformed)?;
                 Baseline::None(CodecLayoutId::new(type_index, layout.has_private() && reader.flag()))
             }
         };
-        let correction = if kind >= 20 { reader.signed() } else { 0 };
+        let correction = if kind >= UNCORRECTED_KINDS { reader.signed() } else { 0 };
         Ok(RecordHeader {
             tick,
             content: RecordContent::Version { baseline, form: Form::from_bits(kind.into()), correction },
@@ -292,16 +309,21 @@ fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
         symbol => 64 * u32::from(symbol <= END + 2),
     };
     let record_header = |symbol: usize| {
-        let (kind, age) = (symbol as u8 / AGES, u32::from(symbol as u8 % AGES));
+        let kind = symbol as u8 / AGES;
+        let age = u32::from(symbol as u8 % AGES);
         let Some(version) = kind.checked_sub(VERSION_KINDS) else { return 300 };
-        let weight = match (version % 20 / 4, Form::from_bits(version.into())) {
-            (0, Form::Changed) => 600,
-            (1 | 2 | 4, Form::Changed) => 240,
-            (3, Form::Changed | Form::Same | Form::Succeeded) => 120,
-            (0..=2, Form::Succeeded) => 30,
+        let weight = match (version % UNCORRECTED_KINDS / FORMS, Form::from_bits(version.into())) {
+            (naming::TICK_BEFORE, Form::Changed) => 600,
+            (naming::REFERENCE_TICK | naming::OTHER_TICK | naming::DEFAULTS, Form::Changed) => 240,
+            (naming::PREVIOUS, Form::Changed | Form::Same | Form::Succeeded) => 120,
+            (naming::TICK_BEFORE | naming::REFERENCE_TICK | naming::OTHER_TICK, Form::Succeeded) => 30,
             _ => 0,
         };
-        let weight = if version < 20 { weight } else { weight / 8 * u32::from(age > 0 && version < 40) };
+        let weight = if version < UNCORRECTED_KINDS {
+            weight
+        } else {
+            weight / 8 * u32::from(age > 0 && version < 2 * UNCORRECTED_KINDS)
+        };
         weight * if age == 0 { 2 } else { 1 }
     };
     [

@@ -21,15 +21,16 @@ impl Protocol {
     pub fn check_fit(&self, datagram_size: usize) -> Result<()> {
         let room = Self::record_room(datagram_size, 1);
         for layout in self.schema.all() {
-            let (needed, mut bits) = (Self::worst_record_bits(layout), record::MAX_FRAMING_BITS);
-            for lane in &layout.lanes {
-                bits += lane.range.bits() as usize;
+            let needed = Self::worst_record_bits(layout);
+            let mut bits = record::MAX_FRAMING_BITS;
+            for info in &layout.word_info {
+                bits += info.range.bits() as usize;
                 ensure!(
                     bits <= room,
                     Schema,
                     "type '{}', field '{}': the type is too large: at worst it takes {} bytes, and a datagram has room for {}",
                     layout.name(),
-                    lane.field.map_or("", |field| &layout.declared.fields[usize::from(field)].name),
+                    info.field.map_or("", |field| &layout.declared.fields[usize::from(field)].name),
                     needed.div_ceil(8),
                     room / 8
                 );

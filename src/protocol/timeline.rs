@@ -19,7 +19,8 @@ impl SubTick {
 
     /// `pace` is a count of ticks times `tick_interval`, and not negative.
     pub fn of_pace(pace: Micros, tick_interval: Micros) -> Self {
-        let (pace, interval) = (pace as u64, tick_interval as u64);
+        let pace = pace as u64;
+        let interval = tick_interval as u64;
         Self(pace / interval * SUB_TICKS_PER_TICK + pace % interval * SUB_TICKS_PER_TICK / interval)
     }
 
@@ -152,9 +153,10 @@ impl Timeline {
         )
     }
 
-    /// Rounds up, and [`Timeline::moment_at`] down, so that one undoes the other.
+    /// Rounds up, and [`Timeline::sub_tick_at`] down, so that one undoes the other.
     pub fn time_at(&self, sub_tick: SubTick) -> Micros {
-        let ((start, length), parts) = (self.extent(sub_tick.tick()), i128::from(SUB_TICKS_PER_TICK));
+        let (start, length) = self.extent(sub_tick.tick());
+        let parts = i128::from(SUB_TICKS_PER_TICK);
         start.wrapping_add(
             ((length * i128::from(sub_tick.0 % SUB_TICKS_PER_TICK) + parts - 1) / parts) as Micros,
         )
@@ -162,7 +164,8 @@ impl Timeline {
 
     pub fn sub_tick_at(&self, time: Micros) -> Option<SubTick> {
         let tick = self.tick_at(time)?;
-        let ((start, length), parts) = (self.extent(tick), i128::from(SUB_TICKS_PER_TICK));
+        let (start, length) = self.extent(tick);
+        let parts = i128::from(SUB_TICKS_PER_TICK);
         let within = ((i128::from(time) - i128::from(start)) * parts).checked_div(length).unwrap_or(0);
         Some(SubTick(SubTick::of_tick(tick).0 + within.clamp(0, parts - 1) as u64))
     }
@@ -171,7 +174,8 @@ impl Timeline {
     pub fn tick_at(&self, time: Micros) -> Option<u64> {
         let jumped_at = self.newest()?.jumped_at;
         let since_jump = self.ticks.iter().rev().take_while(|held| held.tick >= jumped_at);
-        let (mut later, mut earlier) = (None, None);
+        let mut later = None;
+        let mut earlier = None;
         for held in since_jump {
             if held.time <= time {
                 earlier = Some(held.tick);
@@ -179,7 +183,8 @@ impl Timeline {
             }
             later = Some(held.tick);
         }
-        let (mut low, mut high) = (earlier?, later.unwrap_or(0));
+        let mut low = earlier?;
+        let mut high = later.unwrap_or(0);
         while low + 1 < high {
             let middle = low.midpoint(high);
             if self.time_of(middle) <= time { low = middle } else { high = middle }

@@ -3,25 +3,32 @@
 use super::blend::{Blender, Span};
 use super::element::Matched;
 use super::field::{Field, Type};
-use super::layout::{Layout, Range};
+use super::layout::{Layout, WordRange};
 use super::scalar::Scalar;
 use super::state::{OWN_LANES, VECTOR, words_as_bytes, words_as_bytes_mut};
 use crate::error::{Result, ensure, error};
 
-/// Adjacent fields whose bytes are their lanes.
+/// Adjacent fields whose bytes are their words.
 #[derive(Clone, Debug)]
-struct Run {
+struct CopyRun {
     offset: usize,
     /// Bytes from the start of the canonical state.
     at: usize,
     length: usize,
 }
 
-/// The ranges of one vector of lanes, so that one pass checks all that the runs copied.
+/// The ranges of one vector of words, so that one pass checks all that the runs copied.
 #[derive(Clone, Debug)]
 struct Limits {
     biases: [u32; VECTOR],
     excess: [u32; VECTOR],
+}
+
+/// A field of this build's that the wire lacks.
+#[derive(Clone, Debug)]
+struct MissingField {
+    offset: usize,
+    default: Vec<u8>,
 }
 
 /// Copies registered bytes between an engine's struct and a canonical state.
@@ -32,50 +39,54 @@ pub struct Binding {
     pub size: usize,
     pub blender: Blender,
     matched: Vec<Matched>,
-    runs: Vec<Run>,
+    runs: Vec<CopyRun>,
     converted: Vec<Matched>,
-    /// Empty if no run has a narrow lane.
+    /// Empty if no run has a narrow word.
     limits: Vec<Limits>,
     /// The wire's defaults, if it has fields that this build lacks.
     prefill: Option<Vec<u32>>,
-    /// The offsets and default bytes of fields that the wire lacks.
-    missing: Vec<(usize, Vec<u8>)>,
+    missing: Vec<MissingField>,
 }
 
 impl Binding {
     pub fn new(local: &Type, layout: &Layout) -> Result<Self> {
-        let (mut matched, mut missing) = (Vec::new(), Vec::new());
+        let mut matched = Vec::new();
+        let mut missing = Vec::new();
         for own in &local.fields {
-            if let Some((sent, lane)) = layout.find(&own.name) {
+            if let Some((sent, first_word)) = layout.find(&own.name) {
                 let place = format_args!("type '{}', field '{}'", local.name, own.name);
                 check_clash(own, sent).map_err(|error| error.within(place))?;
                 let field = sent.clone().with(|field| {
                     if field.scalar.is_integer() {
                         field.bits = sent.width();
                     }
-                    (field.offset, field.scalar) = (own.offset, own.scalar);
+                    field.offset = own.offset;
+                    field.scalar = own.scalar;
                 });
-                matched.push(Matched { field, lane });
+                matched.push(Matched { field, first_word });
             } else {
                 let bytes = local.defaults.as_ref().map(|defaults| defaults[own.span()].to_vec());
-                missing.push((own.offset, bytes.unwrap_or_else(|| vec![0; own.span().len()])));
+                let default = bytes.unwrap_or_else(|| vec![0; own.span().len()]);
+                missing.push(MissingField { offset: own.offset, default });
             }
         }
-        matched.sort_unstable_by_key(|matched| matched.lane);
+        matched.sort_unstable_by_key(|matched| matched.first_word);
 
-        let mut runs: Vec<Run> = Vec::new();
-        for Matched { field, lane } in matched.iter().filter(|matched| matched.is_verbatim()) {
-            let (offset, at, length) = (field.offset, 4 * lane, field.span().len());
+        let mut runs: Vec<CopyRun> = Vec::new();
+        for Matched { field, first_word } in matched.iter().filter(|matched| matched.is_verbatim()) {
+            let offset = field.offset;
+            let at = 4 * first_word;
+            let length = field.span().len();
             match runs.last_mut() {
                 Some(run) if run.offset + run.length == offset && run.at + run.length == at => {
                     run.length += length
                 }
-                _ => runs.push(Run { offset, at, length }),
+                _ => runs.push(CopyRun { offset, at, length }),
             }
         }
-        let mut ranges: Vec<Range> = layout.lanes.iter().map(|lane| lane.range).collect();
-        ranges.resize(layout.words(), Range::FULL);
-        ranges[..OWN_LANES].fill(Range::FULL);
+        let mut ranges: Vec<WordRange> = layout.word_info.iter().map(|info| info.range).collect();
+        ranges.resize(layout.words(), WordRange::FULL);
+        ranges[..OWN_LANES].fill(WordRange::FULL);
         if !matched.iter().any(|matched| matched.is_verbatim() && matched.field.width() % 32 != 0) {
             ranges.clear();
         }
@@ -109,12 +120,13 @@ impl Binding {
     /// Checks the buffer of a read, which may ask for no state.
     #[inline]
     pub fn check_room(&self, state: Option<&[u8]>) -> Result<()> {
-        let (room, size) = (state.map_or(usize::MAX, <[u8]>::len), self.size);
+        let room = state.map_or(usize::MAX, <[u8]>::len);
+        let size = self.size;
         ensure!(room >= size, Buffer, "the entity's struct has {size} bytes, and the buffer {room}");
         Ok(())
     }
 
-    /// Fills the fields' lanes of `words`. The library's own lanes and the padding stay as they are.
+    /// Fills the words of every field. The library's own words and the padding stay as they are.
     #[inline(always)]
     pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         if let Some(defaults) = &self.prefill {
@@ -123,7 +135,7 @@ impl Binding {
         self.gather_over(state, words)
     }
 
-    /// As [`Binding::gather`], but lanes of fields that this build lacks also stay as they are.
+    /// Fills the words of the fields that this build has. All other words stay as they are.
     #[inline(always)]
     pub fn gather_over(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         let bytes = words_as_bytes_mut(words);
@@ -135,8 +147,9 @@ impl Binding {
         }
         let mut over = [0; VECTOR];
         for (words, limits) in words.as_chunks::<VECTOR>().0.iter().zip(&self.limits) {
-            over = std::array::from_fn(|lane| {
-                over[lane] | words[lane].wrapping_add(limits.biases[lane]) & limits.excess[lane]
+            over = std::array::from_fn(|word_index| {
+                over[word_index]
+                    | words[word_index].wrapping_add(limits.biases[word_index]) & limits.excess[word_index]
             });
         }
         if over != [0; VECTOR] {
@@ -147,10 +160,11 @@ impl Binding {
 
     #[inline(never)]
     fn convert(&self, fields: &[Matched], state: &[u8], words: &mut [u32]) -> Result<()> {
-        fields.iter().try_for_each(|matched| {
+        for matched in fields {
             let place = format_args!("type '{}', field '{}'", self.name, matched.field.name);
-            matched.gather(state, words).map_err(|error| error.within(place))
-        })
+            matched.gather(state, words).map_err(|error| error.within(place))?;
+        }
+        Ok(())
     }
 
     /// Writes every registered field of `state`, blending those that blend.
@@ -173,8 +187,8 @@ impl Binding {
         for matched in &self.converted {
             matched.scatter(words, state);
         }
-        for (offset, bytes) in &self.missing {
-            state[*offset..][..bytes.len()].copy_from_slice(bytes);
+        for MissingField { offset, default } in &self.missing {
+            state[*offset..][..default.len()].copy_from_slice(default);
         }
     }
 }
@@ -188,6 +202,7 @@ fn check_clash(own: &Field, sent: &Field) -> Result<()> {
         return Ok(());
     }
     let describe = |scalar: Scalar, count| format!("{scalar:?}[{count}]");
-    let (here, there) = (describe(own.scalar, own.count), describe(sent.scalar, sent.count));
+    let here = describe(own.scalar, own.count);
+    let there = describe(sent.scalar, sent.count);
     Err(error!(Schema, "it is {here} here and {there} on the server"))
 }

@@ -11,12 +11,12 @@ use super::state::entity_lane;
 
 /// One number, or one quaternion, that blends.
 #[derive(Clone, Debug)]
-struct Channel {
+struct BlendedElement {
     offset: usize,
     scalar: Scalar,
-    lane: usize,
-    /// Differs from `lane` if a number takes two.
-    last_lane: usize,
+    first_word: usize,
+    /// Differs from `first_word` if a number takes two.
+    last_word: usize,
     number: Number,
     /// The least and the most that the field can hold.
     range: [f64; 2],
@@ -24,10 +24,17 @@ struct Channel {
     bits: u32,
     /// The length of a full turn, for an angle.
     turn: Option<f64>,
-    rate: Option<(usize, Number)>,
+    rate: Option<Rate>,
     curved: bool,
     /// Whether it is its field's first element.
     leads: bool,
+}
+
+/// The element that holds another's change per second.
+#[derive(Clone, Copy, Debug)]
+struct Rate {
+    first_word: usize,
+    number: Number,
 }
 
 /// Where a blended state lies.
@@ -61,38 +68,40 @@ impl<'a> Span<'a> {
 
 /// Whether `to` is the entity of `from`, and got there without a teleport.
 pub fn is_continuous(from: &[u32], to: &[u32]) -> bool {
-    [entity_lane::GENERATION, entity_lane::TELEPORTS].iter().all(|&lane| from[lane] == to[lane])
+    [entity_lane::GENERATION, entity_lane::TELEPORTS]
+        .iter()
+        .all(|&word_index| from[word_index] == to[word_index])
 }
 
 /// The blended fields of one binding.
 #[derive(Clone, Debug, Default)]
 pub struct Blender {
-    numbers: Vec<Channel>,
-    quaternions: Vec<Channel>,
+    numbers: Vec<BlendedElement>,
+    quaternions: Vec<BlendedElement>,
 }
 
 /// [`Number::value`], with a short way for the usual kind.
 #[inline(always)]
-fn read(number: Number, words: &[u32], lane: usize) -> f64 {
+fn read(number: Number, words: &[u32], word_index: usize) -> f64 {
     #[cold]
-    fn other(number: Number, words: &[u32], lane: usize) -> f64 {
-        number.value(words, lane)
+    fn other(number: Number, words: &[u32], word_index: usize) -> f64 {
+        number.value(words, word_index)
     }
     if matches!(number, Number::Single) {
-        Number::Single.value(words, lane)
+        Number::Single.value(words, word_index)
     } else {
-        other(number, words, lane)
+        other(number, words, word_index)
     }
 }
 
-impl Channel {
+impl BlendedElement {
     #[inline(always)]
     fn value(&self, words: &[u32]) -> f64 {
-        read(self.number, words, self.lane)
+        read(self.number, words, self.first_word)
     }
 
     fn quaternion(&self, words: &[u32]) -> Quaternion {
-        std::array::from_fn(|index| self.number.value(words, self.lane + index))
+        std::array::from_fn(|index| self.number.value(words, self.first_word + index))
     }
 
     /// An element as the engine's struct has it.
@@ -108,7 +117,7 @@ impl Channel {
 
     #[inline(always)]
     fn rate(&self, words: &[u32]) -> f64 {
-        self.rate.map_or(0.0, |(lane, number)| read(number, words, lane))
+        self.rate.map_or(0.0, |rate| read(rate.number, words, rate.first_word))
     }
 
     /// From `from` to `to`, by the short way if it is an angle.
@@ -118,7 +127,9 @@ impl Channel {
 
     #[inline(always)]
     fn blend(&self, span: &Span<'_>) -> f64 {
-        let (from, to, along) = (self.value(span.from), self.value(span.to), span.fraction);
+        let from = self.value(span.from);
+        let to = self.value(span.to);
+        let along = span.fraction;
         let distance = self.distance(from, to);
         if along > 1.0 {
             return to
@@ -132,7 +143,8 @@ impl Channel {
         let mut arriving = self.rate(span.to) * span.seconds;
         // Unless it turned round, it must not pass either end, as into the wall that stopped it (Fritsch and Carlson).
         if leaving * arriving >= 0.0 {
-            let (least, most) = ((3.0 * distance).min(0.0), (3.0 * distance).max(0.0));
+            let least = (3.0 * distance).min(0.0);
+            let most = (3.0 * distance).max(0.0);
             leaving = leaving.max(least).min(most);
             arriving = arriving.max(least).min(most);
         }
@@ -226,7 +238,7 @@ impl Offsets {
 impl Blender {
     pub fn new(layout: &Layout, matched: &[Matched]) -> Self {
         let mut blender = Self::default();
-        for Matched { field, lane } in matched.iter().filter(|matched| matched.field.blends()) {
+        for Matched { field, first_word } in matched.iter().filter(|matched| matched.field.blends()) {
             let is_quaternion = field.scalar.class() == Class::Quaternion;
             let turn = match field.lerp {
                 Lerp::Degrees => Some(360.0),
@@ -234,24 +246,25 @@ impl Blender {
                 Lerp::Wrapped => Some((1u64 << field.width()) as f64),
                 _ => None,
             };
-            let channel = |index: usize| Channel {
+            let element = |index: usize| BlendedElement {
                 offset: field.offset + index * field.scalar.size(),
                 scalar: field.scalar,
-                lane: lane + index * field.stride(),
-                last_lane: lane + (index + 1) * field.stride() - 1,
+                first_word: first_word + index * field.stride(),
+                last_word: first_word + (index + 1) * field.stride() - 1,
                 number: Number::of(field),
                 bits: if field.lerp == Lerp::Wrapped { field.width() } else { 0 },
                 range: range_of(field),
                 turn,
-                rate: layout
-                    .rate_of(field)
-                    .map(|(rate, first)| (first + index * rate.stride(), Number::of(rate))),
+                rate: layout.rate_of(field).map(|(rate, first)| Rate {
+                    first_word: first + index * rate.stride(),
+                    number: Number::of(rate),
+                }),
                 curved: field.rate.is_some() && field.lerp != Lerp::Straight,
                 leads: index == 0,
             };
             match is_quaternion {
-                true => blender.quaternions.extend((0..field.count).step_by(4).map(channel)),
-                false => blender.numbers.extend((0..field.count).map(channel)),
+                true => blender.quaternions.extend((0..field.count).step_by(4).map(element)),
+                false => blender.numbers.extend((0..field.count).map(element)),
             }
         }
         blender
@@ -259,29 +272,37 @@ impl Blender {
 
     /// Whether any blended field has a rate that is not zero.
     pub fn is_moving(&self, words: &[u32]) -> bool {
-        self.numbers.iter().any(|channel| channel.rate(words) != 0.0)
+        self.numbers.iter().any(|element| element.rate(words) != 0.0)
     }
 
     /// Overwrites the blended fields of a struct that holds the state `held`.
     pub fn blend(&self, span: &Span<'_>, held: &[u32], state: &mut [u8]) {
         let is_carried = span.is_carried();
-        for channel in &self.numbers {
-            let stands = |lane: usize| span.from[lane] == span.to[lane] && span.from[lane] == held[lane];
-            if stands(channel.lane) && stands(channel.last_lane) && !(is_carried && channel.rate.is_some()) {
+        for element in &self.numbers {
+            let stands = |word_index: usize| {
+                span.from[word_index] == span.to[word_index] && span.from[word_index] == held[word_index]
+            };
+            if stands(element.first_word)
+                && stands(element.last_word)
+                && !(is_carried && element.rate.is_some())
+            {
                 continue;
             }
-            let value = channel.blend(span);
-            if value != read(channel.number, held, channel.lane) {
-                channel.write(0, value, state);
+            let value = element.blend(span);
+            if value != read(element.number, held, element.first_word) {
+                element.write(0, value, state);
             }
         }
-        for channel in
+        for element in
             self.quaternions.iter().filter(|_| span.fraction != 0.0 || !std::ptr::eq(held, span.from))
         {
-            let (from, to) = (channel.quaternion(span.from), channel.quaternion(span.to));
+            let from = element.quaternion(span.from);
+            let to = element.quaternion(span.to);
             if from != to {
                 let blended = rotation::blend(from, to, span.fraction);
-                (0..4).for_each(|index| channel.write(index, blended[index], state));
+                for (index, part) in blended.into_iter().enumerate() {
+                    element.write(index, part, state);
+                }
             }
         }
     }
@@ -290,19 +311,20 @@ impl Blender {
     /// Returns the largest offset of any field that is not an angle, as a squared length.
     pub fn add_errors(&self, shown: &[u32], corrected: &[u32], offsets: &mut Offsets) -> f64 {
         offsets.rotations.resize(self.quaternions.len(), rotation::NONE);
-        for (channel, offset) in self.quaternions.iter().zip(&mut offsets.rotations) {
+        for (element, offset) in self.quaternions.iter().zip(&mut offsets.rotations) {
             *offset = rotation::product(
                 *offset,
-                rotation::between(channel.quaternion(corrected), channel.quaternion(shown)),
+                rotation::between(element.quaternion(corrected), element.quaternion(shown)),
             );
         }
         offsets.numbers.resize(self.numbers.len(), 0.0);
-        let (mut largest, mut field) = (0.0f64, 0.0);
-        for (channel, offset) in self.numbers.iter().zip(&mut offsets.numbers) {
-            let added = channel.distance(channel.value(corrected), channel.value(shown));
+        let mut largest = 0.0f64;
+        let mut field = 0.0;
+        for (element, offset) in self.numbers.iter().zip(&mut offsets.numbers) {
+            let added = element.distance(element.value(corrected), element.value(shown));
             *offset += if added.is_finite() { added } else { 0.0 };
-            field = if channel.leads { 0.0 } else { field }
-                + if channel.turn.is_none() { *offset * *offset } else { 0.0 };
+            field = if element.leads { 0.0 } else { field }
+                + if element.turn.is_none() { *offset * *offset } else { 0.0 };
             largest = largest.max(field);
         }
         largest
@@ -313,19 +335,19 @@ impl Blender {
         if share == 0.0 {
             return;
         }
-        for (channel, offset) in
+        for (element, offset) in
             self.numbers.iter().zip(&offsets.numbers).filter(|(_, offset)| **offset != 0.0)
         {
-            channel.write(0, channel.stored(0, state) + offset * share, state);
+            element.write(0, element.stored(0, state) + offset * share, state);
         }
         let turned =
             self.quaternions.iter().zip(&offsets.rotations).filter(|(_, offset)| **offset != rotation::NONE);
-        for (channel, &offset) in turned {
-            let stored = std::array::from_fn(|index| channel.stored(index, state));
+        for (element, &offset) in turned {
+            let stored = std::array::from_fn(|index| element.stored(index, state));
             for (index, value) in
                 rotation::product(rotation::part_of(offset, share), stored).into_iter().enumerate()
             {
-                channel.write(index, value, state);
+                element.write(index, value, state);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! One field's values between the engine's bytes and canonical lanes.
+//! One field's values between the engine's bytes and canonical words.
 
 use super::field::{Field, Overflow};
 use super::layout::Number;
@@ -11,11 +11,11 @@ use crate::error::{Result, ensure, error};
 pub struct Matched {
     /// The server's declaration with this build's offset and storage type.
     pub field: Field,
-    pub lane: usize,
+    pub first_word: usize,
 }
 
 impl Matched {
-    /// Whether the bytes of the field are its lanes, so that a plain copy converts them.
+    /// Whether the bytes of the field are its words, so that a plain copy converts them.
     pub fn is_verbatim(&self) -> bool {
         let field = &self.field;
         let clamped = field.overflow == Overflow::Clamp;
@@ -25,11 +25,11 @@ impl Matched {
     pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         let field = &self.field;
         let bytes = &state[field.span()];
-        let words = &mut words[self.lane..self.lane + field.lane_count()];
+        let words = &mut words[self.first_word..self.first_word + field.lane_count()];
         if field.scalar.is_blob() {
             return gather_blob(field, bytes, words);
         }
-        for (element, lanes) in
+        for (element, target) in
             bytes.chunks_exact(field.scalar.size()).zip(words.chunks_exact_mut(field.stride()))
         {
             let stored = load(element);
@@ -40,8 +40,8 @@ impl Matched {
                 Class::Signed => fit(field, sign_extend(stored, 8 * element.len() as u32).into())?,
                 Class::Unsigned | Class::Text | Class::Opaque => fit(field, stored.into())?,
             };
-            lanes[0] = value as u32;
-            if let Some(high) = lanes.get_mut(1) {
+            target[0] = value as u32;
+            if let Some(high) = target.get_mut(1) {
                 *high = (value >> 32) as u32;
             }
         }
@@ -52,7 +52,7 @@ impl Matched {
         let field = &self.field;
         let bytes = &mut state[field.span()];
         if field.scalar.is_blob() {
-            let source = &words_as_bytes(&words[self.lane..])[..bytes.len()];
+            let source = &words_as_bytes(&words[self.first_word..])[..bytes.len()];
             bytes.copy_from_slice(source);
             if field.scalar.class() == Class::Text
                 && let Some(last) = bytes.last_mut()
@@ -64,12 +64,12 @@ impl Matched {
         }
         let number = Number::of(field);
         for (index, element) in bytes.chunks_exact_mut(field.scalar.size()).enumerate() {
-            let lane = self.lane + index * field.stride();
+            let word_index = self.first_word + index * field.stride();
             let stored = match number {
-                Number::Stepped(_) => stepped_bits(field, words[lane] as i32),
-                Number::Signed => i64::from(words[lane] as i32) as u64,
-                Number::Unsigned | Number::Single => words[lane].into(),
-                Number::WideSigned | Number::WideUnsigned | Number::Double => wide(words, lane),
+                Number::Stepped(_) => stepped_bits(field, words[word_index] as i32),
+                Number::Signed => i64::from(words[word_index] as i32) as u64,
+                Number::Unsigned | Number::Single => words[word_index].into(),
+                Number::WideSigned | Number::WideUnsigned | Number::Double => wide(words, word_index),
             };
             store(element, stored);
         }
@@ -156,7 +156,8 @@ fn count_steps(field: &Field, stored: u64) -> Result<i128> {
 
 /// Brings an integer into the field's range by its overflow rule.
 fn fit(field: &Field, value: i128) -> Result<u64> {
-    let (bits, signed) = (field.width(), field.scalar.is_signed() || field.is_stepped());
+    let bits = field.width();
+    let signed = field.scalar.is_signed() || field.is_stepped();
     let least = if signed { -(1i128 << (bits - 1)) } else { 0 };
     let most = least + (1i128 << bits) - 1;
     let fitted = match field.overflow {

@@ -1,6 +1,6 @@
-//! The canonical form of a type: a state is an array of 32-bit words, one lane each.
+//! The canonical form of a type: a state is an array of 32-bit words.
 //!
-//! Both sides derive the same layout from the server's declaration. Public lanes come first, so
+//! Both sides derive the same layout from the server's declaration. Public words come first, so
 //! the public state is a prefix; and a rate precedes the field it drives, so a decoder has it in time.
 
 use super::field::{Field, Type};
@@ -11,20 +11,20 @@ use crate::bits::low_bits;
 
 /// Whether a type describes entities or commands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum TypeRole {
     Entity,
     Command,
 }
 
-/// The values that an integer lane can hold.
+/// The values that an integer word can hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Range {
+pub struct WordRange {
     /// Added to a value to bring the range to zero: half the range if signed.
     pub bias: u32,
     pub mask: u32,
 }
 
-impl Range {
+impl WordRange {
     pub const FULL: Self = Self::new(32, false);
 
     pub const fn new(bits: u32, signed: bool) -> Self {
@@ -42,7 +42,7 @@ impl Range {
     }
 }
 
-/// How one element's lanes spell a number.
+/// How one element's words hold a number.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Signed,
@@ -70,34 +70,34 @@ impl Number {
     }
 
     #[inline]
-    pub fn value(self, words: &[u32], lane: usize) -> f64 {
+    pub fn value(self, words: &[u32], word_index: usize) -> f64 {
         match self {
-            Self::Single => f32::from_bits(words[lane]).into(),
-            Self::Stepped(step) => f64::from(words[lane] as i32) * step,
-            Self::Signed => (words[lane] as i32).into(),
-            Self::Unsigned => words[lane].into(),
-            Self::WideSigned => wide(words, lane) as i64 as f64,
-            Self::WideUnsigned => wide(words, lane) as f64,
-            Self::Double => f64::from_bits(wide(words, lane)),
+            Self::Single => f32::from_bits(words[word_index]).into(),
+            Self::Stepped(step) => f64::from(words[word_index] as i32) * step,
+            Self::Signed => (words[word_index] as i32).into(),
+            Self::Unsigned => words[word_index].into(),
+            Self::WideSigned => wide(words, word_index) as i64 as f64,
+            Self::WideUnsigned => wide(words, word_index) as f64,
+            Self::Double => f64::from_bits(wide(words, word_index)),
         }
     }
 }
 
 /// One word of a state.
 #[derive(Clone, Copy, Debug)]
-pub struct Lane {
+pub struct WordInfo {
     /// The index of its field, or `None` for the library's own.
     pub field: Option<u16>,
-    pub range: Range,
+    pub range: WordRange,
 }
 
 /// A type in canonical form.
 #[derive(Clone, Debug)]
 pub struct Layout {
-    /// The declaration, with its fields in lane order.
+    /// The declaration, with its fields in word order.
     pub declared: Type,
-    pub first_lanes: Vec<usize>,
-    pub lanes: Vec<Lane>,
+    pub first_words: Vec<usize>,
+    pub word_info: Vec<WordInfo>,
     pub public_lanes: usize,
     /// Whether any field is drawn between its states.
     pub blends: bool,
@@ -107,7 +107,7 @@ pub struct Layout {
 
 impl Layout {
     /// Lays out a validated type, with zero defaults.
-    pub fn new(declared: &Type, role: Role) -> Self {
+    pub fn new(declared: &Type, role: TypeRole) -> Self {
         let mut sorted = declared.clone();
         let depth = |field: &Field| rate_depth(field, &declared.fields).unwrap_or(0);
         let mut order: Vec<_> = declared
@@ -118,46 +118,51 @@ impl Layout {
         order.sort_unstable_by_key(|(key, _)| *key);
         sorted.fields = order.into_iter().map(|(_, field)| field.clone()).collect();
 
-        let own: [Range; OWN_LANES] = match role {
-            Role::Entity => [Range::new(16, false), Range::new(16, false), Range::new(8, true)],
-            Role::Command => [command_lane::DURATION_BITS, command_lane::VIEW_BITS, command_lane::TICK_BITS]
-                .map(|bits| Range::new(bits, false)),
+        let own: [WordRange; OWN_LANES] = match role {
+            TypeRole::Entity => {
+                [WordRange::new(16, false), WordRange::new(16, false), WordRange::new(8, true)]
+            }
+            TypeRole::Command => {
+                [command_lane::DURATION_BITS, command_lane::VIEW_BITS, command_lane::TICK_BITS]
+                    .map(|bits| WordRange::new(bits, false))
+            }
         };
-        let mut lanes = own.map(|range| Lane { field: None, range }).to_vec();
-        let (mut first_lanes, mut public_lanes) = (Vec::new(), OWN_LANES);
+        let mut word_info = own.map(|range| WordInfo { field: None, range }).to_vec();
+        let mut first_words = Vec::new();
+        let mut public_lanes = OWN_LANES;
         for (index, field) in sorted.fields.iter().enumerate() {
-            first_lanes.push(lanes.len());
-            let ranges = (0..field.lane_count()).map(|lane| lane_range(field, lane));
-            lanes.extend(ranges.map(|range| Lane { field: Some(index as u16), range }));
+            first_words.push(word_info.len());
+            let ranges = (0..field.lane_count()).map(|word_index| word_range(field, word_index));
+            word_info.extend(ranges.map(|range| WordInfo { field: Some(index as u16), range }));
             if !field.private {
-                public_lanes = lanes.len();
+                public_lanes = word_info.len();
             }
         }
-        let defaults = vec![0; lanes.len().next_multiple_of(VECTOR)];
+        let defaults = vec![0; word_info.len().next_multiple_of(VECTOR)];
         let blends = sorted.fields.iter().any(Field::blends);
-        Self { declared: sorted, first_lanes, lanes, public_lanes, blends, defaults }
+        Self { declared: sorted, first_words, word_info, public_lanes, blends, defaults }
     }
 
     pub fn name(&self) -> &str {
         &self.declared.name
     }
 
-    /// Each field with its first lane.
+    /// Each field with its first word.
     pub fn fields(&self) -> impl Iterator<Item = (&Field, usize)> {
-        self.declared.fields.iter().zip(self.first_lanes.iter().copied())
+        self.declared.fields.iter().zip(self.first_words.iter().copied())
     }
 
     pub fn find(&self, name: &str) -> Option<(&Field, usize)> {
         self.fields().find(|(field, _)| field.name == name)
     }
 
-    /// A field's rate with its first lane.
+    /// A field's rate with its first word.
     pub fn rate_of(&self, field: &Field) -> Option<(&Field, usize)> {
         self.find(field.rate.as_deref()?)
     }
 
     pub fn has_private(&self) -> bool {
-        self.public_lanes < self.lanes.len()
+        self.public_lanes < self.word_info.len()
     }
 
     /// Words in a whole state, padding included.
@@ -167,18 +172,18 @@ impl Layout {
 
     /// The bits of a whole state sent uncoded: the worst case of a delta.
     pub fn raw_bits(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.range.bits() as usize).sum()
+        self.word_info.iter().map(|info| info.range.bits() as usize).sum()
     }
 }
 
-fn lane_range(field: &Field, lane: usize) -> Range {
+fn word_range(field: &Field, word_index: usize) -> WordRange {
     if field.scalar.is_blob() {
-        return Range::new((field.count - 4 * lane).min(4) as u32 * 8, false);
+        return WordRange::new((field.count - 4 * word_index).min(4) as u32 * 8, false);
     }
     let signed = field.scalar.is_signed() || field.is_stepped();
-    match (field.stride(), lane % 2) {
-        (1, _) => Range::new(field.width(), signed),
-        (_, 0) => Range::FULL,
-        _ => Range::new(field.width() - 32, signed),
+    match (field.stride(), word_index % 2) {
+        (1, _) => WordRange::new(field.width(), signed),
+        (_, 0) => WordRange::FULL,
+        _ => WordRange::new(field.width() - 32, signed),
     }
 }

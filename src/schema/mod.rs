@@ -21,7 +21,7 @@ pub(crate) use binding::Binding;
 pub(crate) use blend::{Offsets, Span, is_continuous};
 pub(crate) use element::round_to_single;
 pub use field::{Field, Lerp, Overflow, Type};
-pub(crate) use layout::{Layout, Number, Range};
+pub(crate) use layout::{Layout, Number, WordRange};
 pub use scalar::Scalar;
 pub(crate) use state::{MAX_LANES, OWN_LANES, VECTOR, command_lane, entity_lane, wide};
 pub(crate) use types::Schema;

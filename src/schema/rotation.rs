@@ -13,7 +13,8 @@ fn dot(a: Quaternion, b: Quaternion) -> f64 {
 
 /// `second` and then `first`.
 pub fn product(first: Quaternion, second: Quaternion) -> Quaternion {
-    let ([ax, ay, az, aw], [bx, by, bz, bw]) = (first, second);
+    let [ax, ay, az, aw] = first;
+    let [bx, by, bz, bw] = second;
     [
         aw * bx + ax * bw + ay * bz - az * by,
         aw * by - ax * bz + ay * bw + az * bx,
@@ -44,13 +45,19 @@ pub fn blend(mut from: Quaternion, mut to: Quaternion, mut along: f64) -> Quater
     if dot(from, to) < 0.0 {
         to = to.map(|component| -component);
     }
+    // The arc is at most 90 degrees, so three halvings leave 11. Under 8 (a cosine of 0.99) none is needed.
     for _ in 0..3 {
         if along > 1.0 || dot(from, to) > 0.99 {
             break;
         }
         let middle = mix(from, to, 0.5);
-        (from, to, along) =
-            if along < 0.5 { (from, middle, 2.0 * along) } else { (middle, to, 2.0 * along - 1.0) };
+        if along < 0.5 {
+            to = middle;
+            along *= 2.0;
+        } else {
+            from = middle;
+            along = 2.0 * along - 1.0;
+        }
     }
     mix(from, to, along)
 }

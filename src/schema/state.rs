@@ -7,12 +7,12 @@ static_assertions::assert_cfg!(
 
 /// Words in a state, the library's own included. Readers keep a whole state on the stack, which this makes 4 KiB.
 pub const MAX_LANES: usize = 1024;
-/// Lanes at the start of every state that the library fills.
+/// Words at the start of every state that the library fills.
 pub const OWN_LANES: usize = 3;
 /// States are stored in whole vectors of this many words, padded with zeros.
 pub const VECTOR: usize = 8;
 
-/// An entity's own lanes.
+/// An entity's own words.
 pub mod entity_lane {
     pub const GENERATION: usize = 0;
     pub const TELEPORTS: usize = 1;
@@ -20,7 +20,7 @@ pub mod entity_lane {
     pub const SHIFT: usize = 2;
 }
 
-/// A command's own lanes.
+/// A command's own words.
 pub mod command_lane {
     pub const DURATION: usize = 0;
     pub const DURATION_BITS: u32 = 20;
@@ -30,10 +30,10 @@ pub mod command_lane {
     pub const TICK_BITS: u32 = 12;
 }
 
-/// The 64-bit value whose low half is in `lane`.
+/// The 64-bit value whose low half is in `word_index`.
 #[inline]
-pub fn wide(words: &[u32], lane: usize) -> u64 {
-    u64::from(words[lane]) | u64::from(words[lane + 1]) << 32
+pub fn wide(words: &[u32], word_index: usize) -> u64 {
+    u64::from(words[word_index]) | u64::from(words[word_index + 1]) << 32
 }
 
 #[allow(unsafe_code)]

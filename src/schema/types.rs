@@ -2,12 +2,12 @@
 
 use super::binding::Binding;
 use super::field::Type;
-use super::layout::{Layout, Role};
+use super::layout::{Layout, TypeRole};
 use super::validate::{check_type, check_types};
 use crate::error::{Result, ensure, error};
 
-/// Lanes in all the types of a schema; it bounds what a server can make a client hold.
-const MAX_SCHEMA_LANES: usize = 16384;
+/// Words in all the types of a schema; it bounds what a server can make a client hold.
+const MAX_SCHEMA_WORDS: usize = 16384;
 
 /// The server's types in canonical form.
 #[derive(Clone, Debug)]
@@ -23,13 +23,14 @@ impl Schema {
         let command = command.unwrap_or(&empty);
         check_types(types)?;
         check_type(command)?;
-        let entities = types.iter().map(|declared| lay_out(declared, Role::Entity)).collect::<Result<_>>()?;
-        Self::of_layouts(entities, lay_out(command, Role::Command)?)
+        let entities =
+            types.iter().map(|declared| lay_out(declared, TypeRole::Entity)).collect::<Result<_>>()?;
+        Self::of_layouts(entities, lay_out(command, TypeRole::Command)?)
     }
 
     pub(super) fn of_layouts(entities: Vec<Layout>, command: Layout) -> Result<Self> {
         let schema = Self { entities, command };
-        check_lane_count(schema.all().map(|layout| layout.lanes.len()).sum())?;
+        check_word_count(schema.all().map(|layout| layout.word_info.len()).sum())?;
         if let Some(field) = schema.command.declared.fields.iter().find(|field| field.private || field.kind) {
             let name = schema.command.name();
             return Err(error!(
@@ -46,16 +47,16 @@ impl Schema {
     }
 }
 
-pub fn check_lane_count(lanes: usize) -> Result<()> {
+pub fn check_word_count(words: usize) -> Result<()> {
     ensure!(
-        lanes <= MAX_SCHEMA_LANES,
+        words <= MAX_SCHEMA_WORDS,
         Schema,
-        "the types hold {lanes} values; the limit is {MAX_SCHEMA_LANES}"
+        "the types hold {words} values; the limit is {MAX_SCHEMA_WORDS}"
     );
     Ok(())
 }
 
-fn lay_out(declared: &Type, role: Role) -> Result<Layout> {
+fn lay_out(declared: &Type, role: TypeRole) -> Result<Layout> {
     let mut layout = Layout::new(declared, role);
     if let Some(bytes) = &declared.defaults {
         let binding = Binding::new(declared, &layout)?;

@@ -5,10 +5,13 @@ use super::scalar::Class;
 use super::state::{MAX_LANES, OWN_LANES};
 use crate::error::{Error, Result, ensure, error};
 
+/// A name's length is sent in 6 bits.
 pub const MAX_NAME: usize = 63;
+/// A record names its type in at most 8 bits.
 pub const MAX_TYPES: usize = 256;
 pub const MAX_STRUCT_SIZE: usize = 1 << 24;
 pub const MAX_SEND_INTERVAL: u32 = 255;
+/// Enough for a position's velocity, acceleration and jerk. The bound also ends the walk round a cycle.
 const MAX_RATE_CHAIN: usize = 3;
 
 pub fn check_types(types: &[Type]) -> Result<()> {
@@ -26,11 +29,11 @@ pub fn check_type(declared: &Type) -> Result<()> {
     let within = |field: &Field, error: Error| {
         error.within(format_args!("type '{name}', field '{}'", field.name.escape_debug()))
     };
-    let mut lanes = OWN_LANES;
+    let mut words = OWN_LANES;
     for field in &declared.fields {
         check_field(field, declared.size).map_err(|error| within(field, error))?;
-        lanes += field.lane_count();
-        if lanes > MAX_LANES {
+        words += field.lane_count();
+        if words > MAX_LANES {
             return Err(within(field, error!(Schema, "the type is too large: over {MAX_LANES} values")));
         }
     }

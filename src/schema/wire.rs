@@ -1,10 +1,10 @@
 //! A schema as bytes, for connections and files.
 
 use super::field::{Field, Lerp, Overflow, Type};
-use super::layout::{Layout, Role};
+use super::layout::{Layout, TypeRole};
 use super::scalar::Scalar;
 use super::state::{MAX_LANES, OWN_LANES};
-use super::types::{Schema, check_lane_count};
+use super::types::{Schema, check_word_count};
 use super::validate::{MAX_NAME, MAX_TYPES, check_type, check_types};
 use crate::bits::{BitReader, BitWriter, to_bytes};
 use crate::error::{Malformed, Parsed, Result, error, require};
@@ -13,7 +13,9 @@ impl Schema {
     pub fn to_bytes(&self) -> Vec<u8> {
         to_bytes(|writer| {
             writer.number(self.entities.len() as u64);
-            self.all().for_each(|layout| write_layout(writer, layout));
+            for layout in self.all() {
+                write_layout(writer, layout);
+            }
         })
     }
 
@@ -30,13 +32,13 @@ impl Schema {
             read_all().map_err(|_| damaged())?.into_iter().unzip();
         let (command, command_defaults) = types.pop().zip(defaults.pop()).ok_or_else(damaged)?;
         // Before the checks, whose time grows with the square of a type's fields.
-        check_lane_count(defaults.iter().chain([&command_defaults]).map(Vec::len).sum())?;
+        check_word_count(defaults.iter().chain([&command_defaults]).map(Vec::len).sum())?;
         check_types(&types)?;
         check_type(&command)?;
         let lay_out = |declared: &Type, defaults: &[u32], role| {
             let mut layout = Layout::new(declared, role);
-            for (lane, &word) in (OWN_LANES..layout.lanes.len()).zip(defaults) {
-                layout.defaults[lane] = layout.lanes[lane].range.wrap(word);
+            for (word_index, &word) in (OWN_LANES..layout.word_info.len()).zip(defaults) {
+                layout.defaults[word_index] = layout.word_info[word_index].range.wrap(word);
             }
             layout
         };
@@ -44,9 +46,9 @@ impl Schema {
             types
                 .iter()
                 .zip(&defaults)
-                .map(|(declared, words)| lay_out(declared, words, Role::Entity))
+                .map(|(declared, words)| lay_out(declared, words, TypeRole::Entity))
                 .collect(),
-            lay_out(&command, &command_defaults, Role::Command),
+            lay_out(&command, &command_defaults, TypeRole::Command),
         )
     }
 }
@@ -68,7 +70,7 @@ fn write_layout(writer: &mut BitWriter<'_>, layout: &Layout) {
     write_name(writer, layout.name());
     writer.number(layout.declared.send_interval.into());
     writer.number(layout.declared.fields.len() as u64);
-    for (field, lane) in layout.fields() {
+    for (field, first_word) in layout.fields() {
         write_name(writer, &field.name);
         write_name(writer, field.rate.as_deref().unwrap_or_default());
         let choices = [field.scalar as u32, field.lerp as u32, field.overflow as u32];
@@ -79,7 +81,9 @@ fn write_layout(writer: &mut BitWriter<'_>, layout: &Layout) {
         writer.number(field.grid.to_bits());
         writer.flag(field.private);
         writer.flag(field.kind);
-        layout.defaults[lane..][..field.lane_count()].iter().for_each(|&word| writer.number(word.into()));
+        for &word in &layout.defaults[first_word..][..field.lane_count()] {
+            writer.number(word.into());
+        }
     }
 }
 
@@ -103,7 +107,8 @@ fn read_type(reader: &mut BitReader<'_>) -> Parsed<(Type, Vec<u32>)> {
 }
 
 fn read_field(reader: &mut BitReader<'_>, after: usize) -> Parsed<Field> {
-    let (name, rate) = (read_name(reader)?, read_name(reader)?);
+    let name = read_name(reader)?;
+    let rate = read_name(reader)?;
     let scalar = Scalar::from_number(read_u32(reader)?).ok_or(Malformed)?;
     let mut field = Field::new(&name, after.next_multiple_of(scalar.size()), scalar, 0);
     field.rate = (!rate.is_empty()).then_some(rate);

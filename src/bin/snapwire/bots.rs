@@ -60,7 +60,8 @@ struct Bot {
 
 impl Bot {
     fn new(config: &ClientConfig) -> snapwire::Result<Self> {
-        let (client, stats) = (Client::new(config)?, Stats::default());
+        let client = Client::new(config)?;
+        let stats = Stats::default();
         Ok(Self { client, command: Vec::new(), next_command: 0, joined: false, stats, ending: None })
     }
 
@@ -83,7 +84,8 @@ impl Bot {
                 _ => {}
             }
         }
-        let (status, now) = (self.client.status(), self.client.clock());
+        let status = self.client.status();
+        let now = self.client.clock();
         if matches!(status.state, ClientState::Loading | ClientState::Playing) {
             self.stats = self.client.stats();
         }
@@ -101,15 +103,20 @@ impl Bot {
 
 pub fn run(options: &Options) -> Outcome {
     let mut config = ClientConfig::default();
-    (config.address, config.manual_ready) = (Some(options.address.clone()), true);
-    (config.server_key, config.plaintext) = (options.server_key, options.plaintext);
+    config.address = Some(options.address.clone());
+    config.manual_ready = true;
+    config.server_key = options.server_key;
+    config.plaintext = options.plaintext;
     config.join_data = options.join_data.clone().unwrap_or_default().into();
     let start = |number| Bot::new(&config).map_err(|error| format!("bot {number}: {error}"));
     let mut bots = (1..=options.count).map(start).collect::<Result<Vec<_>, _>>()?;
 
-    let (started, bar) = (Instant::now(), progress("Playing", options.seconds.as_millis() as u64));
+    let started = Instant::now();
+    let bar = progress("Playing", options.seconds.as_millis() as u64);
     while started.elapsed() < options.seconds && bots.iter().any(|bot| bot.ending.is_none()) {
-        bots.iter_mut().try_for_each(Bot::play)?;
+        for bot in &mut bots {
+            bot.play()?;
+        }
         bar.set_position(started.elapsed().as_millis() as u64);
         std::thread::sleep(POLL_INTERVAL);
     }
@@ -125,12 +132,16 @@ pub fn run(options: &Options) -> Outcome {
 
 /// Frees the server's slots now, rather than at its timeout.
 fn leave(bots: &mut [Bot]) {
-    bots.iter_mut().for_each(|bot| bot.client.disconnect("the load test is over"));
+    for bot in bots.iter_mut() {
+        bot.client.disconnect("the load test is over");
+    }
     let started = Instant::now();
     while started.elapsed() < LEAVING
         && bots.iter().any(|bot| bot.client.status().state != ClientState::Closed)
     {
-        bots.iter_mut().for_each(|bot| while let Ok(Some(_)) = bot.client.poll() {});
+        for bot in bots.iter_mut() {
+            while let Ok(Some(_)) = bot.client.poll() {}
+        }
         std::thread::sleep(POLL_INTERVAL);
     }
 }
@@ -157,12 +168,14 @@ fn reason_name(reason: Reason) -> &'static str {
 fn print(bots: &[Bot], seconds: f64, json: bool) -> std::io::Result<()> {
     let players: Vec<Stats> = bots.iter().filter(|bot| bot.joined).map(|bot| bot.stats).collect();
     let total = |figure: fn(&Stats) -> u64| bots.iter().map(|bot| figure(&bot.stats)).sum::<u64>();
-    let (received, sent) = (total(|stats| stats.bytes_received), total(|stats| stats.bytes_sent));
+    let received = total(|stats| stats.bytes_received);
+    let sent = total(|stats| stats.bytes_sent);
     let mean = |share: fn(&Stats) -> f32| {
         let sum: f64 = players.iter().map(|stats| f64::from(share(stats))).sum();
         (!players.is_empty()).then(|| sum / players.len() as f64)
     };
-    let (loss_in, loss_out) = (mean(|stats| stats.loss_in), mean(|stats| stats.loss_out));
+    let loss_in = mean(|stats| stats.loss_in);
+    let loss_out = mean(|stats| stats.loss_out);
     let mut trips: Vec<f64> = players.iter().map(|stats| stats.round_trip as f64 / 1e6).collect();
     trips.sort_by(f64::total_cmp);
     let trips = trips.last().map(|&most| [trips[0], trips[trips.len() / 2], most]);

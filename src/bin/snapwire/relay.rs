@@ -144,7 +144,8 @@ fn start_reader(
     to: SyncSender<Datagram>,
 ) -> io::Result<()> {
     socket.set_read_timeout(Some(PATIENCE))?;
-    let (socket, mut buffer) = (Arc::downgrade(socket), vec![0; 1 << 16]);
+    let socket = Arc::downgrade(socket);
+    let mut buffer = vec![0; 1 << 16];
     let direction = if client.is_some() { Direction::ToClient } else { Direction::ToServer };
     let read = move || {
         while let Some(socket) = socket.upgrade() {
@@ -157,14 +158,14 @@ fn start_reader(
     std::thread::Builder::new().stack_size(128 << 10).spawn(read).map(drop)
 }
 
-struct Link {
+struct RelayedLink {
     /// Its own, so that the server tells the clients apart.
     socket: Arc<UdpSocket>,
     ways: [Simulator; 2],
     heard_at: Micros,
 }
 
-impl Link {
+impl RelayedLink {
     fn next_arrival(&self) -> Option<Micros> {
         self.ways.iter().filter_map(Simulator::next_arrival).min()
     }
@@ -216,7 +217,7 @@ struct Relay<'a> {
     server: SocketAddr,
     listener: Arc<UdpSocket>,
     inbox: SyncSender<Datagram>,
-    links: HashMap<SocketAddr, Link>,
+    links: HashMap<SocketAddr, RelayedLink>,
     budget: Budget,
     counts: Counts,
 }
@@ -236,7 +237,7 @@ impl Relay<'_> {
             simulator.set_stalls(self.options.stalls(), seed);
             simulator
         });
-        self.links.insert(client, Link { socket, ways, heard_at: 0 });
+        self.links.insert(client, RelayedLink { socket, ways, heard_at: 0 });
         self.counts.clients += 1;
         Ok(())
     }
@@ -262,7 +263,8 @@ impl Relay<'_> {
 
     /// Sends what is due and forgets silent clients. Returns how long nothing more is due.
     fn deliver(&mut self, now: Micros) -> Duration {
-        let (timeout, mut wait) = (self.options.timeout.as_micros() as Micros, PATIENCE);
+        let timeout = self.options.timeout.as_micros() as Micros;
+        let mut wait = PATIENCE;
         self.links.retain(|client, link| {
             let [to_server, to_client] = &mut link.ways;
             while let Some((_, _, bytes)) = to_server.pop(now) {
@@ -285,7 +287,8 @@ pub fn run(options: &Options) -> Outcome {
     // Of a name with both kinds, IPv4 is the one that most servers listen on.
     let server = found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| format!("{address} has no address"))?;
     let listener = UdpSocket::bind(listen).map_err(|cause| format!("cannot listen on {listen}: {cause}"))?;
-    let (local, listener) = (listener.local_addr()?, Arc::new(listener));
+    let local = listener.local_addr()?;
+    let listener = Arc::new(listener);
     let is_local = server.ip() == local.ip() || local.ip().is_unspecified() && server.ip().is_loopback();
     if is_local && server.port() == local.port() {
         return Err(format!("{address} is the relay's own address").into());
@@ -302,14 +305,17 @@ pub fn run(options: &Options) -> Outcome {
     }?;
 
     let budget = Budget::new(&options.conditions(), options.stalls());
-    let (links, counts) = (HashMap::new(), Counts::default());
+    let links = HashMap::new();
+    let counts = Counts::default();
     let mut relay = Relay { options, server, listener, inbox, links, budget, counts };
     let started = Instant::now();
     let now = || started.elapsed().as_micros() as Micros;
     while let Some(left) = options.seconds.unwrap_or(Duration::MAX).checked_sub(started.elapsed()) {
         let first = datagrams.recv_timeout(relay.deliver(now()).min(left));
         let batch = first.into_iter().chain(datagrams.try_iter().take(MAX_UNREAD));
-        batch.for_each(|datagram| relay.take(now(), datagram));
+        for datagram in batch {
+            relay.take(now(), datagram);
+        }
     }
     Ok(print(&relay.counts, options.json)?)
 }

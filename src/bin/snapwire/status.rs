@@ -39,7 +39,9 @@ pub fn run(options: &Options) -> Outcome {
 fn ask(options: &Options) -> Outcome<Answer> {
     let (sender, answers) = std::sync::mpsc::channel();
     for ask in [ask_snapwire, ask_classic] {
-        let (sender, address, timeout) = (sender.clone(), options.address.clone(), options.timeout * 1e6);
+        let sender = sender.clone();
+        let address = options.address.clone();
+        let timeout = options.timeout * 1e6;
         std::thread::spawn(move || _ = sender.send(ask(&address, timeout as Micros)));
     }
     drop(sender);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use indicatif::ProgressBar;
 use snapwire::{ServerConfig, Type};
 
-use crate::coding::footage::{self, Encoder, Footage};
+use crate::coding::footage::{self, Footage, MatchEncoder};
 use crate::outcome::Outcome;
 use crate::output;
 use crate::terminal::{print_json, progress, warn_of_fault};
@@ -41,15 +41,18 @@ pub fn run(options: &Options) -> Outcome {
     let files = &options.files;
     output::check(&options.output, files)?;
     let mut config = common_config(files)?;
-    let (mut samples, mut faults) = (0, Vec::new());
+    let mut samples = 0;
+    let mut faults = Vec::new();
     let most_in_a_tick = (SAMPLES_A_SECOND / config.tick_rate) as usize;
-    let (bar, mut ticks) = (progress("reading", files.len() as u64), 0);
+    let bar = progress("reading", files.len() as u64);
+    let mut ticks = 0;
     for file in bar.wrap_iter(files.iter()) {
         let mut footage = Footage::new(footage::open(file)?)?;
         while let Some(tick) = footage.next_tick()? {
-            (ticks, samples) = (ticks + 1, samples + tick.changes.len().min(most_in_a_tick));
+            ticks += 1;
+            samples += tick.changes.len().min(most_in_a_tick);
             config.max_entities =
-                tick.changes.keys().fold(config.max_entities, |most, slot| most.max(slot + 1));
+                tick.changes.keys().fold(config.max_entities, |most, entity| most.max(entity + 1));
         }
         let fault = footage::fault(&footage.client)?;
         bar.suspend(|| warn_of_fault(file, fault.as_deref()));
@@ -68,19 +71,22 @@ pub fn run(options: &Options) -> Outcome {
     // One pass more than the samples need, for the ticks that the training itself takes.
     let passes = (SAMPLES.div_ceil((samples / stride).max(1)) + 1).min(PASSES);
     let bar = progress("training", ticks * (passes as u64 + 2));
-    let mut learner = Encoder::new(config.clone())?;
-    (0..passes).try_for_each(|pass| play(&mut learner, files, stride, pass, &bar))?;
+    let mut learner = MatchEncoder::new(config.clone())?;
+    for pass in 0..passes {
+        play(&mut learner, files, stride, pass, &bar)?;
+    }
     let model = learner.pair.server.save_model();
 
     config.learns = false;
     let measure = |model| -> Outcome<u64> {
         let mut config = config.clone();
         config.model = model;
-        let mut encoder = Encoder::new(config)?;
+        let mut encoder = MatchEncoder::new(config)?;
         play(&mut encoder, files, 1, 0, &bar)?;
         encoder.snapshot_bytes()
     };
-    let (before, after) = (measure(None)?, measure(Some(model.clone()))?);
+    let before = measure(None)?;
+    let after = measure(Some(model.clone()))?;
     drop(bar);
     if after >= before {
         return Err(format!("no model was written: {ticks} ticks taught nothing that saves bytes").into());
@@ -100,7 +106,13 @@ pub fn run(options: &Options) -> Outcome {
 }
 
 /// Sends one excerpt in every `stride`; `pass` picks which.
-fn play(encoder: &mut Encoder, files: &[PathBuf], stride: usize, pass: usize, bar: &ProgressBar) -> Outcome {
+fn play(
+    encoder: &mut MatchEncoder,
+    files: &[PathBuf],
+    stride: usize,
+    pass: usize,
+    bar: &ProgressBar,
+) -> Outcome {
     let mut count = 0;
     for file in files {
         let mut footage = Footage::new(footage::open(file)?)?;
@@ -122,7 +134,8 @@ fn common_config(files: &[PathBuf]) -> Outcome<ServerConfig> {
     let first = footage::server_config(&footage::open(&files[0])?)?;
     for file in &files[1..] {
         if let Some(reason) = difference(&first, &footage::server_config(&footage::open(file)?)?) {
-            let (one, other) = (files[0].display(), file.display());
+            let one = files[0].display();
+            let other = file.display();
             return Err(format!("{one} and {other} have different schemas: {reason}").into());
         }
     }

@@ -19,7 +19,8 @@ pub fn open(path: &Path) -> Outcome<Client> {
         );
     }
     let mut config = ClientConfig::default();
-    (config.recording, config.events_on_arrival) = (Some(path.into()), true);
+    config.recording = Some(path.into());
+    config.events_on_arrival = true;
     Ok(Client::new(&config)?)
 }
 
@@ -30,8 +31,10 @@ pub fn fault(client: &Client) -> Outcome<Option<String>> {
 
 /// A server with the recording's schema and tick rate.
 pub fn server_config(client: &Client) -> Outcome<ServerConfig> {
-    let (mut config, (types, command)) = (ServerConfig::default(), client.types()?);
-    (config.types, config.command) = (types.into(), Some(command.clone()));
+    let mut config = ServerConfig::default();
+    let (types, command) = client.types()?;
+    config.types = types.into();
+    config.command = Some(command.clone());
     config.tick_rate = (1e6 / client.status().tick_interval as f64).clamp(1.0, 1000.0);
     Ok(config)
 }
@@ -64,7 +67,7 @@ pub struct Footage {
     held: BTreeMap<u32, Entity>,
     /// The tick being gathered, with its number. It ends when a later one arrives.
     open: Option<(u64, Tick)>,
-    /// In a whole world: the one slot of each type that is seen privately.
+    /// In a whole world: the one entity of each type that is seen privately.
     owned: BTreeMap<usize, u32>,
 }
 
@@ -84,24 +87,24 @@ impl Footage {
             if arrival.tick == 0 {
                 continue;
             }
-            let mut slots = arrival.slots;
+            let mut entities = arrival.slots;
             // A keyframe or a level changes entities that no datagram names.
             let follows = self.open.as_ref().is_some_and(|(tick, _)| arrival.tick <= tick + 1);
             if std::mem::take(&mut new_level) || !follows {
-                slots = self.held.keys().copied().collect();
-                self.client.entities()?.for_each_latest(|slot| slots.push(slot));
+                entities = self.held.keys().copied().collect();
+                self.client.entities()?.for_each_latest(|entity| entities.push(entity));
             }
             let ended = self.open.take_if(|(tick, _)| *tick < arrival.tick);
             let fresh = (arrival.tick, Tick { time: arrival.time, ..Tick::default() });
             let (number, mut tick) = self.open.take().unwrap_or(fresh);
-            for slot in slots {
-                let entity = self.read(slot)?;
-                if entity.as_ref() != self.held.get(&slot) {
-                    match &entity {
-                        Some(entity) => self.held.insert(slot, entity.clone()),
-                        None => self.held.remove(&slot),
+            for entity in entities {
+                let occupant = self.read(entity)?;
+                if occupant.as_ref() != self.held.get(&entity) {
+                    match &occupant {
+                        Some(occupant) => self.held.insert(entity, occupant.clone()),
+                        None => self.held.remove(&entity),
                     };
-                    tick.changes.insert(slot, entity);
+                    tick.changes.insert(entity, occupant);
                 }
             }
             self.open = Some((number, tick));
@@ -112,28 +115,30 @@ impl Footage {
         Ok(self.open.take().map(|(_, tick)| tick))
     }
 
-    fn read(&mut self, slot: u32) -> Outcome<Option<Entity>> {
+    fn read(&mut self, entity: u32) -> Outcome<Option<Entity>> {
         let entities = self.client.entities()?;
-        let Ok(info) = entities.latest(slot, None) else { return Ok(None) };
+        let Ok(info) = entities.latest(entity, None) else { return Ok(None) };
         let mut state = vec![0; self.types[info.type_index].size];
-        entities.latest(slot, Some(&mut state))?;
+        entities.latest(entity, Some(&mut state))?;
         // A server records every private field, but sends a client few of them.
         let whole_world = self.client.playback()?.whole_world;
         let private =
-            info.private && (!whole_world || *self.owned.entry(info.type_index).or_insert(slot) == slot);
-        let (type_index, generation, teleports) = (info.type_index, info.generation, info.teleports);
+            info.private && (!whole_world || *self.owned.entry(info.type_index).or_insert(entity) == entity);
+        let type_index = info.type_index;
+        let generation = info.generation;
+        let teleports = info.teleports;
         Ok(Some(Entity { type_index, generation, teleports, private, state }))
     }
 }
 
 /// Sends ticks from a server to a client again, to count their bytes or to learn from them.
-pub struct Encoder {
+pub struct MatchEncoder {
     pub pair: Pair,
-    /// Each slot's entity, without its state.
+    /// What was last staged for each entity, without its state.
     held: BTreeMap<u32, Entity>,
 }
 
-impl Encoder {
+impl MatchEncoder {
     pub fn new(config: ServerConfig) -> Outcome<Self> {
         Ok(Self { pair: Pair::new(config, ROUND_TRIP)?, held: BTreeMap::new() })
     }
@@ -141,26 +146,34 @@ impl Encoder {
     /// Empties the world, for another recording.
     pub fn clear(&mut self) -> Outcome {
         self.pair.time = None;
-        Ok(std::mem::take(&mut self.held).into_keys().try_for_each(|slot| self.pair.server.remove(slot))?)
+        for entity in std::mem::take(&mut self.held).into_keys() {
+            self.pair.server.remove(entity)?;
+        }
+        Ok(())
     }
 
     /// Makes a tick's changes without sending them.
     pub fn stage(&mut self, tick: &Tick) -> Outcome {
-        let (id, server) = (self.pair.id()?, &mut self.pair.server);
-        for (&slot, entity) in &tick.changes {
-            let mut before = self.held.remove(&slot);
-            if before.take_if(|before| entity.as_ref().is_none_or(|now| !now.is_same(before))).is_some() {
-                server.remove(slot)?;
+        let id = self.pair.id()?;
+        let server = &mut self.pair.server;
+        for (&entity, occupant) in &tick.changes {
+            let mut before = self.held.remove(&entity);
+            if before.take_if(|before| occupant.as_ref().is_none_or(|now| !now.is_same(before))).is_some() {
+                server.remove(entity)?;
             }
-            let Some(entity) = entity else { continue };
-            server.set(slot, entity.type_index, &entity.state)?;
-            if before.as_ref().is_some_and(|before| before.teleports != entity.teleports) {
-                server.teleport(slot)?;
+            let Some(occupant) = occupant else { continue };
+            server.set(entity, occupant.type_index, &occupant.state)?;
+            if before.as_ref().is_some_and(|before| before.teleports != occupant.teleports) {
+                server.teleport(entity)?;
             }
-            if before.is_some_and(|before| before.private) != entity.private {
-                server.set_view(slot, id, if entity.private { View::Private } else { View::default() })?;
+            if before.is_some_and(|before| before.private) != occupant.private {
+                server.set_view(
+                    entity,
+                    id,
+                    if occupant.private { View::Private } else { View::default() },
+                )?;
             }
-            self.held.insert(slot, Entity { state: Vec::new(), ..*entity });
+            self.held.insert(entity, Entity { state: Vec::new(), ..*occupant });
         }
         Ok(())
     }

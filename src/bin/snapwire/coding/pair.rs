@@ -26,10 +26,14 @@ impl Pair {
     /// Connects them, with no loss and no limit on the rate. The whole round trip is on the way up, so the client
     /// has each tick as soon as it is committed.
     pub fn new(mut config: ServerConfig, round_trip: Micros) -> Outcome<Self> {
-        (config.address, config.plaintext, config.seed) = (None, true, Some(1));
-        (config.max_clients, config.rate) = (1, 1_000_000_000);
+        config.address = None;
+        config.plaintext = true;
+        config.seed = Some(1);
+        config.max_clients = 1;
+        config.rate = 1_000_000_000;
         let mut joining = ClientConfig::default();
-        (joining.plaintext, joining.seed) = (true, Some(2));
+        joining.plaintext = true;
+        joining.seed = Some(2);
         let mut pair = Self {
             server: Server::new(&config)?,
             client: Client::new(&joining)?,
@@ -56,7 +60,8 @@ impl Pair {
     /// Starts a level, and waits until the client is in it.
     pub fn load(&mut self, name: &str) -> Outcome {
         self.server.set_level(&Level { name: name.into(), ..Level::default() })?;
-        (self.ready, self.time) = (None, None);
+        self.ready = None;
+        self.time = None;
         self.await_ready()
     }
 

@@ -7,5 +7,5 @@ mod reading;
 mod recode;
 pub mod schema;
 
-pub use reading::{Reading, Tally, is_named, level_name};
+pub use reading::{DemoTally, Reading, is_named, level_name};
 pub use recode::{Comparison, convert};

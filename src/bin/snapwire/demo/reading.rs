@@ -25,7 +25,7 @@ pub fn level_name(gamestate: &Gamestate) -> &str {
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct DemoTally {
     pub file_bytes: u64,
     pub snapshots: u64,
     pub duration: Micros,
@@ -42,7 +42,7 @@ pub struct Tally {
     unnamed_faults: u64,
 }
 
-impl Tally {
+impl DemoTally {
     /// The commonest, since loss and the rate limit leave gaps.
     pub fn tick_interval(&self) -> Micros {
         self.intervals
@@ -101,13 +101,17 @@ pub struct Reading {
     demo: Demo,
     /// Of the level's last snapshot.
     time: Option<Micros>,
-    pub tally: Tally,
+    pub tally: DemoTally,
 }
 
 impl Reading {
     pub fn open(path: &Path) -> Outcome<Self> {
         let demo = Demo::open(path, &Tables::default())?;
-        Ok(Self { demo, time: None, tally: Tally { file_bytes: path.metadata()?.len(), ..Tally::default() } })
+        Ok(Self {
+            demo,
+            time: None,
+            tally: DemoTally { file_bytes: path.metadata()?.len(), ..DemoTally::default() },
+        })
     }
 
     pub fn offset(&self) -> u64 {
@@ -115,7 +119,8 @@ impl Reading {
     }
 
     fn count(&mut self, snapshot: &Snapshot) {
-        let (tally, time) = (&mut self.tally, schema::time(snapshot));
+        let tally = &mut self.tally;
+        let time = schema::time(snapshot);
         tally.snapshots += 1;
         tally.entities += (snapshot.entities.len() / self.demo.codec().tables().entity.size) as u64;
         tally.snapshot_bits += snapshot.bits as u64;
@@ -136,11 +141,13 @@ impl Iterator for Reading {
     fn next(&mut self) -> Option<Item> {
         loop {
             let found = self.demo.next_item();
-            let (number, end) = (self.demo.messages(), self.offset());
+            let number = self.demo.messages();
+            let end = self.offset();
             self.tally.messages = number;
             match &found {
                 Ok(Some(Item::Gamestate(_))) => {
-                    (self.tally.gamestates, self.time) = (self.tally.gamestates + 1, None)
+                    self.tally.gamestates += 1;
+                    self.time = None;
                 }
                 Ok(Some(Item::Command(..))) => self.tally.commands += 1,
                 Ok(Some(Item::Snapshot(snapshot))) => self.count(snapshot),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use snapwire::classic::{Item, Snapshot};
 use snapwire::{Delivery, ErrorKind, Micros, Recipients, ServerConfig};
 
-use super::reading::{Reading, Tally, level_name};
+use super::reading::{DemoTally, Reading, level_name};
 use super::schema;
 use crate::coding::pair::Pair;
 use crate::outcome::Outcome;
@@ -19,7 +19,7 @@ const OLDEST_BASE: Micros = 32;
 const SETTLING_TICKS: usize = 64;
 
 pub struct Comparison {
-    pub tally: Tally,
+    pub tally: DemoTally,
     file_bytes: u64,
     snapshot_bytes: u64,
     /// The mean, in ticks.
@@ -46,7 +46,8 @@ impl Comparison {
                 100.0 * ours as f64 / theirs as f64
             )
         };
-        let (tally, delay) = (&self.tally, self.ack_delay);
+        let tally = &self.tally;
+        let delay = self.ack_delay;
         vec![
             (
                 "match",
@@ -74,9 +75,13 @@ pub fn convert(demo: &Path, recording: &Path) -> Outcome<Comparison> {
         return Err(format!("{} has no whole snapshot{cause}", demo.display()).into());
     }
     // Models travel as messages do, so the snapshots are counted in a second session that carries nothing else.
-    let (mut whole, mut bare) = (Session::new(tally.tick_interval())?, Session::new(tally.tick_interval())?);
-    let (bar, mut recording_due) = (progress("converting", tally.snapshots), Some(recording));
-    let (mut reading, mut delay, mut delays) = (Reading::open(demo)?, 1, 0);
+    let mut whole = Recoding::new(tally.tick_interval())?;
+    let mut bare = Recoding::new(tally.tick_interval())?;
+    let bar = progress("converting", tally.snapshots);
+    let mut recording_due = Some(recording);
+    let mut reading = Reading::open(demo)?;
+    let mut delay = 1;
+    let mut delays = 0;
     let mut sequences = VecDeque::new();
     // A demo that is still being written may have grown since it was counted.
     while let Some(item) = reading.next().filter(|_| reading.tally.messages <= tally.messages) {
@@ -111,20 +116,22 @@ pub fn convert(demo: &Path, recording: &Path) -> Outcome<Comparison> {
     }
     whole.settle()?;
     whole.pair.client.stop_recording()?;
-    let (file_bytes, ack_delay) = (recording.metadata()?.len(), delays as f64 / tally.snapshots as f64);
+    let file_bytes = recording.metadata()?.len();
+    let ack_delay = delays as f64 / tally.snapshots as f64;
     Ok(Comparison { tally, file_bytes, snapshot_bytes: bare.bytes()?, ack_delay })
 }
 
-struct Session {
+struct Recoding {
     pair: Pair,
     tick_interval: Micros,
     joining_bytes: u64,
 }
 
-impl Session {
+impl Recoding {
     fn new(tick_interval: Micros) -> Outcome<Self> {
         let mut config = ServerConfig::default();
-        (config.types, config.max_entities) = (schema::types(), schema::PLAYER_SLOT + 1);
+        config.types = schema::types();
+        config.max_entities = schema::PLAYER_ENTITY + 1;
         config.tick_rate = 1e6 / tick_interval as f64;
         config.timeout = config.timeout.max(2 * OLDEST_BASE * tick_interval);
         Ok(Self { pair: Pair::new(config, 0)?, tick_interval, joining_bytes: 0 })
@@ -159,15 +166,16 @@ impl Session {
 
     /// The server has heard no ack newer than that of `delay` ticks ago.
     fn send(&mut self, snapshot: &Snapshot, delay: Micros) -> Outcome {
-        let (pair, mut slots) = (&mut self.pair, Vec::new());
+        let pair = &mut self.pair;
+        let mut entities = Vec::new();
         pair.round_trip = OLDEST_BASE * self.tick_interval;
         pair.hear(delay * self.tick_interval)?;
-        for (slot, state) in schema::states(snapshot) {
-            pair.server.set(slot, schema::type_of(slot), state)?;
-            slots.push(slot);
+        for (entity, state) in schema::states(snapshot) {
+            pair.server.set(entity, schema::type_of(entity), state)?;
+            entities.push(entity);
         }
         let id = pair.id()?;
-        pair.server.set_visible(id, &slots)?;
+        pair.server.set_visible(id, &entities)?;
         pair.commit(schema::time(snapshot))?;
         match pair.server.stats(id)?.deferred {
             0 => Ok(()),

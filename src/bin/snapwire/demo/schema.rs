@@ -4,7 +4,7 @@ use snapwire::classic::{Snapshot, Tables, number_of};
 use snapwire::{Field, Lerp, Micros, Type};
 
 /// No entity has this number, since it ends their list.
-pub const PLAYER_SLOT: u32 = 1023;
+pub const PLAYER_ENTITY: u32 = 1023;
 const ENTITY_SIZE: usize = 208;
 
 pub fn types() -> Vec<Type> {
@@ -12,18 +12,18 @@ pub fn types() -> Vec<Type> {
     [tables.entity, tables.player].map(declare).into()
 }
 
-pub fn type_of(slot: u32) -> usize {
-    usize::from(slot == PLAYER_SLOT)
+pub fn type_of(entity: u32) -> usize {
+    usize::from(entity == PLAYER_ENTITY)
 }
 
 pub fn time(snapshot: &Snapshot) -> Micros {
     Micros::from(snapshot.time) * 1000
 }
 
-/// Each slot and its struct, in rising order.
+/// Each entity and its struct, in rising order.
 pub fn states(snapshot: &Snapshot) -> impl Iterator<Item = (u32, &[u8])> {
     let entities = snapshot.entities.chunks_exact(ENTITY_SIZE).map(|state| (number_of(state), state));
-    entities.chain([(PLAYER_SLOT, &snapshot.player[..])])
+    entities.chain([(PLAYER_ENTITY, &snapshot.player[..])])
 }
 
 /// Joins the elements that Quake 3 lists one by one into arrays.
@@ -37,17 +37,28 @@ fn declare(mut listed: Type) -> Type {
             _ => fields.push(field.clone().with(|field| field.name = name.into())),
         }
     }
-    fields.iter_mut().for_each(|field| hint(&listed.name, field));
+    for field in fields.iter_mut() {
+        hint(&listed.name, field);
+    }
     Type::new(&listed.name, listed.size, fields)
 }
 
 /// None of these loses a bit.
 fn hint(type_name: &str, field: &mut Field) {
     match (type_name, field.name.as_str()) {
-        ("entity", "pos.trBase") => (field.rate, field.lerp) = (Some("pos.trDelta".into()), Lerp::Linear),
-        ("player", "origin") => (field.rate, field.lerp) = (Some("velocity".into()), Lerp::Linear),
+        ("entity", "pos.trBase") => {
+            field.rate = Some("pos.trDelta".into());
+            field.lerp = Lerp::Linear;
+        }
+        ("player", "origin") => {
+            field.rate = Some("velocity".into());
+            field.lerp = Lerp::Linear;
+        }
         (_, "apos.trBase") => field.lerp = Lerp::Degrees,
-        (_, "viewangles") => (field.grid, field.lerp) = (360.0 / 65536.0, Lerp::Degrees),
+        (_, "viewangles") => {
+            field.grid = 360.0 / 65536.0;
+            field.lerp = Lerp::Degrees;
+        }
         (_, "pos.trTime" | "commandTime") => field.time_unit = 1000,
         (_, "eType") => field.kind = true,
         _ => {}

@@ -6,23 +6,24 @@ use std::path::Path;
 use snapwire::Type;
 use snapwire::classic::{self, Snapshot};
 
-use super::item::{Item, Source, Summary, What};
+use super::item::{Item, ItemSource, Summary, What};
 use crate::demo::{Reading, level_name, schema};
 use crate::outcome::Outcome;
 use crate::value::Value;
 
-pub struct Reader {
+pub struct DemoSource {
     reading: Reading,
     reads_fields: bool,
     types: Vec<Type>,
-    /// By slot.
+    /// By entity.
     states: BTreeMap<u32, Vec<u8>>,
     summary: Summary,
 }
 
-impl Reader {
+impl DemoSource {
     pub fn open(path: &Path, reads_fields: bool) -> Outcome<Self> {
-        let (reading, types) = (Reading::open(path)?, schema::types());
+        let reading = Reading::open(path)?;
+        let types = schema::types();
         let summary = Summary { format: "quake3", kind: "client", ..Summary::of(&types) };
         Ok(Self { reading, reads_fields, types, states: BTreeMap::new(), summary })
     }
@@ -34,31 +35,32 @@ impl Reader {
             bytes: snapshot.bits.div_ceil(8) as u32,
             deferred: snapshot.flags & 1 != 0,
         }];
-        let entity = |event, slot, fields| {
-            let type_name = self.types[schema::type_of(slot)].name.clone();
-            What::Entity { event, slot, type_name, fields }
+        let item = |event, entity, fields| {
+            let type_name = self.types[schema::type_of(entity)].name.clone();
+            What::Entity { event, entity, type_name, fields }
         };
         let mut gone = std::mem::take(&mut self.states);
-        for (slot, state) in schema::states(snapshot) {
-            let (before, index) = (gone.remove(&slot), schema::type_of(slot));
+        for (entity, state) in schema::states(snapshot) {
+            let before = gone.remove(&entity);
+            let index = schema::type_of(entity);
             self.summary.types[index].spawns += u64::from(before.is_none());
             if self.reads_fields && before.as_deref() != Some(state) {
                 let changed = self.types[index].fields.iter().filter(|field| {
                     before.as_ref().is_none_or(|before| before[field.span()] != state[field.span()])
                 });
                 let fields = changed.map(|field| (field.name.clone(), Value::of(field, state))).collect();
-                found.push(entity(if before.is_some() { "change" } else { "spawn" }, slot, fields));
+                found.push(item(if before.is_some() { "change" } else { "spawn" }, entity, fields));
             }
-            self.states.insert(slot, state.into());
+            self.states.insert(entity, state.into());
         }
         // A demo does not tell an entity's end from its leaving the view.
-        found.extend(gone.into_keys().map(|slot| entity("out_of_view", slot, Vec::new())));
+        found.extend(gone.into_keys().map(|entity| item("out_of_view", entity, Vec::new())));
         self.summary.most_entities = self.summary.most_entities.max(self.states.len());
         found
     }
 }
 
-impl Source for Reader {
+impl ItemSource for DemoSource {
     fn progress(&self) -> (u64, u64) {
         (self.reading.offset(), self.reading.tally.file_bytes)
     }

@@ -2,14 +2,14 @@
 
 use snapwire::Type;
 
-use crate::demo::Tally;
+use crate::demo::DemoTally;
 use crate::outcome::Outcome;
 use crate::value::Value;
 
 /// Later levels are only counted, so that memory stays flat.
 const MAX_LEVELS: usize = 1000;
 
-pub trait Source {
+pub trait ItemSource {
     /// How far it has come, and of how much.
     fn progress(&self) -> (u64, u64);
     /// Adds the next items. False at the end, which may have items too.
@@ -36,7 +36,7 @@ pub enum What {
     /// `event` is `spawn`, `change`, `out_of_view` or `destroy`.
     Entity {
         event: &'static str,
-        slot: u32,
+        entity: u32,
         type_name: String,
         fields: Vec<(String, Value)>,
     },
@@ -74,7 +74,7 @@ pub struct Summary {
     pub lost: u64,
     pub fault: Option<String>,
     /// A demo has these counts in place of those of messages and datagrams.
-    pub demo: Option<Tally>,
+    pub demo: Option<DemoTally>,
 }
 
 impl Summary {

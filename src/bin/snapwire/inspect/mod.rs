@@ -1,4 +1,7 @@
-//! `snapwire inspect`. A reader turns a file into items and a summary, and `print` knows nothing of its format.
+//! `snapwire inspect`.
+//!
+//! Owns the listing of a file. In comes a recording or a demo, which an `ItemSource` turns into items and a summary.
+//! Out goes text, JSON or CSV from `print`, which knows nothing of the file's format.
 
 mod demo;
 mod item;
@@ -12,7 +15,7 @@ use indicatif::ProgressBar;
 
 use crate::outcome::Outcome;
 use crate::terminal::{progress, warn_of_fault};
-use item::Source;
+use item::ItemSource;
 use print::Format;
 
 /// Sums up a recording or a Quake 3 demo, or lists all that changes in it
@@ -37,18 +40,23 @@ pub fn run(options: &Options) -> Outcome {
         (_, true) => Format::Csv,
         _ => Format::Text,
     };
-    let mut reader: Box<dyn Source> = match crate::demo::is_named(&options.file) {
-        true => Box::new(demo::Reader::open(&options.file, options.changes)?),
-        false => Box::new(recording::Reader::open(&options.file, options.changes)?),
+    let mut reader: Box<dyn ItemSource> = match crate::demo::is_named(&options.file) {
+        true => Box::new(demo::DemoSource::open(&options.file, options.changes)?),
+        false => Box::new(recording::RecordingSource::open(&options.file, options.changes)?),
     };
     // A bar would tear the lines that scroll by.
     let bar = if options.changes { ProgressBar::hidden() } else { progress("Reading", reader.progress().1) };
-    let (mut out, mut items) = (BufWriter::new(std::io::stdout().lock()), Vec::new());
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let mut items = Vec::new();
     format.begin(&mut out)?;
     let mut more = true;
     while more {
         more = reader.read(&mut items)?;
-        items.drain(..).filter(|_| options.changes).try_for_each(|item| format.item(&mut out, &item))?;
+        for item in items.drain(..) {
+            if options.changes {
+                format.item(&mut out, &item)?;
+            }
+        }
         bar.set_position(reader.progress().0);
     }
     bar.finish_and_clear();

@@ -5,7 +5,7 @@ use std::io::{Result, Write};
 use serde_json::json;
 
 use super::item::{Item, Summary, What};
-use crate::demo::Tally;
+use crate::demo::DemoTally;
 use crate::terminal::{hex, inert, print_json, print_rows};
 use crate::value::Value;
 
@@ -45,9 +45,9 @@ fn item_text(what: &What) -> String {
             format!("snapshot at {:.3} s, {bytes} bytes{note}", *time as f64 / 1e6)
         }
         What::Level { name } => format!("  level {name:?}"),
-        What::Entity { event, slot, type_name, fields } => {
+        What::Entity { event, entity, type_name, fields } => {
             let fields: String = fields.iter().map(|(name, value)| format!(" {name}={value}")).collect();
-            format!("  {event} {slot} {type_name}{fields}")
+            format!("  {event} {entity} {type_name}{fields}")
         }
         What::Message { reliable, data } => {
             format!("  message {}{}", Value::of_data(data), if *reliable { "" } else { " (unreliable)" })
@@ -64,10 +64,10 @@ fn item_json(Item { tick, what }: &Item) -> serde_json::Value {
             "bytes": bytes, "deferred": deferred,
         }),
         What::Level { name } => json!({ "event": "level", "tick": tick, "name": name }),
-        What::Entity { event, slot, type_name, fields } => {
+        What::Entity { event, entity, type_name, fields } => {
             let fields: serde_json::Map<_, _> =
                 fields.iter().map(|(name, value)| (name.clone(), value.json())).collect();
-            json!({ "event": event, "tick": tick, "entity": slot, "type": type_name, "fields": fields })
+            json!({ "event": event, "tick": tick, "entity": entity, "type": type_name, "fields": fields })
         }
         What::Message { reliable, data } => json!({
             "event": "message", "tick": tick, "reliable": reliable, "text": text(data), "hex": hex(data),
@@ -101,8 +101,8 @@ fn item_csv(out: &mut impl Write, Item { tick, what }: &Item) -> Result<()> {
             writeln!(out, "{tick},snapshot,,,deferred,,{deferred}")
         }
         What::Level { name } => writeln!(out, "{tick},level,,,name,,{}", text_cell(name)),
-        What::Entity { event, slot, type_name, fields } => {
-            let start = format!("{tick},{event},{slot},{}", text_cell(type_name));
+        What::Entity { event, entity, type_name, fields } => {
+            let start = format!("{tick},{event},{entity},{}", text_cell(type_name));
             if fields.is_empty() {
                 writeln!(out, "{start},,,")?;
             }
@@ -156,7 +156,7 @@ fn summary_text(out: &mut impl Write, summary: &Summary) -> Result<()> {
                 ("loss", format!("{:.1}% ({lost} datagrams)", 100.0 * loss(summary))),
             ]
         },
-        Tally::rows,
+        DemoTally::rows,
     ));
     rows.extend(summary.fault.clone().map(|fault| ("fault", fault)));
     print_rows(out, &rows)
@@ -192,8 +192,10 @@ fn summary_json(summary: &Summary) -> serde_json::Value {
                 "loss": loss(summary),
             })
         },
-        Tally::json,
+        DemoTally::json,
     );
-    own.as_object().into_iter().flatten().for_each(|(key, value)| all[key] = value.clone());
+    for (key, value) in own.as_object().into_iter().flatten() {
+        all[key] = value.clone();
+    }
     all
 }

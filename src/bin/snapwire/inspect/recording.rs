@@ -5,28 +5,28 @@ use std::path::Path;
 
 use snapwire::{Arrival, Client, ClientEvent, EntityChange, Field};
 
-use super::item::{Item, Source, Summary, What};
+use super::item::{Item, ItemSource, Summary, What};
 use crate::coding::footage;
 use crate::outcome::Outcome;
 use crate::value::Value;
 
-struct Entity {
+struct ListedEntity {
     type_index: usize,
     /// As last listed; empty before that.
     state: Vec<u8>,
 }
 
-pub struct Reader {
+pub struct RecordingSource {
     client: Client,
     reads_fields: bool,
-    entities: BTreeMap<u32, Entity>,
+    entities: BTreeMap<u32, ListedEntity>,
     /// The lowest and the highest datagram number.
     sequences: Option<(u64, u64)>,
     tick: u64,
     summary: Summary,
 }
 
-impl Reader {
+impl RecordingSource {
     pub fn open(path: &Path, reads_fields: bool) -> Outcome<Self> {
         let client = footage::open(path)?;
         let summary = Summary {
@@ -42,7 +42,7 @@ impl Reader {
     }
 }
 
-impl Source for Reader {
+impl ItemSource for RecordingSource {
     fn progress(&self) -> (u64, u64) {
         self.client.playback().map_or((0, 0), |at| (at.position as u64, at.duration as u64))
     }
@@ -55,15 +55,15 @@ impl Source for Reader {
         }
         self.summary.most_entities = self.summary.most_entities.max(self.entities.len());
         if self.reads_fields {
-            let slots = match &arrival {
+            let entities = match &arrival {
                 Some(arrival) if follows => arrival.slots.clone(),
                 // Past damage, a keyframe may have changed any of them.
                 _ => self.entities.keys().copied().collect(),
             };
-            for slot in slots {
-                let fields = self.changed_fields(slot)?;
+            for entity in entities {
+                let fields = self.changed_fields(entity)?;
                 if !fields.is_empty() {
-                    items.push(self.entity("change", slot, self.entities[&slot].type_index, fields));
+                    items.push(self.entity("change", entity, self.entities[&entity].type_index, fields));
                 }
             }
         }
@@ -77,17 +77,19 @@ impl Source for Reader {
     }
 }
 
-impl Reader {
+impl RecordingSource {
     /// Returns whether the datagram comes straight after the last.
     fn count(&mut self, arrival: &Arrival, items: &mut Vec<Item>) -> bool {
-        let (&Arrival { sequence, tick, time, bytes, deferred, .. }, summary) = (arrival, &mut self.summary);
+        let &Arrival { sequence, tick, time, bytes, deferred, .. } = arrival;
+        let summary = &mut self.summary;
         let (low, high) = self.sequences.unwrap_or((sequence, sequence));
         self.sequences = Some((low.min(sequence), high.max(sequence)));
         summary.datagrams += 1;
         summary.datagram_bytes += u64::from(bytes);
         if tick > summary.last_tick {
             summary.first_tick = if summary.ticks == 0 { tick } else { summary.first_tick };
-            (summary.last_tick, summary.ticks) = (tick, summary.ticks + 1);
+            summary.last_tick = tick;
+            summary.ticks += 1;
         }
         if tick != 0 {
             self.tick = tick;
@@ -111,11 +113,11 @@ impl Reader {
                 self.summary.table_values += 1;
                 Item { tick, what: What::Table { key, data: data.into() } }
             }
-            ClientEvent::Spawn(EntityChange { slot, type_index, .. }) => {
+            ClientEvent::Spawn(EntityChange { slot: entity, type_index, .. }) => {
                 self.summary.types[type_index].spawns += 1;
-                self.entities.insert(slot, Entity { type_index, state: Vec::new() });
-                let fields = if self.reads_fields { self.changed_fields(slot)? } else { Vec::new() };
-                self.entity("spawn", slot, type_index, fields)
+                self.entities.insert(entity, ListedEntity { type_index, state: Vec::new() });
+                let fields = if self.reads_fields { self.changed_fields(entity)? } else { Vec::new() };
+                self.entity("spawn", entity, type_index, fields)
             }
             ClientEvent::OutOfView(change) | ClientEvent::Destroyed(change) => {
                 self.entities.remove(&change.slot);
@@ -130,29 +132,29 @@ impl Reader {
     fn entity(
         &self,
         event: &'static str,
-        slot: u32,
+        entity: u32,
         type_index: usize,
         fields: Vec<(String, Value)>,
     ) -> Item {
         let type_name = self.summary.types[type_index].name.clone();
-        Item { tick: self.tick, what: What::Entity { event, slot, type_name, fields } }
+        Item { tick: self.tick, what: What::Entity { event, entity, type_name, fields } }
     }
 
     /// The fields that differ from when the entity was last listed.
-    fn changed_fields(&mut self, slot: u32) -> Outcome<Vec<(String, Value)>> {
-        let Some(entity) = self.entities.get_mut(&slot) else { return Ok(Vec::new()) };
-        let declared = &self.client.types()?.0[entity.type_index];
+    fn changed_fields(&mut self, entity: u32) -> Outcome<Vec<(String, Value)>> {
+        let Some(occupant) = self.entities.get_mut(&entity) else { return Ok(Vec::new()) };
+        let declared = &self.client.types()?.0[occupant.type_index];
         let mut state = vec![0; declared.size];
-        let info = self.client.entities()?.latest(slot, Some(&mut state));
-        let Some(info) = info.ok().filter(|info| info.type_index == entity.type_index) else {
+        let info = self.client.entities()?.latest(entity, Some(&mut state));
+        let Some(info) = info.ok().filter(|info| info.type_index == occupant.type_index) else {
             return Ok(Vec::new());
         };
         let is_news = |field: &&Field| {
-            (info.private || !field.private) && entity.state.get(field.span()) != state.get(field.span())
+            (info.private || !field.private) && occupant.state.get(field.span()) != state.get(field.span())
         };
         let changed = declared.fields.iter().filter(is_news);
         let fields = changed.map(|field| (field.name.clone(), Value::of(field, &state))).collect();
-        entity.state = state;
+        occupant.state = state;
         Ok(fields)
     }
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use snapwire::{Cost, CostPart, Micros, ServerConfig};
 
-use super::hints::{self, Hint};
-use crate::coding::footage::{self, Encoder, Footage, Tick};
+use super::hints::{self, FieldHint};
+use crate::coding::footage::{self, Footage, MatchEncoder, Tick};
 use crate::outcome::Outcome;
 use crate::terminal::progress;
 
@@ -21,11 +21,17 @@ pub const LEAST_SAVING: f64 = 0.01;
 pub struct Tip {
     pub type_name: String,
     pub field: String,
-    pub hint: Hint,
+    pub hint: FieldHint,
     /// Of the stretch's snapshots, with this hint alone.
     pub bytes: u64,
-    /// The indices of the type and the field.
-    place: (usize, usize),
+    place: FieldPlace,
+}
+
+/// Where a field is in a server's configuration.
+#[derive(Clone, Copy, PartialEq)]
+struct FieldPlace {
+    type_index: usize,
+    field_index: usize,
 }
 
 #[derive(Default)]
@@ -45,15 +51,16 @@ impl Advice {
     /// `costs` are costliest first.
     pub fn measure(path: &Path, costs: &[Cost]) -> Outcome<Self> {
         let mut client = footage::open(path)?;
-        let (mut config, interval) = (footage::server_config(&client)?, client.status().tick_interval);
+        let mut config = footage::server_config(&client)?;
+        let interval = client.status().tick_interval;
         // The middle, since a match's start is seldom typical.
         let start = (client.playback()?.duration - STRETCH).max(0) / 2;
         if start > 0 {
             client.seek(start)?;
         }
         let (ticks, end) = stretch(Footage::new(client)?, start + STRETCH)?;
-        let slots = ticks.iter().flat_map(|tick| tick.changes.keys());
-        config.max_entities = slots.fold(config.max_entities, |most, slot| most.max(slot + 1));
+        let entities = ticks.iter().flat_map(|tick| tick.changes.keys());
+        config.max_entities = entities.fold(config.max_entities, |most, entity| most.max(entity + 1));
 
         let candidates = candidates(&config, &ticks, costs, interval);
         let mut advice = Self {
@@ -96,18 +103,20 @@ impl Tip {
             }
         };
         match &self.hint {
-            Hint::Step(step) => format!("Quantise {field} to {} (lossy)", fraction(*step)),
-            Hint::Grid(grid) => format!("Declare a grid of {} for {field}", fraction(*grid)),
-            Hint::Rate(rate) => format!("Declare {} as the rate of {field}", name(rate)),
-            Hint::TimeUnit(unit) => format!("Declare {field} a time, in units of {unit} µs"),
-            Hint::Kind => format!("Declare {field} as the type's kind"),
+            FieldHint::Step(step) => format!("Quantise {field} to {} (lossy)", fraction(*step)),
+            FieldHint::Grid(grid) => format!("Declare a grid of {} for {field}", fraction(*grid)),
+            FieldHint::Rate(rate) => format!("Declare {} as the rate of {field}", name(rate)),
+            FieldHint::TimeUnit(unit) => format!("Declare {field} a time, in units of {unit} µs"),
+            FieldHint::Kind => format!("Declare {field} as the type's kind"),
         }
     }
 }
 
 /// The ticks up to a position or a limit, and the position reached.
 fn stretch(mut footage: Footage, end: Micros) -> Outcome<(Vec<Tick>, Micros)> {
-    let (mut ticks, mut states, mut bytes) = (Vec::new(), 0, 0);
+    let mut ticks = Vec::new();
+    let mut states = 0;
+    let mut bytes = 0;
     while let Some(tick) = footage.next_tick()? {
         states += tick.changes.len().max(1);
         bytes += tick.changes.values().flatten().map(|entity| entity.state.len()).sum::<usize>();
@@ -120,22 +129,23 @@ fn stretch(mut footage: Footage, end: Micros) -> Outcome<(Vec<Tick>, Micros)> {
 }
 
 fn candidates(config: &ServerConfig, ticks: &[Tick], costs: &[Cost], interval: Micros) -> Vec<Tip> {
-    let (samples, mut tips) = (hints::samples(ticks, config.types.len()), Vec::new());
+    let samples = hints::samples(ticks, config.types.len());
+    let mut tips = Vec::new();
     let place = |cost: &Cost| {
-        let index = config.types.iter().position(|declared| declared.name == cost.type_name)?;
-        Some((index, config.types[index].fields.iter().position(|field| field.name == cost.field)?))
+        let type_index = config.types.iter().position(|declared| declared.name == cost.type_name)?;
+        let field_index =
+            config.types[type_index].fields.iter().position(|field| field.name == cost.field)?;
+        Some(FieldPlace { type_index, field_index })
     };
     let costly: Vec<_> = costs.iter().filter(|cost| cost.part == CostPart::Field).filter_map(place).collect();
     // A kind costs next to nothing itself, so the fields that cost nothing follow.
-    let all = config
-        .types
-        .iter()
-        .enumerate()
-        .flat_map(|(index, declared)| (0..declared.fields.len()).map(move |field| (index, field)));
+    let all = config.types.iter().enumerate().flat_map(|(type_index, declared)| {
+        (0..declared.fields.len()).map(move |field_index| FieldPlace { type_index, field_index })
+    });
     for place in costly.iter().copied().chain(all.filter(|place| !costly.contains(place))).take(MOST_FIELDS) {
-        let declared = &config.types[place.0];
-        let field = &declared.fields[place.1];
-        for hint in hints::suggest(declared, field, &samples[place.0], interval) {
+        let declared = &config.types[place.type_index];
+        let field = &declared.fields[place.field_index];
+        for hint in hints::suggest(declared, field, &samples[place.type_index], interval) {
             tips.push(Tip {
                 type_name: declared.name.clone(),
                 field: field.name.clone(),
@@ -151,8 +161,12 @@ fn candidates(config: &ServerConfig, ticks: &[Tick], costs: &[Cost], interval: M
 
 fn encode(config: &ServerConfig, tips: &[Tip], ticks: &[Tick]) -> Outcome<u64> {
     let mut config = config.clone();
-    tips.iter().for_each(|tip| tip.hint.apply(&mut config.types[tip.place.0].fields[tip.place.1]));
-    let mut encoder = Encoder::new(config)?;
-    ticks.iter().try_for_each(|tick| encoder.send(tick))?;
+    for tip in tips {
+        tip.hint.apply(&mut config.types[tip.place.type_index].fields[tip.place.field_index]);
+    }
+    let mut encoder = MatchEncoder::new(config)?;
+    for tick in ticks {
+        encoder.send(tick)?;
+    }
     encoder.snapshot_bytes()
 }

@@ -14,7 +14,7 @@ const MOST_ELEMENTS: usize = 16;
 const LEVELS: f64 = 4096.0;
 
 #[derive(Clone)]
-pub enum Hint {
+pub enum FieldHint {
     Step(f64),
     Grid(f64),
     Rate(String),
@@ -22,10 +22,13 @@ pub enum Hint {
     Kind,
 }
 
-impl Hint {
+impl FieldHint {
     pub fn apply(&self, field: &mut Field) {
         match self {
-            Self::Step(step) => (field.step, field.grid) = (*step, 0.0),
+            Self::Step(step) => {
+                field.step = *step;
+                field.grid = 0.0;
+            }
             Self::Grid(grid) => field.grid = *grid,
             Self::Rate(rate) => field.rate = Some(rate.clone()),
             Self::TimeUnit(unit) => field.time_unit = *unit,
@@ -34,7 +37,7 @@ impl Hint {
     }
 }
 
-pub struct Sample<'a> {
+pub struct StateSample<'a> {
     time: Micros,
     state: &'a [u8],
     /// The entity's state before, and the seconds since.
@@ -42,24 +45,26 @@ pub struct Sample<'a> {
 }
 
 /// By type, spread over the ticks.
-pub fn samples(ticks: &[Tick], type_count: usize) -> Vec<Vec<Sample<'_>>> {
+pub fn samples(ticks: &[Tick], type_count: usize) -> Vec<Vec<StateSample<'_>>> {
     let mut types: Vec<Vec<_>> = (0..type_count).map(|_| Vec::new()).collect();
     let mut held = BTreeMap::<u32, (&Entity, Micros)>::new();
     for tick in ticks {
-        for (&slot, entity) in &tick.changes {
-            let before = held.remove(&slot);
-            let Some(entity) = entity else { continue };
-            let before = before.filter(|(before, _)| before.is_same(entity));
+        for (&entity, occupant) in &tick.changes {
+            let before = held.remove(&entity);
+            let Some(occupant) = occupant else { continue };
+            let before = before.filter(|(before, _)| before.is_same(occupant));
             let before =
                 before.map(|(before, then)| (&before.state[..], (tick.time as f64 - then as f64) / 1e6));
-            types[entity.type_index].push(Sample { time: tick.time, state: &entity.state, before });
-            held.insert(slot, (entity, tick.time));
+            types[occupant.type_index].push(StateSample { time: tick.time, state: &occupant.state, before });
+            held.insert(entity, (occupant, tick.time));
         }
     }
     for samples in &mut types {
         // A fixed stride would keep meeting the same entities.
-        let (share, mut place) = (MOST_SAMPLES as f64 / samples.len() as f64, 0.0);
+        let share = MOST_SAMPLES as f64 / samples.len() as f64;
+        let mut place = 0.0;
         samples.retain(|_| {
+            // The golden ratio spreads the picks evenly, with no period.
             place = (place + 0.618_033_988_749_895) % 1.0;
             place < share
         });
@@ -67,7 +72,12 @@ pub fn samples(ticks: &[Tick], type_count: usize) -> Vec<Vec<Sample<'_>>> {
     types
 }
 
-pub fn suggest(declared: &Type, field: &Field, samples: &[Sample<'_>], tick_interval: Micros) -> Vec<Hint> {
+pub fn suggest(
+    declared: &Type,
+    field: &Field,
+    samples: &[StateSample<'_>],
+    tick_interval: Micros,
+) -> Vec<FieldHint> {
     let plain = is_number(field) && field.rate.is_none() && field.time_unit == 0 && !field.kind;
     let mut hints = Vec::new();
     if plain {
@@ -82,7 +92,7 @@ pub fn suggest(declared: &Type, field: &Field, samples: &[Sample<'_>], tick_inte
     if field.step != 0.0 && field.overflow != Overflow::Wrap {
         let coarser = 4.0 * field.step;
         let is_fine = usual_change(field, samples).is_some_and(|usual| coarser <= usual / 4.0);
-        hints.extend(is_fine.then_some(Hint::Step(coarser)));
+        hints.extend(is_fine.then_some(FieldHint::Step(coarser)));
     }
     hints
 }
@@ -96,32 +106,40 @@ fn value(field: &Field, state: &[u8], element: usize) -> f64 {
     Value::element(field.scalar, &state[field.offset + element * size..][..size]).number()
 }
 
-/// Each element that changed: its sample, its index, the change, and the seconds that it took.
-fn moves<'a>(field: &Field, samples: &'a [Sample<'a>]) -> Vec<(&'a Sample<'a>, usize, f64, f64)> {
+/// One element's change from the entity's state before.
+struct Move<'a> {
+    sample: &'a StateSample<'a>,
+    element: usize,
+    change: f64,
+    seconds: f64,
+}
+
+/// Each element that changed.
+fn moves<'a>(field: &Field, samples: &'a [StateSample<'a>]) -> Vec<Move<'a>> {
     let mut moves = Vec::new();
     for sample in samples {
         let Some((before, seconds)) = sample.before else { continue };
         for element in 0..field.count.min(MOST_ELEMENTS) {
             let change = value(field, sample.state, element) - value(field, before, element);
             if change != 0.0 {
-                moves.push((sample, element, change, seconds));
+                moves.push(Move { sample, element, change, seconds });
             }
         }
     }
     moves
 }
 
-fn usual_change(field: &Field, samples: &[Sample<'_>]) -> Option<f64> {
-    let mut changes: Vec<_> = moves(field, samples).iter().map(|(_, _, change, _)| change.abs()).collect();
+fn usual_change(field: &Field, samples: &[StateSample<'_>]) -> Option<f64> {
+    let mut changes: Vec<_> = moves(field, samples).iter().map(|moved| moved.change.abs()).collect();
     changes.sort_by(f64::total_cmp);
     changes.get(changes.len() / 2).copied()
 }
 
 /// The field that foretells most of this one's changes.
-fn rate(declared: &Type, field: &Field, samples: &[Sample<'_>]) -> Option<Hint> {
+fn rate(declared: &Type, field: &Field, samples: &[StateSample<'_>]) -> Option<FieldHint> {
     let moves = moves(field, samples);
     let hits = |rate: &Field| {
-        let foretold = moves.iter().filter(|(sample, element, change, seconds)| {
+        let foretold = moves.iter().filter(|Move { sample, element, change, seconds }| {
             (change - value(rate, sample.state, *element) * seconds).abs() < 0.4 * change.abs()
         });
         foretold.count()
@@ -133,11 +151,11 @@ fn rate(declared: &Type, field: &Field, samples: &[Sample<'_>]) -> Option<Hint> 
             && (field.private || !other.private)
     });
     let (hits, best) = others.map(|other| (hits(other), other)).max_by_key(|(hits, _)| *hits)?;
-    (2 * hits > moves.len()).then(|| Hint::Rate(best.name.clone()))
+    (2 * hits > moves.len()).then(|| FieldHint::Rate(best.name.clone()))
 }
 
 /// The unit in which the field's new values keep pace with the clock.
-fn time_unit(field: &Field, samples: &[Sample<'_>], tick_interval: Micros) -> Option<Hint> {
+fn time_unit(field: &Field, samples: &[StateSample<'_>], tick_interval: Micros) -> Option<FieldHint> {
     let first = |state| value(field, state, 0);
     let fresh = samples
         .iter()
@@ -154,22 +172,22 @@ fn time_unit(field: &Field, samples: &[Sample<'_>], tick_interval: Micros) -> Op
         early.iter().zip(late).filter(keeps_pace).count()
     };
     let unit = [tick_interval, 1, 1000, 1_000_000].into_iter().max_by_key(hits)?;
-    (early.len() >= 4 && 2 * hits(&unit) > early.len()).then_some(Hint::TimeUnit(unit as u32))
+    (early.len() >= 4 && 2 * hits(&unit) > early.len()).then_some(FieldHint::TimeUnit(unit as u32))
 }
 
 /// A few values, which an entity mostly keeps.
-fn kind(declared: &Type, field: &Field, samples: &[Sample<'_>]) -> Option<Hint> {
+fn kind(declared: &Type, field: &Field, samples: &[StateSample<'_>]) -> Option<FieldHint> {
     let allowed = field.scalar.is_integer() && field.scalar.size() <= 4 && field.count == 1 && !field.private;
     if !allowed || declared.fields.iter().any(|field| field.kind) {
         return None;
     }
     let values: BTreeSet<_> = samples.iter().map(|sample| value(field, sample.state, 0) as i64).collect();
     ((2..=16).contains(&values.len()) && 20 * moves(field, samples).len() < samples.len())
-        .then_some(Hint::Kind)
+        .then_some(FieldHint::Kind)
 }
 
 /// A grid that the values lie on already, or else a step that is fine beside their range and their usual change.
-fn spacing(field: &Field, samples: &[Sample<'_>]) -> Option<Hint> {
+fn spacing(field: &Field, samples: &[StateSample<'_>]) -> Option<FieldHint> {
     let elements = 0..field.count.min(MOST_ELEMENTS);
     let values =
         samples.iter().flat_map(|sample| elements.clone().map(|index| value(field, sample.state, index)));
@@ -182,9 +200,9 @@ fn spacing(field: &Field, samples: &[Sample<'_>]) -> Option<Hint> {
     let fits =
         |grid: &f64| 10 * values.iter().filter(|&value| value % grid == 0.0).count() >= 9 * values.len();
     if let Some(grid) = (0..=6).map(|power| 0.5f64.powi(power)).find(fits) {
-        return (field.grid == 0.0).then_some(Hint::Grid(grid));
+        return (field.grid == 0.0).then_some(FieldHint::Grid(grid));
     }
     let usual = usual_change(field, samples).unwrap_or(f64::MAX);
     let step = ((most - least) / LEVELS).min(usual / 4.0).log2().floor().exp2();
-    (step >= 1e-9).then_some(Hint::Step(step))
+    (step >= 1e-9).then_some(FieldHint::Step(step))
 }

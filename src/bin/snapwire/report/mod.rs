@@ -1,4 +1,7 @@
 //! `snapwire report`.
+//!
+//! Owns the count of a match's traffic and the trial of hints. In comes a recording or a demo. Out go an HTML page,
+//! and its main figures as text or JSON.
 
 mod advice;
 mod hints;
@@ -15,7 +18,7 @@ use crate::outcome::Outcome;
 use crate::terminal::{inert, print_json, print_rows, warn_of_fault};
 use crate::{demo, output};
 use advice::{Advice, Tip};
-use hints::Hint;
+use hints::FieldHint;
 use page::OF_A_DEMO;
 use traffic::Traffic;
 
@@ -48,7 +51,8 @@ pub fn run(options: &Options) -> Outcome {
     let name = options.file.file_name().unwrap_or_default().to_string_lossy();
     output::write(&options.output, page::render(&name, &traffic, &advice, demo.as_ref()).as_bytes())?;
 
-    let (mut out, total) = (std::io::stdout(), &traffic.total);
+    let mut out = std::io::stdout();
+    let total = &traffic.total;
     if options.json {
         let mut figures = to_json(&traffic, &advice);
         figures["demo"] = demo.map(|demo| demo.json()).into();
@@ -69,11 +73,11 @@ pub fn run(options: &Options) -> Outcome {
 fn to_json(traffic: &Traffic, advice: &Advice) -> Value {
     let tip = |tip: &Tip| {
         let (hint, value) = match &tip.hint {
-            Hint::Step(step) => ("step", json!(step)),
-            Hint::Grid(grid) => ("grid", json!(grid)),
-            Hint::Rate(rate) => ("rate", json!(rate)),
-            Hint::TimeUnit(unit) => ("time_unit", json!(unit)),
-            Hint::Kind => ("kind", json!(true)),
+            FieldHint::Step(step) => ("step", json!(step)),
+            FieldHint::Grid(grid) => ("grid", json!(grid)),
+            FieldHint::Rate(rate) => ("rate", json!(rate)),
+            FieldHint::TimeUnit(unit) => ("time_unit", json!(unit)),
+            FieldHint::Kind => ("kind", json!(true)),
         };
         json!({
             "type": tip.type_name, "field": tip.field, "hint": hint, "value": value,
@@ -84,10 +88,10 @@ fn to_json(traffic: &Traffic, advice: &Advice) -> Value {
     let fields = fields
         .map(|cost| json!({ "type": cost.type_name, "field": cost.field, "bits": cost.bits, "changes": cost.count }));
     let types = traffic.types().into_iter().map(|(name, bits)| json!({ "type": name, "bits": bits }));
-    let slots = traffic
-        .slots
+    let entity_costs = traffic
+        .entity_costs
         .iter()
-        .map(|cost| json!({ "entity": cost.slot, "types": cost.types, "bits": cost.bits }));
+        .map(|cost| json!({ "entity": cost.entity, "types": cost.types, "bits": cost.bits }));
     let total = &traffic.total;
     json!({
         "whole_world": traffic.whole_world,
@@ -100,7 +104,7 @@ fn to_json(traffic: &Traffic, advice: &Advice) -> Value {
         "bits": Map::from_iter(traffic.parts().map(|(key, _, bits)| (key.into(), bits.into()))),
         "types": Value::from_iter(types),
         "fields": Value::from_iter(fields),
-        "entities": Value::from_iter(slots),
+        "entities": Value::from_iter(entity_costs),
         "advice": {
             "start": advice.start, "seconds": advice.seconds, "tried": advice.tried,
             "bytes": advice.bytes, "bytes_together": advice.bytes_together,

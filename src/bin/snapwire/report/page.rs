@@ -18,7 +18,8 @@ const FIELDS_SHOWN: usize = 10;
 type Series = (&'static str, &'static str, fn(&Period) -> f64);
 
 pub fn render(name: &str, traffic: &Traffic, advice: &Advice, demo: Option<&Comparison>) -> String {
-    let (name, total) = (escape(name), &traffic.total);
+    let name = escape(name);
+    let total = &traffic.total;
     let view = match traffic.whole_world {
         _ if demo.is_some() => OF_A_DEMO,
         true => "A server's whole world, coded as one stream with no link and no messages.",
@@ -130,16 +131,16 @@ fn breakdown(traffic: &Traffic) -> String {
     let parts = whole("Part", traffic.parts().map(|(_, label, bits)| (label.into(), bits)).into());
     let sum = format!("<p>Together {} bits, or {} bytes.</p>", grouped(all), grouped(all / 8));
     let types = traffic.types().into_iter().map(|(name, bits)| (code(name), bits));
-    let slots = traffic
-        .slots
+    let entity_costs = traffic
+        .entity_costs
         .iter()
-        .map(|cost| (format!("{}: {}", cost.slot, code(&cost.types.join(", "))), cost.bits));
+        .map(|cost| (format!("{}: {}", cost.entity, code(&cost.types.join(", "))), cost.bits));
     format!(
         "<div class=columns>{}{}{}{}</div>\n",
         section("Every bit", &(parts + &sum)),
         section("By type", &whole("Masks and fields of", types.collect())),
         section("By field", &by_field),
-        section("Costliest entities", &whole("Entity", slots.collect()))
+        section("Costliest entities", &whole("Entity", entity_costs.collect()))
     )
 }
 
@@ -167,11 +168,14 @@ fn chart(traffic: &Traffic, series: &[Series], height: f64) -> String {
     let stack = |period| series.iter().map(|(_, _, value)| value(period)).sum::<f64>();
     let most = traffic.periods.iter().map(stack).fold(1.0, f64::max);
     let rung = round_up(most / (height / 35.0)).max(1.0);
-    let (rungs, seconds, base) = ((most / rung).ceil(), traffic.total.seconds, height + 8.0);
+    let rungs = (most / rung).ceil();
+    let seconds = traffic.total.seconds;
+    let base = height + 8.0;
     let scale = height / (rungs * rung);
     let mut svg = format!("<svg role=img aria-label=\"Over time\" viewBox=\"0 0 1044 {}\">", base + 22.0);
     for value in (0..=rungs as u32).map(|index| f64::from(index) * rung) {
-        let (y, label) = (base - value * scale, grouped(value as u64));
+        let y = base - value * scale;
+        let label = grouped(value as u64);
         svg += &format!("<line x1=\"{LEFT}\" x2=\"{}\" y1=\"{y:.1}\" y2=\"{y:.1}\"/>", LEFT + WIDTH);
         svg += &format!("<text x=\"{}\" y=\"{:.1}\" text-anchor=end>{label}</text>", LEFT - 8.0, y + 4.0);
     }
@@ -182,7 +186,8 @@ fn chart(traffic: &Traffic, series: &[Series], height: f64) -> String {
     }
     let mut x = LEFT;
     for period in &traffic.periods {
-        let (width, mut y) = (WIDTH * period.seconds / seconds, base);
+        let width = WIDTH * period.seconds / seconds;
+        let mut y = base;
         for (_, colour, value) in series.iter().filter(|(_, _, value)| value(period) > 0.0) {
             let tall = value(period) * scale;
             y -= tall;

@@ -32,8 +32,8 @@ impl Period {
     }
 }
 
-pub struct SlotCost {
-    pub slot: u32,
+pub struct EntityCost {
+    pub entity: u32,
     /// Of all its occupants.
     pub types: Vec<String>,
     pub bits: u64,
@@ -46,14 +46,15 @@ pub struct Traffic {
     pub total: Period,
     /// Masks and fields, costliest first.
     pub costs: Vec<Cost>,
-    pub slots: Vec<SlotCost>,
+    pub entity_costs: Vec<EntityCost>,
 }
 
 impl Traffic {
     pub fn read(path: &Path) -> Outcome<Self> {
         let mut client = footage::open(path)?;
         client.set_profiling(true);
-        let (playback, interval) = (client.playback()?.clone(), client.status().tick_interval.max(1));
+        let playback = client.playback()?.clone();
+        let interval = client.status().tick_interval.max(1);
         let ticks = (playback.duration / interval) as u64 + 1;
         let width = ticks.div_ceil(MOST_PERIODS).max((250_000 / interval) as u64);
         // The last period takes the remainder, since a sliver would show as a spike.
@@ -63,14 +64,17 @@ impl Traffic {
             |index| Period { seconds: length(index) as f64 * interval as f64 / 1e6, ..Period::default() };
         let mut periods: Vec<_> = (0..count).map(period).collect();
 
-        let (bar, mut tick) = (progress("reading", ticks), 0);
-        let (mut sequences, mut occupants) = (Vec::new(), BTreeSet::new());
+        let bar = progress("reading", ticks);
+        let mut tick = 0;
+        let mut sequences = Vec::new();
+        let mut occupants = BTreeSet::new();
         while let Some(arrival) = client.step()? {
             while client.poll()?.is_some() {}
             tick = tick.max(arrival.tick.saturating_sub(playback.first_tick));
             bar.set_position(tick);
             let index = (tick / width).min(count - 1) as usize;
-            let (period, link_bits) = (&mut periods[index], 8 * u64::from(arrival.envelope_bytes));
+            let period = &mut periods[index];
+            let link_bits = 8 * u64::from(arrival.envelope_bytes);
             period.link_bits += link_bits;
             period.snapshot_bits += arrival.snapshot_bits;
             period.other_bits +=
@@ -79,7 +83,7 @@ impl Traffic {
             period.deferred += u64::from(arrival.deferred);
             sequences.push((arrival.sequence, index));
             let entities = client.entities()?;
-            let occupant = |&slot: &u32| Some((slot, entities.latest(slot, None).ok()?.type_index));
+            let occupant = |&entity: &u32| Some((entity, entities.latest(entity, None).ok()?.type_index));
             occupants.extend(arrival.slots.iter().filter_map(occupant));
         }
         // In order, so that a late datagram is not taken for a lost one.
@@ -91,12 +95,16 @@ impl Traffic {
         let mut costs = client.costs();
         costs.retain(|cost| cost.part != CostPart::Framing && cost.bits > 0);
         costs.sort_by_key(|cost| Reverse(cost.bits));
-        let mut slots: Vec<_> = client.slot_costs().collect();
-        slots.sort_by_key(|&(slot, bits)| (Reverse(bits), slot));
+        let mut entity_costs: Vec<_> = client.slot_costs().collect();
+        entity_costs.sort_by_key(|&(entity, bits)| (Reverse(bits), entity));
         let types = client.types()?.0;
-        let describe = |&(slot, bits): &(u32, u64)| {
-            let occupants = occupants.range((slot, 0)..=(slot, usize::MAX));
-            SlotCost { slot, bits, types: occupants.map(|&(_, index)| types[index].name.clone()).collect() }
+        let describe = |&(entity, bits): &(u32, u64)| {
+            let occupants = occupants.range((entity, 0)..=(entity, usize::MAX));
+            EntityCost {
+                entity,
+                bits,
+                types: occupants.map(|&(_, index)| types[index].name.clone()).collect(),
+            }
         };
         let sum = |part: fn(&Period) -> u64| periods.iter().map(part).sum();
         let total = Period {
@@ -108,14 +116,14 @@ impl Traffic {
             lost: sum(|period| period.lost),
             deferred: sum(|period| period.deferred),
         };
-        let slots = slots.iter().take(MOST_ENTITIES).map(describe).collect();
+        let entity_costs = entity_costs.iter().take(MOST_ENTITIES).map(describe).collect();
         Ok(Self {
             whole_world: playback.whole_world,
             fault: footage::fault(&client)?,
             periods,
             total,
             costs,
-            slots,
+            entity_costs,
         })
     }
 
@@ -123,7 +131,8 @@ impl Traffic {
     pub fn parts(&self) -> [(&'static str, &'static str, u64); 5] {
         let sum =
             |part| self.costs.iter().filter(|cost| cost.part == part).map(|cost| cost.bits).sum::<u64>();
-        let (masks, fields) = (sum(CostPart::Masks), sum(CostPart::Field));
+        let masks = sum(CostPart::Masks);
+        let fields = sum(CostPart::Field);
         [
             ("link", "Link headers and tags", self.total.link_bits),
             ("framing", "Framing", self.total.snapshot_bits.saturating_sub(masks + fields)),
@@ -136,7 +145,9 @@ impl Traffic {
     /// The bits of each type's masks and fields, costliest first.
     pub fn types(&self) -> Vec<(&str, u64)> {
         let mut types = BTreeMap::<&str, u64>::new();
-        self.costs.iter().for_each(|cost| *types.entry(&cost.type_name).or_default() += cost.bits);
+        for cost in &self.costs {
+            *types.entry(&cost.type_name).or_default() += cost.bits;
+        }
         let mut types: Vec<_> = types.into_iter().collect();
         types.sort_by_key(|&(_, bits)| Reverse(bits));
         types

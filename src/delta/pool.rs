@@ -1,7 +1,9 @@
 //! Memory for canonical states: one arena, with a free list for each size.
 
+use super::vector::prefetch;
 use crate::schema::VECTOR;
 
+/// Cache lines of a released state to ask for: all of a state of up to 128 words, and the start of a larger one.
 const PREFETCHED_LINES: usize = 8;
 
 /// Where a state lies in a [`StatePool`].
@@ -48,11 +50,7 @@ impl StatePool {
     pub fn release(&mut self, state: StateRef) {
         if state.length != 0 {
             // It was last used a whole history ago, and is the next to be written.
-            self.words[state.range()]
-                .iter()
-                .step_by(2 * VECTOR)
-                .take(PREFETCHED_LINES)
-                .for_each(super::prefetch);
+            self.words[state.range()].iter().step_by(2 * VECTOR).take(PREFETCHED_LINES).for_each(prefetch);
             self.free[usize::from(state.length)].push(state.start);
         }
     }

@@ -1,7 +1,9 @@
-//! One field's values between the engine's bytes and canonical lanes.
+//! One field's values between the engine's bytes and canonical words.
 
-use super::layout::{Number, wide};
-use super::{Field, Overflow, Scalar};
+use super::field::{Field, Overflow};
+use super::layout::Number;
+use super::scalar::{Class, FloatFormat};
+use super::state::{wide, words_as_bytes, words_as_bytes_mut};
 use crate::error::{Result, ensure, error};
 
 /// A field that both sides declare: where this build keeps it, and what the wire makes of it.
@@ -9,11 +11,11 @@ use crate::error::{Result, ensure, error};
 pub struct Matched {
     /// The server's declaration with this build's offset and storage type.
     pub field: Field,
-    pub lane: usize,
+    pub first_word: usize,
 }
 
 impl Matched {
-    /// Whether the bytes of the field are its lanes, so that a plain copy converts them.
+    /// Whether the bytes of the field are its words, so that a plain copy converts them.
     pub fn is_verbatim(&self) -> bool {
         let field = &self.field;
         let clamped = field.overflow == Overflow::Clamp;
@@ -23,25 +25,23 @@ impl Matched {
     pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         let field = &self.field;
         let bytes = &state[field.span()];
-        let words = &mut words[self.lane..self.lane + field.lane_count()];
+        let words = &mut words[self.first_word..self.first_word + field.lane_count()];
         if field.scalar.is_blob() {
             return gather_blob(field, bytes, words);
         }
-        for (element, lanes) in
+        for (element, target) in
             bytes.chunks_exact(field.scalar.size()).zip(words.chunks_exact_mut(field.stride()))
         {
             let stored = load(element);
-            let value = match field.scalar {
-                Scalar::Bool => u64::from(stored != 0),
+            let value = match field.scalar.class() {
+                Class::Bool => u64::from(stored != 0),
                 _ if field.is_stepped() => fit(field, count_steps(field, stored)?)?,
-                scalar if scalar.is_float() => stored,
-                scalar if scalar.is_signed() => {
-                    fit(field, sign_extend(stored, 8 * element.len() as u32).into())?
-                }
-                _ => fit(field, stored.into())?,
+                Class::Float(_) | Class::Quaternion => stored,
+                Class::Signed => fit(field, sign_extend(stored, 8 * element.len() as u32).into())?,
+                Class::Unsigned | Class::Text | Class::Opaque => fit(field, stored.into())?,
             };
-            lanes[0] = value as u32;
-            if let Some(high) = lanes.get_mut(1) {
+            target[0] = value as u32;
+            if let Some(high) = target.get_mut(1) {
                 *high = (value >> 32) as u32;
             }
         }
@@ -52,9 +52,11 @@ impl Matched {
         let field = &self.field;
         let bytes = &mut state[field.span()];
         if field.scalar.is_blob() {
-            let source = &super::words_as_bytes(&words[self.lane..])[..bytes.len()];
+            let source = &words_as_bytes(&words[self.first_word..])[..bytes.len()];
             bytes.copy_from_slice(source);
-            if let (Scalar::String, Some(last)) = (field.scalar, bytes.last_mut()) {
+            if field.scalar.class() == Class::Text
+                && let Some(last) = bytes.last_mut()
+            {
                 // A peer's string must end, whatever it sent.
                 *last = 0;
             }
@@ -62,12 +64,12 @@ impl Matched {
         }
         let number = Number::of(field);
         for (index, element) in bytes.chunks_exact_mut(field.scalar.size()).enumerate() {
-            let lane = self.lane + index * field.stride();
+            let word_index = self.first_word + index * field.stride();
             let stored = match number {
-                Number::Stepped(_) => stepped_bits(field, words[lane] as i32),
-                Number::Signed => i64::from(words[lane] as i32) as u64,
-                Number::Unsigned | Number::Single => words[lane].into(),
-                Number::WideSigned | Number::WideUnsigned | Number::Double => wide(words, lane),
+                Number::Stepped(_) => stepped_bits(field, words[word_index] as i32),
+                Number::Signed => i64::from(words[word_index] as i32) as u64,
+                Number::Unsigned | Number::Single => words[word_index].into(),
+                Number::WideSigned | Number::WideUnsigned | Number::Double => wide(words, word_index),
             };
             store(element, stored);
         }
@@ -96,16 +98,6 @@ pub fn store(element: &mut [u8], value: u64) {
     }
 }
 
-#[inline]
-pub fn float_bits(scalar: Scalar, value: f64) -> u64 {
-    if scalar == Scalar::F64 { value.to_bits() } else { (value as f32).to_bits().into() }
-}
-
-#[inline]
-pub fn float_value(scalar: Scalar, stored: u64) -> f64 {
-    if scalar == Scalar::F64 { f64::from_bits(stored) } else { f32::from_bits(stored as u32).into() }
-}
-
 pub fn sign_extend(value: u64, bits: u32) -> i64 {
     (value << (64 - bits)) as i64 >> (64 - bits)
 }
@@ -131,7 +123,11 @@ fn stepped_bits(field: &Field, count: i32) -> u64 {
     } else {
         multiple(field.step, count.unsigned_abs().into()).copysign(count.into())
     };
-    float_bits(field.scalar, if field.scalar == Scalar::F64 { value } else { round_to_single(value) })
+    let format = field.scalar.float_format();
+    format.bits(match format {
+        FloatFormat::Single => round_to_single(value),
+        FloatFormat::Double => value,
+    })
 }
 
 /// The product of two positive numbers, rounded to nearest in integer arithmetic.
@@ -149,7 +145,7 @@ fn multiple(step: f64, count: u64) -> f64 {
 }
 
 fn count_steps(field: &Field, stored: u64) -> Result<i128> {
-    let value = float_value(field.scalar, stored);
+    let value = field.scalar.float_format().value(stored);
     let clamps = field.overflow == Overflow::Clamp && !value.is_nan();
     ensure!(value.is_finite() || clamps, Value, "{value} has no multiple of the step");
     // The division depends on the FPU's mode, so it only says between which two counts to choose.
@@ -160,7 +156,8 @@ fn count_steps(field: &Field, stored: u64) -> Result<i128> {
 
 /// Brings an integer into the field's range by its overflow rule.
 fn fit(field: &Field, value: i128) -> Result<u64> {
-    let (bits, signed) = (field.width(), field.scalar.is_signed() || field.is_stepped());
+    let bits = field.width();
+    let signed = field.scalar.is_signed() || field.is_stepped();
     let least = if signed { -(1i128 << (bits - 1)) } else { 0 };
     let most = least + (1i128 << bits) - 1;
     let fitted = match field.overflow {
@@ -188,7 +185,7 @@ fn fit(field: &Field, value: i128) -> Result<u64> {
 }
 
 fn gather_blob(field: &Field, mut bytes: &[u8], words: &mut [u32]) -> Result<()> {
-    if field.scalar == Scalar::String {
+    if field.scalar.class() == Class::Text {
         let end = bytes.iter().position(|&byte| byte == 0);
         ensure!(
             end.is_some() || field.overflow == Overflow::Clamp,
@@ -198,6 +195,6 @@ fn gather_blob(field: &Field, mut bytes: &[u8], words: &mut [u32]) -> Result<()>
         bytes = &bytes[..end.unwrap_or(bytes.len() - 1)];
     }
     words.fill(0);
-    super::words_as_bytes_mut(words)[..bytes.len()].copy_from_slice(bytes);
+    words_as_bytes_mut(words)[..bytes.len()].copy_from_slice(bytes);
     Ok(())
 }

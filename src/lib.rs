@@ -9,12 +9,14 @@
 //!
 //! let crates = vec![Type::new("crate", 4, vec![Field::new("height", 0, Scalar::F32, 1)])];
 //! let mut config = ServerConfig::default();
-//! (config.address, config.types) = (Some("127.0.0.1:0".into()), crates.clone());
+//! config.address = Some("127.0.0.1:0".into());
+//! config.types = crates.clone();
 //! let mut server = Server::new(&config)?;
 //! server.set(7, 0, &1.5f32.to_ne_bytes())?;
 //!
 //! let mut config = ClientConfig::default();
-//! (config.address, config.types) = (Some(server.local_address()?.to_string()), crates);
+//! config.address = Some(server.local_address()?.to_string());
+//! config.types = crates;
 //! let mut client = Client::new(&config)?;
 //!
 //! let mut height = [0; 4];

@@ -33,7 +33,12 @@ impl PendingClientEvents {
 
     /// Drops what is left of the last level. A recording may start with no level, which is not `announced`.
     pub fn on_level(&mut self, announced: bool) {
-        *self = Self { connected: self.connected, level: announced, ..Self::default() };
+        *self = Self {
+            connected: self.connected,
+            level: announced,
+            close_reason: self.close_reason.take(),
+            ..Self::default()
+        };
     }
 
     pub fn on_contents_compared(&mut self, differing: VecDeque<String>) {

@@ -7,7 +7,7 @@ use crate::protocol::control::{ServerControl, TableUpdate};
 use crate::protocol::message::{Envelope, MessageInfo};
 use crate::protocol::record::End;
 use crate::protocol::timeline::SubTick;
-use crate::recording::format::{Datagram, Setting};
+use crate::recording::format::{Datagram, KeyframeSetting};
 use crate::recording::writer::RecordingWriter;
 
 #[derive(Default)]
@@ -113,7 +113,7 @@ impl ViewRecorder {
         }
         if writer.wants_keyframe() {
             let patches = replica.models().to_patches(replica.protocol());
-            let setting = Setting {
+            let setting = KeyframeSetting {
                 models: &patches.each_ref().map(|(id, patch)| (*id, &patch[..])),
                 epoch: active.level().epoch(),
                 level: active.level().description(),

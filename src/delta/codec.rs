@@ -11,7 +11,7 @@ use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter, set_bits};
 use crate::error::{Malformed, Parsed};
 use crate::huffman::Encoder;
-use crate::schema::{VECTOR, entity_lane};
+use crate::schema::{VECTOR, entity_word};
 
 /// How a body is coded. The caller carries it beside the bits, with whether there is a baseline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl CodecLayout {
         let differences =
             |old: &[u32]| old.iter().zip(new).map(|(old, new)| u32::from(old != new)).sum::<u32>();
         match baseline {
-            Some(old) if old[entity_lane::GENERATION] == new[entity_lane::GENERATION] => {
+            Some(old) if old[entity_word::GENERATION] == new[entity_word::GENERATION] => {
                 (Origin::Itself, old)
             }
             Some(old)

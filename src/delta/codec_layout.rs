@@ -3,7 +3,7 @@
 use super::guess::Hint;
 use super::residual::{self, FloatGrid, Token, Whole, float_symbol};
 use super::rule::Rule;
-use crate::schema::{Layout, Number, Schema, VECTOR, WordRange, command_lane, entity_lane};
+use crate::schema::{Layout, Number, Schema, VECTOR, WordRange, command_word, entity_word};
 
 /// Words of a state that one 64-bit change mask covers.
 pub const BLOCK: usize = 64;
@@ -186,16 +186,16 @@ pub fn codec_layouts_of(schema: &Schema, view_clock: Hint) -> Vec<CodecLayout> {
         } else {
             CodecLayout::default()
         };
-        let mut codec_layouts = [CodecLayout::new(layout, layout.public_lanes), private];
+        let mut codec_layouts = [CodecLayout::new(layout, layout.public_words), private];
         for generation in codec_layouts
             .iter_mut()
-            .filter_map(|codec_layout| codec_layout.specs.get_mut(entity_lane::GENERATION))
+            .filter_map(|codec_layout| codec_layout.specs.get_mut(entity_word::GENERATION))
         {
             generation.hint = Some(Hint::BIRTH);
         }
         codec_layouts
     };
     let mut command = CodecLayout::new(&schema.command, schema.command.word_info.len());
-    command.specs[command_lane::VIEW].hint = Some(view_clock);
+    command.specs[command_word::VIEW].hint = Some(view_clock);
     schema.entities.iter().flat_map(audiences).chain([command]).collect()
 }

@@ -1,6 +1,6 @@
 //! Copies and comparisons of whole states.
 
-use crate::schema::{OWN_LANES, VECTOR};
+use crate::schema::{OWN_WORDS, VECTOR};
 
 /// Copies whole vectors, which beats a call to `memcpy` at these sizes.
 #[inline(always)]
@@ -19,5 +19,5 @@ pub fn same_state(a: &[u32], b: &[u32]) -> bool {
 /// Whether two states of one codec layout are equal in all but the library's own words.
 #[inline(always)]
 pub fn same_fields(a: &[u32], b: &[u32]) -> bool {
-    a[OWN_LANES..VECTOR] == b[OWN_LANES..VECTOR] && same_state(&a[VECTOR..], &b[VECTOR..])
+    a[OWN_WORDS..VECTOR] == b[OWN_WORDS..VECTOR] && same_state(&a[VECTOR..], &b[VECTOR..])
 }

@@ -1,10 +1,13 @@
 //! The client's calls that need the clock or the socket.
 
+use super::driver::Host;
+use super::entropy::entropy;
+use super::log::LogLevel;
+use super::player::Player;
 use super::socket::{Socket, resolve};
-use super::{Host, LogLevel, Transport, entropy};
+use super::transport::Transport;
 use crate::client::{ClientConfig, ClientCore, ClientEvent, Frame};
 use crate::error::Result;
-use crate::host::player::Player;
 use crate::link::Address;
 use crate::time::Micros;
 

@@ -44,5 +44,3 @@ pub use query::Answer;
 pub use server::Server;
 pub use simulator::{Conditions, Simulator};
 pub use stalls::Stalls;
-
-use transport::Transport;

@@ -1,6 +1,6 @@
 //! The calls of a client that plays a recording.
 
-use super::client::Client;
+use super::driver::Host;
 use super::player::{Playback, Player};
 use crate::client::{Arrival, ClientCore, ClientEvent, Frame};
 use crate::error::{Error, Result, error};
@@ -10,7 +10,7 @@ fn not_playing() -> Error {
     error!(State, "the client is not playing a recording")
 }
 
-impl Client {
+impl Host<ClientCore> {
     fn player(&mut self) -> Result<(&mut Player, &mut ClientCore, Micros)> {
         self.read_clock();
         Ok((self.player.as_mut().ok_or_else(not_playing)?, &mut self.core, self.now))

@@ -3,7 +3,7 @@
 use crate::bits::{BitReader, BitWriter, low_bits, widen};
 use crate::delta::{Coder, Elapsed, Form, Origin};
 use crate::error::{Parsed, require};
-use crate::schema::command_lane;
+use crate::schema::command_word;
 use crate::time::Micros;
 
 /// Commands that a client may have made and not yet seen applied.
@@ -19,12 +19,12 @@ const END: u64 = 0;
 const NEW_RUN: u64 = 1;
 const OTHER_BITS: u32 = 3;
 
-static_assertions::const_assert!(MAX_COMMAND_DURATION < 1 << command_lane::DURATION_BITS);
+static_assertions::const_assert!(MAX_COMMAND_DURATION < 1 << command_word::DURATION_BITS);
 
 /// A command's guesses take the duration of the one before it as the time that has passed.
 #[inline]
 pub fn elapsed_after(previous: &[u32]) -> Elapsed {
-    Elapsed::micros(previous[command_lane::DURATION].into())
+    Elapsed::micros(previous[command_word::DURATION].into())
 }
 
 /// Writes commands in rising order of number.

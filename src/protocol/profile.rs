@@ -45,13 +45,13 @@ pub struct Profile {
     types: Vec<Vec<BitCounts>>,
     datagrams: BitCounts,
     /// The bits of each entity's states.
-    pub slots: IntegerMap<u32, u64>,
+    pub entities: IntegerMap<u32, u64>,
     scratch: Vec<u32>,
 }
 
 /// One coded state, as the decoder is given it.
 pub struct Coded<'a> {
-    pub slot: u32,
+    pub entity: u32,
     pub codec_layout: CodecLayoutId,
     pub form: Form,
     pub baseline: Option<&'a [u32]>,
@@ -93,7 +93,7 @@ impl Profile {
             &mut coded.bits,
             &mut tally,
         );
-        *self.slots.entry(coded.slot).or_default() += (coded.bits.position() - start) as u64;
+        *self.entities.entry(coded.entity).or_default() += (coded.bits.position() - start) as u64;
     }
 
     /// The sum of some profiles: the framing, then each type's masks and fields. None gives no rows.

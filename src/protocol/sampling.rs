@@ -6,7 +6,7 @@
 use super::prepared::Protocol;
 use super::timeline::{SubTick, Timeline};
 use crate::delta::CodecLayoutId;
-use crate::schema::entity_lane;
+use crate::schema::entity_word;
 use crate::time::{MILLISECOND, Micros};
 
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl Sampling {
     #[inline(always)]
     pub fn of(protocol: &Protocol, codec_layout: CodecLayoutId, words: &[u32], tick: u64) -> Self {
         let layout = &protocol.schema.entities[codec_layout.type_index()];
-        let (window, lag) = match words[entity_lane::SHIFT] as i32 {
+        let (window, lag) = match words[entity_word::SHIFT] as i32 {
             0 => {
                 let window = u64::from(blend_window(layout.declared.send_interval));
                 (window, SubTick::of_tick(if layout.blends { window - 1 } else { 0 }))

@@ -90,7 +90,7 @@ pub fn write_chunk(out: &mut Vec<u8>, kind: u8, parts: &[&[u8]]) {
 }
 
 /// What a keyframe needs beside its states, as control messages that many keyframes can share.
-pub struct Setting<'a> {
+pub struct KeyframeSetting<'a> {
     /// Each as a patch of the built-in model, oldest first.
     pub models: &'a [(u32, &'a [u8])],
     pub epoch: u32,

@@ -76,16 +76,16 @@ pub struct Outline {
 
 /// What an entity had from `tick` on, and is known to have had through `last`.
 #[derive(Clone, Copy)]
-pub struct Held<'a> {
+pub struct KeyframeRecord<'a> {
     pub entity: u32,
     pub tick: u64,
     pub last: u64,
     pub time: Micros,
-    pub content: Holding<'a>,
+    pub content: KeyframeContent<'a>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Holding<'a> {
+pub enum KeyframeContent<'a> {
     OutOfView,
     Destroyed,
     State(CodecLayoutId, &'a [u32]),
@@ -102,7 +102,7 @@ fn row_tick([tick, time, interval, jumped_at]: [u64; 4]) -> Parsed<TickTime> {
 
 impl Outline {
     /// `records` are in order of entity, then of tick. Their states are coded with `model`.
-    pub fn write(&self, protocol: &Protocol, model: &Model, records: &[Held<'_>]) -> Vec<u8> {
+    pub fn write(&self, protocol: &Protocol, model: &Model, records: &[KeyframeRecord<'_>]) -> Vec<u8> {
         to_bytes(|writer| {
             for number in [self.first_tick, self.joined.into(), self.complete_tick, self.controlled_at] {
                 writer.number(number);
@@ -157,17 +157,22 @@ impl Outline {
     }
 }
 
-fn write_records(protocol: &Protocol, model: &Model, records: &[Held<'_>], writer: &mut BitWriter<'_>) {
+fn write_records(
+    protocol: &Protocol,
+    model: &Model,
+    records: &[KeyframeRecord<'_>],
+    writer: &mut BitWriter<'_>,
+) {
     let mut rows = RowCoder::START;
     let mut before = None;
-    for &Held { entity, tick, last, time, content } in records {
+    for &KeyframeRecord { entity, tick, last, time, content } in records {
         let content_code = match content {
-            Holding::OutOfView => OUT_OF_VIEW,
-            Holding::Destroyed => DESTROYED,
-            Holding::State(codec_layout, _) => FIRST_STATE + u64::from(codec_layout.0),
+            KeyframeContent::OutOfView => OUT_OF_VIEW,
+            KeyframeContent::Destroyed => DESTROYED,
+            KeyframeContent::State(codec_layout, _) => FIRST_STATE + u64::from(codec_layout.0),
         };
         rows.write([entity.into(), tick, last, time as u64, content_code], writer);
-        let Holding::State(codec_layout, new) = content else { continue };
+        let KeyframeContent::State(codec_layout, new) = content else { continue };
         let coder = protocol.coder(model, codec_layout);
         let baseline = before.replace((codec_layout, time, new)).filter(|(held, ..)| *held == codec_layout);
         let (origin, old) = coder.codec_layout.against(baseline.map(|(.., old)| old), new);
@@ -190,7 +195,7 @@ pub fn read_records(
     model: &Model,
     newest_tick: u64,
     reader: &mut BitReader<'_>,
-    mut each: impl FnMut(Held<'_>) -> Parsed<()>,
+    mut each: impl FnMut(KeyframeRecord<'_>) -> Parsed<()>,
 ) -> Parsed<()> {
     let mut rows = RowCoder::START;
     let mut old = Vec::new();
@@ -208,8 +213,8 @@ pub fn read_records(
         let entity = entity as u32;
         let time = time as i64;
         let content = match content_code {
-            OUT_OF_VIEW => Holding::OutOfView,
-            DESTROYED => Holding::Destroyed,
+            OUT_OF_VIEW => KeyframeContent::OutOfView,
+            DESTROYED => KeyframeContent::Destroyed,
             _ => {
                 let codec_layout = CodecLayoutId((content_code - FIRST_STATE) as u16);
                 let form = Form::from_bits(reader.take(Form::BITS));
@@ -233,10 +238,10 @@ pub fn read_records(
                     reader,
                     &mut |_, _| {},
                 )?;
-                Holding::State(codec_layout, &new)
+                KeyframeContent::State(codec_layout, &new)
             }
         };
-        reader.check().and_then(|()| each(Held { entity, tick, last, time, content }))?;
+        reader.check().and_then(|()| each(KeyframeRecord { entity, tick, last, time, content }))?;
     }
     reader.finish()
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-pub use super::format::{Datagram, Setting};
+use super::format::{Datagram, KeyframeSetting};
 use super::format::{MAGIC, Marker, VERSION, kind, write_chunk};
 use crate::protocol::Protocol;
 use crate::protocol::bytes::{Writer, number_bytes};
@@ -84,7 +84,11 @@ impl RecordingWriter {
         write_chunk(&mut self.pending, kind, &[&head[..length], data]);
     }
 
-    pub(crate) fn keyframe(&mut self, Setting { models, epoch, level, table }: Setting<'_>, states: &[u8]) {
+    pub(crate) fn keyframe(
+        &mut self,
+        KeyframeSetting { models, epoch, level, table }: KeyframeSetting<'_>,
+        states: &[u8],
+    ) {
         let mut first = Writer::default();
         for &(id, patch) in models.iter().filter(|(id, _)| *id != 0) {
             first.bytes(&ServerControl::Model { id, whole: true, patch }.to_bytes());
@@ -123,11 +127,6 @@ impl RecordingWriter {
 
     pub(crate) fn control(&mut self, control: &ServerControl<'_>) {
         self.chunk(kind::CONTROL, &[], &control.to_bytes());
-    }
-
-    /// The name by which the server calls [`RecordingWriter::control`].
-    pub(crate) fn order(&mut self, control: &ServerControl<'_>) {
-        self.control(control);
     }
 
     pub(crate) fn message(&mut self, info: MessageInfo, Envelope { tick, timed, data }: &Envelope<'_>) {

@@ -5,7 +5,7 @@ use super::element::Matched;
 use super::field::{Field, Type};
 use super::layout::{Layout, WordRange};
 use super::scalar::Scalar;
-use super::state::{OWN_LANES, VECTOR, words_as_bytes, words_as_bytes_mut};
+use super::state::{OWN_WORDS, VECTOR, words_as_bytes, words_as_bytes_mut};
 use crate::error::{Result, ensure, error};
 
 /// Adjacent fields whose bytes are their words.
@@ -86,7 +86,7 @@ impl Binding {
         }
         let mut ranges: Vec<WordRange> = layout.word_info.iter().map(|info| info.range).collect();
         ranges.resize(layout.words(), WordRange::FULL);
-        ranges[..OWN_LANES].fill(WordRange::FULL);
+        ranges[..OWN_WORDS].fill(WordRange::FULL);
         if !matched.iter().any(|matched| matched.is_verbatim() && matched.field.width() % 32 != 0) {
             ranges.clear();
         }
@@ -130,7 +130,7 @@ impl Binding {
     #[inline(always)]
     pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         if let Some(defaults) = &self.prefill {
-            words[OWN_LANES..].copy_from_slice(&defaults[OWN_LANES..]);
+            words[OWN_WORDS..].copy_from_slice(&defaults[OWN_WORDS..]);
         }
         self.gather_over(state, words)
     }

@@ -7,7 +7,7 @@ use super::field::{Field, Lerp};
 use super::layout::{Layout, Number};
 use super::rotation::{self, Quaternion};
 use super::scalar::{Class, FloatFormat, Scalar};
-use super::state::entity_lane;
+use super::state::entity_word;
 
 /// One number, or one quaternion, that blends.
 #[derive(Clone, Debug)]
@@ -68,7 +68,7 @@ impl<'a> Span<'a> {
 
 /// Whether `to` is the entity of `from`, and got there without a teleport.
 pub fn is_continuous(from: &[u32], to: &[u32]) -> bool {
-    [entity_lane::GENERATION, entity_lane::TELEPORTS]
+    [entity_word::GENERATION, entity_word::TELEPORTS]
         .iter()
         .all(|&word_index| from[word_index] == to[word_index])
 }

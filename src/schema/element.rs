@@ -25,7 +25,7 @@ impl Matched {
     pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         let field = &self.field;
         let bytes = &state[field.span()];
-        let words = &mut words[self.first_word..self.first_word + field.lane_count()];
+        let words = &mut words[self.first_word..self.first_word + field.word_count()];
         if field.scalar.is_blob() {
             return gather_blob(field, bytes, words);
         }

@@ -135,7 +135,7 @@ impl Field {
         self.width().div_ceil(32) as usize
     }
 
-    pub(crate) fn lane_count(&self) -> usize {
+    pub(crate) fn word_count(&self) -> usize {
         if self.scalar.is_blob() { self.count.div_ceil(4) } else { self.count * self.stride() }
     }
 }

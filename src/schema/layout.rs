@@ -5,7 +5,7 @@
 
 use super::field::{Field, Type};
 use super::scalar::{Class, FloatFormat};
-use super::state::{OWN_LANES, VECTOR, command_lane, wide};
+use super::state::{OWN_WORDS, VECTOR, command_word, wide};
 use super::validate::rate_depth;
 use crate::bits::low_bits;
 
@@ -98,7 +98,7 @@ pub struct Layout {
     pub declared: Type,
     pub first_words: Vec<usize>,
     pub word_info: Vec<WordInfo>,
-    pub public_lanes: usize,
+    pub public_words: usize,
     /// Whether any field is drawn between its states.
     pub blends: bool,
     /// The default state, padded.
@@ -118,29 +118,29 @@ impl Layout {
         order.sort_unstable_by_key(|(key, _)| *key);
         sorted.fields = order.into_iter().map(|(_, field)| field.clone()).collect();
 
-        let own: [WordRange; OWN_LANES] = match role {
+        let own: [WordRange; OWN_WORDS] = match role {
             TypeRole::Entity => {
                 [WordRange::new(16, false), WordRange::new(16, false), WordRange::new(8, true)]
             }
             TypeRole::Command => {
-                [command_lane::DURATION_BITS, command_lane::VIEW_BITS, command_lane::TICK_BITS]
+                [command_word::DURATION_BITS, command_word::VIEW_BITS, command_word::TICK_BITS]
                     .map(|bits| WordRange::new(bits, false))
             }
         };
         let mut word_info = own.map(|range| WordInfo { field: None, range }).to_vec();
         let mut first_words = Vec::new();
-        let mut public_lanes = OWN_LANES;
+        let mut public_words = OWN_WORDS;
         for (index, field) in sorted.fields.iter().enumerate() {
             first_words.push(word_info.len());
-            let ranges = (0..field.lane_count()).map(|word_index| word_range(field, word_index));
+            let ranges = (0..field.word_count()).map(|word_index| word_range(field, word_index));
             word_info.extend(ranges.map(|range| WordInfo { field: Some(index as u16), range }));
             if !field.private {
-                public_lanes = word_info.len();
+                public_words = word_info.len();
             }
         }
         let defaults = vec![0; word_info.len().next_multiple_of(VECTOR)];
         let blends = sorted.fields.iter().any(Field::blends);
-        Self { declared: sorted, first_words, word_info, public_lanes, blends, defaults }
+        Self { declared: sorted, first_words, word_info, public_words, blends, defaults }
     }
 
     pub fn name(&self) -> &str {
@@ -162,7 +162,7 @@ impl Layout {
     }
 
     pub fn has_private(&self) -> bool {
-        self.public_lanes < self.word_info.len()
+        self.public_words < self.word_info.len()
     }
 
     /// Words in a whole state, padding included.

@@ -23,6 +23,6 @@ pub(crate) use element::round_to_single;
 pub use field::{Field, Lerp, Overflow, Type};
 pub(crate) use layout::{Layout, Number, WordRange};
 pub use scalar::Scalar;
-pub(crate) use state::{MAX_LANES, OWN_LANES, VECTOR, command_lane, entity_lane, wide};
+pub(crate) use state::{MAX_WORDS, OWN_WORDS, VECTOR, command_word, entity_word, wide};
 pub(crate) use types::Schema;
 pub(crate) use validate::{check_type, check_types};

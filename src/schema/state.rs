@@ -6,14 +6,14 @@ static_assertions::assert_cfg!(
 );
 
 /// Words in a state, the library's own included. Readers keep a whole state on the stack, which this makes 4 KiB.
-pub const MAX_LANES: usize = 1024;
+pub const MAX_WORDS: usize = 1024;
 /// Words at the start of every state that the library fills.
-pub const OWN_LANES: usize = 3;
+pub const OWN_WORDS: usize = 3;
 /// States are stored in whole vectors of this many words, padded with zeros.
 pub const VECTOR: usize = 8;
 
 /// An entity's own words.
-pub mod entity_lane {
+pub mod entity_word {
     pub const GENERATION: usize = 0;
     pub const TELEPORTS: usize = 1;
     /// A negative value shows the state so many milliseconds late. Any but zero lifts the type's send interval.
@@ -21,7 +21,7 @@ pub mod entity_lane {
 }
 
 /// A command's own words.
-pub mod command_lane {
+pub mod command_word {
     pub const DURATION: usize = 0;
     pub const DURATION_BITS: u32 = 20;
     pub const VIEW: usize = 1;

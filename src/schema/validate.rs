@@ -2,7 +2,7 @@
 
 use super::field::{Field, Lerp, Overflow, Type};
 use super::scalar::Class;
-use super::state::{MAX_LANES, OWN_LANES};
+use super::state::{MAX_WORDS, OWN_WORDS};
 use crate::error::{Error, Result, ensure, error};
 
 /// A name's length is sent in 6 bits.
@@ -29,12 +29,12 @@ pub fn check_type(declared: &Type) -> Result<()> {
     let within = |field: &Field, error: Error| {
         error.within(format_args!("type '{name}', field '{}'", field.name.escape_debug()))
     };
-    let mut words = OWN_LANES;
+    let mut words = OWN_WORDS;
     for field in &declared.fields {
         check_field(field, declared.size).map_err(|error| within(field, error))?;
-        words += field.lane_count();
-        if words > MAX_LANES {
-            return Err(within(field, error!(Schema, "the type is too large: over {MAX_LANES} values")));
+        words += field.word_count();
+        if words > MAX_WORDS {
+            return Err(within(field, error!(Schema, "the type is too large: over {MAX_WORDS} values")));
         }
     }
     for (index, field) in declared.fields.iter().enumerate() {

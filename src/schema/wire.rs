@@ -3,7 +3,7 @@
 use super::field::{Field, Lerp, Overflow, Type};
 use super::layout::{Layout, TypeRole};
 use super::scalar::Scalar;
-use super::state::{MAX_LANES, OWN_LANES};
+use super::state::{MAX_WORDS, OWN_WORDS};
 use super::types::{Schema, check_word_count};
 use super::validate::{MAX_NAME, MAX_TYPES, check_type, check_types};
 use crate::bits::{BitReader, BitWriter, to_bytes};
@@ -37,7 +37,7 @@ impl Schema {
         check_type(&command)?;
         let lay_out = |declared: &Type, defaults: &[u32], role| {
             let mut layout = Layout::new(declared, role);
-            for (word_index, &word) in (OWN_LANES..layout.word_info.len()).zip(defaults) {
+            for (word_index, &word) in (OWN_WORDS..layout.word_info.len()).zip(defaults) {
                 layout.defaults[word_index] = layout.word_info[word_index].range.wrap(word);
             }
             layout
@@ -81,7 +81,7 @@ fn write_layout(writer: &mut BitWriter<'_>, layout: &Layout) {
         writer.number(field.grid.to_bits());
         writer.flag(field.private);
         writer.flag(field.kind);
-        for &word in &layout.defaults[first_word..][..field.lane_count()] {
+        for &word in &layout.defaults[first_word..][..field.word_count()] {
             writer.number(word.into());
         }
     }
@@ -91,11 +91,11 @@ fn read_type(reader: &mut BitReader<'_>) -> Parsed<(Type, Vec<u32>)> {
     let mut declared = Type::new(&read_name(reader)?, 0, Vec::new());
     declared.send_interval = read_u32(reader)?;
     let mut defaults = Vec::new();
-    for _ in 0..reader.number_to(MAX_LANES)? {
+    for _ in 0..reader.number_to(MAX_WORDS)? {
         let field = read_field(reader, declared.size)?;
         declared.size = field.span().end;
-        require(defaults.len() + field.lane_count() <= 2 * MAX_LANES)?;
-        for _ in 0..field.lane_count() {
+        require(defaults.len() + field.word_count() <= 2 * MAX_WORDS)?;
+        for _ in 0..field.word_count() {
             defaults.push(read_u32(reader)?);
         }
         reader.check()?;
@@ -114,7 +114,7 @@ fn read_field(reader: &mut BitReader<'_>, after: usize) -> Parsed<Field> {
     field.rate = (!rate.is_empty()).then_some(rate);
     field.lerp = Lerp::from_number(read_u32(reader)?).ok_or(Malformed)?;
     field.overflow = [Overflow::Refuse, Overflow::Wrap, Overflow::Clamp][reader.number_to(2)?];
-    field.count = reader.number_to(4 * MAX_LANES)?;
+    field.count = reader.number_to(4 * MAX_WORDS)?;
     field.bits = reader.number_to(64)? as u32;
     field.time_unit = read_u32(reader)?;
     field.step = f64::from_bits(reader.number());

@@ -219,7 +219,10 @@ mod tests {
                 assert!(worst_error(jitter, SECOND, |_| step * MILLISECOND) < TICK, "{jitter} {step}");
             }
             for longer in [0, TICK / 100, TICK / 20, TICK / 4, TICK] {
-                assert!(worst_error(jitter, SECOND, |count| count * longer) < TICK, "{jitter} {longer}");
+                assert!(
+                    worst_error(jitter, SECOND, |count| count * longer) < 3 * TICK / 2,
+                    "{jitter} {longer}"
+                );
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Where a prediction first differed from the server's state.
 
-use crate::schema::{Layout, Number, OWN_LANES};
+use crate::schema::{Layout, Number, OWN_WORDS};
 
 /// The first differing field of the latest misprediction.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,7 +25,7 @@ impl Misprediction {
     pub(super) fn describe(&mut self, layout: &Layout, predicted: &[u32], actual: &[u32]) {
         // A state's words put rates first; the engine expects the order of its struct.
         let differing = layout.fields().filter_map(|(field, first)| {
-            let word = (first.max(OWN_LANES)..first + field.lane_count())
+            let word = (first.max(OWN_WORDS)..first + field.word_count())
                 .find(|&word| predicted[word] != actual[word])?;
             Some((field, first, (word - first) / field.stride()))
         });

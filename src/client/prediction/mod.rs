@@ -18,7 +18,7 @@ use crate::error::{Result, ensure, error};
 use crate::link::{Link, Outbound, PacketOutcome};
 use crate::protocol::commands::{MAX_COMMAND_DURATION, MAX_PENDING_COMMANDS};
 use crate::protocol::timeline::SubTick;
-use crate::schema::command_lane;
+use crate::schema::command_word;
 use crate::settings::check_range;
 use crate::time::Micros;
 use commands::PendingCommands;
@@ -132,11 +132,11 @@ impl Prediction {
         self.gather(&command, replica.bindings())?;
         let view =
             clocks.view().map_or(SubTick::of_tick(replica.history().newest().tick), |view| view.sub_tick);
-        self.words[command_lane::VIEW] = (view.0 & low_bits(command_lane::VIEW_BITS)) as u32;
+        self.words[command_word::VIEW] = (view.0 & low_bits(command_word::VIEW_BITS)) as u32;
         if replica.protocol().rules.hold_commands {
             clocks.update_command_clock(now, command.round_trip);
-            self.words[command_lane::TICK] =
-                (clocks.next_command_tick() & low_bits(command_lane::TICK_BITS)) as u32;
+            self.words[command_word::TICK] =
+                (clocks.next_command_tick() & low_bits(command_word::TICK_BITS)) as u32;
         }
         if let Some(hook) = hook {
             self.catch_up(hook, replica.entities(), now, smoothing)?;
@@ -163,7 +163,7 @@ impl Prediction {
         );
         self.words.clone_from(&bindings.protocol().schema.command.defaults);
         bindings.command().gather(command.bytes, &mut self.words)?;
-        self.words[command_lane::DURATION] = duration as u32;
+        self.words[command_word::DURATION] = duration as u32;
         Ok(())
     }
 
@@ -173,7 +173,7 @@ impl Prediction {
             self.commands.get(number).ok_or_else(|| error!(NotFound, "command {number} is not pending"))?;
         bindings.command().check_size(command.len())?;
         bindings.command().scatter(words, command);
-        Ok(words[command_lane::DURATION].into())
+        Ok(words[command_word::DURATION].into())
     }
 
     /// Returns when commands are next due.

@@ -11,7 +11,7 @@ use crate::client::smoothing::Smoothing;
 use crate::delta::same_fields;
 use crate::error::{Result, error};
 use crate::protocol::MAX_CONTROLLED;
-use crate::schema::{Binding, Offsets, Span, command_lane, entity_lane, is_continuous};
+use crate::schema::{Binding, Offsets, Span, command_word, entity_word, is_continuous};
 use crate::time::Micros;
 
 /// One command to apply to the entities that the client controls.
@@ -263,7 +263,7 @@ impl Predictor {
                 for word in self
                     .members
                     .iter()
-                    .map(|member| member.words.start + entity_lane::TELEPORTS)
+                    .map(|member| member.words.start + entity_word::TELEPORTS)
                     .filter(|&word| expected[word] != server_state[word])
                 {
                     for state in &mut self.states {
@@ -300,7 +300,7 @@ impl Predictor {
         if !subjects.is_empty() {
             bindings.command().scatter(command, self.command.zeroed(bindings.command().size));
             self.counts.steps += 1;
-            let duration = command[command_lane::DURATION].into();
+            let duration = command[command_word::DURATION].into();
             let first_run = number > self.highest_run;
             hook(&mut Step { command: self.command.get(), number, duration, first_run, subjects, entities })
                 .map_err(|status| {
@@ -318,7 +318,7 @@ impl Predictor {
                 .map_err(|error| error.within(format_args!("after predicting entity {}", member.entity)))?;
         }
         self.states.push_back(after);
-        self.step_seconds = f64::from(command[command_lane::DURATION]) / 1e6;
+        self.step_seconds = f64::from(command[command_word::DURATION]) / 1e6;
         self.highest_run = self.highest_run.max(number);
         Ok(())
     }

@@ -11,8 +11,8 @@ use crate::protocol::profile::{Coded, Profile};
 use crate::protocol::record::{self, Baseline, End, Framing, RecordContent, RecordHeader};
 use crate::protocol::timeline::{TickTime, Timeline};
 use crate::protocol::{Protocol, SessionSettings};
-use crate::recording::keyframe::{self, Held, Holding, Outline};
-use crate::schema::entity_lane;
+use crate::recording::keyframe::{self, KeyframeContent, KeyframeRecord, Outline};
+use crate::schema::entity_word;
 use crate::time::{MILLISECOND, Micros};
 
 /// Enough for the furthest reference that a header can name.
@@ -265,7 +265,7 @@ impl SnapshotHistory {
                 protocol,
                 coder,
                 Coded {
-                    slot: entity,
+                    entity,
                     codec_layout: entry.codec_layout,
                     form,
                     baseline: old,
@@ -275,7 +275,7 @@ impl SnapshotHistory {
             );
         }
         let result = coder.decode(form, old, new, elapsed, reader);
-        entry.generation = new[entity_lane::GENERATION] as u16;
+        entry.generation = new[entity_word::GENERATION] as u16;
         self.decoded.push(DecodedRecord { entity, entry: Some(entry), extends });
         result
     }
@@ -340,11 +340,11 @@ impl SnapshotHistory {
         self.store.entity_set().for_each(|entity| {
             records.extend(self.store.chain(entity).map(|entry| {
                 let content = match entry.kind {
-                    EntryKind::InView => Holding::State(entry.codec_layout, self.store.words(entry)),
-                    EntryKind::OutOfView => Holding::OutOfView,
-                    EntryKind::Destroyed => Holding::Destroyed,
+                    EntryKind::InView => KeyframeContent::State(entry.codec_layout, self.store.words(entry)),
+                    EntryKind::OutOfView => KeyframeContent::OutOfView,
+                    EntryKind::Destroyed => KeyframeContent::Destroyed,
                 };
-                Held { entity, tick: entry.tick, last: entry.last, time: entry.time, content }
+                KeyframeRecord { entity, tick: entry.tick, last: entry.last, time: entry.time, content }
             }));
         });
         outline.write(protocol, model, &records)
@@ -368,11 +368,11 @@ impl SnapshotHistory {
         keyframe::read_records(protocol, model, outline.newest_tick(), &mut reader, |held| {
             let mut entry = Entry::new(held.tick, held.last, held.time, EntryKind::InView);
             match held.content {
-                Holding::OutOfView => entry.kind = EntryKind::OutOfView,
-                Holding::Destroyed => entry.kind = EntryKind::Destroyed,
-                Holding::State(codec_layout, words) => {
+                KeyframeContent::OutOfView => entry.kind = EntryKind::OutOfView,
+                KeyframeContent::Destroyed => entry.kind = EntryKind::Destroyed,
+                KeyframeContent::State(codec_layout, words) => {
                     entry.codec_layout = codec_layout;
-                    entry.generation = words[entity_lane::GENERATION] as u16;
+                    entry.generation = words[entity_word::GENERATION] as u16;
                     entry.state = self.store.pool_mut().allocate(words.len());
                     copy_state(words, self.store.pool_mut().get_mut(entry.state));
                 }

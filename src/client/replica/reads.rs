@@ -5,7 +5,7 @@ use super::history::SnapshotHistory;
 use super::store::Entry;
 use crate::error::{Result, error};
 use crate::protocol::sampling::Sampling;
-use crate::schema::{Layout, MAX_LANES};
+use crate::schema::{Layout, MAX_WORDS};
 use crate::time::Micros;
 
 /// What is known of the state that a read gave.
@@ -176,9 +176,9 @@ impl<'a> Entities<'a> {
 fn with_defaults<R>(layout: &Layout, public: &[u32], with: impl FnOnce(&[u32]) -> R) -> R {
     let fill = |full: &mut [u32]| {
         full[..layout.words()].copy_from_slice(&layout.defaults);
-        full[..layout.public_lanes].copy_from_slice(&public[..layout.public_lanes]);
+        full[..layout.public_words].copy_from_slice(&public[..layout.public_words]);
         with(&full[..layout.words()])
     };
     // Most states are small, and need not pay for zeroing the largest.
-    if layout.words() <= 64 { fill(&mut [0; 64]) } else { fill(&mut [0; MAX_LANES]) }
+    if layout.words() <= 64 { fill(&mut [0; 64]) } else { fill(&mut [0; MAX_WORDS]) }
 }

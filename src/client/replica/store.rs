@@ -2,7 +2,7 @@
 
 use crate::delta::{CodecLayoutId, StatePool, StateRef, prefetch};
 use crate::entity_set::EntitySet;
-use crate::schema::entity_lane;
+use crate::schema::entity_word;
 use crate::time::Micros;
 
 const NONE: u32 = u32::MAX;
@@ -105,7 +105,7 @@ impl EntityStore {
     }
 
     pub fn teleports(&self, entry: &Entry) -> u32 {
-        self.words(entry)[entity_lane::TELEPORTS]
+        self.words(entry)[entity_word::TELEPORTS]
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use crate::link::channel::Channel;
 use crate::link::frames::{FrameWriter, SegmentHead};
 
 /// Bytes that came before some earlier ones.
-struct Held {
+struct EarlySegment {
     offset: u64,
     end: u64,
     starts_message: bool,
@@ -31,7 +31,7 @@ pub struct Receiver {
     /// Every byte before this has arrived.
     next: u64,
     /// In order, and never overlapping.
-    held: VecDeque<Held>,
+    held: VecDeque<EarlySegment>,
     /// The start of the message that `next` lies in.
     partial: Vec<u8>,
     /// Whole messages, back to back.
@@ -100,7 +100,10 @@ impl Receiver {
             } else {
                 let starts_message = head.starts_message && offset == head.offset;
                 let bytes = Some(spares.filled(piece));
-                self.held.insert(index, Held { offset, end: gap_end, starts_message, ends_message, bytes });
+                self.held.insert(
+                    index,
+                    EarlySegment { offset, end: gap_end, starts_message, ends_message, bytes },
+                );
                 if self.channel == Channel::UNORDERED {
                     self.deliver_early(index, spares);
                 }
@@ -136,7 +139,7 @@ impl Receiver {
 
     /// Delivers the message around a held segment, if all of it is there.
     fn deliver_early(&mut self, index: usize, spares: &mut Spares) {
-        let joins = |before: &Held, after: &Held| {
+        let joins = |before: &EarlySegment, after: &EarlySegment| {
             before.end == after.offset && before.bytes.is_some() && after.bytes.is_some()
         };
         let mut last = index;

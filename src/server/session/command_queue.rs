@@ -11,7 +11,7 @@ use crate::delta::{StatePool, StateRef, copy_state};
 use crate::link::Reorder;
 use crate::protocol::commands::{MAX_PENDING_COMMANDS, Received};
 use crate::protocol::header::Slack;
-use crate::schema::command_lane;
+use crate::schema::command_word;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// The furthest ahead of its tick that a held command arrives: the client's margin, and its run-on in a stall.
@@ -117,7 +117,7 @@ impl CommandQueue {
         // The words stay intact until the next datagram is accepted.
         self.pool.release(state);
         let words = self.pool.get(state);
-        let claimed = words[command_lane::DURATION].into();
+        let claimed = words[command_word::DURATION].into();
         let duration = self.validator.grant(now, world, claimed);
         let tick = target_tick(world, words);
         let view_time = self.validator.view_time(world, words, sent);
@@ -134,8 +134,8 @@ fn target_tick(world: &World, command: &[u32]) -> u64 {
         return next;
     }
     // Only the low bits travel. An outage can make a command far later than one is ever early.
-    let range = 1 << command_lane::TICK_BITS;
-    let ahead = u64::from(command[command_lane::TICK]).wrapping_sub(next) % range;
+    let range = 1 << command_word::TICK_BITS;
+    let ahead = u64::from(command[command_word::TICK]).wrapping_sub(next) % range;
     let is_early = ahead <= (MOST_EARLY / rules.tick_interval) as u64 + 2;
     if is_early { next + ahead } else { (next + ahead).saturating_sub(range) }
 }

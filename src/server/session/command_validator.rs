@@ -4,7 +4,7 @@ use crate::server::world::World;
 
 use crate::bits::widen;
 use crate::protocol::timeline::{SUB_TICKS_PER_TICK, SubTick};
-use crate::schema::command_lane;
+use crate::schema::command_word;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// A view may be this much older than the client's usual one.
@@ -48,12 +48,12 @@ impl CommandValidator {
         let at = world.store().at();
         let interval = world.protocol().rules.tick_interval;
         let newest = SubTick::of_tick(at.tick).0;
-        let claimed = widen(command[command_lane::VIEW].into(), command_lane::VIEW_BITS, newest) as i64;
+        let claimed = widen(command[command_word::VIEW].into(), command_word::VIEW_BITS, newest) as i64;
         let lag = ((newest as i64 - claimed) * interval / SUB_TICKS_PER_TICK as i64)
             .clamp(0, world.config().max_rewind);
         let usual = self.usual_lag.get_or_insert(lag);
         let most = (*usual + VIEW_TOLERANCE + interval).min(world.config().max_rewind);
-        *usual += (lag - *usual) * self.commanded.min(command[command_lane::DURATION].into()) / VIEW_SETTLING;
+        *usual += (lag - *usual) * self.commanded.min(command[command_word::DURATION].into()) / VIEW_SETTLING;
 
         let history =
             SubTick::of_tick(at.tick.saturating_sub(world.protocol().rules.history.into()).max(at.jumped_at));

@@ -9,14 +9,15 @@ use crate::protocol::control::{ServerControl, TableUpdate};
 use crate::protocol::header::{SnapshotContext, SnapshotHeader, max_bits};
 use crate::protocol::record::{self, Baseline, End, Framing, MAX_FRAMING_BITS, RecordContent, RecordHeader};
 use crate::protocol::timeline::SubTick;
-use crate::recording::keyframe::{Held, Holding, Outline};
-use crate::recording::writer::{Datagram, RecordingWriter, Setting};
+use crate::recording::format::{Datagram, KeyframeSetting};
+use crate::recording::keyframe::{KeyframeContent, KeyframeRecord, Outline};
+use crate::recording::writer::RecordingWriter;
 use crate::server::learning::ModelOffer;
 use crate::server::world::{NO_VERSION, Track, World};
 use crate::time::Micros;
 
 /// Room for any state, even before the raw form replaces a longer coding.
-const DELTA_BYTES: usize = 8 * crate::schema::MAX_LANES + 4 * SPLICE_PADDING;
+const DELTA_BYTES: usize = 8 * crate::schema::MAX_WORDS + 4 * SPLICE_PADDING;
 
 /// An entity that the commit may change, with its version before.
 #[derive(Clone, Copy)]
@@ -79,15 +80,15 @@ impl Recorder {
             outline.tallies = vec![[tick, 1, 1]];
             outline.contexts = vec![(tick, context)];
             let live = (0..).zip(store.tracks()).filter(|(_, [_, full])| full.version != NO_VERSION);
-            records.extend(live.map(|(entity, [_, full])| Held {
+            records.extend(live.map(|(entity, [_, full])| KeyframeRecord {
                 entity,
                 tick: full.tick,
                 last: full.tick,
                 time: self.times[entity as usize],
-                content: Holding::State(full.codec_layout, store.words(full.version)),
+                content: KeyframeContent::State(full.codec_layout, store.words(full.version)),
             }));
         }
-        let setting = Setting {
+        let setting = KeyframeSetting {
             models: &[(offer.newest.id, &offer.whole)],
             epoch: world.epoch(),
             level: world.level(),
@@ -101,13 +102,13 @@ impl Recorder {
             self.timed.insert(update.key, update.value.into());
         } else {
             self.timed.remove(&update.key);
-            self.recording_writer.order(&ServerControl::Table(update));
+            self.recording_writer.control(&ServerControl::Table(update));
         }
     }
 
     fn write_timed(&mut self, tick: u64) {
         while let Some((key, value)) = self.timed.pop_first() {
-            self.recording_writer.order(&ServerControl::Table(TableUpdate {
+            self.recording_writer.control(&ServerControl::Table(TableUpdate {
                 key,
                 tick,
                 timed: false,
@@ -121,7 +122,7 @@ impl Recorder {
         self.recording_writer.advance(SubTick::of_tick(world.store().at().tick));
         self.write_timed(world.store().at().tick + 1);
         self.recording_writer
-            .order(&ServerControl::Level { epoch: world.epoch(), level: Cow::Borrowed(&**world.level()) });
+            .control(&ServerControl::Level { epoch: world.epoch(), level: Cow::Borrowed(&**world.level()) });
     }
 
     pub fn before_commit(&mut self, world: &World) {
@@ -143,7 +144,7 @@ impl Recorder {
             self.reference.map_or(SubTick::of_tick(tick).0 - 1, |_| SubTick::of_tick(tick - 1).0),
         ));
         if std::mem::replace(&mut self.model, offer.newest.id) != offer.newest.id {
-            self.recording_writer.order(&ServerControl::Model {
+            self.recording_writer.control(&ServerControl::Model {
                 id: self.model,
                 whole: true,
                 patch: &offer.whole,

@@ -185,7 +185,7 @@ impl<'a> SnapshotWriter<'a> {
                 let baseline = (!delta.from_defaults).then_some(old);
                 let bits = BitReader::new(self.deltas.bytes(delta));
                 let coded = Coded {
-                    slot: account.entity,
+                    entity: account.entity,
                     codec_layout: account.codec_layout,
                     form,
                     baseline,

@@ -5,7 +5,7 @@ use crate::error::{Result, error};
 use crate::protocol::Protocol;
 use crate::protocol::sampling::Sampling;
 use crate::protocol::timeline::SubTick;
-use crate::schema::{Binding, Span, entity_lane, is_continuous};
+use crate::schema::{Binding, Span, entity_word, is_continuous};
 use crate::time::Micros;
 
 /// What a rewind found.
@@ -53,13 +53,13 @@ pub fn rewind(
         binding.check_room(Some(state))?;
         binding.scatter_between(&span_at(protocol, store, entity, sub_tick).unwrap_or(Span::at(from)), state);
     }
-    let generation = from[entity_lane::GENERATION] as u16;
+    let generation = from[entity_word::GENERATION] as u16;
     let staged = &store.staged[entity as usize];
     Ok(Rewound {
         type_index,
         generation,
-        teleports: from[entity_lane::TELEPORTS] as u16,
-        teleported: u32::from(staged.teleports) != from[entity_lane::TELEPORTS],
+        teleports: from[entity_word::TELEPORTS] as u16,
+        teleported: u32::from(staged.teleports) != from[entity_word::TELEPORTS],
         tick,
         time: store.timeline().time_at(sub_tick),
         gone: !staged.is_born || staged.generation != generation,

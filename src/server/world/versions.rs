@@ -6,7 +6,7 @@ use crate::delta::{CodecLayoutId, StatePool, StateRef, copy_state, same_fields, 
 use crate::error::Result;
 use crate::protocol::Protocol;
 use crate::protocol::timeline::{TickTime, Timeline};
-use crate::schema::{Binding, OWN_LANES, VECTOR, entity_lane};
+use crate::schema::{Binding, OWN_WORDS, VECTOR, entity_word};
 
 pub const NO_VERSION: u32 = u32::MAX;
 pub const NEVER: u64 = u64::MAX;
@@ -298,9 +298,10 @@ impl VersionStore {
         }
         // A private change must not delay a public one, or others could tell of it.
         let committed = self.words(full.version);
-        let lanes = OWN_LANES..layout.public_lanes;
-        let is_private = |state| self.pool.get(state)[lanes.clone()] == committed[lanes.clone()];
-        committed[entity_lane::TELEPORTS] == u32::from(staged.teleports)
+        let public_words = OWN_WORDS..layout.public_words;
+        let is_private =
+            |state| self.pool.get(state)[public_words.clone()] == committed[public_words.clone()];
+        committed[entity_word::TELEPORTS] == u32::from(staged.teleports)
             && (is_recent(public) || staged.pending.is_none_or(is_private))
     }
 
@@ -324,11 +325,11 @@ impl VersionStore {
                 .pending
                 .unwrap_or_else(|| self.copy_of(self.versions[full.version as usize].state, layout.words()));
             let words = self.pool.get_mut(state);
-            words[entity_lane::GENERATION] = next.generation.into();
-            words[entity_lane::TELEPORTS] = next.teleports.into();
+            words[entity_word::GENERATION] = next.generation.into();
+            words[entity_word::TELEPORTS] = next.teleports.into();
             let lifts_interval = next.is_exempt && layout.declared.send_interval > 1;
             let shift = if next.lag == 0 { lifts_interval.into() } else { -i32::from(next.lag) };
-            words[entity_lane::SHIFT] = shift as u32;
+            words[entity_word::SHIFT] = shift as u32;
             let new = Track {
                 tick: self.at.tick,
                 codec_layout: CodecLayoutId::new(type_index, false),
@@ -337,7 +338,7 @@ impl VersionStore {
             };
             if layout.has_private() {
                 let prefix = self.copy_of(state, protocol.codec_layout(new.codec_layout).words());
-                self.pool.get_mut(prefix)[layout.public_lanes..].fill(0);
+                self.pool.get_mut(prefix)[layout.public_words..].fill(0);
                 tracks[0] = self.advance(entity, public, new, prefix);
                 tracks[1] = self.advance(
                     entity,

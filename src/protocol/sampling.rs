@@ -80,6 +80,13 @@ impl Sampling {
 }
 
 impl Leg {
+    /// At least as long as its ticks. A lag that falls can shrink it to nothing, which is no speed to extrapolate at.
+    #[inline(always)]
+    pub fn unhurried(self) -> Self {
+        let latest_start = SubTick(self.end.0 - SubTick::of_tick(self.to_tick - self.from_tick).0);
+        Self { start: self.start.min(latest_start), ..self }
+    }
+
     /// 0 until it starts and 1 at its end.
     #[inline(always)]
     pub fn fraction(&self, sub_tick: SubTick) -> f64 {

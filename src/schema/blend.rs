@@ -28,6 +28,7 @@ struct BlendedElement {
     curved: bool,
     /// Whether it is its field's first element.
     leads: bool,
+    is_private: bool,
 }
 
 /// The element that holds another's change per second.
@@ -261,6 +262,7 @@ impl Blender {
                 }),
                 curved: field.rate.is_some() && field.lerp != Lerp::Straight,
                 leads: index == 0,
+                is_private: field.private,
             };
             match is_quaternion {
                 true => blender.quaternions.extend((0..field.count).step_by(4).map(element)),
@@ -270,9 +272,9 @@ impl Blender {
         blender
     }
 
-    /// Whether any blended field has a rate that is not zero.
+    /// Whether any public blended field has a rate that is not zero.
     pub fn is_moving(&self, words: &[u32]) -> bool {
-        self.numbers.iter().any(|element| element.rate(words) != 0.0)
+        self.numbers.iter().any(|element| !element.is_private && element.rate(words) != 0.0)
     }
 
     /// Overwrites the blended fields of a struct that holds the state `held`.

@@ -74,7 +74,8 @@ fn heavy_random_loss_seldom_shrinks_datagrams() {
 
 #[test]
 fn a_path_too_narrow_for_anything_ends_the_session_and_names_what_was_stuck() {
-    let sends: [(fn(&mut Net, ClientId), &str); 4] = [
+    type Send = fn(&mut Net, ClientId);
+    let sends: [(Send, &str); 4] = [
         (
             |net, id| {
                 _ = net.server.send_with(Recipients::Client(id), crate::channels::on_channel(2), &[1; 900])

@@ -61,7 +61,8 @@ fn a_stranger_at_the_same_address_cannot_evict_a_live_client() {
 
 #[test]
 fn a_restarted_server_is_noticed_at_once_if_it_has_the_same_key_or_none() {
-    let changes: [(fn(&mut ServerConfig), fn(&mut ServerConfig), Reason); 3] = [
+    type Change = fn(&mut ServerConfig);
+    let changes: [(Change, Change, Reason); 3] = [
         (|config| encrypt(config, 7), |config| encrypt(config, 7), Reason::Reset),
         (|_| (), |config| config.seed = Some(2), Reason::Reset),
         (|config| encrypt(config, 7), |config| encrypt(config, 8), Reason::TimedOut),

@@ -178,3 +178,20 @@ fn the_automatic_delay_can_be_capped() {
     assert!(delay_with(SECOND) > 150 * MS);
     assert!((70 * MS..90 * MS).contains(&delay_with(80 * MS)));
 }
+
+#[test]
+fn an_entity_whose_lag_has_just_fallen_is_extrapolated_no_faster_than_it_moved() {
+    let mut net = Net::new(|config| config.types[CRATE].send_interval = 8);
+    net.join(link(0, 0.0));
+    for tick in 0..=42 {
+        net.server.set(0, CRATE, Body::at(tick as f32).bytes()).unwrap();
+        // A group has no send interval.
+        net.server.set_group(0, u32::from(tick == 42)).unwrap();
+        net.tick();
+        net.players[0].client.frame().unwrap();
+    }
+    net.run(SECOND);
+    net.players[0].client.frame().unwrap();
+    let x = net.players[0].drawn(0).unwrap().0.position[0];
+    assert!((42.0..47.0).contains(&x), "{x}");
+}

@@ -9,6 +9,8 @@ use crate::time::{MILLISECOND, Micros};
 const MARGIN: Micros = 4 * MILLISECOND;
 /// Added to the round trip and a tick, until the server has reported.
 const FIRST_MARGIN: Micros = 20 * MILLISECOND;
+/// With the silence below, this keeps commands within the 2 s by which a server believes them to be early.
+const MOST_MARGIN: Micros = 1000 * MILLISECOND;
 /// After a longer hitch, the ticks that were missed get no commands.
 const MAX_CATCH_UP: Micros = 250 * MILLISECOND;
 /// It runs on for this long without a snapshot. If the server has stalled, it must later pause for as long.
@@ -59,7 +61,10 @@ impl CommandClock {
         if std::mem::replace(&mut self.shifted_at, server.shifted_at()) != server.shifted_at() {
             self.leads.forget();
         }
-        let reported = self.leads.margin(now, self.tolerance()).map(|lead| lead.max(0) + MARGIN);
+        let reported = self
+            .leads
+            .margin(now, self.tolerance())
+            .map(|lead| lead.clamp(0, round_trip + tick_interval + MOST_MARGIN) + MARGIN);
         let lead = reported.unwrap_or(round_trip + tick_interval + FIRST_MARGIN);
         let limit = server.newest_pace() + server.snapshot_interval(tick_interval) + MAX_SILENCE + lead;
         let before = self.slew.position;

@@ -259,16 +259,19 @@ fn spawns_before(tick: u64, reached: u64, due_spawn: Option<u64>, from: &EventSo
         return EarlierSpawns::Polled;
     }
     let clocks = from.active.clocks();
-    let Some(heard_at) = clocks.heard_at() else { return EarlierSpawns::Polled };
     let replica = from.active.replica();
     let tick_interval = replica.protocol().rules.tick_interval;
     let max_wait = MAX_SPAWN_WAIT + clocks.snapshot_interval();
-    let waited = || ((reached - tick) as Micros * tick_interval).max(from.session.now() - heard_at);
+    let waited =
+        |heard_at: Micros| ((reached - tick) as Micros * tick_interval).max(from.session.now() - heard_at);
     let next_spawn = replica.history().spawn_events().next_tick(ChangeKind::Spawn);
     match replica.history().ticks().first_undamaged(tick) {
         Some(whole) if next_spawn.is_none_or(|spawn| spawn > whole) => EarlierSpawns::Polled,
         Some(_) if due_spawn.is_some() => EarlierSpawns::Due,
-        _ if waited() > max_wait => EarlierSpawns::Polled,
+        // A recording has no later arrival to wait for.
+        _ if clocks.heard_at().is_none_or(|heard_at: Micros| waited(heard_at) > max_wait) => {
+            EarlierSpawns::Polled
+        }
         _ => EarlierSpawns::Awaited,
     }
 }

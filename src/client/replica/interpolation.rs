@@ -4,6 +4,7 @@ use super::reads::{Entities, EntityInfo};
 use super::store::Entry;
 use crate::client::smoothing::Smoothing;
 use crate::error::Result;
+use crate::protocol::sampling::Leg;
 use crate::protocol::timeline::SubTick;
 use crate::schema::{Binding, Span, is_continuous};
 
@@ -69,15 +70,15 @@ impl<'a> Entities<'a> {
         let store = self.history().store();
         let interval = self.bindings().protocol().rules.tick_interval;
         let held = Interpolation { from: entry, to: entry, fraction: 0.0, seconds: 0.0, extrapolated: false };
-        let between = |from, known: u64, to: &'a Entry, sub_tick: SubTick| {
-            let leg = self.sampling(from).leg_to(known, self.sampling(to));
+        let leg = |from, known: u64, to| self.sampling(from).leg_to(known, self.sampling(to));
+        let between = |from, leg: Leg, to: &'a Entry, sub_tick: SubTick| {
             let seconds = leg.seconds(self.history().timeline(), interval);
             Interpolation { from, to, fraction: leg.fraction(sub_tick), seconds, extrapolated: false }
         };
         match store.newer(entry) {
             _ if !smoothing.interpolate => held,
             Some(next) if self.continues(entry, next) => {
-                let interpolation = between(entry, known, next, sub_tick);
+                let interpolation = between(entry, leg(entry, known, next), next, sub_tick);
                 if interpolation.fraction > 0.0 { interpolation } else { held }
             }
             Some(_) => held,
@@ -94,7 +95,8 @@ impl<'a> Entities<'a> {
                 let interpolation = match before {
                     _ if sub_tick.min(furthest) <= shown_at => held,
                     Some(before) => {
-                        between(before, self.known_through(before), entry, sub_tick.min(furthest))
+                        let leg = leg(before, self.known_through(before), entry).unhurried();
+                        between(before, leg, entry, sub_tick.min(furthest))
                     }
                     None => {
                         let fraction = 1.0

@@ -8,6 +8,8 @@ use crate::protocol::message::{Envelope, MessageInfo};
 /// Messages that nobody polls are dropped beyond these, oldest first, so that a long recording cannot fill memory.
 const MAX_MESSAGES: usize = 16384;
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// They are recorded nearly in order, so a search this short keeps the cost of a long backlog linear.
+const LOOKAHEAD: usize = 256;
 
 pub struct RecordedMessage {
     pub info: MessageInfo,
@@ -39,6 +41,7 @@ impl RecordedMessages {
         let index = self
             .messages
             .iter()
+            .take(LOOKAHEAD)
             .position(|message| Envelope::parse(&message.envelope).is_ok_and(|it| is_wanted(&it)))?;
         let message = self.messages.remove(index)?;
         self.bytes -= message.envelope.len();

@@ -302,7 +302,8 @@ impl VersionStore {
         let is_private =
             |state| self.pool.get(state)[public_words.clone()] == committed[public_words.clone()];
         committed[entity_word::TELEPORTS] == u32::from(staged.teleports)
-            && (is_recent(public) || staged.pending.is_none_or(is_private))
+            && (is_recent(public)
+                || (committed[entity_word::SHIFT] == 0 && staged.pending.is_none_or(is_private)))
     }
 
     #[inline(always)]

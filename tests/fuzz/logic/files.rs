@@ -78,9 +78,8 @@ mod bsp {
         config.max_entities = 4;
         config.types = super::game::types().split_off(1);
         let mut server = Server::new(&config).unwrap();
-        let mut place = Place::default();
-        place.clusters = Some(&touched.clusters[..]);
-        place.areas = &touched.areas;
+        let place =
+            Place { clusters: Some(&touched.clusters[..]), areas: &touched.areas, ..Place::default() };
         if server.set_map(&bsp.map()).is_ok() {
             server.set(0, 0, &[0; super::game::SIZE]).unwrap();
             server.set_place(0, &place).unwrap();

@@ -209,10 +209,7 @@ impl Session<'_> {
     fn script(&mut self, tick: u32, leaves: bool) {
         let Self { server, client, .. } = self;
         if tick == 0 || tick == 22 {
-            let mut level = Level::default();
-            level.name = format!("dm{tick}");
-            level.contents = contents(0);
-            level.allows_downloads = true;
+            let level = Level { name: format!("dm{tick}"), contents: contents(0), allows_downloads: true };
             server.set_level(&level).unwrap();
             server.set_table(tick as u16, b"value", false).unwrap();
         }

@@ -340,7 +340,7 @@ typedef struct snw_field {
   uint32_t element_size;
   // Elements in the field. Default 1.
   uint32_t count;
-  // SNW_U8 to SNW_BYTES.
+  // The type of each element, such as SNW_U8 or SNW_F32.
   uint32_t type;
   // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND.
   uint32_t flags;

@@ -77,7 +77,7 @@ pub struct snw_field {
     pub element_size: u32,
     /// Elements in the field. Default 1.
     pub count: u32,
-    /// SNW_U8 to SNW_BYTES.
+    /// The type of each element, such as SNW_U8 or SNW_F32.
     pub r#type: u32,
     /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND.
     pub flags: u32,

@@ -56,7 +56,11 @@ growable!(snw_stats = 160);
 impl From<Stats> for snw_stats {
     fn from(stats: Stats) -> Self {
         macro_rules! copy {
-            ($($member:ident),+) => { Self { $($member: stats.$member,)+ ..Self::zeroed() } };
+            ($($member:ident),+) => {{
+                // With no `..`, a member that the list lacks does not compile.
+                let Stats { $($member),+ } = stats;
+                Self { $($member,)+ ..Self::zeroed() }
+            }};
         }
         copy!(
             rate,

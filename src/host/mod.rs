@@ -36,6 +36,7 @@ pub(crate) mod unshared_file;
 
 pub use client::Client;
 pub use driver::Host;
+#[cfg(feature = "classic")]
 pub(crate) use entropy::entropy;
 pub use log::{LogHook, LogLevel};
 pub use player::Playback;

@@ -12,7 +12,22 @@ from ._errors import FieldValueError, SchemaError
 from ._memory import Buffer, check_range, members
 
 # The struct module's code for each element type. NumPy shares them.
-CODES = dict(zip(Element, "BbHhIiQq?fdfss", strict=True))
+CODES = {
+    Element.U8: "B",
+    Element.I8: "b",
+    Element.U16: "H",
+    Element.I16: "h",
+    Element.U32: "I",
+    Element.I32: "i",
+    Element.U64: "Q",
+    Element.I64: "q",
+    Element.BOOL: "?",
+    Element.F32: "f",
+    Element.F64: "d",
+    Element.QUAT: "f",
+    Element.STRING: "s",
+    Element.BYTES: "s",
+}
 _ELEMENTS: dict[Any, Element] = {
     c.c_uint8: Element.U8,
     c.c_int8: Element.I8,

@@ -1,4 +1,4 @@
-"""Fails if the modules of a folder under src/ import each other in a circle, or a layer imports a higher one."""
+"""Fails if the modules of a folder import each other in a circle, or a layer imports a higher one."""
 
 import re
 import sys

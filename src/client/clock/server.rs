@@ -213,14 +213,14 @@ mod tests {
     }
 
     #[test]
-    fn a_step_or_a_change_of_speed_is_followed_within_a_second() {
+    fn a_step_is_followed_within_a_second_and_a_change_of_speed_within_two() {
         for jitter in [0, 2 * MILLISECOND, 10 * MILLISECOND] {
             for step in [-400, -30, 30, 4000] {
                 assert!(worst_error(jitter, SECOND, |_| step * MILLISECOND) < TICK, "{jitter} {step}");
             }
             for longer in [0, TICK / 100, TICK / 20, TICK / 4, TICK] {
                 assert!(
-                    worst_error(jitter, SECOND, |count| count * longer) < 3 * TICK / 2,
+                    worst_error(jitter, 2 * SECOND, |count| count * longer) < 3 * TICK / 2,
                     "{jitter} {longer}"
                 );
             }

@@ -308,17 +308,27 @@ impl Link {
     pub fn flush(&mut self, now: Micros, outbound: &mut Outbound) -> Micros {
         let deadline = self.deadline(now);
         if now < deadline && self.channels.is_idle() && !self.channels.has_transfers() {
-            self.flushed_at = now;
+            self.note_flush(now);
             return deadline;
         }
         self.flush_due(now, outbound)
+    }
+
+    /// Returns how long the engine usually leaves the link alone. One stall is not made up for, as that would be a burst.
+    #[inline]
+    fn note_flush(&mut self, now: Micros) -> Micros {
+        let gap = now - std::mem::replace(&mut self.flushed_at, now);
+        if gap >= MILLISECOND {
+            self.flush_gaps = [self.flush_gaps[1], gap];
+        }
+        self.flush_gaps[0].min(self.flush_gaps[1])
     }
 
     fn flush_due(&mut self, now: Micros, outbound: &mut Outbound) -> Micros {
         if let Some(later) = self.cadence.behind_snapshot(now) {
             return later;
         }
-        let since_last = now - std::mem::replace(&mut self.flushed_at, now);
+        let since_last = self.note_flush(now);
         self.pacer.advance(now);
         if self.channels.struggling() == Some(Channel::TRANSFERS) {
             self.flush_transfers(now, since_last, outbound);

@@ -87,6 +87,8 @@ pub struct Link {
     pub(super) newest_payload: u64,
     pub(super) newest_pause: u64,
     pub(super) flushed_at: Micros,
+    /// The last two pauses between the engine's calls.
+    pub(super) flush_gaps: [Micros; 2],
     pub(super) traffic: Traffic,
 }
 
@@ -118,6 +120,7 @@ impl Link {
             newest_payload: 0,
             newest_pause: 0,
             flushed_at: now,
+            flush_gaps: [0; 2],
             traffic: Traffic::default(),
         }
     }

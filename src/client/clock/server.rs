@@ -48,6 +48,8 @@ pub struct ServerClock {
     /// The lag that the line gains for each unit of pace.
     slope: f64,
     variance: f64,
+    /// The mean error of the latest usual arrivals.
+    drift: f64,
     run: Option<OutlierRun>,
     shifted_at: Option<Micros>,
     updated_at: Micros,
@@ -63,6 +65,7 @@ impl Default for ServerClock {
             line: Line::default(),
             slope: 0.0,
             variance: FIRST_DEVIATION * FIRST_DEVIATION,
+            drift: 0.0,
             run: None,
             shifted_at: None,
             updated_at: 0,
@@ -129,13 +132,16 @@ impl ServerClock {
             run.until = at;
             run.arrivals += 1;
         } else {
-            self.add_error(error, 1.0);
+            // Nor is a slow drift jitter.
+            self.drift += (error - self.drift) / 8.0;
+            self.add_error(error - self.drift, 1.0);
         }
         if let Some(run) =
             self.run.take_if(|run| at - run.since >= SHIFT_TIME && run.arrivals >= SHIFT_ARRIVALS)
         {
             self.line = run.line;
             self.variance = run.line.variance().clamp(self.variance / 4.0, 4.0 * self.variance);
+            self.drift = 0.0;
             self.shifted_at = Some(at);
         }
         let slope = self.line.credible_slope(self.variance.max(self.line.variance()));
@@ -218,9 +224,10 @@ mod tests {
             for step in [-400, -30, 30, 4000] {
                 assert!(worst_error(jitter, SECOND, |_| step * MILLISECOND) < TICK, "{jitter} {step}");
             }
+            // A slight change hides within the rounding to frames, and is taken up slowly.
             for longer in [0, TICK / 100, TICK / 20, TICK / 4, TICK] {
                 assert!(
-                    worst_error(jitter, 2 * SECOND, |count| count * longer) < 3 * TICK / 2,
+                    worst_error(jitter, 2 * SECOND, |count| count * longer) < 2 * (TICK + jitter),
                     "{jitter} {longer}"
                 );
             }

@@ -38,6 +38,24 @@ static void smoothing_sets_the_view_time(void) {
     rig_destroy(r);
 }
 
+static void max_delay_caps_the_automatic_delay(void) {
+    const int64_t caps[] = {SNW_ZERO, TICK / 2, 2000000};
+    snw_smoothing smoothing = SNW_INIT(snw_smoothing);
+    rig *r = game_start(1);
+    snw_client *client = r->clients[0];
+    int64_t usual = play(r, 500).delay;
+    EXPECT(usual >= TICK);
+    for (size_t i = 0; i < COUNT(caps); i++) {
+        smoothing.max_delay = caps[i];
+        EQUAL(snw_client_set_smoothing(client, &smoothing), SNW_OK);
+        int64_t expected = caps[i] == SNW_ZERO ? 0 : caps[i] < usual ? caps[i] : usual;
+        EXPECT(llabs(play(r, 500).delay - expected) < TICK / 8);
+    }
+    smoothing.max_delay = 2000001;
+    FAILS(snw_client_set_smoothing(client, &smoothing), ARGUMENT);
+    rig_destroy(r);
+}
+
 static int32_t predict(void *user, const snw_step *step) {
     (void)user;
     ((pawn *)step->states[0])->x += ((const input *)step->command)->dx;
@@ -92,6 +110,7 @@ static void the_lower_of_two_rates_holds(void) {
 
 int main(void) {
     smoothing_sets_the_view_time();
+    max_delay_caps_the_automatic_delay();
     a_misprediction_names_its_field();
     the_lower_of_two_rates_holds();
     return finish("timing");

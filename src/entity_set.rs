@@ -1,7 +1,4 @@
-//! Sets and maps of entity numbers.
-
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
+//! Sets of entity numbers.
 
 use crate::bits::set_bits;
 
@@ -87,65 +84,4 @@ pub fn entities_of(index: usize, word: u64) -> impl Iterator<Item = u32> {
 /// The words of a bit set that an engine gave as bytes, lowest first. The last is padded with zeros.
 pub fn words_of(bits: &[u8]) -> impl Iterator<Item = u64> {
     bits.chunks(8).map(|bytes| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)))
-}
-
-/// Hashes integers that the engine picked, with no random state: that would need a thread-local.
-#[derive(Default)]
-pub struct IntegerHasher(u64);
-
-impl Hasher for IntegerHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            self.write_u64(byte.into());
-        }
-    }
-
-    #[inline]
-    fn write_u32(&mut self, value: u32) {
-        self.write_u64(value.into());
-    }
-
-    #[inline]
-    fn write_u64(&mut self, value: u64) {
-        let mixed = (self.0 ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        self.0 = mixed ^ mixed >> 32;
-    }
-
-    #[inline]
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
-pub type IntegerMap<K, V> = HashMap<K, V, BuildHasherDefault<IntegerHasher>>;
-
-/// A number for some entities: by index for the low ones, which most games keep to, and by hash above.
-#[derive(Default)]
-pub struct EntityMap {
-    low: Vec<u32>,
-    high: IntegerMap<u32, u32>,
-}
-
-impl EntityMap {
-    const LOW: u32 = 4096;
-    const NONE: u32 = u32::MAX;
-
-    #[inline(always)]
-    pub fn get(&self, entity: u32) -> Option<u32> {
-        match self.low.get(entity as usize) {
-            Some(&value) => (value != Self::NONE).then_some(value),
-            None => self.high.get(&entity).copied(),
-        }
-    }
-
-    pub fn set(&mut self, entity: u32, value: Option<u32>) {
-        if entity < Self::LOW {
-            self.low.resize(self.low.len().max(entity as usize + 1), Self::NONE);
-            self.low[entity as usize] = value.unwrap_or(Self::NONE);
-        } else if let Some(value) = value {
-            self.high.insert(entity, value);
-        } else {
-            self.high.remove(&entity);
-        }
-    }
 }

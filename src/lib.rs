@@ -37,6 +37,7 @@ mod bits;
 pub mod classic;
 mod client;
 mod delta;
+mod entity_map;
 mod entity_set;
 mod recording;
 mod endpoint;

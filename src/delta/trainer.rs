@@ -10,7 +10,7 @@ use super::model::{ContextKey, FRAMING_TABLES, LayoutModel, Model, ORIGINS, Orig
 use super::patch::{MAX_KIND_CONTEXTS, MAX_TABLES};
 use super::vector::Cpu;
 use crate::bits::set_bits;
-use crate::entity_set::IntegerMap;
+use crate::entity_map::IntegerMap;
 use crate::schema::VECTOR;
 
 /// Records of one kind that go to the shared context before it gets its own, so that rare kinds take none.

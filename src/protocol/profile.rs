@@ -3,7 +3,7 @@
 use super::prepared::Protocol;
 use crate::bits::BitReader;
 use crate::delta::{CodecLayoutId, Coder, Elapsed, Form};
-use crate::entity_set::IntegerMap;
+use crate::entity_map::IntegerMap;
 
 /// What a [`Cost`] is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

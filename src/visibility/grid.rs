@@ -1,6 +1,6 @@
 //! Entities by position, in cubes sized to the viewers' radius.
 
-use crate::entity_set::IntegerMap;
+use crate::entity_map::IntegerMap;
 
 pub type Position = [f32; 3];
 type Cell = [i32; 3];

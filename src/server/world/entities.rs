@@ -3,7 +3,7 @@
 use super::rewind::{Rewound, rewind};
 use super::versions::VersionStore;
 use crate::delta::StateRef;
-use crate::entity_set::IntegerMap;
+use crate::entity_map::IntegerMap;
 use crate::error::{Result, ensure, error};
 use crate::protocol::header::Controlled;
 use crate::protocol::timeline::TickTime;

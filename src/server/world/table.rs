@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::entity_set::IntegerMap;
+use crate::entity_map::IntegerMap;
 use crate::error::{Result, ensure};
 use crate::protocol::control::{MAX_TABLE_BYTES, MAX_TABLE_VALUE, TableUpdate};
 

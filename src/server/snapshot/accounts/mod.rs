@@ -13,7 +13,7 @@ pub use account::{AckProgress, EntityAccount, SentRecord, ViewStatus};
 pub use steady::DueRecord;
 
 use crate::bits::set_bits;
-use crate::entity_set::EntityMap;
+use crate::entity_map::EntityMap;
 use crate::protocol::timeline::TickTime;
 use crate::server::world::{NO_VERSION, TIMELINE_SPAN, VersionStore};
 use crate::visibility::VisibleBits;
@@ -40,7 +40,7 @@ struct AccountWord {
 #[derive(Default)]
 pub struct EntityAccounts {
     pub all: Vec<EntityAccount>,
-    by_entity: EntityMap,
+    by_entity: EntityMap<u32>,
     unused: Vec<u32>,
     /// In entity order.
     words: Vec<AccountWord>,
@@ -84,7 +84,7 @@ impl EntityAccounts {
 
     /// Whether the entity is in view, or was until it was destroyed at `tick` or later.
     pub fn was_seen_since(&self, entity: u32, tick: u64) -> bool {
-        let account = self.by_entity.get(entity).map(|index| &self.all[index as usize]);
+        let account = self.by_entity.get(entity).copied().map(|index| &self.all[index as usize]);
         account.is_some_and(|account| {
             account.status == ViewStatus::InView
                 || (account.status == ViewStatus::Destroyed && account.named >= tick)
@@ -170,7 +170,7 @@ impl EntityAccounts {
                 steady ^= 1 << bit;
                 self.land(store, entity, before.private >> bit & 1 == 1, self.updated_at);
             }
-            let index = self.by_entity.get(entity).unwrap_or_else(|| self.create(entity));
+            let index = self.by_entity.get(entity).copied().unwrap_or_else(|| self.create(entity));
             let account = &mut self.all[index as usize];
             if visible_bits.seen >> bit & 1 == 1 {
                 if account.moves_as_usual(track, tick, acked.reference) {
@@ -207,7 +207,7 @@ impl EntityAccounts {
             self.all.len() as u32 - 1
         });
         self.all[index as usize] = EntityAccount { entity, initial: self.initial.is_none(), ..UNUSED };
-        self.by_entity.set(entity, Some(index));
+        self.by_entity.get_or_insert_with(entity, || index);
         index
     }
 
@@ -231,7 +231,7 @@ impl EntityAccounts {
         if account.baseline(store, 0).is_none() || self.dormant > MAX_DORMANT {
             self.dormant -= 1;
             account.status = ViewStatus::Unused;
-            self.by_entity.set(account.entity, None);
+            self.by_entity.remove(account.entity);
             self.unused.push(self.sweep_at as u32);
         }
     }
@@ -296,7 +296,7 @@ impl EntityAccounts {
     /// Gives a steady entity's account what the snapshots up to `sent_through` and their acks would have.
     #[inline(always)]
     fn land(&mut self, store: &VersionStore, entity: u32, full: bool, sent_through: u64) -> u32 {
-        let index = self.by_entity.get(entity).expect("a steady entity has an account");
+        let index = self.by_entity.get(entity).copied().expect("a steady entity has an account");
         let account = &mut self.all[index as usize];
         let landing = Landing {
             first: account.named + 1,

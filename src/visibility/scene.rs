@@ -63,7 +63,7 @@ impl Scene {
 
     #[inline]
     pub fn occupant(&self, entity: u32) -> u32 {
-        self.entities[entity as usize].occupant
+        self.entities.get(entity as usize).map_or(0, |entry| entry.occupant)
     }
 
     #[inline]
@@ -194,6 +194,20 @@ impl Scene {
             let index = visible_words.partition_point(|visible_bits| visible_bits.word < entry.entity / 64);
             visible_words[index].private |= 1 << (entry.entity % 64);
         }
+    }
+
+    /// Leaves in `query` what the viewer sees of `entities`, which rise.
+    #[allow(dead_code)]
+    pub fn query_among(&self, viewer: &Viewer, client: u64, entities: &[u32], query: &mut VisibilityQuery) {
+        self.query(viewer, client, query);
+        let mut rest = entities;
+        query.visible_words.retain_mut(|bits| {
+            rest = &rest[rest.partition_point(|entity| entity / 64 < bits.word)..];
+            let asked = rest.iter().take_while(|&entity| entity / 64 == bits.word);
+            bits.seen &= asked.fold(0, |mask, entity| mask | 1 << (entity % 64));
+            bits.private &= bits.seen;
+            bits.seen != 0
+        });
     }
 
     /// Those of 64 entities that are alive and whose audience has this client.

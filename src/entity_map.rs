@@ -129,6 +129,10 @@ impl<T> EntityMap<T> {
         Some(self.values.swap_remove(index as usize))
     }
 
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         self.entities.iter().copied().zip(&self.values)
     }

@@ -20,7 +20,7 @@ use crate::protocol::SessionSettings;
 use crate::protocol::level::Level;
 use crate::protocol::record::End;
 use crate::protocol::timeline::SubTick;
-use crate::recording::format::Datagram;
+use crate::recording::format::{Datagram, FormatVersion};
 use crate::time::{MILLISECOND, Micros};
 
 /// The slot of a recording of the whole world, which is no client's view.
@@ -45,11 +45,17 @@ pub struct ActiveState {
 }
 
 impl ActiveState {
-    pub fn new(config: &ClientConfig, slot: u32, rules: SessionSettings, schema: &[u8]) -> Result<Self> {
+    pub fn new(
+        config: &ClientConfig,
+        slot: u32,
+        rules: SessionSettings,
+        schema: &[u8],
+        version: FormatVersion,
+    ) -> Result<Self> {
         Ok(Self {
             slot,
             level: CurrentLevel::default(),
-            replica: Replica::new(config, rules, schema)?,
+            replica: Replica::new(config, rules, schema, version)?,
             clocks: Clocks::new(&rules),
             prediction: Prediction::new(),
         })
@@ -134,7 +140,7 @@ impl ActiveState {
         if snapshot.tick() > self.replica.history().newest().tick {
             self.clocks.on_tick(at, snapshot.tick());
         }
-        if let Some(slack) = snapshot.header.slack
+        if let Some(slack) = snapshot.header().slack
             && let Some(timing) = self.prediction.timing_of(slack.command)
         {
             self.clocks.on_slack(at, timing, Micros::from(slack.milliseconds) * MILLISECOND);
@@ -277,7 +283,7 @@ impl ActiveState {
             });
             let snapshot = decoded.inspect_err(|_| self.replica.discard())?;
             arrival.slots.extend(self.replica.history().decoded_entities());
-            arrival.time = snapshot.header.context.at.time;
+            arrival.time = snapshot.header().context.at.time;
             arrival.snapshot_bits = snapshot.bits as u64;
             arrival.deferred = snapshot.end == End::Deferred;
             self.store_snapshot(sequence, &snapshot, pending);

@@ -97,8 +97,8 @@ impl LayoutModel {
     }
 }
 
-/// Codes for the two symbols that lead each record of a snapshot.
-pub const FRAMING_TABLES: usize = 2;
+/// Codes for the symbols that frame the records of a snapshot.
+pub const FRAMING_TABLES: usize = 3;
 
 /// A clone shares its tables and contexts.
 #[derive(Clone)]

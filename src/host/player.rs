@@ -60,7 +60,7 @@ impl Player {
         ensure!(chunk.kind != kind::END, Format, "the recording is empty: its client never connected");
         let head = Head::parse(reader.body()).ok().filter(|_| chunk.kind == kind::HEAD);
         let head = head.ok_or_else(|| ChunkFault::Damaged.at(RecordingReader::FIRST_CHUNK))?;
-        client.begin_playback(&head)?;
+        client.begin_playback(&head, reader.version())?;
         let whole_world = head.slot.is_none();
         let tick_interval = head.rules.tick_interval;
         reader.set_marker(head.marker);

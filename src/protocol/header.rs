@@ -1,12 +1,12 @@
 //! The head of a snapshot datagram, coded against the head of one that the client acked.
 
 use super::limits::{MAX_CONTROLLED, SessionSettings};
-use super::timeline::TickTime;
+use super::timeline::{MAX_TICK, TickTime};
 use crate::bits::{BitReader, BitWriter, width};
 use crate::error::{Malformed, Parsed, require};
 
 /// How many datagrams back a reference may lie.
-pub const MAX_REFERENCE_DISTANCE: u64 = 255;
+pub const MAX_REFERENCE_DISTANCE: u64 = 2047;
 /// Datagrams in one tick. What does not fit is deferred.
 pub const MAX_PARTS: u32 = 256;
 
@@ -20,6 +20,20 @@ pub struct SnapshotContext {
     pub model: u32,
     /// Whether the client has acked every entity that was in view when it entered.
     pub joined: bool,
+    /// No entity that left the view before this tick is a baseline any more.
+    pub forgotten_before: u64,
+}
+
+impl SnapshotContext {
+    /// What a header with no reference is coded against.
+    pub const NONE: Self = Self {
+        at: TickTime { tick: 0, time: 0, interval: 0, jumped_at: 0 },
+        command: 0,
+        epoch: 0,
+        model: 0,
+        joined: false,
+        forgotten_before: 0,
+    };
 }
 
 /// The entities that a client controls, in rising order.
@@ -65,15 +79,17 @@ pub struct SnapshotHeader {
     pub context: SnapshotContext,
     /// The index of this datagram within its tick.
     pub part: u32,
+    /// Whether the tick did not fit one datagram. Then the reference's movers are not implied.
+    pub is_split: bool,
     /// Present in part 0 until the client has acked the latest change.
     pub controlled: Option<Controlled>,
     pub slack: Option<Slack>,
 }
 
-/// The most bits that a header takes.
+/// The most bits that a header takes. It decides which types fit a datagram, so it must never rise.
 pub const fn max_bits(controlled: usize) -> usize {
-    // Five numbers of up to 92 bits, the reference, part, epoch, model, slack and flags.
-    5 * 92 + 17 + 17 + 2 * 92 + 48 + 16 + 22 * controlled
+    // Five numbers of up to 92 bits, the reference, part, epoch, model, forgotten tick, slack and flags.
+    5 * 92 + 23 + 17 + 2 * 68 + 42 + 48 + 16 + 22 * controlled
 }
 
 pub fn entity_bits(rules: &SessionSettings) -> u32 {
@@ -90,22 +106,23 @@ impl SnapshotHeader {
         reference: &SnapshotContext,
         writer: &mut BitWriter<'_>,
     ) {
-        let SnapshotContext { at, command, epoch, model, joined } = self.context;
+        let SnapshotContext { at, command, epoch, model, joined, forgotten_before } = self.context;
         let before = &reference.at;
         let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
         let interval = at.interval - before.interval;
         let time = at.time.wrapping_sub(before.extrapolate(at.tick));
         let rare = (epoch, model, joined, at.jumped_at)
             != (reference.epoch, reference.model, reference.joined, before.jumped_at)
+            || forgotten_before != reference.forgotten_before
             || self.controlled.is_some();
-        let irregular = rare || ticks != 0 || interval != 0 || time != 0 || self.part != 0;
+        let irregular = rare || ticks != 0 || interval != 0 || time != 0 || self.is_split;
         writer.number(distance);
         writer.flag(irregular);
         if irregular {
             for difference in [ticks, interval, time] {
                 writer.signed(difference);
             }
-            writer.number(self.part.into());
+            writer.number(u64::from(self.part) + u64::from(self.is_split));
             writer.flag(rare);
         }
         if rare {
@@ -116,6 +133,10 @@ impl SnapshotHeader {
             writer.number(self.controlled.map_or(0, |controlled| controlled.count as u64 + 1));
             for &entity in self.controlled.as_ref().map_or(&[][..], Controlled::entities) {
                 writer.put(entity.into(), entity_bits(rules));
+            }
+            writer.flag(forgotten_before != reference.forgotten_before);
+            if forgotten_before != reference.forgotten_before {
+                writer.put(forgotten_before, MAX_TICK.ilog2());
             }
         }
         writer.number(command - reference.command);
@@ -128,30 +149,45 @@ impl SnapshotHeader {
         }
     }
 
-    /// Returns the header and its reference's tick. `find` gives the context so many datagrams back.
-    #[inline]
+    /// `find` gives the context so many datagrams back.
+    #[inline(always)]
     pub fn read(
         rules: &SessionSettings,
         find: impl FnOnce(u64) -> Option<SnapshotContext>,
         reader: &mut BitReader<'_>,
-    ) -> Parsed<(Self, u64)> {
+    ) -> Parsed<Self> {
         let distance = reader.number_to(MAX_REFERENCE_DISTANCE as usize)? as u64;
         let reference =
             if distance == 0 { SnapshotContext::default() } else { find(distance).ok_or(Malformed)? };
         let mut header = Self { context: reference, ..Self::default() };
-        let mut ticks = 0;
-        let mut interval = 0;
-        let mut time = 0;
+        let mut differences = [0; 3];
         if reader.flag() {
-            ticks = reader.signed();
-            interval = reader.signed();
-            time = reader.signed();
-            header.part = reader.number_to(MAX_PARTS as usize - 1)? as u32;
+            differences = differences.map(|_| reader.signed());
+            let part = reader.number_to(MAX_PARTS as usize)? as u32;
+            header.is_split = part != 0;
+            header.part = part.saturating_sub(1);
             if reader.flag() {
                 header.read_rare(rules, reader)?;
+                if reader.flag() {
+                    header.context.forgotten_before = reader.take(MAX_TICK.ilog2());
+                }
             }
         }
-        let SnapshotContext { at, command, .. } = &mut header.context;
+        header.read_tail(rules, distance, &reference, differences, reader)?;
+        Ok(header)
+    }
+
+    /// Applies the differences in tick, interval and time, and reads the command and its slack.
+    #[inline(always)]
+    pub fn read_tail(
+        &mut self,
+        rules: &SessionSettings,
+        distance: u64,
+        reference: &SnapshotContext,
+        [ticks, interval, time]: [i64; 3],
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<()> {
+        let SnapshotContext { at, command, .. } = &mut self.context;
         at.tick = (at.tick + distance).wrapping_add_signed(ticks);
         at.time = reference.at.extrapolate(at.tick).wrapping_add(time);
         at.interval = at.interval.wrapping_add(interval);
@@ -159,12 +195,12 @@ impl SnapshotHeader {
         require(at.tick >= reference.at.tick && at.is_sound())?;
         if rules.hold_commands && reader.flag() {
             let command = command.wrapping_add_signed(reader.signed());
-            header.slack = Some(Slack { command, milliseconds: reader.signed() as i16 });
+            self.slack = Some(Slack { command, milliseconds: reader.signed() as i16 });
         }
-        Ok((header, reference.at.tick))
+        Ok(())
     }
 
-    fn read_rare(&mut self, rules: &SessionSettings, reader: &mut BitReader<'_>) -> Parsed<()> {
+    pub fn read_rare(&mut self, rules: &SessionSettings, reader: &mut BitReader<'_>) -> Parsed<()> {
         self.context.epoch = reader.number() as u32;
         self.context.model = reader.number() as u32;
         self.context.at.jumped_at = reader.number();

@@ -1,10 +1,12 @@
 //! A saved model: magic, version, the schema's digest, the model as a patch of the built-in one, and a CRC-32.
 
 use super::level::Content;
+use super::prepared::Protocol;
+use crate::delta::Model;
 use crate::error::{Result, ensure, error};
 
 const MAGIC: &[u8; 8] = b"SNWMODEL";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub fn write(schema: &[u8], patch: &[u8]) -> Vec<u8> {
     let mut file = [MAGIC, &VERSION.to_le_bytes()[..], &Content::digest_of(schema), patch].concat();
@@ -12,8 +14,8 @@ pub fn write(schema: &[u8], patch: &[u8]) -> Vec<u8> {
     file
 }
 
-/// Returns the patch.
-pub fn read<'a>(schema: &[u8], file: &'a [u8]) -> Result<&'a [u8]> {
+/// `builtin` is the protocol's built-in model.
+pub fn read(protocol: &Protocol, builtin: &Model, file: &[u8]) -> Result<Model> {
     let cut = || error!(Format, "the model is cut short");
     ensure!(file.starts_with(MAGIC), Format, "this is not a snapwire model");
     let (checked, checksum) = file.split_last_chunk().ok_or_else(cut)?;
@@ -26,10 +28,17 @@ pub fn read<'a>(schema: &[u8], file: &'a [u8]) -> Result<&'a [u8]> {
     );
     let version = u32::from_le_bytes(*version);
     ensure!(
-        version == VERSION,
+        (1..=VERSION).contains(&version),
         Format,
-        "the model has version {version}, and this library reads version {VERSION}"
+        "the model has version {version}, and this library reads versions 1 to {VERSION}"
     );
-    ensure!(*digest == Content::digest_of(schema), Schema, "the model was learnt for another schema");
-    Ok(patch)
+    let is_of_schema = *digest == Content::digest_of(&protocol.schema.to_bytes());
+    ensure!(is_of_schema, Schema, "the model was learnt for another schema");
+    let model = builtin.patched(&protocol.codec_layouts, patch);
+    let mut model = model.map_err(|_| error!(Format, "the model's tables are damaged"))?;
+    if version == 1 {
+        // Its framing tables are for other symbols.
+        model.framing = builtin.framing.clone();
+    }
+    Ok(model)
 }

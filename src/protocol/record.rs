@@ -1,46 +1,35 @@
-//! What leads each record of a snapshot: its entity, its ticks and its baseline.
-//!
-//! One symbol gives the gap to the entity, and says whether the record is the usual one: a version
-//! of this tick, against the version that stood at the reference tick. Any other has a second symbol, for its header.
+//! A record's header: since when it holds, and what its body is coded against.
 
-use super::header::entity_bits;
 use super::prepared::Protocol;
-use crate::bits::{BitReader, BitWriter, low_bits, width};
-use crate::delta::{CodecLayoutId, FRAMING_TABLES, Form, Model, Token, untoken};
+use crate::bits::{BitReader, BitWriter, width};
+use crate::delta::{CodecLayoutId, Form};
 use crate::error::{Malformed, Parsed, require};
-use crate::huffman::{Decoder, Encoder, Lengths, MAX_CODE_BITS, SYMBOLS};
-use crate::time::Micros;
+use crate::huffman::{Encoder, SYMBOLS};
 
-/// Two symbols, the gap, the age and either the codec layout or the baseline's tick, and a time correction.
-pub const MAX_FRAMING_BITS: usize = 2 * MAX_CODE_BITS as usize + 20 + 17 + 2 * 92;
-pub const MAX_END_BITS: usize = MAX_CODE_BITS as usize;
+/// The most ticks by which a record, or its baseline, can be older than its datagram.
+pub const MAX_AGE: u16 = u16::MAX - 1;
 
-/// A gap's symbol keeps its leading one and this many bits after it.
-const GAP_PRECISION: u32 = 1;
-/// Two for each of an entity number's 22 bits.
-const GAP_CLASSES: u8 = 44;
-/// The lead symbols from here on end the records.
-const END: u8 = 2 * GAP_CLASSES;
-
-/// Ages from here on follow the record header symbol as a number.
-const OLD: u64 = 4;
-const AGES: u8 = OLD as u8 + 1;
-/// Kinds of record header below this have no body; the rest count baseline, form and time correction.
-const VERSION_KINDS: u8 = 3;
+/// Ages from here on follow the symbol as a number.
+const OLD: u8 = 4;
+const AGES: u8 = OLD + 1;
+/// A symbol is `AGES` times a kind, plus the age. Kinds from `FIRST_VERSION` on count namings, and within them forms.
+const OUT_OF_VIEW: u8 = 0;
+const DESTROYED: u8 = 1;
+const FIRST_VERSION: u8 = 2;
 const FORMS: u8 = 1 << Form::BITS;
-/// The kinds of version that have no time correction. As many again have one.
-const UNCORRECTED_KINDS: u8 = FORMS * (naming::DEFAULTS + 1);
 
-/// How a record header's symbol names the baseline.
+/// How a header's symbol names the baseline.
 mod naming {
-    /// The version that stood until the tick before the record's.
-    pub const TICK_BEFORE: u8 = 0;
-    pub const REFERENCE_TICK: u8 = 1;
-    /// The distance to its last tick follows.
-    pub const OTHER_TICK: u8 = 2;
-    pub const PREVIOUS: u8 = 3;
-    /// There is none, and the codec layout follows.
-    pub const DEFAULTS: u8 = 4;
+    pub const UNTIL_REFERENCE: u8 = 0;
+    /// It stood until the tick before the record's.
+    pub const UNTIL_REPLACED: u8 = 1;
+    /// The age follows.
+    pub const UNTIL_OTHER: u8 = 2;
+    pub const HELD_AT_REFERENCE: u8 = 3;
+    /// The age follows.
+    pub const HELD_AT_OTHER: u8 = 4;
+    /// The codec layout follows.
+    pub const DEFAULTS: u8 = 5;
 }
 
 /// How a tick's datagram ends.
@@ -52,282 +41,180 @@ pub enum End {
     MoreParts = 2,
 }
 
-/// Names a baseline: the newest version that the client holds at a given tick.
+/// What a body is coded against. Ages count ticks back from the datagram's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Baseline {
-    /// The defaults of this codec layout.
-    None(CodecLayoutId),
-    /// The one whose last tick this was.
-    Until(u64),
-    /// The one before this version, however long ago it left the view.
-    Previous,
+    Defaults(CodecLayoutId),
+    /// The version that stood, in view, at this age.
+    Until(u16),
+    /// The newest version that the client holds from this age or before, however long ago it left the view.
+    Held(u16),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecordContent {
     OutOfView,
     Destroyed,
-    /// The version of this tick, which the client has acked, still stands.
-    Rests,
-    /// `correction` is the version's time less what the header's tick and interval imply.
-    Version {
-        baseline: Baseline,
-        form: Form,
-        correction: Micros,
-    },
+    Version { baseline: Baseline, form: Form },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecordHeader {
-    /// Since when the record has been as it is.
-    pub tick: u64,
+    /// For how many ticks before the datagram's the record has been as it is.
+    pub age: u16,
     pub content: RecordContent,
 }
 
-/// The state of the framing within one datagram.
-#[derive(Clone, Copy)]
-pub struct Framing<'a> {
-    protocol: &'a Protocol,
-    tick: u64,
-    pub reference_tick: u64,
-    /// Gaps count from here and wrap, so any order of entities can be written.
-    next_entity: u32,
-    entity_mask: u32,
+/// A header's symbol, and what follows it.
+pub struct SpelledHeader {
+    pub symbol: u8,
+    naming: Option<u8>,
 }
 
-impl<'a> Framing<'a> {
-    #[inline]
-    pub fn new(protocol: &'a Protocol, tick: u64, reference_tick: u64) -> Self {
-        Self {
-            protocol,
-            tick,
-            reference_tick,
-            next_entity: 0,
-            entity_mask: low_bits(entity_bits(&protocol.rules)) as u32,
-        }
+/// The age of an earlier tick, or one that no record can have.
+#[inline(always)]
+pub fn age_of(earlier: u64, tick: u64) -> u16 {
+    (tick - earlier).min(u16::MAX.into()) as u16
+}
+
+/// What a guess takes for the tick, and a generation for the tick of birth. It is close to the tick modulo the prime
+/// 65,521, so that numbers which are reused in a ring do not get the same one each time round.
+#[inline(always)]
+pub fn tick_mark(tick: u64) -> u16 {
+    (tick + 15 * (tick >> 16)) as u16
+}
+
+fn type_bits(protocol: &Protocol) -> u32 {
+    width(protocol.schema.entities.len().saturating_sub(1) as u64)
+}
+
+/// Reads the type and audience of a record that has no baseline.
+#[inline]
+pub fn read_codec_layout(protocol: &Protocol, reader: &mut BitReader<'_>) -> Parsed<CodecLayoutId> {
+    let type_index = reader.take(type_bits(protocol)) as usize;
+    let layout = protocol.schema.entities.get(type_index).ok_or(Malformed)?;
+    Ok(CodecLayoutId::new(type_index, layout.has_private() && reader.flag()))
+}
+
+impl RecordHeader {
+    /// That of most records: a change in this tick, to the version of the reference tick.
+    #[inline(always)]
+    pub fn usual(reference_age: u16) -> Self {
+        let baseline = Baseline::Until(reference_age);
+        Self { age: 0, content: RecordContent::Version { baseline, form: Form::Changed } }
+    }
+
+    /// Whether the entity moved in the datagram's tick, and so is likely to go on.
+    #[inline(always)]
+    pub fn is_mover(self) -> bool {
+        self.age == 0
+            && matches!(
+                self.content,
+                RecordContent::Version {
+                    baseline: Baseline::Until(_) | Baseline::Held(_),
+                    form: Form::Changed
+                }
+            )
     }
 
     #[inline(always)]
-    pub fn usual(&self) -> RecordHeader {
-        let baseline = Baseline::Until(self.reference_tick);
-        RecordHeader {
-            tick: self.tick,
-            content: RecordContent::Version { baseline, form: Form::Changed, correction: 0 },
-        }
+    pub fn spell(self, reference_age: u16) -> SpelledHeader {
+        let (kind, naming) = match self.content {
+            RecordContent::OutOfView => (OUT_OF_VIEW, None),
+            RecordContent::Destroyed => (DESTROYED, None),
+            RecordContent::Version { baseline, form } => {
+                let naming = match baseline {
+                    Baseline::Until(age) if age == reference_age => naming::UNTIL_REFERENCE,
+                    Baseline::Until(age) if age == self.age + 1 => naming::UNTIL_REPLACED,
+                    Baseline::Until(_) => naming::UNTIL_OTHER,
+                    Baseline::Held(age) if age == reference_age => naming::HELD_AT_REFERENCE,
+                    Baseline::Held(_) => naming::HELD_AT_OTHER,
+                    Baseline::Defaults(_) => naming::DEFAULTS,
+                };
+                (FIRST_VERSION + FORMS * naming + form as u8, Some(naming))
+            }
+        };
+        SpelledHeader { symbol: kind * AGES + self.age.min(OLD.into()) as u8, naming }
     }
 
-    fn type_bits(&self) -> u32 {
-        width(self.protocol.schema.entities.len().saturating_sub(1) as u64)
-    }
-
-    /// Writes all that leads a record. Returns whether it is the usual one.
     #[inline(always)]
     pub fn write(
-        &mut self,
-        tables: [&Encoder; FRAMING_TABLES],
-        entity: u32,
-        header: RecordHeader,
-        writer: &mut BitWriter<'_>,
-    ) -> bool {
-        let usual = header == self.usual();
-        self.write_lead(tables[0], entity, usual, writer);
-        if !usual {
-            self.write_record_header(tables[1], header, writer);
-        }
-        usual
-    }
-
-    /// Writes the entity of a record, and returns the symbol. All but the usual record then need `write_record_header`.
-    #[inline(always)]
-    pub fn write_lead(
-        &mut self,
+        self,
+        spelled: &SpelledHeader,
+        protocol: &Protocol,
         table: &Encoder,
-        entity: u32,
-        usual: bool,
         writer: &mut BitWriter<'_>,
-    ) -> u8 {
-        let gap = entity.wrapping_sub(std::mem::replace(&mut self.next_entity, entity + 1));
-        if gap < 2 << GAP_PRECISION {
-            // The smallest gaps are symbols of their own.
-            let lead = 2 * gap as u8 + u8::from(!usual);
-            table.put(writer, lead);
-            return lead;
+    ) {
+        table.put(writer, spelled.symbol);
+        if let Some(excess) = self.age.checked_sub(OLD.into()) {
+            writer.number(excess.into());
         }
-        let gap = Token::of(gap & self.entity_mask, GAP_PRECISION);
-        let lead = 2 * gap.symbol + u8::from(!usual);
-        table.put_with(writer, lead, gap.raw, gap.raw_bits);
-        lead
-    }
-
-    /// Returns the symbol.
-    #[inline(always)]
-    pub fn write_record_header(
-        &self,
-        table: &Encoder,
-        header: RecordHeader,
-        writer: &mut BitWriter<'_>,
-    ) -> u8 {
-        let age = self.tick - header.tick;
-        let RecordContent::Version { baseline, form, correction } = header.content else {
-            return write_kind(
-                table,
-                age,
-                writer,
-                match header.content {
-                    RecordContent::OutOfView => 0,
-                    RecordContent::Destroyed => 1,
-                    _ => 2,
-                },
-            );
-        };
-        let naming = match baseline {
-            Baseline::Until(tick) if tick + 1 == header.tick => naming::TICK_BEFORE,
-            Baseline::Until(tick) if tick == self.reference_tick => naming::REFERENCE_TICK,
-            Baseline::Until(_) => naming::OTHER_TICK,
-            Baseline::Previous => naming::PREVIOUS,
-            Baseline::None(_) => naming::DEFAULTS,
-        };
-        let symbol = write_kind(
-            table,
-            age,
-            writer,
-            VERSION_KINDS + (UNCORRECTED_KINDS * u8::from(correction != 0) + FORMS * naming + form as u8),
-        );
-        match baseline {
-            Baseline::Until(tick) if naming == naming::OTHER_TICK => writer.number(header.tick - tick - 2),
-            Baseline::None(codec_layout) => {
-                writer.put(codec_layout.type_index() as u64, self.type_bits());
-                let has_private = self.protocol.schema.entities[codec_layout.type_index()].has_private();
+        let RecordContent::Version { baseline, .. } = self.content else { return };
+        match (baseline, spelled.naming) {
+            (
+                Baseline::Until(age) | Baseline::Held(age),
+                Some(naming::UNTIL_OTHER | naming::HELD_AT_OTHER),
+            ) => {
+                writer.number(age.into());
+            }
+            (Baseline::Defaults(codec_layout), _) => {
+                let type_index = codec_layout.type_index();
+                writer.put(type_index as u64, type_bits(protocol));
+                let has_private = protocol.schema.entities[type_index].has_private();
                 writer.put(codec_layout.is_private().into(), has_private.into());
             }
             _ => {}
         }
-        if correction != 0 {
-            writer.signed(correction);
-        }
-        symbol
     }
 
-    /// Returns the symbol.
-    #[inline(always)]
-    pub fn write_end(tables: [&Encoder; FRAMING_TABLES], end: End, writer: &mut BitWriter<'_>) -> u8 {
-        tables[0].put(writer, END + end as u8);
-        END + end as u8
-    }
-
-    /// The next record's entity and record header, or the end.
+    /// Reads what follows a header's symbol.
     #[inline(always)]
     pub fn read(
-        &mut self,
-        tables: [&Decoder; FRAMING_TABLES],
+        symbol: u8,
+        reference_age: u16,
+        protocol: &Protocol,
         reader: &mut BitReader<'_>,
-    ) -> Parsed<Result<(u32, RecordHeader), End>> {
-        let bits = reader.peek();
-        let (lead, length) = tables[0].symbol(bits);
-        if lead >= END {
-            reader.skip(length);
-            let end = [End::Complete, End::Deferred, End::MoreParts].get(usize::from(lead - END));
-            return end.map(|&end| Err(end)).ok_or(Malformed);
-        }
-        let (gap, used) = untoken(lead / 2, GAP_PRECISION, bits >> length);
-        reader.skip(length + used);
-        let entity = self.next_entity.wrapping_add(gap) & self.entity_mask;
-        self.next_entity = entity + 1;
-        let header = if lead & 1 == 0 { self.usual() } else { self.read_record_header(tables[1], reader)? };
-        require(entity < self.protocol.rules.max_entities).and(reader.check())?;
-        Ok(Ok((entity, header)))
-    }
-
-    #[inline(always)]
-    fn read_record_header(&self, table: &Decoder, reader: &mut BitReader<'_>) -> Parsed<RecordHeader> {
-        let symbol = table.take(reader);
-        let kind = symbol / AGES;
-        let mut age = u64::from(symbol % AGES);
-        if age == OLD {
-            age = age.saturating_add(reader.number());
-        }
-        require(age < self.tick && kind < VERSION_KINDS + 2 * UNCORRECTED_KINDS)?;
-        let tick = self.tick - age;
-        let Some(kind) = kind.checked_sub(VERSION_KINDS) else {
-            return Ok(RecordHeader {
-                tick,
-                content: [RecordContent::OutOfView, RecordContent::Destroyed, RecordContent::Rests]
-                    [usize::from(kind)],
-            });
+    ) -> Parsed<Self> {
+        let read_age = |reader: &mut BitReader<'_>, least: u8| {
+            Ok(reader.number_to((MAX_AGE - u16::from(least)).into())? as u16 + u16::from(least))
         };
-        let baseline = match kind % UNCORRECTED_KINDS / FORMS {
-            naming::TICK_BEFORE => Baseline::Until(tick - 1),
-            naming::REFERENCE_TICK => Baseline::Until(self.reference_tick),
-            naming::OTHER_TICK => Baseline::Until(tick.saturating_sub(reader.number().saturating_add(2))),
-            naming::PREVIOUS => Baseline::Previous,
-            _ => {
-                let type_index = reader.take(self.type_bits()) as usize;
-                let layout = self.protocol.schema.entities.get(type_index).ok_or(Malformed)?;
-                Baseline::None(CodecLayoutId::new(type_index, layout.has_private() && reader.flag()))
+        let age = if symbol % AGES == OLD { read_age(reader, OLD)? } else { (symbol % AGES).into() };
+        let kind = match symbol / AGES {
+            OUT_OF_VIEW => return Ok(Self { age, content: RecordContent::OutOfView }),
+            DESTROYED => return Ok(Self { age, content: RecordContent::Destroyed }),
+            kind => kind - FIRST_VERSION,
+        };
+        let baseline = match kind / FORMS {
+            naming::UNTIL_REFERENCE => Baseline::Until(reference_age),
+            naming::UNTIL_REPLACED => Baseline::Until(age + 1),
+            naming::UNTIL_OTHER => Baseline::Until(read_age(reader, 0)?),
+            naming::HELD_AT_REFERENCE => Baseline::Held(reference_age),
+            naming::HELD_AT_OTHER => Baseline::Held(read_age(reader, 0)?),
+            naming => {
+                require(naming == naming::DEFAULTS)?;
+                Baseline::Defaults(read_codec_layout(protocol, reader)?)
             }
         };
-        let correction = if kind >= UNCORRECTED_KINDS { reader.signed() } else { 0 };
-        Ok(RecordHeader {
-            tick,
-            content: RecordContent::Version { baseline, form: Form::from_bits(kind.into()), correction },
-        })
+        Ok(Self { age, content: RecordContent::Version { baseline, form: Form::from_bits(kind.into()) } })
     }
 }
 
-#[inline(always)]
-fn write_kind(table: &Encoder, age: u64, writer: &mut BitWriter<'_>, kind: u8) -> u8 {
-    let symbol = kind * AGES + age.min(OLD) as u8;
-    table.put(writer, symbol);
-    if age >= OLD {
-        writer.number(age - OLD);
-    }
-    symbol
-}
-
-#[inline(always)]
-pub fn encoders(model: &Model) -> [&Encoder; FRAMING_TABLES] {
-    model.framing.each_ref().map(|coding| &coding.table.encoder)
-}
-
-#[inline(always)]
-pub fn decoders(model: &Model) -> [&Decoder; FRAMING_TABLES] {
-    model.framing.each_ref().map(|coding| &coding.table.decoder)
-}
-
-impl Protocol {
-    /// The model that serves until one is learnt.
-    pub fn builtin_model(&self) -> Model {
-        Model::builtin(&self.codec_layouts, builtin_tables())
-    }
-}
-
-fn builtin_tables() -> [Lengths; FRAMING_TABLES] {
-    let lead = |symbol: usize| match symbol as u8 {
-        0 => 4096,
-        END => 1024,
-        symbol if symbol < END => 4096 / (4 + u32::from(symbol / 2).pow(2) / 4 + u32::from(symbol)),
-        symbol => 64 * u32::from(symbol <= END + 2),
-    };
-    let record_header = |symbol: usize| {
-        let kind = symbol as u8 / AGES;
-        let age = u32::from(symbol as u8 % AGES);
-        let Some(version) = kind.checked_sub(VERSION_KINDS) else { return 300 };
-        let weight = match (version % UNCORRECTED_KINDS / FORMS, Form::from_bits(version.into())) {
-            (naming::TICK_BEFORE, Form::Changed) => 600,
-            (naming::REFERENCE_TICK | naming::OTHER_TICK | naming::DEFAULTS, Form::Changed) => 240,
-            (naming::PREVIOUS, Form::Changed | Form::Same | Form::Succeeded) => 120,
-            (naming::TICK_BEFORE | naming::REFERENCE_TICK | naming::OTHER_TICK, Form::Succeeded) => 30,
+/// How likely each header's symbol is before anything is learnt: for a mover that is not as usual, or for another entity.
+pub fn builtin_weights(of_mover: bool) -> [u32; SYMBOLS] {
+    std::array::from_fn(|symbol| {
+        let age = symbol as u8 % AGES;
+        let Some(kind) = (symbol as u8 / AGES).checked_sub(FIRST_VERSION) else { return 300 };
+        let weight = match (kind / FORMS, Form::from_bits(kind.into())) {
+            (naming::UNTIL_REFERENCE | naming::UNTIL_REPLACED, Form::Changed) => 500,
+            (naming::UNTIL_REFERENCE | naming::UNTIL_REPLACED, Form::Succeeded | Form::Same) => 30,
+            (naming::UNTIL_OTHER, Form::Changed) => 30,
+            (naming::DEFAULTS, Form::Changed) if of_mover => 60,
+            _ if of_mover => 0,
+            (naming::DEFAULTS, Form::Changed) => 240,
+            (naming::HELD_AT_REFERENCE, Form::Changed | Form::Succeeded | Form::Same) => 120,
+            (naming::HELD_AT_OTHER, Form::Changed) => 30,
             _ => 0,
         };
-        let weight = if version < UNCORRECTED_KINDS {
-            weight
-        } else {
-            weight / 8 * u32::from(age > 0 && version < 2 * UNCORRECTED_KINDS)
-        };
-        weight * if age == 0 { 2 } else { 1 }
-    };
-    [
-        Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(lead), 1),
-        Lengths::fit(&std::array::from_fn::<_, SYMBOLS, _>(record_header), 1),
-    ]
+        if age == 0 { 2 * weight } else { weight }
+    })
 }

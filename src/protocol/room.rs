@@ -1,7 +1,7 @@
 //! Whether a type's records fit a datagram.
 
 use super::prepared::Protocol;
-use super::{header, record};
+use super::{framing, header};
 use crate::error::{Result, ensure};
 use crate::link::MAX_ENVELOPE;
 use crate::schema::Layout;
@@ -9,12 +9,12 @@ use crate::schema::Layout;
 impl Protocol {
     /// The most bits that one entity of this layout takes in a snapshot.
     pub fn worst_record_bits(layout: &Layout) -> usize {
-        layout.raw_bits() + record::MAX_FRAMING_BITS
+        layout.raw_bits() + framing::MAX_FRAMING_BITS
     }
 
     /// The bits that any datagram has for records, when its header lists `controlled` entities.
     pub fn record_room(datagram_size: usize, controlled: usize) -> usize {
-        8 * (datagram_size - MAX_ENVELOPE) - header::max_bits(controlled) - record::MAX_END_BITS
+        8 * (datagram_size - MAX_ENVELOPE) - header::max_bits(controlled) - framing::MAX_END_BITS
     }
 
     /// Refuses a type whose worst case exceeds one datagram.
@@ -22,7 +22,7 @@ impl Protocol {
         let room = Self::record_room(datagram_size, 1);
         for layout in self.schema.all() {
             let needed = Self::worst_record_bits(layout);
-            let mut bits = record::MAX_FRAMING_BITS;
+            let mut bits = framing::MAX_FRAMING_BITS;
             for info in &layout.word_info {
                 bits += info.range.bits() as usize;
                 ensure!(

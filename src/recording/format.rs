@@ -8,11 +8,18 @@ use crate::protocol::level::Level;
 use crate::protocol::timeline::{MAX_TICK, SubTick};
 
 pub const MAGIC: &[u8; 8] = b"SNWRECRD";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// Bounds the memory that a damaged length can ask for.
 pub const MAX_CHUNK: usize = 1 << 30;
 /// Random for each file, so that no player's text can pass for the start of a keyframe.
 pub type Marker = [u8; 8];
+
+/// How snapshots and keyframes are coded. Only a recording can have any but the current way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FormatVersion {
+    First,
+    Current,
+}
 
 /// The first byte of a chunk.
 pub mod kind {

@@ -1,8 +1,9 @@
 //! All that a client holds of a level at one time, so that a recording can be played from there.
 
+use super::format::FormatVersion;
 use crate::bits::{BitReader, BitWriter, to_bytes};
 use crate::delta::{CodecLayoutId, Elapsed, Form, Model, Origin};
-use crate::error::{Parsed, require};
+use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
 use crate::protocol::header::{Controlled, SnapshotContext};
 use crate::protocol::timeline::{MAX_TICK, TickTime};
@@ -59,6 +60,14 @@ const OUT_OF_VIEW: u64 = 0;
 const DESTROYED: u64 = 1;
 const FIRST_STATE: u64 = 2;
 
+/// A datagram that later ones may be coded against.
+#[derive(Clone)]
+pub struct RecentDatagram {
+    pub sequence: u64,
+    pub context: SnapshotContext,
+    pub movers: Vec<u32>,
+}
+
 /// A keyframe but for its records.
 #[derive(Default)]
 pub struct Outline {
@@ -70,8 +79,7 @@ pub struct Outline {
     pub timeline: Vec<TickTime>,
     /// Each recent tick, the parts that have come, and how many make it complete or else 0.
     pub tallies: Vec<[u64; 3]>,
-    /// The datagrams that later ones may be coded against, with their sequence numbers.
-    pub contexts: Vec<(u64, SnapshotContext)>,
+    pub datagrams: Vec<RecentDatagram>,
 }
 
 /// What an entity had from `tick` on, and is known to have had through `last`.
@@ -110,17 +118,22 @@ impl Outline {
             RowCoder::write_all(self.controlled.entities().iter().map(|&entity| [entity.into()]), writer);
             RowCoder::write_all(self.timeline.iter().map(tick_row), writer);
             RowCoder::write_all(self.tallies.iter().copied(), writer);
-            RowCoder::write_all(self.contexts.iter().map(|(_, context)| tick_row(&context.at)), writer);
-            let rest = |&(sequence, context): &(u64, SnapshotContext)| {
+            RowCoder::write_all(self.datagrams.iter().map(|datagram| tick_row(&datagram.context.at)), writer);
+            let rest = |&RecentDatagram { sequence, context, .. }: &RecentDatagram| {
                 [sequence, context.command, context.epoch.into(), context.model.into(), context.joined.into()]
             };
-            RowCoder::write_all(self.contexts.iter().map(rest), writer);
+            RowCoder::write_all(self.datagrams.iter().map(rest), writer);
+            let mut forgotten = RowCoder::START;
+            for datagram in &self.datagrams {
+                forgotten.write([datagram.context.forgotten_before], writer);
+                RowCoder::write_all(datagram.movers.iter().map(|&entity| [entity.into()]), writer);
+            }
             write_records(protocol, model, records, writer);
         })
     }
 
     /// Leaves the reader at the records.
-    pub fn read(protocol: &Protocol, reader: &mut BitReader<'_>) -> Parsed<Self> {
+    pub fn read(protocol: &Protocol, version: FormatVersion, reader: &mut BitReader<'_>) -> Parsed<Self> {
         let [first_tick, joined, complete_tick, controlled_at] = [(); 4].map(|()| reader.number());
         let mut outline =
             Self { first_tick, joined: joined != 0, complete_tick, controlled_at, ..Self::default() };
@@ -136,10 +149,23 @@ impl Outline {
         {
             let epoch = epoch as u32;
             let model = model as u32;
-            outline.contexts.push((
-                sequence,
-                SnapshotContext { at: row_tick(at)?, command, epoch, model, joined: joined != 0 },
-            ));
+            let context = SnapshotContext {
+                at: row_tick(at)?,
+                command,
+                epoch,
+                model,
+                joined: joined != 0,
+                forgotten_before: 0,
+            };
+            outline.datagrams.push(RecentDatagram { sequence, context, movers: Vec::new() });
+        }
+        let mut forgotten = RowCoder::START;
+        for datagram in outline.datagrams.iter_mut().filter(|_| version != FormatVersion::First) {
+            [datagram.context.forgotten_before] = forgotten.read(reader).ok_or(Malformed)?;
+            for [entity] in RowCoder::read_all(protocol.rules.max_entities as usize, reader)? {
+                require(entity < protocol.rules.max_entities.into())?;
+                datagram.movers.push(entity as u32);
+            }
         }
         let ticks =
             outline.tallies.iter().map(|tally| tally[0]).chain([first_tick, complete_tick, controlled_at]);

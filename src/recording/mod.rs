@@ -6,4 +6,5 @@
 pub mod format;
 pub mod keyframe;
 pub mod reader;
+pub mod version1;
 pub mod writer;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use super::format::{MAGIC, MAX_CHUNK, Marker, VERSION, kind, split_timestamp, write_chunk};
+use super::format::{FormatVersion, MAGIC, MAX_CHUNK, Marker, VERSION, kind, split_timestamp, write_chunk};
 use crate::error::{Error, Result, ensure, error};
 use crate::protocol::bytes::Reader;
 use crate::protocol::timeline::SubTick;
@@ -57,6 +57,7 @@ pub struct RecordingReader {
     body: Vec<u8>,
     /// The whole chunk that comes before each keyframe.
     sync: Vec<u8>,
+    version: FormatVersion,
 }
 
 impl RecordingReader {
@@ -68,7 +69,14 @@ impl RecordingReader {
             let length = file.metadata()?.len();
             let mut file = BufReader::new(file);
             file.by_ref().take(Self::FIRST_CHUNK).read_to_end(&mut start)?;
-            Ok(Self { file, at: start.len() as u64, length, body: Vec::new(), sync: Vec::new() })
+            Ok(Self {
+                file,
+                at: start.len() as u64,
+                length,
+                body: Vec::new(),
+                sync: Vec::new(),
+                version: FormatVersion::Current,
+            })
         });
         let reader = opened.map_err(|cause| Error::system("read it", cause))?;
         ensure!(!start.is_empty(), Format, "the file is empty");
@@ -84,7 +92,11 @@ impl RecordingReader {
             "the recording has version {version}, which is newer than this library"
         );
         ensure!(version != 0, Format, "the recording is damaged: it has no version");
-        Ok(reader)
+        Ok(if version == 1 { Self { version: FormatVersion::First, ..reader } } else { reader })
+    }
+
+    pub fn version(&self) -> FormatVersion {
+        self.version
     }
 
     #[inline]

@@ -18,6 +18,8 @@ pub mod entity_word {
     pub const TELEPORTS: usize = 1;
     /// A negative value shows the state so many milliseconds late. Any but zero lifts the type's send interval.
     pub const SHIFT: usize = 2;
+    /// The shift of a state after which the entity is destroyed at the next tick.
+    pub const LAST_STATE: u32 = 2;
 }
 
 /// A command's own words.

@@ -50,15 +50,12 @@ impl ServerCore {
     pub(crate) fn end_tick(&mut self, time: Micros, jump: bool) -> Result<()> {
         let at = self.world.next_tick(time, jump)?;
         self.sessions.correct_skips(&mut self.world);
-        if let Some(recorder) = &mut self.recorder {
-            recorder.before_commit(&self.world);
-        }
         self.world.commit(at, self.sessions.now());
         if let Some(recorder) = &mut self.recorder {
-            recorder.after_commit(&self.world, self.learner.offer());
+            recorder.on_commit(&self.world, self.learner.offer());
         }
         self.sessions.send_snapshots(&self.world, &mut self.learner);
-        self.world.expire_effects();
+        self.world.begin_next_tick(self.sessions.controllers());
         Ok(())
     }
 
@@ -113,7 +110,19 @@ impl ServerCore {
 
     /// Destroys an entity at the next commit, with all that was said of it. Its number is free at once.
     pub fn remove(&mut self, entity: u32) -> Result<()> {
+        if self.world.effects().awaits_birth_of(entity) {
+            let viewers = self.sessions.viewers_of(entity, &self.world);
+            self.world.list_viewers(entity, viewers);
+        }
         self.world.entities_mut().remove(entity, self.sessions.controllers())
+    }
+
+    /// Makes an entity's state its last. The next commit stores it, and the one after destroys the entity.
+    ///
+    /// Every client that sees it gets that state, as the data of its [`Destroyed`](crate::ClientEvent::Destroyed)
+    /// event. The number cannot be set until the next commit.
+    pub fn finish(&mut self, entity: u32) -> Result<()> {
+        self.world.entities_mut().finish(entity)
     }
 
     /// Says that an entity jumps in this tick, so that nothing blends between its old and new states.

@@ -22,7 +22,7 @@ use crate::protocol::bytes::Reader;
 use crate::protocol::control::{LARGEST_CONTROL, Request, ServerControl};
 use crate::protocol::message::MessageInfo;
 use crate::protocol::timeline::SubTick;
-use crate::recording::format::{self, Datagram, Head};
+use crate::recording::format::{self, Datagram, FormatVersion, Head};
 use crate::recording::writer::RecordingWriter;
 use crate::time::Micros;
 
@@ -131,7 +131,7 @@ impl ClientCore {
         match (control, &mut self.active) {
             (ServerControl::Accept { slot, rules, loading_timeout, schema }, None) => {
                 self.session.set_loading_timeout(loading_timeout);
-                match ActiveState::new(&self.config, slot, rules, schema) {
+                match ActiveState::new(&self.config, slot, rules, schema, FormatVersion::Current) {
                     Ok(active) => {
                         self.active.insert(active).replica_mut().set_profiling(self.profiling);
                         self.pending.on_connected();
@@ -221,9 +221,9 @@ impl ClientCore {
 
     // Playback: a recording's chunks in place of a server's datagrams.
 
-    pub(crate) fn begin_playback(&mut self, head: &Head<'_>) -> Result<()> {
+    pub(crate) fn begin_playback(&mut self, head: &Head<'_>, version: FormatVersion) -> Result<()> {
         let slot = head.slot.unwrap_or(NO_SLOT);
-        self.active = Some(ActiveState::new(&self.config, slot, head.rules, head.schema)?);
+        self.active = Some(ActiveState::new(&self.config, slot, head.rules, head.schema, version)?);
         self.session.begin_playback();
         self.pending.on_connected();
         Ok(())

@@ -52,7 +52,8 @@ pub enum ClientEvent {
     Spawn(EntityChange),
     /// An entity still exists but is no longer seen.
     OutOfView(EntityChange),
-    /// An entity that was in view is gone.
+    /// An entity that was in view is gone. If the server [finished](crate::ServerCore::finish) it, the data is its
+    /// last state.
     Destroyed(EntityChange),
     /// The data is the message. [`ClientCore::message_info`](crate::ClientCore::message_info) tells more.
     Message {

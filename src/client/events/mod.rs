@@ -191,8 +191,8 @@ impl EventSequencer {
             ];
             let event = match candidates.into_iter().flatten().min()? {
                 (_, EventClass::Table) => self.table_event(reached, from),
-                (_, EventClass::Spawn) => entity_event(from.active.replica_mut(), ChangeKind::Spawn),
-                (_, EventClass::Removal) => entity_event(from.active.replica_mut(), ChangeKind::Removal),
+                (_, EventClass::Spawn) => self.entity_event(from.active.replica_mut(), ChangeKind::Spawn),
+                (_, EventClass::Removal) => self.entity_event(from.active.replica_mut(), ChangeKind::Removal),
                 (tick, EventClass::Message) => match spawns_before(tick, reached, spawn_tick, from) {
                     EarlierSpawns::Polled => {
                         let event =
@@ -200,11 +200,11 @@ impl EventSequencer {
                         self.message_tick = event.and(Some(tick));
                         event
                     }
-                    EarlierSpawns::Due => entity_event(from.active.replica_mut(), ChangeKind::Spawn),
+                    EarlierSpawns::Due => self.entity_event(from.active.replica_mut(), ChangeKind::Spawn),
                     // What is not timed waits for nothing.
                     EarlierSpawns::Awaited => match self.message_event(from, |it| !it.timed) {
                         None if spawn_tick.is_some() => {
-                            entity_event(from.active.replica_mut(), ChangeKind::Spawn)
+                            self.entity_event(from.active.replica_mut(), ChangeKind::Spawn)
                         }
                         event => return event,
                     },
@@ -214,6 +214,25 @@ impl EventSequencer {
                 return event;
             }
         }
+    }
+
+    /// `None` if the next possible change was none, or is of a type that this build lacks.
+    #[inline]
+    fn entity_event(&mut self, replica: &mut Replica, change: ChangeKind) -> Option<ClientEvent> {
+        let event = replica.take_spawn_event(change)?;
+        let bound = replica.bindings().bound(event.identity.type_index.into())?;
+        if let Some(index) = event.last_state {
+            let state = self.data.zeroed(bound.binding.size);
+            replica.entities().with_words(replica.history().store().get(index), |words| {
+                bound.binding.scatter(words, state)
+            });
+        }
+        let change = EntityChange { slot: event.entity, type_index: bound.index, tick: event.tick };
+        Some(match event.kind {
+            EntryKind::InView => ClientEvent::Spawn(change),
+            EntryKind::OutOfView => ClientEvent::OutOfView(change),
+            EntryKind::Destroyed => ClientEvent::Destroyed(change),
+        })
     }
 
     fn table_event(&mut self, reached: u64, from: &mut EventSources<'_>) -> Option<ClientEvent> {
@@ -274,17 +293,4 @@ fn spawns_before(tick: u64, reached: u64, due_spawn: Option<u64>, from: &EventSo
         }
         _ => EarlierSpawns::Awaited,
     }
-}
-
-/// `None` if the next possible change was none, or is of a type that this build lacks.
-#[inline]
-fn entity_event(replica: &mut Replica, change: ChangeKind) -> Option<ClientEvent> {
-    let event = replica.take_spawn_event(change)?;
-    let bound = replica.bindings().bound(event.identity.type_index.into())?;
-    let change = EntityChange { slot: event.entity, type_index: bound.index, tick: event.tick };
-    Some(match event.kind {
-        EntryKind::InView => ClientEvent::Spawn(change),
-        EntryKind::OutOfView => ClientEvent::OutOfView(change),
-        EntryKind::Destroyed => ClientEvent::Destroyed(change),
-    })
 }

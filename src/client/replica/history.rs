@@ -1,22 +1,24 @@
 //! The recent snapshots of one level: a datagram is decoded beside them, then applied whole.
 
+use super::decoder::SnapshotDecoder;
+use super::references::References;
 use super::spawn_events::{ChangeKind, SpawnEvent, SpawnEvents};
-use super::store::{EntityStore, Entry, EntryKind};
+use super::store::{EntityStore, Entry, EntryKind, LastState};
 use super::ticks::ReceivedTicks;
 use crate::bits::BitReader;
-use crate::delta::{Elapsed, Model, copy_state};
-use crate::error::{Malformed, Parsed, require};
-use crate::protocol::header::{Controlled, MAX_REFERENCE_DISTANCE, SnapshotContext, SnapshotHeader};
-use crate::protocol::profile::{Coded, Profile};
-use crate::protocol::record::{self, Baseline, End, Framing, RecordContent, RecordHeader};
+use crate::delta::{Model, copy_state};
+use crate::error::{Parsed, require};
+use crate::protocol::header::{Controlled, SnapshotContext, SnapshotHeader};
+use crate::protocol::profile::Profile;
+use crate::protocol::record::End;
 use crate::protocol::timeline::{TickTime, Timeline};
 use crate::protocol::{Protocol, SessionSettings};
-use crate::recording::keyframe::{self, KeyframeContent, KeyframeRecord, Outline};
+use crate::recording::format::FormatVersion;
+use crate::recording::keyframe::{self, KeyframeContent, KeyframeRecord, Outline, RecentDatagram};
+use crate::recording::version1;
 use crate::schema::entity_word;
 use crate::time::{MILLISECOND, Micros};
 
-/// Enough for the furthest reference that a header can name.
-const CONTEXTS: usize = MAX_REFERENCE_DISTANCE as usize + 1;
 /// However short the history, a datagram that jitter has held this long is still read.
 const MIN_LATENESS: Micros = 200 * MILLISECOND;
 
@@ -29,18 +31,11 @@ pub struct CommandAck {
     pub controlled: Controlled,
 }
 
-/// A record that is decoded but not yet applied.
-struct DecodedRecord {
-    entity: u32,
-    entry: Option<Entry>,
-    extends: Option<Extension>,
-}
-
-/// The stored entry at `index` is now known to have stood through the tick `last`.
+/// A header, and the sequence number of the datagram that it was coded against, or 0.
 #[derive(Clone, Copy)]
-struct Extension {
-    index: u32,
-    last: u64,
+pub struct ReceivedHeader {
+    pub header: SnapshotHeader,
+    reference: u64,
 }
 
 pub struct SnapshotHistory {
@@ -58,14 +53,13 @@ pub struct SnapshotHistory {
     /// A datagram more than this many ticks behind the newest is dropped: its baselines may be gone.
     lateness: u64,
     max_memory: usize,
-    /// The sequence and context of recent datagrams.
-    contexts: Box<[(u64, SnapshotContext); CONTEXTS]>,
-    decoded: Vec<DecodedRecord>,
-    profile: Option<Box<Profile>>,
+    version: FormatVersion,
+    references: References,
+    decoder: SnapshotDecoder,
 }
 
 impl SnapshotHistory {
-    pub fn new(rules: &SessionSettings, max_memory: u64) -> Self {
+    pub fn new(rules: &SessionSettings, max_memory: u64, version: FormatVersion) -> Self {
         Self {
             store: EntityStore::default(),
             timeline: Timeline::default(),
@@ -78,9 +72,9 @@ impl SnapshotHistory {
             lateness: u64::from(rules.history / 2).max((MIN_LATENESS / rules.tick_interval) as u64),
             // Leaves room for the vectors to double in a 32-bit address space.
             max_memory: max_memory.min(usize::MAX as u64 / 4) as usize,
-            contexts: Box::new([(0, SnapshotContext::default()); CONTEXTS]),
-            decoded: Vec::new(),
-            profile: None,
+            version,
+            references: References::default(),
+            decoder: SnapshotDecoder::default(),
         }
     }
 
@@ -131,19 +125,19 @@ impl SnapshotHistory {
 
     #[inline]
     pub fn profile(&self) -> Option<&Profile> {
-        self.profile.as_deref()
+        self.decoder.profile.as_deref()
     }
 
     #[inline]
     pub fn profile_mut(&mut self) -> &mut Option<Box<Profile>> {
-        &mut self.profile
+        &mut self.decoder.profile
     }
 
     /// Looks into the earliest tick that may have such a change; with `None` it had nothing more.
     #[inline]
     pub fn take_spawn_event(&mut self, change: ChangeKind) -> Option<SpawnEvent> {
         let horizon = self.horizon();
-        self.spawn_events.take(change, &self.store, horizon)
+        self.spawn_events.take(change, &mut self.store, horizon)
     }
 
     /// Every record that stood at this tick or later is still held.
@@ -153,168 +147,88 @@ impl SnapshotHistory {
     }
 
     pub fn is_over_memory(&self) -> bool {
-        self.store.bytes() > self.max_memory
+        self.store.bytes() + self.references.bytes() > self.max_memory
     }
 
-    /// Returns the header and its reference's tick.
-    #[inline]
+    #[inline(always)]
     pub fn read_header(
         &self,
         protocol: &Protocol,
         sequence: u64,
         reader: &mut BitReader<'_>,
-    ) -> Parsed<(SnapshotHeader, u64)> {
+    ) -> Parsed<ReceivedHeader> {
+        let mut reference = 0;
         let find = |distance: u64| {
-            let wanted = sequence.checked_sub(distance)?;
-            let (held, context) = self.contexts[wanted as usize % CONTEXTS];
-            (held == wanted).then_some(context)
+            reference = sequence.checked_sub(distance)?;
+            self.references.find(reference).map(|datagram| datagram.context)
         };
-        let (header, reference_tick) = SnapshotHeader::read(&protocol.rules, find, reader)?;
+        let header = match self.version {
+            FormatVersion::Current => SnapshotHeader::read(&protocol.rules, find, reader)?,
+            FormatVersion::First => version1::read_header(&protocol.rules, find, reader)?,
+        };
         require(header.context.at.tick + self.lateness >= self.newest().tick)?;
-        Ok((header, reference_tick))
+        Ok(ReceivedHeader { header, reference })
     }
 
     /// Decodes the records into free memory. Follow it with `apply` or `discard`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn read_records(
         &mut self,
         protocol: &Protocol,
         model: &Model,
-        at: TickTime,
-        reference_tick: u64,
+        received: &ReceivedHeader,
         reader: &mut BitReader<'_>,
     ) -> Parsed<End> {
-        protocol.cpu.tuned(
-            #[inline(always)]
-            || {
-                let mut framing = Framing::new(protocol, at.tick, reference_tick);
-                let tables = record::decoders(model);
-                // A local copy can live in registers.
-                let mut local = reader.clone();
-                loop {
-                    match framing.read(tables, &mut local)? {
-                        Ok((entity, header)) => {
-                            self.read_record(protocol, model, at, entity, header, &mut local)?
-                        }
-                        Err(end) => {
-                            *reader = local;
-                            return Ok(end);
-                        }
-                    }
-                }
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn read_record(
-        &mut self,
-        protocol: &Protocol,
-        model: &Model,
-        at: TickTime,
-        entity: u32,
-        header: RecordHeader,
-        reader: &mut BitReader<'_>,
-    ) -> Parsed<()> {
-        require(!self.is_over_memory())?;
-        let mut entry = Entry::new(header.tick, at.tick, at.extrapolate(header.tick), EntryKind::InView);
-        let RecordContent::Version { baseline, form, correction } = header.content else {
-            entry.kind = if header.content == RecordContent::Destroyed {
-                EntryKind::Destroyed
-            } else {
-                EntryKind::OutOfView
-            };
-            self.decoded.push(if header.content == RecordContent::Rests {
-                DecodedRecord {
-                    entity,
-                    entry: None,
-                    extends: self
-                        .store
-                        .find(entity, |held| held.tick == header.tick)
-                        .map(|index| Extension { index, last: at.tick }),
-                }
-            } else {
-                DecodedRecord { entity, entry: Some(entry), extends: None }
-            });
-            return Ok(());
-        };
-        let newest_through = |tick: u64| {
-            require(tick < header.tick)?;
-            self.store.find(entity, |held| held.tick <= tick && held.is_version()).ok_or(Malformed)
-        };
-        let (base, extends) = match baseline {
-            Baseline::None(codec_layout) => (Err(codec_layout), None),
-            Baseline::Until(tick) => newest_through(tick)
-                .map(|index| (Ok(*self.store.get(index)), Some(Extension { index, last: tick })))?,
-            Baseline::Previous => (Ok(*self.store.get(newest_through(header.tick - 1)?)), None),
-        };
-        entry.codec_layout = base.map_or_else(|codec_layout| codec_layout, |base| base.codec_layout);
-        entry.time = entry.time.wrapping_add(correction);
-        let coder = protocol.coder(model, entry.codec_layout);
-        entry.state = self.store.pool_mut().allocate(coder.codec_layout.words());
-        let (old, new, since) = match base {
-            Ok(base) => {
-                let (old, new) = self.store.pool_mut().pair(base.state, entry.state);
-                (Some(old), new, base.time)
+        let reference = self.references.find(received.reference).filter(|_| received.reference != 0);
+        let room = self.max_memory.saturating_sub(self.references.bytes());
+        let mut datagram =
+            self.decoder.begin(protocol, model, &received.header.context, &mut self.store, room);
+        let reference_tick = reference.map_or(0, |datagram| datagram.context.at.tick);
+        match self.version {
+            FormatVersion::Current => {
+                let implying = reference.filter(|_| !received.header.is_split);
+                datagram.read(reference_tick, implying.map_or(&[], |datagram| &datagram.movers), reader)
             }
-            Err(_) => (None, self.store.pool_mut().get_mut(entry.state), 0),
-        };
-        let elapsed = Elapsed { micros: entry.time.wrapping_sub(since), tick: header.tick as u16 };
-        if let Some(profile) = &mut self.profile {
-            profile.add_state(
-                protocol,
-                coder,
-                Coded {
-                    entity,
-                    codec_layout: entry.codec_layout,
-                    form,
-                    baseline: old,
-                    elapsed,
-                    bits: reader.clone(),
-                },
-            );
+            FormatVersion::First => datagram.read_version1(reference_tick, reader),
         }
-        let result = coder.decode(form, old, new, elapsed, reader);
-        entry.generation = new[entity_word::GENERATION] as u16;
-        self.decoded.push(DecodedRecord { entity, entry: Some(entry), extends });
-        result
     }
 
     /// The entities of the records that await `apply`.
     pub fn decoded_entities(&self) -> impl Iterator<Item = u32> {
-        self.decoded.iter().filter(|decoded| decoded.entry.is_some()).map(|decoded| decoded.entity)
+        self.decoder.entities()
     }
 
     pub fn discard(&mut self) {
-        for entry in self.decoded.drain(..).filter_map(|decoded| decoded.entry) {
-            self.store.pool_mut().release(entry.state);
-        }
+        self.decoder.discard(&mut self.store);
     }
 
     /// Returns whether this is the first datagram of its tick.
     #[inline]
-    pub fn apply(&mut self, sequence: u64, header: &SnapshotHeader, end: End) -> bool {
+    pub fn apply(&mut self, sequence: u64, received: &ReceivedHeader, end: End) -> bool {
+        let header = &received.header;
         let SnapshotContext { at, command, joined, .. } = header.context;
-        self.contexts[sequence as usize % CONTEXTS] = (sequence, header.context);
         if self.first_tick == 0 {
             self.first_tick = at.tick;
         }
         self.timeline.insert(at, self.baseline_ticks + self.lateness);
+        let newest = self.newest().tick;
         let horizon = self.horizon();
-        // Entries are only added here, so the indices that were found while decoding still hold.
-        for decoded in &self.decoded {
-            if let Some(Extension { index, last }) = decoded.extends {
-                self.store.extend(index, last);
-            }
-            if let Some(index) = decoded.entry.and_then(|entry| self.store.insert(decoded.entity, entry)) {
-                self.spawn_events.watch(&self.store, decoded.entity, index);
-            }
+        let mut movers = self.references.spare_list();
+        self.decoder.apply(&mut self.store, &mut self.spawn_events, &mut movers);
+        if header.is_split {
+            movers.clear();
         }
-        for decoded in self.decoded.iter().filter(|decoded| decoded.entry.is_some()) {
-            self.store.trim(decoded.entity, horizon);
+        self.references
+            .insert(RecentDatagram { sequence, context: header.context, movers }, received.reference);
+        self.references.trim(newest.saturating_sub(self.lateness));
+        self.store.trim(newest, horizon);
+        match self.version {
+            FormatVersion::Current => {
+                self.store.forget(horizon.min(self.references.forgotten_before()), true)
+            }
+            // What it destroyed was a baseline for a history, and what left its view for ever.
+            FormatVersion::First => self.store.forget(horizon, false),
         }
-        self.decoded.clear();
-        self.store.sweep(horizon);
         let first = self.ticks.add(at.tick, header.part, end, horizon);
         self.joined |= joined || self.ticks.newest_complete() != 0;
         if header.part == 0 && at.tick > self.command_ack.tick {
@@ -325,7 +239,7 @@ impl SnapshotHistory {
     }
 
     pub fn to_keyframe(&self, protocol: &Protocol, model: &Model) -> Vec<u8> {
-        let mut outline = Outline {
+        let outline = Outline {
             first_tick: self.first_tick,
             joined: self.joined,
             complete_tick: self.ticks.newest_complete(),
@@ -333,9 +247,8 @@ impl SnapshotHistory {
             controlled: self.command_ack.controlled,
             timeline: self.timeline.iter().copied().collect(),
             tallies: self.ticks.rows(),
-            contexts: self.contexts.iter().filter(|(_, context)| context.at.tick != 0).copied().collect(),
+            datagrams: self.references.iter().cloned().collect(),
         };
-        outline.contexts.sort_unstable_by_key(|(sequence, _)| *sequence);
         let mut records = Vec::new();
         self.store.entity_set().for_each(|entity| {
             records.extend(self.store.chain(entity).map(|entry| {
@@ -353,7 +266,7 @@ impl SnapshotHistory {
     /// Fills a new history from a keyframe.
     pub fn load(&mut self, protocol: &Protocol, model: &Model, keyframe: &[u8]) -> Parsed<()> {
         let mut reader = BitReader::new(keyframe);
-        let outline = Outline::read(protocol, &mut reader)?;
+        let mut outline = Outline::read(protocol, self.version, &mut reader)?;
         self.first_tick = outline.first_tick;
         self.joined = outline.joined;
         self.ticks = ReceivedTicks::from_rows(&outline.tallies, outline.complete_tick);
@@ -362,8 +275,8 @@ impl SnapshotHistory {
         for &at in &outline.timeline {
             self.timeline.insert(at, self.baseline_ticks + self.lateness);
         }
-        for &(sequence, context) in &outline.contexts {
-            self.contexts[sequence as usize % CONTEXTS] = (sequence, context);
+        for datagram in outline.datagrams.drain(..) {
+            self.references.insert(datagram, 0);
         }
         keyframe::read_records(protocol, model, outline.newest_tick(), &mut reader, |held| {
             let mut entry = Entry::new(held.tick, held.last, held.time, EntryKind::InView);
@@ -373,11 +286,17 @@ impl SnapshotHistory {
                 KeyframeContent::State(codec_layout, words) => {
                     entry.codec_layout = codec_layout;
                     entry.generation = words[entity_word::GENERATION] as u16;
+                    if self.version == FormatVersion::Current
+                        && words[entity_word::SHIFT] == entity_word::LAST_STATE
+                    {
+                        entry.last_state = LastState::Untold;
+                    }
                     entry.state = self.store.pool_mut().allocate(words.len());
                     copy_state(words, self.store.pool_mut().get_mut(entry.state));
                 }
             }
-            if let Some(index) = self.store.insert(held.entity, entry) {
+            let index = self.store.allocate(entry);
+            if let Some(index) = self.store.link(held.entity, index) {
                 self.spawn_events.watch(&self.store, held.entity, index);
             }
             require(!self.is_over_memory())

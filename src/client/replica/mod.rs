@@ -4,10 +4,12 @@
 //! Out: entity states as sent or at a view time, spawns and removals, and keyframes.
 
 mod bindings;
+mod decoder;
 mod history;
 mod interpolation;
 mod models;
 mod reads;
+mod references;
 mod spawn_events;
 mod store;
 mod ticks;
@@ -25,12 +27,15 @@ use crate::protocol::header::{SnapshotContext, SnapshotHeader};
 use crate::protocol::profile::{Cost, Profile};
 use crate::protocol::record::End;
 use crate::protocol::{Protocol, SessionSettings};
+use crate::recording::format::FormatVersion;
+use crate::recording::version1;
 use crate::schema::Schema;
+use history::ReceivedHeader;
 use models::InstalledModels;
 
 /// A snapshot datagram that is decoded, and is yet to be applied or discarded.
 pub struct DecodedSnapshot {
-    pub header: SnapshotHeader,
+    received: ReceivedHeader,
     pub end: End,
     pub bits: usize,
 }
@@ -38,7 +43,12 @@ pub struct DecodedSnapshot {
 impl DecodedSnapshot {
     #[inline]
     pub fn tick(&self) -> u64 {
-        self.header.context.at.tick
+        self.header().context.at.tick
+    }
+
+    #[inline]
+    pub fn header(&self) -> &SnapshotHeader {
+        &self.received.header
     }
 }
 
@@ -47,17 +57,27 @@ pub struct Replica {
     models: InstalledModels,
     history: SnapshotHistory,
     max_memory: u64,
+    version: FormatVersion,
     snapshots: u64,
     snapshot_bits: u64,
 }
 
 impl Replica {
-    pub fn new(config: &ClientConfig, rules: SessionSettings, schema: &[u8]) -> Result<Self> {
+    pub fn new(
+        config: &ClientConfig,
+        rules: SessionSettings,
+        schema: &[u8],
+        version: FormatVersion,
+    ) -> Result<Self> {
         let bindings = TypeBindings::new(Protocol::new(Schema::from_bytes(schema)?, rules), config)?;
         Ok(Self {
-            models: InstalledModels::new(bindings.protocol()),
+            models: InstalledModels::new(match version {
+                FormatVersion::Current => bindings.protocol().builtin_model(),
+                FormatVersion::First => version1::builtin_model(bindings.protocol()),
+            }),
+            version,
             bindings,
-            history: SnapshotHistory::new(&rules, config.max_memory),
+            history: SnapshotHistory::new(&rules, config.max_memory, version),
             max_memory: config.max_memory,
             snapshots: 0,
             snapshot_bits: 0,
@@ -109,7 +129,7 @@ impl Replica {
     /// Forgets every entity. The profile goes on.
     pub fn clear(&mut self) {
         let profile = self.history.profile_mut().take();
-        self.history = SnapshotHistory::new(&self.protocol().rules, self.max_memory);
+        self.history = SnapshotHistory::new(&self.protocol().rules, self.max_memory, self.version);
         *self.history.profile_mut() = profile;
     }
 
@@ -130,17 +150,16 @@ impl Replica {
         check: impl FnOnce(&SnapshotContext) -> Parsed<()>,
     ) -> Parsed<DecodedSnapshot> {
         let protocol = self.bindings.protocol();
-        let (header, reference_tick) = self.history.read_header(protocol, sequence, reader)?;
-        let context = header.context;
-        check(&context)?;
-        let model = self.models.find(context.model).ok_or(Malformed)?;
-        let end = self.history.read_records(protocol, model, context.at, reference_tick, reader)?;
-        Ok(DecodedSnapshot { header, end, bits: reader.position() })
+        let received = self.history.read_header(protocol, sequence, reader)?;
+        check(&received.header.context)?;
+        let model = self.models.find(received.header.context.model).ok_or(Malformed)?;
+        let end = self.history.read_records(protocol, model, &received, reader)?;
+        Ok(DecodedSnapshot { received, end, bits: reader.position() })
     }
 
     #[inline]
     pub fn apply(&mut self, sequence: u64, snapshot: &DecodedSnapshot) {
-        self.snapshots += u64::from(self.history.apply(sequence, &snapshot.header, snapshot.end));
+        self.snapshots += u64::from(self.history.apply(sequence, &snapshot.received, snapshot.end));
         self.snapshot_bits += snapshot.bits as u64;
         if let Some(profile) = self.history.profile_mut() {
             profile.add_datagrams(1, snapshot.bits as u64);

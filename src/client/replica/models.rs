@@ -19,8 +19,7 @@ pub struct InstalledModels {
 }
 
 impl InstalledModels {
-    pub fn new(protocol: &Protocol) -> Self {
-        let builtin = protocol.builtin_model();
+    pub fn new(builtin: Model) -> Self {
         let first = InstalledModel { id: 0, model: builtin.clone() };
         Self { builtin, newest: first.clone(), previous: first }
     }

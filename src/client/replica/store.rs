@@ -1,11 +1,12 @@
 //! Each entity's recent records in tick order: versions and removals.
 
-use crate::delta::{CodecLayoutId, StatePool, StateRef, prefetch};
+use std::collections::VecDeque;
+
+use crate::delta::{CodecLayoutId, StatePool, StateRef};
+use crate::entity_map::{EntityIndex, NO_INDEX};
 use crate::entity_set::EntitySet;
 use crate::schema::entity_word;
 use crate::time::Micros;
-
-const NONE: u32 = u32::MAX;
 
 /// Whether an entry is a version of its entity, or which kind of removal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,23 @@ pub enum EntryKind {
     InView,
     OutOfView,
     Destroyed,
+}
+
+/// Whether a version is the one that its entity was finished with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LastState {
+    No,
+    /// It is, and the engine has yet to get it.
+    Untold,
+    Told,
+}
+
+/// All that a version's bits depended on beside the version, so that a repeat of them need not be decoded.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct BodyKey {
+    /// The low bits of its baseline's tick, and of the model's number.
+    pub baseline_tick: u32,
+    pub model: u16,
 }
 
 #[derive(Clone, Copy)]
@@ -24,9 +42,13 @@ pub struct Entry {
     pub state: StateRef,
     older: u32,
     newer: u32,
+    pub body_key: BodyKey,
+    /// The length of those bits; 0 if it is not known.
+    pub body_bits: u16,
     pub codec_layout: CodecLayoutId,
     pub generation: u16,
     pub kind: EntryKind,
+    pub last_state: LastState,
 }
 
 impl Entry {
@@ -37,11 +59,14 @@ impl Entry {
             last,
             time,
             state: StateRef::default(),
-            older: NONE,
-            newer: NONE,
+            older: NO_INDEX,
+            newer: NO_INDEX,
+            body_key: BodyKey::default(),
+            body_bits: 0,
             codec_layout: CodecLayoutId(0),
             generation: 0,
             kind,
+            last_state: LastState::No,
         }
     }
 
@@ -60,10 +85,16 @@ impl Entry {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Chain {
-    newest: u32,
-    oldest: u32,
+/// So many arrivals came when this was the newest tick.
+struct Batch {
+    tick: u64,
+    count: usize,
+}
+
+/// A removal that may be its entity's last entry.
+struct Departure {
+    tick: u64,
+    entity: u32,
 }
 
 #[derive(Default)]
@@ -71,11 +102,16 @@ pub struct EntityStore {
     pool: StatePool,
     entries: Vec<Entry>,
     free: Vec<u32>,
-    chains: Vec<Chain>,
-    /// The entities that have entries, as a set and as a list.
+    /// Each entity's newest entry, which links to the older ones.
+    newest: EntityIndex,
     entity_set: EntitySet,
-    entity_list: Vec<u32>,
-    sweep_at: usize,
+    entity_count: usize,
+    /// Entries in the order of their arrival, until they are old enough to drop those before them.
+    arrivals: VecDeque<u32>,
+    batches: VecDeque<Batch>,
+    /// How many arrivals the batches cover.
+    batched: usize,
+    departures: VecDeque<Departure>,
 }
 
 impl EntityStore {
@@ -84,19 +120,25 @@ impl EntityStore {
         &mut self.pool
     }
 
+    /// The entities that have entries.
     #[inline]
     pub fn entity_set(&self) -> &EntitySet {
         &self.entity_set
     }
 
     #[inline]
-    pub fn entity_list(&self) -> &[u32] {
-        &self.entity_list
+    pub fn entity_count(&self) -> usize {
+        self.entity_count
     }
 
     #[inline(always)]
     pub fn get(&self, index: u32) -> &Entry {
         &self.entries[index as usize]
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: u32) -> &mut Entry {
+        &mut self.entries[index as usize]
     }
 
     #[inline(always)]
@@ -121,7 +163,7 @@ impl EntityStore {
     /// The newest entry of an entity that `wanted` accepts.
     #[inline(always)]
     pub fn find(&self, entity: u32, wanted: impl Fn(&Entry) -> bool) -> Option<u32> {
-        let mut index = self.chains.get(entity as usize)?.newest;
+        let mut index = self.newest.get(entity);
         loop {
             let entry = self.entries.get(index as usize)?;
             if wanted(entry) {
@@ -133,7 +175,7 @@ impl EntityStore {
 
     /// An entity's entries, oldest first.
     pub fn chain(&self, entity: u32) -> impl Iterator<Item = &Entry> {
-        let oldest = self.entries.get(self.chains[entity as usize].oldest as usize);
+        let oldest = self.find(entity, |entry| entry.older == NO_INDEX).map(|index| self.get(index));
         std::iter::successors(oldest, |entry| self.newer(entry))
     }
 
@@ -145,91 +187,177 @@ impl EntityStore {
 
     #[inline(always)]
     pub fn extend(&mut self, index: u32, last: u64) {
-        let entry = &mut self.entries[index as usize];
+        let entry = self.get_mut(index);
         entry.last = entry.last.max(last);
     }
 
-    /// Takes over the entry's state. Returns its index, unless the entity had that tick's record already.
+    /// Takes over the entry and its state. Follow it with `link` or `release`.
     #[inline(always)]
-    pub fn insert(&mut self, entity: u32, mut entry: Entry) -> Option<u32> {
-        if self.chains.get(entity as usize).is_none_or(|chain| chain.newest == NONE) {
-            self.open(entity);
-        }
-        entry.older = self.find(entity, |held| held.tick <= entry.tick).unwrap_or(NONE);
-        entry.newer = match self.entries.get(entry.older as usize) {
-            Some(older) if older.tick == entry.tick => {
-                self.extend(entry.older, entry.last);
-                self.pool.release(entry.state);
-                return None;
-            }
-            Some(older) => older.newer,
-            None => self.chains[entity as usize].oldest,
-        };
+    pub fn allocate(&mut self, entry: Entry) -> u32 {
         let index = self.free.pop().unwrap_or(self.entries.len() as u32);
         match self.entries.get_mut(index as usize) {
             Some(place) => *place = entry,
             None => self.entries.push(entry),
         }
-        self.relink(entity, entry, index, index);
+        index
+    }
+
+    /// Frees an entry that is in no chain. Returns the one that was before it.
+    #[inline(always)]
+    pub fn release(&mut self, index: u32) -> u32 {
+        let entry = &mut self.entries[index as usize];
+        self.pool.release(entry.state);
+        self.free.push(index);
+        // `arrivals` may still name it.
+        std::mem::replace(&mut entry.older, NO_INDEX)
+    }
+
+    /// Links a version that follows the entity's newest, of the same entity. Returns false, and does nothing, for any
+    /// other entry.
+    #[inline(always)]
+    pub fn link_successor(&mut self, entity: u32, index: u32) -> bool {
+        let older = self.newest.get(entity);
+        let Ok([newest, entry]) = self.entries.get_disjoint_mut([older as usize, index as usize]) else {
+            return false;
+        };
+        let follows =
+            newest.tick < entry.tick && newest.is_same_entity(entry) && entry.last_state == LastState::No;
+        if follows {
+            newest.newer = index;
+            entry.older = older;
+            self.newest.set(entity, index);
+            self.arrivals.push_back(index);
+        }
+        follows
+    }
+
+    /// Puts an entry in its entity's chain. Returns its place, unless that had the tick's record already.
+    pub fn link(&mut self, entity: u32, index: u32) -> Option<u32> {
+        let entry = *self.get(index);
+        let mut newer = NO_INDEX;
+        let mut older = self.newest.get(entity);
+        if older == NO_INDEX {
+            self.entity_set.insert(entity);
+            self.entity_count += 1;
+        }
+        while let Some(held) = self.entries.get(older as usize).filter(|held| held.tick > entry.tick) {
+            newer = older;
+            older = held.older;
+        }
+        if let Some(held) = self.entries.get_mut(older as usize).filter(|held| held.tick == entry.tick) {
+            // A birth outranks the removal that a last state implies for the same tick.
+            let replaces = entry.is_version() && !held.is_version();
+            if replaces {
+                *held = Entry { older: held.older, newer: held.newer, ..entry };
+                self.get_mut(index).state = StateRef::default();
+                self.arrivals.push_back(older);
+            } else if held.kind == entry.kind {
+                held.last = held.last.max(entry.last);
+                held.body_key = entry.body_key;
+                held.body_bits = entry.body_bits;
+            }
+            self.release(index);
+            return replaces.then_some(older);
+        }
+        *self.get_mut(index) = Entry { older, newer, ..entry };
+        if let Some(older) = self.entries.get_mut(older as usize) {
+            older.newer = index;
+        }
+        match self.entries.get_mut(newer as usize) {
+            Some(newer) => newer.older = index,
+            None => self.newest.set(entity, index),
+        }
+        self.arrivals.push_back(index);
+        if !entry.is_version() && newer == NO_INDEX {
+            self.note_departure(Departure { tick: entry.tick, entity });
+        }
         Some(index)
     }
 
-    #[cold]
-    fn open(&mut self, entity: u32) {
-        if self.chains.len() <= entity as usize {
-            self.chains.resize(entity as usize + 1, Chain { newest: NONE, oldest: NONE });
+    fn note_departure(&mut self, departure: Departure) {
+        // Entities that come and go must not fill the queue while nothing is forgotten.
+        if self.departures.len() > 2 * self.entity_count + 64 {
+            let Self { departures, entries, newest, .. } = self;
+            departures.retain(|it| {
+                entries.get(newest.get(it.entity) as usize).is_some_and(|entry| entry.tick == it.tick)
+            });
         }
-        self.entity_set.insert(entity);
-        self.entity_list.push(entity);
+        self.departures.push_back(departure);
     }
 
-    /// Points the neighbours of `entry` at `forward` and `backward`.
+    /// Drops what a version at or before `horizon` has replaced. The newest such version stays, as a baseline.
+    /// No entry is later than the tick `newest`.
     #[inline(always)]
-    fn relink(&mut self, entity: u32, entry: Entry, forward: u32, backward: u32) {
-        let chain = &mut self.chains[entity as usize];
-        *self.entries.get_mut(entry.older as usize).map_or(&mut chain.oldest, |older| &mut older.newer) =
-            forward;
-        *self.entries.get_mut(entry.newer as usize).map_or(&mut chain.newest, |newer| &mut newer.older) =
-            backward;
-    }
-
-    /// Drops what a version at or before `horizon` has replaced. The newest version stays, as a baseline.
-    #[inline(always)]
-    pub fn trim(&mut self, entity: u32, horizon: u64) {
-        loop {
-            let oldest = self.chains[entity as usize].oldest;
-            let first = self.get(oldest);
-            let Some(second) = self.newer(first) else { return };
-            if second.tick > horizon {
-                // The next trim looks at it.
-                if let Some(third) = self.newer(second) {
-                    prefetch(third);
-                }
-                return;
+    pub fn trim(&mut self, newest: u64, horizon: u64) {
+        let count = self.arrivals.len() - self.batched;
+        if count != 0 {
+            self.batches.push_back(Batch { tick: newest, count });
+            self.batched += count;
+        }
+        while let Some(&Batch { count, .. }) = self.batches.front().filter(|batch| batch.tick <= horizon) {
+            self.batches.pop_front();
+            self.batched -= count;
+            for _ in 0..count {
+                let Some(index) = self.arrivals.pop_front() else { break };
+                self.trim_before(index, horizon);
             }
-            let dropped = match self.newer(second) {
-                _ if second.is_version() || !first.is_version() => oldest,
-                Some(third) if third.tick <= horizon => first.newer,
-                _ => return,
-            };
-            let entry = *self.get(dropped);
-            self.relink(entity, entry, entry.newer, entry.older);
-            self.pool.release(entry.state);
-            self.free.push(dropped);
         }
     }
 
-    /// Trims the next entity in turn, for those that get no more records.
-    #[inline]
-    pub fn sweep(&mut self, horizon: u64) {
-        self.sweep_at = if self.sweep_at + 1 < self.entity_list.len() { self.sweep_at + 1 } else { 0 };
-        if let Some(&entity) = self.entity_list.get(self.sweep_at) {
-            self.trim(entity, horizon);
+    #[inline(always)]
+    fn trim_before(&mut self, index: u32, horizon: u64) {
+        let entry = self.get_mut(index);
+        // One that came late may have been freed, and its place taken.
+        if entry.tick > horizon {
+            return;
+        }
+        if entry.is_version() {
+            let older = std::mem::replace(&mut entry.older, NO_INDEX);
+            self.release_from(older);
+        } else {
+            self.trim_removals_before(index);
+        }
+    }
+
+    #[inline(always)]
+    fn release_from(&mut self, mut index: u32) {
+        while index != NO_INDEX {
+            index = self.release(index);
+        }
+    }
+
+    fn trim_removals_before(&mut self, index: u32) {
+        let mut older = self.get(index).older;
+        while self.entries.get(older as usize).is_some_and(|entry| !entry.is_version()) {
+            older = self.release(older);
+        }
+        self.get_mut(index).older = older;
+        if let Some(older) = self.entries.get_mut(older as usize) {
+            older.newer = index;
+        }
+    }
+
+    /// Drops the entities that left before `tick`; of those that only left the view, none unless `all`.
+    #[inline(always)]
+    pub fn forget(&mut self, tick: u64, all: bool) {
+        while let Some(&Departure { tick: left_at, entity }) =
+            self.departures.front().filter(|it| it.tick < tick)
+        {
+            self.departures.pop_front();
+            let newest = self.newest.get(entity);
+            let is_gone = |entry: &Entry| entry.kind == EntryKind::Destroyed || (all && !entry.is_version());
+            if self.entries.get(newest as usize).is_some_and(|entry| entry.tick == left_at && is_gone(entry))
+            {
+                self.release_from(newest);
+                self.newest.set(entity, NO_INDEX);
+                self.entity_set.remove(entity);
+                self.entity_count -= 1;
+            }
         }
     }
 
     #[inline(always)]
     pub fn bytes(&self) -> usize {
-        self.pool.bytes() + size_of_val(self.entries.as_slice()) + size_of_val(self.chains.as_slice())
+        self.pool.bytes() + size_of_val(self.entries.as_slice())
     }
 }

@@ -11,8 +11,9 @@ pub use sample::SnapshotSample;
 use std::sync::Arc;
 
 use crate::delta::{Elapsed, Model, Origin, Trainer};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::protocol::commands::{Received, elapsed_after};
+use crate::protocol::framing::FramingSymbol;
 use crate::protocol::{Protocol, model_file};
 use crate::server::client_id::ClientId;
 use crate::server::world::{DeltaInput, VersionStore, World};
@@ -57,9 +58,7 @@ impl Learner {
         let builtin = Arc::new(protocol.builtin_model());
         let mut newest = VersionedModel { id: 0, model: Arc::clone(&builtin) };
         if let Some(file) = file {
-            let schema_bytes = protocol.schema.to_bytes();
-            let model = builtin.patched(&protocol.codec_layouts, model_file::read(&schema_bytes, file)?);
-            let model = model.map_err(|_| error!(Format, "the model's tables are damaged"))?;
+            let model = model_file::read(protocol, &builtin, file)?;
             newest = VersionedModel { id: 1, model: Arc::new(model) };
         }
         let whole = newest.model.to_patch(&protocol.codec_layouts, &builtin);
@@ -115,13 +114,14 @@ impl Learner {
         if self.snapshots == 1 {
             self.began_at = store.at().tick;
         }
-        for (table, symbol) in sample.symbols.drain(..) {
+        for FramingSymbol { table, symbol } in sample.symbols.drain(..) {
             self.trainer.add_framing(table, symbol);
         }
         protocol.cpu.tuned(
             #[inline(always)]
             || {
-                for (id, key) in sample.deltas.drain(..) {
+                for key in sample.deltas.drain(..) {
+                    let id = store.version(key.version).codec_layout;
                     let codec_layout = protocol.codec_layout(id);
                     let DeltaInput { origin, old, new, elapsed } = key.states(store, codec_layout);
                     self.trainer.add(protocol.cpu, id, codec_layout, origin, old, new, elapsed);

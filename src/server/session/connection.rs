@@ -213,9 +213,9 @@ impl Connection {
     }
 
     #[inline]
-    pub fn take_outcomes(&mut self, world: &World, outcomes: &[PacketOutcome]) {
+    pub fn take_outcomes(&mut self, _: &World, outcomes: &[PacketOutcome]) {
         for outcome in outcomes {
-            self.snapshots.on_outcome(world.store(), outcome);
+            self.snapshots.on_outcome(outcome);
         }
     }
 
@@ -286,7 +286,7 @@ impl Connection {
                 command: self.commands.polled(),
                 epoch: world.epoch(),
                 model: self.model.id,
-                joined: false,
+                ..SnapshotContext::default()
             };
             let header =
                 SnapshotHeader { context, slack: self.commands.slack(), ..SnapshotHeader::default() };
@@ -306,6 +306,7 @@ impl Connection {
                 self.commands.on_snapshot_sent();
             }
         }
+        self.snapshots.follow_lives(world, self.id, &self.viewer, &mut worker.scratch);
         let interval = world.protocol().rules.tick_interval;
         let ticks_left = (self.snapshots.tick() + self.stride).saturating_sub(at.tick).max(1);
         self.link.expect_snapshot(now + ticks_left as Micros * interval, self.stride as Micros * interval);

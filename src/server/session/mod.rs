@@ -54,6 +54,8 @@ pub struct Sessions {
     buffers: ReceiveBuffers,
     foreign: Foreign,
     tick_length: TickLength,
+    /// The answer of `viewers_of`.
+    viewers: Vec<ClientId>,
     dropped: u64,
     send_failures: u64,
 }
@@ -71,6 +73,7 @@ impl Sessions {
             buffers: ReceiveBuffers::default(),
             foreign: Foreign::default(),
             tick_length: TickLength::new(world.protocol().rules.tick_interval),
+            viewers: Vec::new(),
             dropped: 0,
             send_failures: 0,
         })
@@ -320,6 +323,17 @@ impl Sessions {
     pub fn visible(&mut self, client: ClientId, world: &World) -> Result<impl Iterator<Item = u32>> {
         let viewer = &self.connections.get(client)?.viewer;
         Ok(self.workers.scratch().visible(world.scene(), viewer, client))
+    }
+
+    /// The clients that would see an entity if the tick ended now, in rising order.
+    pub fn viewers_of(&mut self, entity: u32, world: &World) -> &[ClientId] {
+        let scratch = self.workers.scratch();
+        let playing = self.connections.iter().filter(|connection| connection.is_playing());
+        let viewers = playing.filter(|it| scratch.sees(world.scene(), &it.viewer, it.id, entity));
+        self.viewers.clear();
+        self.viewers.extend(viewers.map(|connection| connection.id));
+        self.viewers.sort_unstable();
+        &self.viewers
     }
 
     pub fn set_thread_pool(&mut self, thread_pool: Box<dyn ThreadPool>) {

@@ -1,63 +1,91 @@
-//! Encode once: each coded delta of a tick, kept for every client that needs the same one.
+//! Encode once: each coded delta, kept for every client that needs the same one, and for the repeats in later ticks.
 
+use super::record::{CodedDelta, Record, RecordBasis};
 use crate::bits::{BitWriter, SPLICE_PADDING};
-use crate::delta::{Coder, Form, Origin};
+use crate::delta::{Form, Model, Origin};
 use crate::huffman::MAX_CODE_BITS;
-use crate::server::world::{DeltaInput, DeltaKey, VersionStore};
+use crate::protocol::Protocol;
+use crate::server::world::{DeltaInput, DeltaKey, NO_VERSION, World};
+use crate::time::Micros;
 
-#[derive(Clone, Copy, Default)]
-pub struct CodedDelta {
-    offset: u32,
-    pub bits: u16,
-    pub form: Form,
-    /// Whether it ignores the baseline, which is of another kind of entity.
-    pub from_defaults: bool,
+/// The cache starts afresh at this age in ticks, or sooner if it has outgrown the processor's.
+const MAX_TICKS: u64 = 32;
+const MAX_ENTRIES: usize = 2048;
+const MAX_BYTES: usize = 64 << 10;
+/// Bounds the memory and the linear search; further reference ticks take turns in the last place.
+const MAX_REFERENCES: usize = 32;
+
+/// A [`DeltaKey`] with its model, which stays true after its versions are freed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct LastingKey {
+    /// The serials of the version and the baseline.
+    serials: [u32; 2],
+    /// The times of the two.
+    times: [Micros; 2],
+    tick: u16,
+    has_baseline: bool,
+    model: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Coding {
+    delta: CodedDelta,
+    origin: Origin,
+    form: Form,
+}
+
+/// The whole records of this tick's public versions, for the clients that have one reference tick and model.
+#[derive(Default)]
+pub struct SharedRecords {
+    reference: u64,
+    model: u32,
+    /// By the version's ordinal, an index into `records`. It is never cleared, so the record must confirm it.
+    indices: Vec<u32>,
+    records: Vec<Record>,
+}
+
+impl SharedRecords {
+    #[inline(always)]
+    pub fn get(&self, entity: u32, ordinal: usize) -> Option<&Record> {
+        self.records.get(*self.indices.get(ordinal)? as usize).filter(|record| record.entity() == entity)
+    }
 }
 
 pub struct DeltaCache {
-    entries: Vec<(DeltaKey, CodedDelta)>,
+    entries: Vec<(LastingKey, Coding)>,
     /// Open addressing, at most a quarter full: an index into `entries` plus 1.
     table: Vec<u32>,
-    tick: u64,
     bytes: Vec<u8>,
     used: usize,
-    shortcuts: Vec<Shortcuts>,
-    shortcuts_used: usize,
+    cleared_at: u64,
+    tick: u64,
+    shared: Vec<SharedRecords>,
+    shared_used: usize,
 }
-
-/// Clients with one reference tick and model need the same usual record of a version, and find it with no key.
-#[derive(Default)]
-struct Shortcuts {
-    reference_tick: u64,
-    model: u32,
-    /// By the version's ordinal in this tick; no bits if it is not known to be usual.
-    deltas: Vec<CodedDelta>,
-}
-
-/// Bounds the memory and the linear search; further reference ticks take turns in the last entry.
-const MAX_SHORTCUTS: usize = 32;
 
 impl Default for DeltaCache {
     fn default() -> Self {
         Self {
             entries: Vec::new(),
             table: vec![0; 64],
-            tick: 0,
             bytes: vec![0; 4096],
             used: 0,
-            shortcuts: Vec::new(),
-            shortcuts_used: 0,
+            cleared_at: 0,
+            tick: 0,
+            shared: Vec::new(),
+            shared_used: 0,
         }
     }
 }
 
 impl DeltaCache {
-    #[inline]
-    pub fn begin_tick(&mut self, tick: u64) {
-        if self.tick != tick {
-            self.tick = tick;
+    #[inline(always)]
+    fn begin_tick(&mut self, tick: u64) {
+        self.tick = tick;
+        self.shared_used = 0;
+        if tick - self.cleared_at >= MAX_TICKS || self.entries.len() > MAX_ENTRIES || self.used > MAX_BYTES {
+            self.cleared_at = tick;
             self.used = 0;
-            self.shortcuts_used = 0;
             // One crowded tick must not make every later one clear a large table.
             if self.table.len() > 64.max(64 * self.entries.len()) {
                 self.table.truncate(self.table.len() / 2);
@@ -67,46 +95,38 @@ impl DeltaCache {
         }
     }
 
-    /// Swaps `deltas` with the shortcuts for a reference tick and model. A second call swaps them back.
-    #[inline]
-    pub fn swap_shortcuts(
-        &mut self,
-        reference_tick: u64,
-        model: u32,
-        ordinals: usize,
-        deltas: &mut Vec<CodedDelta>,
-    ) {
-        let matches = |held: &Shortcuts| (held.reference_tick, held.model) == (reference_tick, model);
-        let index = self.shortcuts[..self.shortcuts_used].iter().position(matches).unwrap_or_else(|| {
-            self.shortcuts_used = (self.shortcuts_used + 1).min(MAX_SHORTCUTS);
-            if self.shortcuts.len() < self.shortcuts_used {
-                self.shortcuts.push(Shortcuts::default());
-            }
-            let fresh = &mut self.shortcuts[self.shortcuts_used - 1];
-            fresh.reference_tick = reference_tick;
-            fresh.model = model;
-            fresh.deltas.clear();
-            fresh.deltas.resize(ordinals, CodedDelta::default());
-            self.shortcuts_used - 1
-        });
-        std::mem::swap(&mut self.shortcuts[index].deltas, deltas);
+    /// The index of the shared records for a reference tick and model.
+    #[inline(always)]
+    fn find_shared(&mut self, reference: u64, model: u32, ordinals: usize) -> usize {
+        let in_use = &self.shared[..self.shared_used];
+        in_use.iter().position(|held| (held.reference, held.model) == (reference, model)).unwrap_or_else(
+            || {
+                self.shared_used = (self.shared_used + 1).min(MAX_REFERENCES);
+                if self.shared.len() < self.shared_used {
+                    self.shared.push(SharedRecords::default());
+                }
+                let fresh = &mut self.shared[self.shared_used - 1];
+                fresh.reference = reference;
+                fresh.model = model;
+                fresh.records.clear();
+                if fresh.indices.len() < ordinals {
+                    fresh.indices.resize(ordinals, 0);
+                }
+                self.shared_used - 1
+            },
+        )
     }
 
+    /// The coding for `key`, or the place in the table for it.
     #[inline(always)]
-    pub fn bytes(&self, delta: CodedDelta) -> &[u8] {
-        &self.bytes[delta.offset as usize..]
-    }
-
-    /// The delta for `key`, or the place in the table for it.
-    #[inline(always)]
-    fn probe(&self, key: &DeltaKey) -> Result<CodedDelta, usize> {
-        let mixed = (u64::from(key.version) << 32 | u64::from(key.baseline))
-            .wrapping_add((key.time - key.baseline_time) as u64);
-        let mut index = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            >> (self.table.len() as u64 - 1).leading_zeros()) as usize;
+    fn probe(&self, key: &LastingKey) -> Result<Coding, usize> {
+        let [version, baseline] = key.serials.map(u64::from);
+        let mixed = (version << 32 | baseline).wrapping_add(key.times[0].wrapping_sub(key.times[1]) as u64);
+        let shift = (self.table.len() as u64 - 1).leading_zeros();
+        let mut index = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift) as usize;
         loop {
             match self.entries.get(self.table[index].wrapping_sub(1) as usize) {
-                Some((held, delta)) if held == key => return Ok(*delta),
+                Some((held, coding)) if held == key => return Ok(*coding),
                 Some(_) => index = (index + 1) & (self.table.len() - 1),
                 None => return Err(index),
             }
@@ -114,48 +134,12 @@ impl DeltaCache {
     }
 
     #[inline(always)]
-    pub fn get<'a>(
-        &mut self,
-        key: DeltaKey,
-        store: &VersionStore,
-        coder: impl FnOnce() -> Coder<'a>,
-    ) -> CodedDelta {
-        match self.probe(&key) {
-            Ok(delta) => delta,
-            Err(index) => self.encode(index, key, store, coder()),
-        }
-    }
-
-    #[inline(never)]
-    fn encode(&mut self, index: usize, key: DeltaKey, store: &VersionStore, coder: Coder<'_>) -> CodedDelta {
-        let room = self.used
-            + coder.codec_layout.coding_count() * (MAX_CODE_BITS as usize + 32) / 8
-            + 4 * SPLICE_PADDING;
-        if self.bytes.len() < room {
-            self.bytes.resize(2 * room, 0);
-        }
-        let DeltaInput { origin, old, new, elapsed } = key.states(store, coder.codec_layout);
-        let bytes = &mut self.bytes[self.used..];
-        let (form, bits) = coder.cpu.tuned(
-            #[inline(always)]
-            || {
-                let mut writer = BitWriter::new(bytes);
-                (coder.encode(origin, old, new, elapsed, &mut writer), writer.len())
-            },
-        );
-        let delta = CodedDelta {
-            offset: self.used as u32,
-            bits: bits as u16,
-            form,
-            from_defaults: origin == Origin::Defaults,
-        };
-        self.used += bits.div_ceil(8);
-        self.entries.push((key, delta));
+    fn insert(&mut self, index: usize, key: LastingKey, coding: Coding) {
+        self.entries.push((key, coding));
         self.table[index] = self.entries.len() as u32;
         if 4 * self.entries.len() > self.table.len() {
             self.grow();
         }
-        delta
     }
 
     #[cold]
@@ -166,5 +150,113 @@ impl DeltaCache {
                 self.table[index] = number;
             }
         }
+    }
+}
+
+/// Codes one client's records, through the cache.
+pub struct RecordCoder<'a> {
+    pub basis: RecordBasis<'a>,
+    pub protocol: &'a Protocol,
+    pub model: &'a Model,
+    model_id: u32,
+    cache: &'a mut DeltaCache,
+    shared: usize,
+}
+
+impl<'a> RecordCoder<'a> {
+    #[inline(always)]
+    pub fn new(
+        world: &'a World,
+        reference: u64,
+        model: &'a Model,
+        model_id: u32,
+        cache: &'a mut DeltaCache,
+    ) -> Self {
+        if cache.tick != world.tick() {
+            cache.begin_tick(world.tick());
+        }
+        let shared = cache.find_shared(reference, model_id, world.store().changes().ordinals());
+        Self {
+            basis: RecordBasis::new(world, reference),
+            protocol: world.protocol(),
+            model,
+            model_id,
+            cache,
+            shared,
+        }
+    }
+
+    /// The bytes that each [`CodedDelta`] is an offset into.
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        &self.cache.bytes
+    }
+
+    #[inline(always)]
+    pub fn shared(&self) -> &SharedRecords {
+        &self.cache.shared[self.shared]
+    }
+
+    /// Makes the record of a public version of this tick against the reference, and shares it.
+    #[inline(always)]
+    pub fn share(&mut self, entity: u32, ordinal: usize) -> Record {
+        let mut record = self.basis.record_against_reference(entity, false);
+        if record.is_against(self.basis.reference, self.basis.store) {
+            // No other reference tick has that baseline, and no later tick repeats the record.
+            let Coding { delta, origin, form } = self.encode(record.key(self.basis.tick));
+            record.set_coded(delta, origin, form, &self.basis);
+        } else {
+            self.code(&mut record);
+        }
+        let shared = &mut self.cache.shared[self.shared];
+        shared.indices[ordinal] = shared.records.len() as u32;
+        shared.records.push(record);
+        record
+    }
+
+    #[inline(always)]
+    pub fn code(&mut self, record: &mut Record) {
+        let key = record.key(self.basis.tick);
+        let store = self.basis.store;
+        let has_baseline = key.baseline != NO_VERSION;
+        let baseline = if has_baseline { store.version(key.baseline).serial } else { 0 };
+        let lasting = LastingKey {
+            serials: [store.version(key.version).serial, baseline],
+            times: [key.time, key.baseline_time],
+            tick: key.tick,
+            has_baseline,
+            model: self.model_id,
+        };
+        let Coding { delta, origin, form } = self.cache.probe(&lasting).unwrap_or_else(|index| {
+            let coding = self.encode(key);
+            self.cache.insert(index, lasting, coding);
+            coding
+        });
+        record.set_coded(delta, origin, form, &self.basis);
+    }
+
+    #[inline(always)]
+    fn encode(&mut self, key: DeltaKey) -> Coding {
+        self.protocol.cpu.tuned(
+            #[inline(always)]
+            || self.encode_tuned(key),
+        )
+    }
+
+    #[inline(always)]
+    fn encode_tuned(&mut self, key: DeltaKey) -> Coding {
+        let store = self.basis.store;
+        let coder = self.protocol.coder(self.model, store.version(key.version).codec_layout);
+        let DeltaCache { bytes, used, .. } = self.cache;
+        let longest = coder.codec_layout.coding_count() * (MAX_CODE_BITS as usize + 32) / 8;
+        if bytes.len() < *used + longest + 4 * SPLICE_PADDING {
+            bytes.resize(2 * (*used + longest + 4 * SPLICE_PADDING), 0);
+        }
+        let DeltaInput { origin, old, new, elapsed } = key.states(store, coder.codec_layout);
+        let mut writer = BitWriter::new(&mut bytes[*used..]);
+        let form = coder.encode(origin, old, new, elapsed, &mut writer);
+        let delta = CodedDelta { offset: *used as u32, bits: writer.len() as u16 };
+        *used += writer.byte_len();
+        Coding { delta, origin, form }
     }
 }

@@ -3,17 +3,27 @@
 //! In: the world, read-only; a client's viewer, model and link; the outcome of each datagram. Out: payloads on that
 //! link, and a sample for the learner.
 //!
-//! `sender` asks `accounts` which records are due, and `writer` frames them around deltas that `delta_cache` codes once
-//! for all clients. If they do not fit one datagram, `scheduler` picks which go first.
+//! `sender` passes the acks from `in_flight` to `sets`, which holds the replication rules and says which records are
+//! due. `writer` frames them around deltas that `delta_cache` codes once for all clients. If they do not fit one
+//! datagram, `scheduler` picks which go first, and `parts` sends them.
 
-mod accounts;
 mod delta_cache;
+mod in_flight;
+mod milestones;
+mod parts;
+mod record;
 mod recorder;
+mod request;
 mod scheduler;
 mod scratch;
 mod sender;
+mod sets;
+mod status;
+mod statuses;
+mod waiting;
 mod writer;
 
 pub use recorder::Recorder;
+pub use request::SnapshotRequest;
 pub use scratch::SnapshotScratch;
-pub use sender::{SnapshotRequest, SnapshotSender};
+pub use sender::SnapshotSender;

@@ -3,41 +3,38 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::delta_cache::{DeltaCache, RecordCoder};
+use super::record::Record;
+use super::writer::{code_within, write_whole};
 use crate::bits::{BitWriter, SLACK, SPLICE_PADDING};
-use crate::delta::{Elapsed, Origin};
+use crate::entity_set::entities_of;
 use crate::protocol::control::{ServerControl, TableUpdate};
+use crate::protocol::framing::{FramingWriter, MAX_END_BITS, MAX_FRAMING_BITS};
 use crate::protocol::header::{SnapshotContext, SnapshotHeader, max_bits};
-use crate::protocol::record::{self, Baseline, End, Framing, MAX_FRAMING_BITS, RecordContent, RecordHeader};
+use crate::protocol::record::{RecordContent, age_of};
 use crate::protocol::timeline::SubTick;
 use crate::recording::format::{Datagram, KeyframeSetting};
-use crate::recording::keyframe::{KeyframeContent, KeyframeRecord, Outline};
+use crate::recording::keyframe::{KeyframeContent, KeyframeRecord, Outline, RecentDatagram};
 use crate::recording::writer::RecordingWriter;
 use crate::server::learning::ModelOffer;
-use crate::server::world::{NO_VERSION, Track, World};
-use crate::time::Micros;
+use crate::server::world::World;
 
-/// Room for any state, even before the raw form replaces a longer coding.
-const DELTA_BYTES: usize = 8 * crate::schema::MAX_WORDS + 4 * SPLICE_PADDING;
-
-/// An entity that the commit may change, with its version before.
-#[derive(Clone, Copy)]
-struct TouchedEntity {
-    entity: u32,
-    before: Track,
-}
+/// Destroyed entities are no baselines here. A player is told so this often, since it costs a longer header.
+const FORGETTING_TICKS: u64 = 256;
 
 pub struct Recorder {
     recording_writer: RecordingWriter,
     /// That of the last tick, unless a level has begun since. Its number is its sequence number too.
     reference: Option<SnapshotContext>,
     model: u32,
-    /// The game time of each entity's version.
-    times: Vec<Micros>,
-    touched: Vec<TouchedEntity>,
+    /// Those of the last tick.
+    movers: Vec<u32>,
     /// Timed table values, kept back until their tick so that the table depends on the position alone.
     timed: BTreeMap<u16, Vec<u8>>,
     snapshot: Vec<u8>,
-    delta: Vec<u8>,
+    changed: Vec<u32>,
+    records: Vec<Record>,
+    deltas: DeltaCache,
 }
 
 impl Recorder {
@@ -50,11 +47,12 @@ impl Recorder {
             recording_writer,
             reference: in_level.then(|| context(world, offer)),
             model: offer.newest.id,
-            times: store.tracks().iter().map(|[_, full]| store.timeline().time_of(full.tick)).collect(),
-            touched: Vec::new(),
+            movers: Vec::new(),
             timed: BTreeMap::new(),
             snapshot: Vec::new(),
-            delta: vec![0; DELTA_BYTES],
+            changed: Vec::new(),
+            records: Vec::new(),
+            deltas: DeltaCache::default(),
         };
         recorder.keyframe(world, offer);
         recorder.recording_writer.advance(SubTick::of_tick(if in_level { store.at().tick } else { 0 }));
@@ -78,15 +76,13 @@ impl Recorder {
             outline.joined = true;
             outline.timeline = vec![*store.at()];
             outline.tallies = vec![[tick, 1, 1]];
-            outline.contexts = vec![(tick, context)];
-            let live = (0..).zip(store.tracks()).filter(|(_, [_, full])| full.version != NO_VERSION);
-            records.extend(live.map(|(entity, [_, full])| KeyframeRecord {
-                entity,
-                tick: full.tick,
-                last: full.tick,
-                time: self.times[entity as usize],
-                content: KeyframeContent::State(full.codec_layout, store.words(full.version)),
+            outline.datagrams = vec![RecentDatagram { sequence: tick, context, movers: self.movers.clone() }];
+            records.extend(store.live().map(|(entity, index)| {
+                let version = store.version(index);
+                let content = KeyframeContent::State(version.codec_layout, store.words(index));
+                KeyframeRecord { entity, tick: version.tick, last: version.tick, time: version.time, content }
             }));
+            records.sort_unstable_by_key(|record| record.entity);
         }
         let setting = KeyframeSetting {
             models: &[(offer.newest.id, &offer.whole)],
@@ -119,26 +115,14 @@ impl Recorder {
 
     pub fn begin_level(&mut self, world: &World) {
         self.reference = None;
+        self.movers.clear();
         self.recording_writer.advance(SubTick::of_tick(world.store().at().tick));
         self.write_timed(world.store().at().tick + 1);
         self.recording_writer
             .control(&ServerControl::Level { epoch: world.epoch(), level: Cow::Borrowed(&**world.level()) });
     }
 
-    pub fn before_commit(&mut self, world: &World) {
-        let store = world.store();
-        self.touched.clear();
-        self.touched.extend(
-            store
-                .dirty()
-                .iter()
-                .map(|&entity| TouchedEntity { entity, before: store.tracks()[entity as usize][1] }),
-        );
-        self.touched.sort_unstable_by_key(|touched| touched.entity);
-        self.times.resize(store.tracks().len(), 0);
-    }
-
-    pub fn after_commit(&mut self, world: &World, offer: &ModelOffer) {
+    pub fn on_commit(&mut self, world: &World, offer: &ModelOffer) {
         let tick = world.tick();
         self.recording_writer.advance(SubTick(
             self.reference.map_or(SubTick::of_tick(tick).0 - 1, |_| SubTick::of_tick(tick - 1).0),
@@ -176,52 +160,34 @@ impl Recorder {
         let protocol = world.protocol();
         let model = &*offer.newest.model;
         let at = *store.at();
-        let most = |TouchedEntity { entity, .. }: &TouchedEntity| {
-            protocol.codec_layout(store.tracks()[*entity as usize][1].codec_layout).raw_bits
-                + MAX_FRAMING_BITS
-        };
-        let bits = self.touched.iter().map(most).sum::<usize>() + max_bits(0) + record::MAX_END_BITS;
+        let reference = self.reference.unwrap_or_default();
+        let mut coder = RecordCoder::new(world, reference.at.tick, model, offer.newest.id, &mut self.deltas);
+        self.changed.clear();
+        self.changed
+            .extend(store.changes().last_commit().flat_map(|(word, bits)| entities_of(word as usize, bits)));
+        self.changed.sort_unstable();
+        self.changed.dedup();
+        self.records.clear();
+        for &entity in &self.changed {
+            if store.versions_at(entity, true, at.tick).is_some() {
+                self.records.push(coder.basis.record_against_reference(entity, true));
+            } else if self.reference.is_some() {
+                self.records.push(coder.basis.removal_record(entity, at.tick, RecordContent::Destroyed));
+            }
+        }
+        code_within(&mut self.records, usize::MAX, &mut coder);
+
+        let bodies: usize = self.records.iter().map(|record| usize::from(record.delta.bits)).sum();
+        let framing_bits = (self.records.len() + self.movers.len()) * MAX_FRAMING_BITS;
+        let bits = max_bits(0) + bodies + framing_bits + MAX_END_BITS;
         self.snapshot.resize(self.snapshot.len().max(bits / 8 + SLACK + 2 * SPLICE_PADDING), 0);
         let mut writer = BitWriter::new(&mut self.snapshot);
-        let reference = self.reference.unwrap_or_default();
         let header = SnapshotHeader { context: context(world, offer), ..SnapshotHeader::default() };
         header.write(&protocol.rules, self.reference.is_some().into(), &reference, &mut writer);
-
-        let mut framing = Framing::new(protocol, at.tick, reference.at.tick);
-        let tables = record::encoders(model);
-        for &TouchedEntity { entity, before } in &self.touched {
-            let now = store.tracks()[entity as usize][1];
-            let mut delta = BitWriter::new(&mut self.delta);
-            let held = Some(before).filter(|before| before.version != NO_VERSION && self.reference.is_some());
-            let content = match (held, now.version) {
-                (Some(_), NO_VERSION) => RecordContent::Destroyed,
-                (_, version) if version == NO_VERSION || now.tick != at.tick => continue,
-                _ => {
-                    let coder = protocol.coder(model, now.codec_layout);
-                    let new = store.words(now.version);
-                    let old = held
-                        .filter(|held| held.codec_layout == now.codec_layout)
-                        .map(|held| store.words(held.version));
-                    let since = std::mem::replace(&mut self.times[entity as usize], at.time);
-                    let (origin, old) = coder.codec_layout.against(old, new);
-                    let (baseline, since) = match origin {
-                        Origin::Defaults => (Baseline::None(now.codec_layout), 0),
-                        _ => (Baseline::Until(at.tick - 1), since),
-                    };
-                    let elapsed = Elapsed { micros: at.time - since, tick: at.tick as u16 };
-                    RecordContent::Version {
-                        baseline,
-                        form: coder.encode_apart(origin, old, new, elapsed, &mut delta),
-                        correction: 0,
-                    }
-                }
-            };
-            let record_header = RecordHeader { tick: at.tick, content };
-            let bits = delta.len();
-            framing.write(tables, entity, record_header, &mut writer);
-            writer.splice(&self.delta, bits);
-        }
-        Framing::write_end(tables, End::Complete, &mut writer);
+        let mut framing = FramingWriter::new(protocol, model, at, age_of(reference.at.tick, at.tick), None);
+        write_whole(&self.records, &[], &self.movers, coder.bytes(), &mut framing, &mut writer);
+        self.movers.clear();
+        self.movers.extend(self.records.iter().filter(|record| record.is_mover).map(Record::entity));
         writer.byte_len()
     }
 }
@@ -233,5 +199,6 @@ fn context(world: &World, offer: &ModelOffer) -> SnapshotContext {
         epoch: world.epoch(),
         model: offer.newest.id,
         joined: true,
+        forgotten_before: world.tick() / FORGETTING_TICKS * FORGETTING_TICKS,
     }
 }

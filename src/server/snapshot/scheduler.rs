@@ -1,11 +1,19 @@
 //! The order of records in a tick that does not fit one datagram, and which of them wait.
+//!
+//! Two queues share the bits evenly. One goes by urgency, so that what matters most is in every snapshot at any load.
+//! The other has the removals, and then the overdue records by age, so that nothing starves.
 
-use super::accounts::{AckProgress, DueRecords, EntityAccount, ViewStatus};
-use super::writer::SnapshotWriter;
-use crate::protocol::header::Controlled;
-use crate::protocol::record::MAX_FRAMING_BITS;
-use crate::server::world::World;
-use crate::visibility::Viewer;
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::delta_cache::RecordCoder;
+use super::record::Record;
+use super::request::SnapshotRequest;
+use super::waiting::{WaitingRecord, WaitingRecords};
+use crate::protocol::framing::MAX_FRAMING_BITS;
+use crate::schema::entity_word;
+use crate::server::world::{NO_VERSION, VersionStore};
+use crate::time::{MILLISECOND, Micros};
 
 /// A generous guess at a record's framing; what it overcharges is left for the next tick.
 const FRAMING_BITS: usize = 24;
@@ -13,177 +21,257 @@ const FRAMING_BITS: usize = 24;
 const REPEAT_WEIGHT: f32 = 0.25;
 /// However far an entity is, its urgency grows.
 const LEAST_NEARNESS: f32 = 1e-3;
-/// The wait after which a record is overdue.
-const PATIENCE: crate::time::Micros = 800 * crate::time::MILLISECOND;
-/// One that was sent and has no ack is overdue after so many times as long.
-const REPEAT_PATIENCE: u16 = 3;
-/// Up to this many overdue records leave room for near entities, so they go first in every snapshot.
-const FEW_OVERDUE: usize = 48;
 /// Added to distances, as a share of their mean, so that the nearest entity weighs 36 times the average one.
 const NEAREST: f32 = 0.2;
+/// Urgency stops growing after so many snapshots, so that no backlog outweighs a much higher priority.
+const MOST_SNAPSHOTS: f32 = 64.0;
+/// The wait after which a record is overdue.
+const PATIENCE: Micros = 800 * MILLISECOND;
 
-/// Earlier classes go first, whatever their urgency.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum PriorityClass {
-    Controlled,
-    Removal,
-    Overdue,
-    Ordinary,
-}
-
-#[derive(Clone, Copy)]
-pub struct ScheduledRecord {
-    pub account: u32,
-    pub class: PriorityClass,
-    urgency: f32,
-    /// The lowest entity number of the records that must share a datagram with this one.
-    pub unit: u32,
-    entity: u32,
+/// A record that is due.
+struct Candidate {
+    /// Its index among the records.
+    record: usize,
     group: u32,
+    /// What it keeps if it is deferred.
+    waiting: WaitingRecord,
+    is_controlled: bool,
+    /// Its rank in the queue by age; 0 if it is not in it.
+    overdue: u64,
+    is_sent: bool,
 }
 
-impl ScheduledRecord {
-    fn rank(&self) -> (PriorityClass, std::cmp::Reverse<u32>, u32, u32) {
-        // Urgency is never negative, so its bits sort as it does.
-        (self.class, std::cmp::Reverse(self.urgency.to_bits()), self.unit, self.entity)
-    }
+/// Records that must share a datagram.
+struct Unit {
+    candidates: Range<usize>,
+    urgency: f32,
+    overdue: u64,
+    /// Earlier tiers are written first, so that a cut at the end takes what matters least. `None` if it waits.
+    tier: Option<u8>,
 }
 
 #[derive(Default)]
 pub struct PriorityScheduler {
-    pub records: Vec<ScheduledRecord>,
+    candidates: Vec<Candidate>,
+    units: Vec<Unit>,
+    /// Indices of units: the two queues, and those that go, in writing order.
+    by_urgency: Vec<usize>,
+    by_age: Vec<usize>,
+    selected: Vec<usize>,
+    sent: Vec<Record>,
+}
+
+/// Whether the record ends a life: a removal, or a last state.
+fn is_ending(record: &Record, store: &VersionStore) -> bool {
+    record.version == NO_VERSION
+        || (record.framed.is_past
+            && store.words(record.version)[entity_word::SHIFT] == entity_word::LAST_STATE)
 }
 
 impl PriorityScheduler {
-    /// Lists the accounts that are due, each with the priority that it has gathered.
+    /// Weighs the records. `reference` is the newest acked tick.
     pub fn gather(
         &mut self,
-        world: &World,
-        accounts: &mut [EntityAccount],
-        records_due: &DueRecords,
-        viewer: &Viewer,
-        controlled: &Controlled,
-        snapshots: u64,
+        records: &[Record],
+        waiting: &WaitingRecords,
+        reference: u64,
+        request: &SnapshotRequest<'_>,
     ) {
+        let SnapshotRequest { world, viewer, controlled, .. } = request;
+        let store = world.store();
+        let tick = world.tick();
+        let patience = (PATIENCE / world.protocol().rules.tick_interval).max(1) as u64;
         let group_of = |entity: u32| world.entities().attributes(entity).group;
-        let tick = world.store().at().tick as u16;
-        let patience = (PATIENCE / world.protocol().rules.tick_interval).max(1) as u16;
-        let indices =
-            || records_due.due.iter().map(|due| due.account).chain(records_due.resting.iter().copied());
         // Nearness is measured against the mean distance, since the engine's units are unknown.
         let distance =
             |entity: u32| world.scene().position(entity).and_then(|position| viewer.distance_to(position));
-        let (sum, count) = records_due
-            .due
-            .iter()
-            .filter_map(|due| distance(due.entity))
-            .fold((0.0, 0.0), |(sum, count), next| (sum + next, count + 1.0));
-        let nearness = |entity| {
-            distance(entity)
-                .map(|own| (own * count / sum + NEAREST).powi(-2))
-                .filter(|weight| weight.is_finite())
-                .unwrap_or(1.0)
+        let distances = records.iter().filter_map(|record| distance(record.entity()));
+        let (sum, count) = distances.fold((0.0, 0.0), |(sum, count), next| (sum + next, count + 1.0));
+        let weigh = |record: &Record| {
+            let entity = record.entity();
+            let nearness = distance(entity).map(|own| (own * count / sum + NEAREST).powi(-2));
+            let type_index = store.version(record.version).codec_layout.type_index();
+            let of_client = viewer.override_of(entity, world.scene().occupant(entity));
+            world.protocol().schema.entities[type_index].declared.priority
+                * world.entities().attributes(entity).priority
+                * of_client.map_or(1.0, |entry| entry.priority)
+                * nearness.filter(|weight| weight.is_finite()).unwrap_or(1.0).max(LEAST_NEARNESS)
         };
-        // The longest waits are served by age alone, so that nothing starves; if they are many, only in every
-        // other snapshot, so that near entities stay fresh.
-        let is_overdue = |account: &EntityAccount| {
-            account.urgency > 0.0 && tick.wrapping_sub(account.waiting_since) >= patience
-        };
-        let serves_overdue = snapshots.is_multiple_of(2)
-            || indices().filter(|&index| is_overdue(&accounts[index as usize])).count() <= FEW_OVERDUE;
-        self.records.clear();
-        for index in indices() {
-            let account = &mut accounts[index as usize];
-            let entity = account.entity;
-            let in_view = account.status == ViewStatus::InView;
-            let group = if in_view { group_of(entity) } else { 0 };
-            if account.urgency == 0.0 {
-                account.waiting_since = tick;
-            }
-            let waited = tick.wrapping_sub(account.waiting_since);
-            let is_repeat = account.progress == AckProgress::Acked || account.is_in_flight();
-            let may_be_lost = account.progress != AckProgress::Acked && waited / REPEAT_PATIENCE >= patience;
-            let weight = priority(world, account, viewer)
-                * nearness(entity).max(LEAST_NEARNESS)
-                * if is_repeat { REPEAT_WEIGHT } else { 1.0 };
-            account.urgency += weight;
-            let rides_with = |&own: &u32| own == entity || (group != 0 && group == group_of(own));
-            let class = if !in_view {
-                PriorityClass::Removal
-            } else if controlled.entities().iter().any(rides_with) {
-                PriorityClass::Controlled
-            } else if waited >= patience && serves_overdue && (!is_repeat || may_be_lost) {
-                PriorityClass::Overdue
+        self.candidates.clear();
+        let mut earlier = waiting.cursor();
+        for (index, record) in records.iter().enumerate() {
+            let entity = record.entity();
+            let fresh = WaitingRecord { entity, urgency: 0.0, since: tick, last_sent: waiting.tick() };
+            let mut candidate = Candidate {
+                record: index,
+                group: 0,
+                waiting: if record.framed.is_past { fresh } else { earlier.find(entity).unwrap_or(fresh) },
+                is_controlled: false,
+                overdue: 0,
+                is_sent: false,
+            };
+            let WaitingRecord { since, last_sent, urgency, .. } = candidate.waiting;
+            if is_ending(record, store) {
+                candidate.overdue = u64::MAX - record.since(tick);
             } else {
-                PriorityClass::Ordinary
-            };
-            let urgency = match class {
-                PriorityClass::Controlled => 0.0,
-                PriorityClass::Removal | PriorityClass::Overdue => f32::from(waited),
-                PriorityClass::Ordinary => account.urgency,
-            };
-            let unit = if class == PriorityClass::Controlled { u32::MAX } else { entity };
-            self.records.push(ScheduledRecord { account: index, class, urgency, unit, entity, group });
+                // A repeat is as good as new once a later snapshot is acked.
+                let is_repeat = record.since(tick) <= last_sent && last_sent >= reference;
+                let weight = weigh(record);
+                let gain = if is_repeat { REPEAT_WEIGHT * weight } else { weight };
+                candidate.waiting.urgency = (urgency + gain).min(MOST_SNAPSHOTS * weight);
+                candidate.overdue = if tick - since >= patience { tick - since } else { 0 };
+                if !record.framed.is_past {
+                    let group = group_of(entity);
+                    let rides_with = |&own: &u32| own == entity || (group != 0 && group == group_of(own));
+                    candidate.group = group;
+                    candidate.is_controlled = controlled.entities().iter().any(rides_with);
+                } else if group_of(entity) != 0 {
+                    // Alone, it would show its group apart.
+                    continue;
+                }
+            }
+            self.candidates.push(candidate);
         }
-        if self.records.iter().any(|record| record.group != 0) {
-            self.unite_groups();
-        }
+        self.form_units();
     }
 
-    /// Gives each group the rank of its most urgent member.
-    fn unite_groups(&mut self) {
-        self.records.sort_unstable_by_key(|record| (record.group, record.rank()));
-        for members in self.records.chunk_by_mut(|a, b| a.group == b.group && a.group != 0) {
-            let first = members[0];
-            let unit = members.iter().map(|member| member.unit).min().unwrap_or(0);
-            for member in members {
-                member.class = first.class;
-                member.urgency = first.urgency;
-                member.unit = unit;
+    /// Makes the first unit of all that is controlled, one of each group, and one of every other record.
+    fn form_units(&mut self) {
+        let mut shared = 0;
+        for index in 0..self.candidates.len() {
+            if self.candidates[index].is_controlled || self.candidates[index].group != 0 {
+                self.candidates.swap(shared, index);
+                shared += 1;
             }
         }
+        let unit_of = |candidate: &Candidate| if candidate.is_controlled { 0 } else { candidate.group };
+        self.candidates[..shared]
+            .sort_unstable_by_key(|candidate| (unit_of(candidate), candidate.waiting.entity));
+        let (together, alone) = self.candidates.split_at(shared);
+        let mut first = 0;
+        self.units.clear();
+        for members in together.chunk_by(|a, b| unit_of(a) == unit_of(b)).chain(alone.chunks(1)) {
+            self.units.push(Unit {
+                candidates: first..first + members.len(),
+                urgency: members.iter().map(|member| member.waiting.urgency).fold(0.0, f32::max),
+                overdue: members.iter().map(|member| member.overdue).max().unwrap_or(0),
+                tier: members[0].is_controlled.then_some(0),
+            });
+            first += members.len();
+        }
     }
 
-    /// Keeps the most urgent records that fit `budget` bits, in writing order. Controlled entities
-    /// and one more unit are always kept, so that any entity gets through any rate. If those alone exceed the budget,
-    /// it returns the most bits that they can take.
+    /// Sorts the queues, as far as `most` units of each.
+    fn form_queues(&mut self, most: usize) {
+        fn sort_first<K: Ord>(queue: &mut Vec<usize>, most: usize, rank: impl Fn(&usize) -> K) {
+            if queue.len() > most {
+                queue.select_nth_unstable_by_key(most, &rank);
+                queue.truncate(most);
+            }
+            queue.sort_unstable_by_key(rank);
+        }
+        let units = &self.units;
+        let open = || (0..units.len()).filter(|&index| units[index].tier.is_none());
+        self.by_urgency.clear();
+        self.by_urgency.extend(open().filter(|&index| units[index].urgency > 0.0));
+        self.by_age.clear();
+        self.by_age.extend(open().filter(|&index| units[index].overdue != 0));
+        // Urgency is never negative, so its bits sort as it does.
+        let urgency =
+            |&index: &usize| (Reverse((units[index].urgency.to_bits(), units[index].overdue)), index);
+        sort_first(&mut self.by_urgency, most, urgency);
+        sort_first(&mut self.by_age, most, |&index| (Reverse(units[index].overdue), index));
+    }
+
+    /// Selects and codes the units that fit `budget` bits. Controlled entities and one more unit always go, so that any
+    /// entity gets through any rate. If those alone exceed the budget, it returns the most bits that they can take.
     pub fn select(
         &mut self,
-        accounts: &[EntityAccount],
-        snapshot_writer: &mut SnapshotWriter<'_>,
+        records: &mut [Record],
         budget: usize,
+        oldest_first: bool,
+        coder: &mut RecordCoder<'_>,
     ) -> Option<usize> {
-        self.records.sort_unstable_by_key(ScheduledRecord::rank);
+        self.form_queues(budget / FRAMING_BITS + 2);
+        let mut bits_of = |unit: &Unit| {
+            let mut bits = 0;
+            for candidate in &self.candidates[unit.candidates.clone()] {
+                let record = &mut records[candidate.record];
+                if !record.is_coded {
+                    coder.code(record);
+                }
+                bits += usize::from(record.delta.bits) + FRAMING_BITS;
+            }
+            bits
+        };
+        self.selected.clear();
         let mut spent = 0;
-        let mut kept = 0;
-        let mut others = 0;
-        for unit in self.records.chunk_by(|a, b| a.unit == b.unit) {
-            let bits = |record: &ScheduledRecord| {
-                usize::from(snapshot_writer.record(&accounts[record.account as usize]).delta.bits)
-                    + FRAMING_BITS
+        if let Some(controlled) = self.units.first().filter(|unit| unit.tier.is_some()) {
+            spent = bits_of(controlled);
+            self.selected.push(0);
+        }
+        let forced = self.selected.len() + 1;
+        let mut queues = [self.by_urgency.iter(), self.by_age.iter()];
+        let mut shares = [usize::from(oldest_first), 0];
+        while shares != [usize::MAX; 2] {
+            let turn = usize::from(shares[1] < shares[0]);
+            let Some(&index) = queues[turn].find(|&&index| self.units[index].tier.is_none()) else {
+                shares[turn] = usize::MAX;
+                continue;
             };
-            let unit_bits = unit.iter().map(bits).sum::<usize>();
-            if spent + unit_bits > budget && others > 0 {
+            let bits = bits_of(&self.units[index]);
+            if spent + bits > budget && self.selected.len() >= forced {
                 break;
             }
-            spent += unit_bits;
-            kept += unit.len();
-            others += usize::from(unit[0].class != PriorityClass::Controlled);
+            let is_sure = 2 * (spent + bits) <= budget || self.selected.len() < forced;
+            self.units[index].tier = Some(if is_sure { 1 } else { 2 });
+            self.selected.push(index);
+            spent += bits;
+            shares[turn] += bits;
         }
-        self.records.truncate(kept);
         // Rising entity numbers cost the fewest bits.
-        self.records.sort_unstable_by_key(|record| {
-            (record.class.min(PriorityClass::Overdue), record.unit, record.entity)
+        self.selected.sort_unstable_by_key(|&index| {
+            let unit = &self.units[index];
+            let first = &self.candidates[unit.candidates.start];
+            (unit.tier, records[first.record].framed.is_past, first.waiting.entity, index)
         });
-        (spent > budget).then_some(spent + kept * (MAX_FRAMING_BITS - FRAMING_BITS))
+        let count: usize = self.selected.iter().map(|&index| self.units[index].candidates.len()).sum();
+        (spent > budget).then_some(spent + count * (MAX_FRAMING_BITS - FRAMING_BITS))
     }
-}
 
-/// What one more tick of waiting adds to a record's urgency.
-fn priority(world: &World, account: &EntityAccount, viewer: &Viewer) -> f32 {
-    let entity = account.entity;
-    let of_type = world.protocol().schema.entities[account.codec_layout.type_index()].declared.priority;
-    let of_client =
-        viewer.override_of(entity, world.scene().occupant(entity)).map_or(1.0, |entry| entry.priority);
-    of_type * world.entities().attributes(entity).priority * of_client
+    /// The indices of the records in the selected unit at this place, if there is one.
+    pub fn selected(&self, place: usize) -> Option<impl Iterator<Item = usize> + Clone> {
+        let unit = &self.units[*self.selected.get(place)?];
+        Some(self.candidates[unit.candidates.clone()].iter().map(|candidate| candidate.record))
+    }
+
+    /// Whether so many selected units are all that was due.
+    pub fn is_all(&self, sent_units: usize) -> bool {
+        sent_units == self.units.len()
+    }
+
+    /// Ends a snapshot that had the first `sent_units` selected units. Leaves in `records` those that it had, and
+    /// in `waiting` the others. Returns how many those are.
+    pub fn finish(
+        &mut self,
+        sent_units: usize,
+        tick: u64,
+        records: &mut Vec<Record>,
+        waiting: &mut WaitingRecords,
+    ) -> usize {
+        for &index in &self.selected[..sent_units] {
+            for candidate in &mut self.candidates[self.units[index].candidates.clone()] {
+                candidate.is_sent = true;
+            }
+        }
+        let oldest = self.by_age.first().map(|&index| &self.candidates[self.units[index].candidates.start]);
+        let has_passed_over_oldest = oldest.is_some_and(|oldest| !oldest.is_sent);
+        let deferred = self.candidates.iter().filter(|candidate| !candidate.is_sent);
+        let present = deferred.clone().filter(|candidate| !records[candidate.record].framed.is_past);
+        waiting.on_snapshot(tick, present.map(|candidate| candidate.waiting), has_passed_over_oldest);
+        self.sent.clear();
+        self.sent.extend(self.candidates.iter().filter(|it| it.is_sent).map(|it| records[it.record]));
+        records.clone_from(&self.sent);
+        deferred.count()
+    }
 }

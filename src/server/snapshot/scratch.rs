@@ -1,8 +1,8 @@
 //! The working memory of one thread that builds snapshots.
 
-use super::accounts::DueRecords;
 use super::delta_cache::DeltaCache;
 use super::scheduler::PriorityScheduler;
+use super::sets::DueRecords;
 use crate::entity_set::entities_of;
 use crate::protocol::profile::Profile;
 use crate::server::client_id::ClientId;
@@ -13,7 +13,7 @@ use crate::visibility::{Scene, Viewer, VisibilityQuery};
 pub struct SnapshotScratch {
     pub(super) deltas: DeltaCache,
     pub(super) query: VisibilityQuery,
-    pub(super) records_due: DueRecords,
+    pub(super) due: DueRecords,
     pub(super) scheduler: PriorityScheduler,
     pub(super) sample: SnapshotSample,
     pub(super) profile: Option<Box<Profile>>,
@@ -32,6 +32,12 @@ impl SnapshotScratch {
 
     pub fn set_profile(&mut self, profile: Option<Box<Profile>>) {
         self.profile = profile;
+    }
+
+    /// Whether a client would see an entity if the tick ended now.
+    pub fn sees(&mut self, scene: &Scene, viewer: &Viewer, client: ClientId, entity: u32) -> bool {
+        scene.query_among(viewer, client.0, &[entity], &mut self.query);
+        !self.query.visible_words.is_empty()
     }
 
     /// The entities that a client would see if the tick ended now, in rising order.

@@ -1,21 +1,21 @@
 //! The pair of versions that a delta is coded from.
 
-use super::versions::{NO_VERSION, VersionStore};
+use super::store::VersionStore;
+use super::versions::NO_VERSION;
 use crate::delta::{CodecLayout, Elapsed, Origin};
 use crate::time::Micros;
 
-/// All that a delta's bits depend on. The versions imply the audience.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// All that a delta's bits depend on but the model. The versions imply the audience.
+#[derive(Clone, Copy)]
 pub struct DeltaKey {
     pub version: u32,
     /// [`NO_VERSION`] for the defaults.
     pub baseline: u32,
-    /// The game times of the two; zero if no guess depends on them.
+    /// The game times since which the client has had the two.
     pub time: Micros,
     pub baseline_time: Micros,
-    /// The low bits of the tick that names the version.
+    /// The mark of the tick since which it has had the version.
     pub tick: u16,
-    pub model: u32,
 }
 
 /// What the codec is given to make one delta.

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use crate::entity_map::IntegerMap;
 use crate::error::{Result, ensure};
 use crate::protocol::message::{Delivery, Envelope};
 use crate::random::Random;
@@ -16,6 +17,8 @@ const MAX_EFFECTS: usize = 16384;
 pub enum EffectReach {
     Viewers(u32),
     Near(Position, f32),
+    /// Those who saw an entity that was made and removed between two commits.
+    Listed,
 }
 
 pub struct Effect {
@@ -27,6 +30,10 @@ pub struct Effect {
     pub delivery: Delivery,
     pub timed: bool,
     pub data: Vec<u8>,
+    /// In rising order, for [`EffectReach::Listed`].
+    pub viewers: Vec<ClientId>,
+    /// The serial of the effect before it for the same entity, if no commit has seen that.
+    earlier: Option<u64>,
 }
 
 impl Effect {
@@ -42,12 +49,43 @@ impl Effect {
 pub struct Effects {
     /// In tick order.
     queue: VecDeque<Effect>,
-    spare: Vec<Vec<u8>>,
+    spare: Vec<Effect>,
     count: u64,
+    /// The serial of the last effect for each entity that no commit has seen.
+    of_unborn: IntegerMap<u32, u64>,
 }
 
 impl Effects {
-    pub fn push(&mut self, reach: EffectReach, delivery: Delivery, envelope: &Envelope<'_>) -> Result<()> {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    /// Whether any is for the viewers of this entity, which no commit has seen.
+    #[inline]
+    pub fn awaits_birth_of(&self, entity: u32) -> bool {
+        !self.of_unborn.is_empty() && self.of_unborn.contains_key(&entity)
+    }
+
+    pub fn list_viewers(&mut self, entity: u32, viewers: &[ClientId]) {
+        let mut next = self.of_unborn.remove(&entity);
+        while let Some(serial) = next {
+            let index = self.queue.len() - 1 - (self.count - serial) as usize;
+            let effect = &mut self.queue[index];
+            effect.reach = EffectReach::Listed;
+            viewers.clone_into(&mut effect.viewers);
+            next = effect.earlier;
+        }
+    }
+
+    /// `unborn` is the entity whose viewers get it, if no commit has seen that.
+    pub fn push(
+        &mut self,
+        reach: EffectReach,
+        unborn: Option<u32>,
+        delivery: Delivery,
+        envelope: &Envelope<'_>,
+    ) -> Result<()> {
         ensure!(
             self.queue.len() < MAX_EFFECTS,
             Full,
@@ -58,7 +96,8 @@ impl Effects {
             Argument,
             "a message for viewers or for those near cannot be reliable"
         );
-        let mut buffer = self.spare.pop().unwrap_or_default();
+        let (mut buffer, viewers) =
+            self.spare.pop().map(|effect| (effect.data, effect.viewers)).unwrap_or_default();
         envelope.data.clone_into(&mut buffer);
         self.count += 1;
         self.queue.push_back(Effect {
@@ -68,14 +107,18 @@ impl Effects {
             delivery,
             timed: envelope.timed,
             data: buffer,
+            viewers,
+            earlier: unborn.and_then(|entity| self.of_unborn.insert(entity, self.count)),
         });
         Ok(())
     }
 
+    /// Call it between two ticks.
     #[inline]
     pub fn forget_through(&mut self, tick: u64) {
+        self.of_unborn.clear();
         while self.queue.front().is_some_and(|effect| effect.tick <= tick) {
-            self.spare.extend(self.queue.pop_front().map(|effect| effect.data));
+            self.spare.extend(self.queue.pop_front());
         }
     }
 

@@ -1,9 +1,9 @@
 //! The live entities: their states, controllers, groups and places.
 
 use super::rewind::{Rewound, rewind};
-use super::versions::VersionStore;
+use super::store::{StagedEntity, VersionStore};
 use crate::delta::StateRef;
-use crate::entity_map::IntegerMap;
+use crate::entity_map::{EntityMap, IntegerMap};
 use crate::error::{Result, ensure, error};
 use crate::protocol::header::Controlled;
 use crate::protocol::timeline::TickTime;
@@ -77,9 +77,12 @@ pub trait Controllers {
 pub struct EntityRegistry {
     store: VersionStore,
     scene: Scene,
-    attributes: Vec<EntityAttributes>,
+    /// Of the entities that have been given any.
+    attributes: EntityMap<EntityAttributes>,
     /// The members of each group.
     groups: IntegerMap<u32, Vec<u32>>,
+    /// Those to remove after the next commit. Some may have been removed already.
+    finished: Vec<u32>,
     bindings: Vec<Binding>,
     /// The states of a bulk call, until all are known to be valid.
     converted: Vec<(u32, StateRef)>,
@@ -93,7 +96,8 @@ impl EntityRegistry {
         Ok(Self {
             store: VersionStore::default(),
             scene: Scene::default(),
-            attributes: Vec::new(),
+            attributes: EntityMap::default(),
+            finished: Vec::new(),
             groups: IntegerMap::default(),
             bindings: bindings.collect::<Result<_>>()?,
             converted: Vec::new(),
@@ -114,7 +118,11 @@ impl EntityRegistry {
 
     #[inline]
     pub fn attributes(&self, entity: u32) -> &EntityAttributes {
-        &self.attributes[entity as usize]
+        self.attributes.get(entity).unwrap_or(&DEFAULT_ATTRIBUTES)
+    }
+
+    fn attributes_mut(&mut self, entity: u32) -> &mut EntityAttributes {
+        self.attributes.get_or_insert_with(entity, || DEFAULT_ATTRIBUTES)
     }
 
     /// Turns what was staged into versions.
@@ -126,10 +134,8 @@ impl EntityRegistry {
     /// Destroys every entity, and the map.
     pub(super) fn clear(&mut self, controllers: &mut impl Controllers) -> Result<()> {
         self.scene.set_map(&Map::default())?;
-        for entity in 0..self.attributes.len() as u32 {
-            if self.store.type_of(entity).is_some() {
-                self.destroy(entity, controllers);
-            }
+        for entity in Vec::from_iter(self.store.staged_entities()) {
+            self.destroy(entity, controllers);
         }
         Ok(())
     }
@@ -186,6 +192,9 @@ impl EntityRegistry {
             Argument,
             "the states are shorter than count and stride say"
         );
+        if !self.finished.is_empty() {
+            (0..=last).try_for_each(|index| self.check_unfinished(entities.get(index)))?;
+        }
         let cpu = protocol.cpu;
         let mut converted = std::mem::take(&mut self.converted);
         let result = cpu.tuned(
@@ -229,9 +238,6 @@ impl EntityRegistry {
         if self.store.type_of(entity).is_some() {
             self.destroy(entity, controllers);
         }
-        if self.attributes.len() <= entity as usize {
-            self.attributes.resize(entity as usize + 1, DEFAULT_ATTRIBUTES);
-        }
         self.scene.add(entity);
     }
 
@@ -240,10 +246,43 @@ impl EntityRegistry {
         self.type_of(entity).map(|_| self.destroy(entity, controllers))
     }
 
+    /// Makes an entity's state its last: the next commit stores it, and the one after destroys the entity.
+    pub fn finish(&mut self, entity: u32) -> Result<()> {
+        self.type_of(entity)?;
+        if !std::mem::replace(&mut self.store.touch(entity).is_finished, true) {
+            self.finished.push(entity);
+        }
+        Ok(())
+    }
+
+    fn is_finished(&self, entity: u32) -> bool {
+        self.store.staged(entity).is_some_and(|staged| staged.is_finished)
+    }
+
+    fn check_unfinished(&self, entity: u32) -> Result<()> {
+        ensure!(
+            !self.is_finished(entity),
+            State,
+            "entity {entity} is finished; its number is free after the next commit"
+        );
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn remove_finished(&mut self, controllers: &mut impl Controllers) {
+        while let Some(entity) = self.finished.pop() {
+            if self.is_finished(entity) {
+                self.destroy(entity, controllers);
+            }
+        }
+    }
+
     fn destroy(&mut self, entity: u32, controllers: &mut impl Controllers) {
-        self.assign_controller(entity, None, controllers);
-        self.assign_group(entity, 0);
-        self.attributes[entity as usize] = DEFAULT_ATTRIBUTES;
+        if self.attributes.get(entity).is_some() {
+            self.assign_controller(entity, None, controllers);
+            self.assign_group(entity, 0);
+            self.attributes.remove(entity);
+        }
         self.scene.remove(entity);
         self.store.remove(entity);
     }
@@ -260,18 +299,25 @@ impl EntityRegistry {
     #[inline]
     pub fn set_lag(&mut self, entity: u32, lag: i8) {
         let store = &mut self.store;
-        let Some(type_index) = store.type_of(entity) else { return };
-        let states = [store.latest(entity), store.committed(entity)];
-        let moves =
-            states.into_iter().flatten().any(|words| self.bindings[type_index].blender.is_moving(words));
+        let Some(&StagedEntity { type_index: Some(type_index), lag: before, .. }) = store.staged(entity)
+        else {
+            return;
+        };
+        if lag == before {
+            return;
+        }
+        let blender = &self.bindings[usize::from(type_index)].blender;
+        let moves = |words: &[u32]| blender.is_moving(words);
         // At rest it only falls, so that it soon costs no more updates.
-        store.set_lag(entity, if moves { lag } else { lag.min(store.staged[entity as usize].lag) });
+        if lag < before || moves(store.latest(entity)) || store.committed(entity).is_some_and(moves) {
+            store.touch(entity).lag = lag;
+        }
     }
 
     /// A group, and what a client controls, must show each tick's state.
     fn update_exemption(&mut self, entity: u32) {
-        let attributes = &self.attributes[entity as usize];
-        self.store.set_exempt(entity, attributes.controller.is_some() || attributes.group != 0);
+        let attributes = self.attributes(entity);
+        self.store.touch(entity).is_exempt = attributes.controller.is_some() || attributes.group != 0;
     }
 
     /// Gives an entity to a client, who sees it privately and predicts it; or to nobody.
@@ -301,9 +347,9 @@ impl EntityRegistry {
         client: Option<ClientId>,
         controllers: &mut impl Controllers,
     ) -> Option<ClientId> {
-        let before = std::mem::replace(&mut self.attributes[entity as usize].controller, client);
+        let before = std::mem::replace(&mut self.attributes_mut(entity).controller, client);
         if before != client {
-            self.store.set_lag(entity, 0);
+            self.store.touch(entity).lag = 0;
             self.update_exemption(entity);
         }
         for (client, controls) in [(before, false), (client, true)] {
@@ -328,7 +374,7 @@ impl EntityRegistry {
     }
 
     fn assign_group(&mut self, entity: u32, group: u32) -> u32 {
-        let before = std::mem::replace(&mut self.attributes[entity as usize].group, group);
+        let before = std::mem::replace(&mut self.attributes_mut(entity).group, group);
         if before != group {
             self.update_exemption(entity);
         }
@@ -346,9 +392,7 @@ impl EntityRegistry {
 
     /// An entity with its group.
     fn with_group<'a>(&'a self, entity: &'a u32) -> &'a [u32] {
-        self.groups
-            .get(&self.attributes[*entity as usize].group)
-            .map_or(std::slice::from_ref(entity), Vec::as_slice)
+        self.groups.get(&self.attributes(*entity).group).map_or(std::slice::from_ref(entity), Vec::as_slice)
     }
 
     /// Checks that all that must share a datagram with this entity can.
@@ -369,8 +413,7 @@ impl EntityRegistry {
             Ok(())
         };
         check("the group", self.with_group(&entity).iter().map(bits).sum(), 1)?;
-        for client in
-            self.with_group(&entity).iter().filter_map(|&member| self.attributes[member as usize].controller)
+        for client in self.with_group(&entity).iter().filter_map(|&member| self.attributes(member).controller)
         {
             let controlled = controllers.controlled_by(client)?.entities();
             let counted_already = |index: usize| {
@@ -469,7 +512,7 @@ impl EntityRegistry {
         match viewer {
             Some(viewer) => viewer?
                 .change_override(entity, self.scene.occupant(entity), |entry| entry.priority = priority),
-            None => self.attributes[entity as usize].priority = priority,
+            None => self.attributes_mut(entity).priority = priority,
         }
         Ok(())
     }

@@ -4,19 +4,23 @@
 //! In: the engine's states and changes, and the end of each tick. Out: read-only access for whoever builds snapshots,
 //! and rewinds. It knows clients only by id, and reaches them only through [`Controllers`].
 
+mod changes;
 mod delta_key;
 mod effects;
 mod entities;
 mod rewind;
+mod store;
 mod table;
 mod versions;
 
+pub use changes::LifeEvents;
 pub use delta_key::{DeltaInput, DeltaKey};
 pub use effects::EffectReach;
 pub use entities::{Audience, Controllers, Slots};
 pub use rewind::Rewound;
+pub use store::VersionStore;
 pub use table::VersionedTable;
-pub use versions::{NEVER, NO_VERSION, TIMELINE_SPAN, Track, VersionStore};
+pub use versions::{NEVER, NO_VERSION, Version};
 
 use std::sync::Arc;
 
@@ -202,23 +206,35 @@ impl World {
         delivery: Delivery,
         envelope: &Envelope<'_>,
     ) -> Result<()> {
+        let mut unborn = None;
         match reach {
             EffectReach::Viewers(entity) => {
                 self.entities.type_of(entity)?;
+                unborn = self.store().committed(entity).is_none().then_some(entity);
             }
             EffectReach::Near(position, range) => {
                 check_position(position)?;
                 check_distance("range", range)?;
             }
+            EffectReach::Listed => {}
         }
-        self.effects.push(reach, delivery, envelope)
+        self.effects.push(reach, unborn, delivery, envelope)
     }
 
-    /// Drops the effects that are over a second old, which is as far apart as a client's snapshots can be.
+    /// Gives these clients the effects for the viewers of an entity that no commit will see.
+    pub fn list_viewers(&mut self, entity: u32, viewers: &[ClientId]) {
+        self.effects.list_viewers(entity, viewers);
+    }
+
+    /// After a commit's snapshots, removes the entities that it finished, and drops the effects that are over a
+    /// second old, which is as far apart as a client's snapshots can be.
     #[inline]
-    pub fn expire_effects(&mut self) {
-        let ticks_a_second = (SECOND / self.protocol.rules.tick_interval) as u64;
-        self.effects.forget_through(self.tick().saturating_sub(ticks_a_second));
+    pub fn begin_next_tick(&mut self, controllers: &mut impl Controllers) {
+        self.entities.remove_finished(controllers);
+        if !self.effects.is_empty() {
+            let ticks_a_second = (SECOND / self.protocol.rules.tick_interval) as u64;
+            self.effects.forget_through(self.tick().saturating_sub(ticks_a_second));
+        }
     }
 
     /// The tick that a commit at game time `time` would make, if that time is valid.

@@ -1,6 +1,7 @@
 //! Lag compensation: copies of entities as they were, blended as a client blends them.
 
-use super::versions::{Version, VersionStore};
+use super::store::VersionStore;
+use super::versions::Version;
 use crate::error::{Result, error};
 use crate::protocol::Protocol;
 use crate::protocol::sampling::Sampling;
@@ -46,7 +47,7 @@ pub fn rewind(
     let (version, _) = store
         .versions_at(entity, true, tick)
         .ok_or_else(|| error!(const NotFound, "the entity did not exist at that time"))?;
-    let type_index = store.versions()[version as usize].codec_layout.type_index();
+    let type_index = store.version(version).codec_layout.type_index();
     let from = store.words(version);
     if let Some(state) = state {
         let binding = &bindings[type_index];
@@ -54,15 +55,17 @@ pub fn rewind(
         binding.scatter_between(&span_at(protocol, store, entity, sub_tick).unwrap_or(Span::at(from)), state);
     }
     let generation = from[entity_word::GENERATION] as u16;
-    let staged = &store.staged[entity as usize];
+    let teleports = store.staged(entity).map_or(0, |staged| staged.teleports);
     Ok(Rewound {
         type_index,
         generation,
         teleports: from[entity_word::TELEPORTS] as u16,
-        teleported: u32::from(staged.teleports) != from[entity_word::TELEPORTS],
+        teleported: u32::from(teleports) != from[entity_word::TELEPORTS],
         tick,
         time: store.timeline().time_at(sub_tick),
-        gone: !staged.is_born || staged.generation != generation,
+        gone: store
+            .committed(entity)
+            .is_none_or(|now| now[entity_word::GENERATION] != from[entity_word::GENERATION]),
     })
 }
 
@@ -82,11 +85,8 @@ fn span_at<'a>(
             && from.codec_layout == to.codec_layout
             && is_continuous(words(from), words(to))
     };
-    let public = |tick| {
-        store
-            .versions_at(entity, false, tick)
-            .map(|(index, later)| (&store.versions()[index as usize], later))
-    };
+    let public =
+        |tick| store.versions_at(entity, false, tick).map(|(index, later)| (store.version(index), later));
     let full = |tick| store.versions_at(entity, true, tick).map(|(index, _)| store.words(index));
 
     let (mut from, mut later) = public(sub_tick.tick())?;

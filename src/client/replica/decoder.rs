@@ -1,0 +1,271 @@
+//! Decodes a datagram's records beside the store, and then puts all of them in it, or none.
+
+use super::spawn_events::SpawnEvents;
+use super::store::{BodyKey, EntityStore, Entry, EntryKind, LastState};
+use crate::bits::BitReader;
+use crate::delta::{Elapsed, Form, Model};
+use crate::entity_map::NO_INDEX;
+use crate::error::{Malformed, Parsed, require};
+use crate::protocol::Protocol;
+use crate::protocol::framing::{FramedRecord, FramingReader};
+use crate::protocol::header::SnapshotContext;
+use crate::protocol::profile::{Coded, Profile};
+use crate::protocol::record::{Baseline, End, RecordContent, age_of, tick_mark};
+use crate::protocol::timeline::TickTime;
+use crate::recording::version1::{Item, ItemReader};
+use crate::schema::entity_word;
+
+/// A record that is decoded but not yet applied.
+struct DecodedRecord {
+    entity: u32,
+    /// Its entry, which is in no chain yet; [`NO_INDEX`] if the store has it.
+    entry: u32,
+}
+
+/// The stored entry at `index` is now known to have stood through the tick `last`.
+struct Extension {
+    index: u32,
+    last: u64,
+}
+
+#[derive(Default)]
+pub struct SnapshotDecoder {
+    records: Vec<DecodedRecord>,
+    extensions: Vec<Extension>,
+    movers: Vec<u32>,
+    pub profile: Option<Box<Profile>>,
+}
+
+/// One datagram, while it is decoded.
+pub struct DatagramDecoder<'a> {
+    output: &'a mut SnapshotDecoder,
+    store: &'a mut EntityStore,
+    protocol: &'a Protocol,
+    model: &'a Model,
+    model_id: u32,
+    at: TickTime,
+    /// The most bytes that the store may grow to.
+    room: usize,
+}
+
+impl SnapshotDecoder {
+    #[inline(always)]
+    pub fn begin<'a>(
+        &'a mut self,
+        protocol: &'a Protocol,
+        model: &'a Model,
+        context: &SnapshotContext,
+        store: &'a mut EntityStore,
+        room: usize,
+    ) -> DatagramDecoder<'a> {
+        DatagramDecoder {
+            output: self,
+            store,
+            protocol,
+            model,
+            model_id: context.model,
+            at: context.at,
+            room,
+        }
+    }
+
+    pub fn entities(&self) -> impl Iterator<Item = u32> {
+        self.records.iter().map(|record| record.entity)
+    }
+
+    pub fn discard(&mut self, store: &mut EntityStore) {
+        for record in self.records.drain(..).filter(|record| record.entry != NO_INDEX) {
+            store.release(record.entry);
+        }
+        self.extensions.clear();
+        self.movers.clear();
+    }
+
+    /// Swaps the datagram's movers with the empty list `movers`.
+    #[inline(always)]
+    pub fn apply(&mut self, store: &mut EntityStore, spawn_events: &mut SpawnEvents, movers: &mut Vec<u32>) {
+        for &Extension { index, last } in &self.extensions {
+            store.extend(index, last);
+        }
+        for &DecodedRecord { entity, entry } in &self.records {
+            if entry != NO_INDEX
+                && !store.link_successor(entity, entry)
+                && let Some(index) = store.link(entity, entry)
+            {
+                spawn_events.watch(store, entity, index);
+            }
+        }
+        self.records.clear();
+        self.extensions.clear();
+        std::mem::swap(&mut self.movers, movers);
+    }
+}
+
+impl DatagramDecoder<'_> {
+    /// `implied` are the reference's movers.
+    #[inline(never)]
+    pub fn read(&mut self, reference_tick: u64, implied: &[u32], reader: &mut BitReader<'_>) -> Parsed<End> {
+        self.protocol.cpu.tuned(
+            #[inline(always)]
+            || {
+                let reference_age = age_of(reference_tick, self.at.tick);
+                let mut framing =
+                    FramingReader::new(self.protocol, self.model, self.at, reference_age, implied);
+                // A local copy can live in registers.
+                let mut local = reader.clone();
+                loop {
+                    match framing.read(&mut local)? {
+                        Ok(record) => self.read_record(record, tick_mark, true, &mut local)?,
+                        Err(end) => {
+                            *reader = local;
+                            return Ok(end);
+                        }
+                    }
+                }
+            },
+        )
+    }
+
+    #[cold]
+    pub fn read_version1(&mut self, reference_tick: u64, reader: &mut BitReader<'_>) -> Parsed<End> {
+        let mut items = ItemReader::new(self.protocol, self.model, self.at, reference_tick);
+        loop {
+            match items.read(reader)? {
+                Item::Record(record) => self.read_record(record, |tick| tick as u16, false, reader)?,
+                Item::Rests { entity, tick } => {
+                    let index = self.store.find(entity, |held| held.tick == tick);
+                    self.output.extensions.extend(index.map(|index| Extension { index, last: self.at.tick }));
+                }
+                Item::End(end) => return Ok(end),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, entity: u32, entry: Entry) -> Parsed<()> {
+        self.output.records.push(DecodedRecord { entity, entry: self.store.allocate(entry) });
+        require(self.store.bytes() <= self.room)
+    }
+
+    #[inline(always)]
+    fn push_removal(&mut self, entity: u32, tick: u64, kind: EntryKind) -> Parsed<()> {
+        if self.store.at(entity, tick).is_some_and(|held| held.tick == tick) {
+            self.output.records.push(DecodedRecord { entity, entry: NO_INDEX });
+            return Ok(());
+        }
+        self.push(entity, Entry::new(tick, tick, 0, kind))
+    }
+
+    /// `mark` gives what guesses take for a tick. Only if the format `has_last_states` is a shift read as one.
+    #[inline(always)]
+    fn read_record(
+        &mut self,
+        record: FramedRecord,
+        mark: impl Fn(u64) -> u16,
+        has_last_states: bool,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<()> {
+        let FramedRecord { entity, header, is_past, time } = record;
+        let tick = self.at.tick - u64::from(header.age);
+        let (baseline, form) = match header.content {
+            RecordContent::Version { baseline, form } => (baseline, form),
+            RecordContent::OutOfView => return self.push_removal(entity, tick, EntryKind::OutOfView),
+            RecordContent::Destroyed => return self.push_removal(entity, tick, EntryKind::Destroyed),
+        };
+        if header.is_mover() && !is_past {
+            self.output.movers.push(entity);
+        }
+        let mut entry = Entry::new(tick, if is_past { tick } else { self.at.tick }, time, EntryKind::InView);
+        let base = self.find_baseline(entity, baseline, &mut entry)?;
+        if header.age != 0 && !is_past && self.skip_repeat(entity, &entry, reader) {
+            return Ok(());
+        }
+        self.decode_state(entity, form, base, mark(tick), &mut entry, reader)?;
+        if has_last_states && self.store.words(&entry)[entity_word::SHIFT] == entity_word::LAST_STATE {
+            return self.push_last_state(entity, entry, is_past);
+        }
+        self.push(entity, entry)
+    }
+
+    /// Gives the entry its codec layout and its body's key.
+    #[inline(always)]
+    fn find_baseline(&mut self, entity: u32, baseline: Baseline, entry: &mut Entry) -> Parsed<Option<Entry>> {
+        entry.body_key = BodyKey { baseline_tick: 0, model: self.model_id as u16 };
+        let named = match baseline {
+            Baseline::Until(age) | Baseline::Held(age) => self.at.tick.saturating_sub(age.into()),
+            Baseline::Defaults(codec_layout) => {
+                entry.codec_layout = codec_layout;
+                return Ok(None);
+            }
+        };
+        let index =
+            self.store.find(entity, |held| held.tick <= named && held.is_version()).ok_or(Malformed)?;
+        let base = *self.store.get(index);
+        if base.last < named && matches!(baseline, Baseline::Until(_)) {
+            self.output.extensions.push(Extension { index, last: named });
+        }
+        entry.codec_layout = base.codec_layout;
+        // Never 0, which stands for the defaults.
+        entry.body_key.baseline_tick = (base.tick << 1 | 1) as u32;
+        Ok(Some(base))
+    }
+
+    /// Skips the body if the store has its version from the very same bits.
+    #[inline(always)]
+    fn skip_repeat(&mut self, entity: u32, entry: &Entry, reader: &mut BitReader<'_>) -> bool {
+        let Some(index) = self.store.find(entity, |held| held.tick <= entry.tick) else { return false };
+        let held = self.store.get(index);
+        let is_repeat = (held.tick, held.body_key) == (entry.tick, entry.body_key) && held.body_bits != 0;
+        if !is_repeat || self.output.profile.is_some() {
+            return false;
+        }
+        reader.skip(held.body_bits.into());
+        self.output.extensions.push(Extension { index, last: entry.last });
+        self.output.records.push(DecodedRecord { entity, entry: NO_INDEX });
+        true
+    }
+
+    #[inline(always)]
+    fn decode_state(
+        &mut self,
+        entity: u32,
+        form: Form,
+        base: Option<Entry>,
+        mark: u16,
+        entry: &mut Entry,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<()> {
+        let coder = self.protocol.coder(self.model, entry.codec_layout);
+        let pool = self.store.pool_mut();
+        entry.state = pool.allocate(coder.codec_layout.words());
+        let (old, new, since) = match base {
+            Some(base) => {
+                let (old, new) = pool.pair(base.state, entry.state);
+                (Some(old), new, base.time)
+            }
+            None => (None, pool.get_mut(entry.state), 0),
+        };
+        let elapsed = Elapsed { micros: entry.time.wrapping_sub(since), tick: mark };
+        if let Some(profile) = &mut self.output.profile {
+            let codec_layout = entry.codec_layout;
+            let coded = Coded { entity, codec_layout, form, baseline: old, elapsed, bits: reader.clone() };
+            profile.add_state(self.protocol, coder, coded);
+        }
+        let start = reader.position();
+        let decoded = coder.decode(form, old, new, elapsed, reader);
+        entry.generation = new[entity_word::GENERATION] as u16;
+        entry.body_bits = (reader.position() - start) as u16;
+        decoded.inspect_err(|_| pool.release(entry.state))
+    }
+
+    /// A last state that is sent after its tick also tells of the removal.
+    #[cold]
+    fn push_last_state(&mut self, entity: u32, mut entry: Entry, is_past: bool) -> Parsed<()> {
+        entry.last_state = LastState::Untold;
+        self.push(entity, entry)?;
+        if is_past && entry.tick < self.at.tick {
+            self.push_removal(entity, entry.tick + 1, EntryKind::Destroyed)?;
+        }
+        Ok(())
+    }
+}

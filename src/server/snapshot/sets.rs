@@ -1,0 +1,435 @@
+//! The replication rules: which records one client needs, worked out on sets of 64 entities.
+//!
+//! A client has one reference, its newest acked tick. Of an entity that is `known` it has the version of that tick,
+//! and the server notes nothing more: the record is due while the entity has changed since, and is the same for all
+//! clients with that reference. An entity has an [`EntityStatus`] instead from when it enters or leaves the view,
+//! changes audience or misses a record, until an ack makes it known again.
+
+use super::delta_cache::RecordCoder;
+use super::in_flight::SentDatagram;
+use super::milestones::{MilestoneId, Milestones};
+use super::record::{Record, RecordBasis};
+use super::statuses::Statuses;
+use super::waiting::WaitingRecords;
+use crate::bits::set_bits;
+use crate::entity_set::entities_of;
+use crate::protocol::record::MAX_AGE;
+use crate::server::world::{LifeEvents, NO_VERSION, World};
+use crate::visibility::VisibleBits;
+
+/// One client's sets, for the 64 entities from `64 * word` on.
+#[derive(Clone, Copy, Default)]
+struct SetWord {
+    word: u32,
+    seen: u64,
+    private: u64,
+    /// Those in view that have no status.
+    known: u64,
+    /// At least those that need a record, or whose rest the client may not know of.
+    open: u64,
+}
+
+/// Working memory for [`ReplicationSets::update`], and its answer.
+#[derive(Default)]
+pub struct DueRecords {
+    words: Vec<SetWord>,
+    /// Those of the present, in entity order; then any others.
+    pub records: Vec<Record>,
+    pub present: usize,
+    /// Entities that need a record only if the tick is not complete, to say that they rest.
+    resting: Vec<u32>,
+}
+
+#[derive(Default)]
+pub struct ReplicationSets {
+    /// In rising order, without those that have nothing in view or open.
+    words: Vec<SetWord>,
+    statuses: Statuses,
+    milestones: Milestones,
+    /// The newest tick up to which all datagrams have been applied, and the one that is being.
+    reference: u64,
+    passing: u64,
+    /// The newest complete tick that is acked.
+    complete: u64,
+    updated_at: u64,
+}
+
+/// Finds a word, starting from the place `from` of an earlier one.
+#[inline(always)]
+fn seek(words: &[SetWord], from: &mut usize, word: u32) -> Option<usize> {
+    if words.get(*from)?.word < word {
+        *from += 1;
+        if words.get(*from)?.word < word {
+            *from += words[*from..].partition_point(|held| held.word < word);
+        }
+    }
+    (words.get(*from)?.word == word).then_some(*from)
+}
+
+#[inline(always)]
+fn has(set: u64, entity: u32) -> bool {
+    set >> (entity % 64) & 1 == 1
+}
+
+impl SetWord {
+    /// Gives a known entity its status.
+    #[inline(always)]
+    fn single_out(&mut self, entity: u32, statuses: &mut Statuses, basis: &RecordBasis<'_>) {
+        if has(self.known, entity) {
+            self.known &= !(1 << (entity % 64));
+            self.open |= 1 << (entity % 64);
+            statuses.add_known(entity, has(self.private, entity), basis);
+        }
+    }
+}
+
+/// Acks.
+impl ReplicationSets {
+    /// Applies a datagram that is acked, or that is not though `reference`, the newest acked tick, may have passed it.
+    #[inline(always)]
+    pub fn apply(&mut self, sent: &SentDatagram, is_acked: bool, reference: u64, world: &World) {
+        let tick = sent.tick();
+        if tick > self.passing {
+            self.reference = self.passing;
+            self.passing = tick.min(reference);
+        }
+        if !is_acked {
+            return self.miss(sent, &RecordBasis::new(world, self.reference));
+        }
+        if sent.is_whole {
+            self.complete = self.complete.max(tick);
+        }
+        let mut from = 0;
+        for record in &sent.records {
+            let index = seek(&self.words, &mut from, record.entity / 64);
+            if !index.is_some_and(|index| has(self.words[index].known, record.entity)) {
+                self.statuses.acknowledge(record, tick);
+            }
+        }
+        for &id in &sent.milestones {
+            self.milestones.acknowledge(id);
+        }
+    }
+
+    #[inline(never)]
+    fn miss(&mut self, sent: &SentDatagram, basis: &RecordBasis<'_>) {
+        let mut from = 0;
+        for record in sent.records.iter().filter(|record| record.version != NO_VERSION) {
+            if let Some(index) = seek(&self.words, &mut from, record.entity / 64) {
+                self.words[index].single_out(record.entity, &mut self.statuses, basis);
+            }
+            self.statuses.miss_record(record, sent.tick(), basis.reference);
+        }
+    }
+
+    /// Call it after a round of `apply`.
+    #[inline(always)]
+    pub fn end_acks(&mut self) -> u64 {
+        self.reference = self.passing;
+        self.reference
+    }
+
+    /// Notes that this tick's snapshot left out the records of these entities, which rise.
+    pub fn defer(&mut self, entities: impl Iterator<Item = u32>, basis: &RecordBasis<'_>) {
+        let mut from = 0;
+        for entity in entities {
+            if let Some(index) = seek(&self.words, &mut from, entity / 64) {
+                self.words[index].single_out(entity, &mut self.statuses, basis);
+            }
+            self.statuses.miss(entity, basis);
+        }
+        // A birth that had to wait would come too late to be drawn.
+        self.milestones.retain(|milestone| milestone.is_last_state);
+    }
+}
+
+/// Snapshots.
+impl ReplicationSets {
+    /// Whether the client has acked all that it could see when it entered.
+    #[inline(always)]
+    pub fn is_joined(&self) -> bool {
+        self.statuses.is_joined()
+    }
+
+    #[inline(always)]
+    pub fn forgotten_before(&self) -> u64 {
+        self.statuses.forgotten_before()
+    }
+
+    fn word_of(&self, entity: u32) -> Option<usize> {
+        self.words.binary_search_by_key(&(entity / 64), |held| held.word).ok()
+    }
+
+    /// Whether the entity is in view, or was until it was destroyed at `tick` or later.
+    pub fn was_seen_since(&self, entity: u32, tick: u64) -> bool {
+        self.word_of(entity).is_some_and(|index| has(self.words[index].seen, entity))
+            || self.statuses.was_destroyed_since(entity, tick)
+    }
+
+    /// Applies this tick's view, and lists the records that are due.
+    #[inline(always)]
+    pub fn update(
+        &mut self,
+        visible: &[VisibleBits],
+        waiting: &WaitingRecords,
+        coder: &mut RecordCoder<'_>,
+        due: &mut DueRecords,
+    ) {
+        let basis = coder.basis;
+        due.records.clear();
+        due.resting.clear();
+        self.statuses.begin_snapshot(basis.tick);
+        if !self.milestones.is_empty() {
+            self.drop_spent_milestones(&basis);
+        }
+        let mut words = std::mem::take(&mut self.words);
+        if !words.iter().map(|held| held.word).eq(visible.iter().map(|bits| bits.word)) {
+            add_words(&mut words, visible, &mut due.words);
+        }
+        let mut visible = visible.iter().peekable();
+        let mut has_idle_words = false;
+        for set in &mut words {
+            let bits = visible.next_if(|bits| bits.word == set.word).copied().unwrap_or_default();
+            if (bits.seen, bits.private) != (set.seen, set.private) {
+                self.change_view(set, bits, waiting, &basis);
+            }
+            if set.seen != 0 {
+                set.open |= self.changed(set, &basis);
+            }
+            if set.open != 0 {
+                self.list_open(set, coder, due);
+            }
+            has_idle_words |= set.seen | set.open == 0;
+        }
+        if has_idle_words {
+            words.retain(|set| set.seen | set.open != 0);
+        }
+        self.words = words;
+        self.updated_at = basis.tick;
+        due.present = due.records.len();
+        if !self.milestones.is_empty() {
+            self.list_milestones(&basis, due);
+        }
+    }
+
+    /// Bounds the memory that both sides spend on entities out of view.
+    #[inline(always)]
+    pub fn forget_dormant(&mut self, basis: &RecordBasis<'_>) {
+        if self.statuses.has_many_dormant(basis.tick) {
+            let in_view = self.words.iter().map(|set| set.seen.count_ones() as usize).sum();
+            self.statuses.forget_oldest(in_view, basis);
+        }
+    }
+
+    /// The entities in view that have got a version since the last update.
+    #[inline(always)]
+    fn changed(&self, set: &SetWord, basis: &RecordBasis<'_>) -> u64 {
+        let store = basis.store;
+        let one_by_one = || {
+            let is_new = |&entity: &u32| {
+                store.version(store.newest(entity, has(set.private, entity))).tick > self.updated_at
+            };
+            let closed = entities_of(set.word as usize, set.seen & !set.open);
+            closed.filter(is_new).fold(0, |changed, entity| changed | 1 << (entity % 64))
+        };
+        set.seen
+            & store.changes().word(set.word).since(self.updated_at, set.private).unwrap_or_else(one_by_one)
+    }
+
+    /// Notes the entities that entered the view, left it or changed audience.
+    #[inline(always)]
+    fn change_view(
+        &mut self,
+        set: &mut SetWord,
+        now: VisibleBits,
+        waiting: &WaitingRecords,
+        basis: &RecordBasis<'_>,
+    ) {
+        for entity in entities_of(set.word as usize, (set.seen ^ now.seen) | (set.private ^ now.private)) {
+            set.single_out(entity, &mut self.statuses, basis);
+            set.open |= 1 << (entity % 64);
+            if has(set.seen, entity) {
+                self.statuses.end_stay(entity, has(now.seen, entity), waiting.last_sent(entity), basis);
+            } else if let Some(tick) = self.statuses.begin_stay(entity, waiting.tick(), basis) {
+                self.milestones.push(MilestoneId { tick, entity }, NO_VERSION, false);
+            }
+        }
+        set.seen = now.seen;
+        set.private = now.private;
+    }
+
+    /// Lists the records of the open entities, and closes those that need none.
+    #[inline(always)]
+    fn list_open(&mut self, set: &mut SetWord, coder: &mut RecordCoder<'_>, due: &mut DueRecords) {
+        let changes = (set.known != 0).then(|| coder.basis.store.changes().word(set.word));
+        let shared =
+            changes.map_or(0, |changes| changes.public_at(coder.basis.tick)) & set.known & !set.private;
+        for bit in set_bits(set.open) {
+            let entity = 64 * set.word + bit as u32;
+            if has(shared, entity)
+                && let Some(changes) = changes
+            {
+                let ordinal = changes.ordinal(bit);
+                match coder.shared().get(entity, ordinal) {
+                    Some(record) => due.records.push(*record),
+                    None => due.records.push(coder.share(entity, ordinal)),
+                }
+            } else {
+                self.list_one(set, entity, &coder.basis, due);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn list_one(&mut self, set: &mut SetWord, entity: u32, basis: &RecordBasis<'_>, due: &mut DueRecords) {
+        let bit = 1 << (entity % 64);
+        if !has(set.seen, entity) {
+            match self.statuses.removal(entity, basis) {
+                // The last state says it too, and must not come after it.
+                Some(record)
+                    if !self.milestones.is_empty()
+                        && self.milestones.has_last_state(entity, record.since(basis.tick)) => {}
+                Some(record) => due.records.push(record),
+                None => set.open &= !bit,
+            }
+            return;
+        }
+        let full = has(set.private, entity);
+        let version = basis.store.newest(entity, full);
+        let made_at = basis.store.version(version).tick;
+        if made_at + u64::from(MAX_AGE) < basis.tick {
+            set.single_out(entity, &mut self.statuses, basis);
+        }
+        if has(set.known, entity) {
+            match made_at {
+                tick if tick > basis.reference => {
+                    due.records.push(basis.record_against_reference(entity, full))
+                }
+                tick if tick >= self.complete => due.resting.push(entity),
+                _ => set.open &= !bit,
+            }
+            return;
+        }
+        let progress = self.statuses.list_version(entity, version, self.complete, basis, &mut due.records);
+        if progress.is_resting {
+            due.resting.push(entity);
+        }
+        if progress.is_settled {
+            set.open &= !bit;
+        }
+        if progress.is_known {
+            set.known |= bit;
+        }
+    }
+
+    /// Adds the records that a tick needs if it is not complete: a repeat tells the client that an entity rests.
+    pub fn list_resting(&mut self, basis: &RecordBasis<'_>, due: &mut DueRecords) {
+        let mut from = 0;
+        for &entity in &due.resting {
+            let Some(index) = seek(&self.words, &mut from, entity / 64) else { continue };
+            let set = &mut self.words[index];
+            set.single_out(entity, &mut self.statuses, basis);
+            due.records.push(self.statuses.record(
+                entity,
+                basis.store.newest(entity, has(set.private, entity)),
+                basis,
+            ));
+        }
+    }
+}
+
+/// Adds empty sets for the visible words that have none.
+#[inline(never)]
+fn add_words(words: &mut Vec<SetWord>, visible: &[VisibleBits], merged: &mut Vec<SetWord>) {
+    merged.clear();
+    let mut held = words.iter().copied().peekable();
+    for &VisibleBits { word, .. } in visible {
+        while let Some(set) = held.next_if(|set| set.word < word) {
+            merged.push(set);
+        }
+        merged.push(held.next_if(|set| set.word == word).unwrap_or(SetWord { word, ..SetWord::default() }));
+    }
+    merged.extend(held);
+    words.clone_from(merged);
+}
+
+/// Lives.
+impl ReplicationSets {
+    /// Applies the births and removals of a tick that had no snapshot. `visible` has those of the born that are in view.
+    pub fn update_lives(&mut self, visible: &[VisibleBits], waiting: &WaitingRecords, world: &World) {
+        let basis = RecordBasis::new(world, self.reference);
+        let mut words = std::mem::take(&mut self.words);
+        let sorted = words.len();
+        let mut from = 0;
+        let mut visible = visible.iter().peekable();
+        for events in world.store().changes().life_events() {
+            let bits = visible.next_if(|bits| bits.word == events.word).copied().unwrap_or_default();
+            let index = match seek(&words[..sorted], &mut from, events.word) {
+                Some(index) => index,
+                None if bits.seen == 0 => continue,
+                None => {
+                    words.push(SetWord { word: events.word, ..SetWord::default() });
+                    words.len() - 1
+                }
+            };
+            let set = &mut words[index];
+            let others = !(events.born | events.destroyed | events.finished);
+            let now = VisibleBits {
+                seen: set.seen & others | bits.seen,
+                private: set.private & others | bits.private,
+                ..bits
+            };
+            self.change_view(set, now, waiting, &basis);
+            self.add_milestones(set, events.born, events, &basis);
+        }
+        if words.len() > sorted {
+            words.sort_unstable_by_key(|set| set.word);
+        }
+        self.words = words;
+    }
+
+    /// Goes on sending the last states in this tick's snapshot until they are acked.
+    pub fn keep_last_states(&mut self, world: &World) {
+        let basis = RecordBasis::new(world, self.reference);
+        for events in world.store().changes().life_events().iter().filter(|events| events.finished != 0) {
+            if let Some(index) = self.word_of(64 * events.word) {
+                let mut set = self.words[index];
+                self.add_milestones(&mut set, 0, events, &basis);
+                self.words[index] = set;
+            }
+        }
+    }
+
+    fn add_milestones(&mut self, set: &mut SetWord, born: u64, events: &LifeEvents, basis: &RecordBasis<'_>) {
+        for entity in entities_of(set.word as usize, set.seen & (born | events.finished)) {
+            let version = basis.store.newest(entity, has(set.private, entity));
+            if self.milestones.push(
+                MilestoneId { tick: basis.tick, entity },
+                version,
+                has(events.finished, entity),
+            ) {
+                set.single_out(entity, &mut self.statuses, basis);
+                self.statuses.expect_milestone(entity, basis);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn drop_spent_milestones(&mut self, basis: &RecordBasis<'_>) {
+        self.milestones.retain(|milestone| milestone.id.tick + basis.history >= basis.tick);
+    }
+
+    #[inline(never)]
+    fn list_milestones(&mut self, basis: &RecordBasis<'_>, due: &mut DueRecords) {
+        let present = &due.records;
+        self.milestones.retain(|milestone| {
+            let index = present.binary_search_by_key(&milestone.id.entity, Record::entity);
+            let is_the_same = |record: &Record| {
+                (record.version, record.since(basis.tick)) == (milestone.version, milestone.id.tick)
+            };
+            !index.is_ok_and(|index| is_the_same(&present[index]))
+        });
+        due.records
+            .extend(self.milestones.iter().map(|milestone| self.statuses.past_record(milestone, basis)));
+    }
+}

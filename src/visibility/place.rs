@@ -1,6 +1,6 @@
 //! Where an entity is, and where a client looks from.
 
-use super::grid::Position;
+use super::space::Position;
 use crate::error::{Result, ensure};
 
 pub const MAX_VIEWPOINTS: usize = 64;
@@ -76,6 +76,12 @@ pub struct OwnedViewpoint {
 }
 
 impl OwnedViewpoint {
+    /// The centre of its radius test, if it has one.
+    #[inline(always)]
+    pub fn centre(&self) -> Option<Position> {
+        self.position.filter(|_| self.radius > 0.0)
+    }
+
     pub fn set(&mut self, viewpoint: &Viewpoint<'_>) {
         let outer_radius = if viewpoint.radius > 0.0 { viewpoint.radius + viewpoint.hysteresis } else { 0.0 };
         self.position = viewpoint.position;

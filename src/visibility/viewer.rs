@@ -1,46 +1,11 @@
 //! What the engine has said about one client's view.
 
-use super::grid::{Position, distance_squared};
+use super::occupants::Occupants;
+use super::overrides::{Overrides, ViewOverride};
 use super::place::{OwnedViewpoint, Viewpoint};
-use super::query::VisibleBits;
-use crate::entity_set::words_of;
-
-/// How one client sees one entity.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum View {
-    /// The visibility rules decide; what they show is public.
-    #[default]
-    Rules = 0,
-    /// Never sent.
-    Hidden = 1,
-    /// Always sent, without private fields.
-    Public = 2,
-    /// Always sent, with private fields.
-    Private = 3,
-}
-
-/// An override for one client and one occupant of an entity number.
-#[derive(Clone, Copy)]
-pub struct ViewOverride {
-    pub entity: u32,
-    /// Tells the occupant from later ones, for which the override has lapsed.
-    pub occupant: u32,
-    pub view: View,
-    pub controlled: bool,
-    pub priority: f32,
-}
-
-impl ViewOverride {
-    #[inline]
-    pub fn effective_view(&self) -> View {
-        if self.controlled { View::Private } else { self.view }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.view == View::Rules && !self.controlled && self.priority == 1.0
-    }
-}
+use super::space::{Position, distance_squared};
+use super::visible_words::VisibleBits;
+use crate::entity_set::{bit_of, words_of};
 
 /// Which of the 64 entities from `64 * word` on the engine has listed.
 #[derive(Clone, Copy)]
@@ -51,37 +16,33 @@ pub struct ListedBits {
 
 #[derive(Default)]
 pub struct Viewer {
-    /// In entity order.
-    pub(super) overrides: Vec<ViewOverride>,
+    overrides: Overrides,
+    /// Working memory for dropping overrides.
+    lapsed: Vec<u32>,
     /// The engine's own answer, in entity order, without the empty words.
-    pub(super) listed: Vec<ListedBits>,
-    pub(super) has_list: bool,
+    listed: Vec<ListedBits>,
+    has_list: bool,
     /// The first `viewpoint_count` are in use; the rest keep their memory.
     viewpoints: Vec<OwnedViewpoint>,
     viewpoint_count: usize,
     /// What it saw at its last snapshot.
-    pub(super) seen: Vec<VisibleBits>,
+    seen: Vec<VisibleBits>,
 }
 
 impl Viewer {
     /// Changes the override for the present occupant of an entity number.
     pub fn change_override(&mut self, entity: u32, occupant: u32, change: impl FnOnce(&mut ViewOverride)) {
-        let blank = ViewOverride { entity, occupant, view: View::Rules, controlled: false, priority: 1.0 };
-        let index =
-            self.overrides.binary_search_by_key(&entity, |entry| entry.entity).unwrap_or_else(|index| {
-                self.overrides.insert(index, blank);
-                index
-            });
-        let entry = &mut self.overrides[index];
-        if entry.occupant != occupant {
-            *entry = blank;
-        }
-        change(entry);
+        self.overrides.change(entity, occupant, change);
     }
 
+    #[inline]
     pub fn override_of(&self, entity: u32, occupant: u32) -> Option<&ViewOverride> {
-        let index = self.overrides.binary_search_by_key(&entity, |entry| entry.entity).ok()?;
-        Some(&self.overrides[index]).filter(|entry| entry.occupant == occupant)
+        self.overrides.get(entity, occupant)
+    }
+
+    #[inline]
+    pub(super) fn overrides(&self) -> &Overrides {
+        &self.overrides
     }
 
     #[inline]
@@ -106,44 +67,78 @@ impl Viewer {
             .map(f32::sqrt)
     }
 
+    #[inline(always)]
+    pub(super) fn remember(&mut self, occupants: &Occupants, seen: &[VisibleBits]) {
+        self.overrides.drop_lapsed(occupants, &mut self.lapsed);
+        if self.viewpoint_count > 0 {
+            seen.clone_into(&mut self.seen);
+        }
+    }
+
+    /// What it saw at its last snapshot.
+    #[inline]
+    pub(super) fn seen(&self) -> &[VisibleBits] {
+        &self.seen
+    }
+
     pub(super) fn saw(&self, entity: u32) -> bool {
         let found = self.seen.binary_search_by_key(&(entity / 64), |visible_bits| visible_bits.word);
-        found.is_ok_and(|index| self.seen[index].seen >> (entity % 64) & 1 == 1)
+        found.is_ok_and(|index| self.seen[index].seen & bit_of(entity) != 0)
+    }
+
+    /// The engine's own answer, if it gave one.
+    #[inline]
+    pub(super) fn list(&self) -> Option<&[ListedBits]> {
+        self.has_list.then_some(&self.listed)
     }
 
     /// Which of 64 entities the engine's own answer allows.
     pub(super) fn listed_word(&self, word: u32) -> u64 {
-        let find = || {
-            self.listed
-                .binary_search_by_key(&word, |listed| listed.word)
-                .map_or(0, |index| self.listed[index].bits)
-        };
-        if self.has_list { find() } else { u64::MAX }
+        let Some(list) = self.list() else { return u64::MAX };
+        list.binary_search_by_key(&word, |listed| listed.word).map_or(0, |index| list[index].bits)
     }
 
     /// Takes the engine's answer as a bit set; `None` withdraws it.
     pub fn set_bits(&mut self, bits: Option<&[u8]>) {
         self.has_list = bits.is_some();
         self.listed.clear();
-        for (index, word) in words_of(bits.unwrap_or_default()).enumerate() {
-            if word != 0 {
-                self.listed.push(ListedBits { word: index as u32, bits: word });
+        for (index, bits) in words_of(bits.unwrap_or_default()).enumerate() {
+            if bits != 0 {
+                self.listed.push(ListedBits { word: index as u32, bits });
             }
         }
     }
 
-    /// Takes the engine's answer as a list in any order.
+    /// Takes the engine's answer as a list in any order. A rising one needs no sorting.
     pub fn set_list(&mut self, entities: &[u32]) {
-        self.set_bits(Some(&[]));
-        self.listed
-            .extend(entities.iter().map(|entity| ListedBits { word: entity / 64, bits: 1 << (entity % 64) }));
-        self.listed.sort_unstable_by_key(|listed| listed.word);
-        self.listed.dedup_by(|next, kept| {
-            let same_word = next.word == kept.word;
-            if same_word {
-                kept.bits |= next.bits;
+        self.has_list = true;
+        self.listed.clear();
+        let Some(first) = entities.first() else { return };
+        let mut run = ListedBits { word: first / 64, bits: 0 };
+        let mut rising = true;
+        for &entity in entities {
+            if entity / 64 != run.word {
+                rising &= entity / 64 > run.word;
+                self.listed.push(run);
+                run = ListedBits { word: entity / 64, bits: 0 };
             }
-            same_word
-        });
+            run.bits |= bit_of(entity);
+        }
+        self.listed.push(run);
+        if !rising {
+            sort_words(&mut self.listed);
+        }
     }
+}
+
+/// Puts words in rising order, and joins the repeats.
+fn sort_words(words: &mut Vec<ListedBits>) {
+    words.sort_unstable_by_key(|listed| listed.word);
+    words.dedup_by(|next, kept| {
+        let same_word = next.word == kept.word;
+        if same_word {
+            kept.bits |= next.bits;
+        }
+        same_word
+    });
 }

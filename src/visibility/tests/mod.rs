@@ -1,0 +1,4 @@
+mod agreement;
+mod cost;
+mod memory;
+mod naive;

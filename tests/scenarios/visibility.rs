@@ -104,7 +104,7 @@ fn audiences_lists_and_views_compose_with_the_spatial_rules() {
 }
 
 #[test]
-fn the_grid_agrees_with_plain_distances_and_keeps_its_hysteresis() {
+fn radius_views_agree_with_plain_distances_and_keep_their_hysteresis() {
     let (mut net, id) = Net::duel(link(0, 0.0));
     let mut dice = Dice(9);
     let mut point = || [0; 3].map(|_| dice.below(2001) as f32 - 1000.0);

@@ -6,7 +6,7 @@ use crate::bits::set_bits;
 
 pub const CAPACITY: usize = 64;
 
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub struct Bucket {
     coordinates: [[f32; CAPACITY]; 3],
     entities: [u32; CAPACITY],

@@ -18,7 +18,7 @@ enum Content {
 }
 
 /// What a search reads comes first, to share a cache line.
-#[repr(C)]
+#[repr(C, align(64))]
 struct Node {
     bounds: Bounds,
     content: Content,

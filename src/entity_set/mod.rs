@@ -61,7 +61,7 @@ impl EntitySet {
     }
 
     pub fn for_each(&self, mut each: impl FnMut(u32)) {
-        self.for_each_word(|word, bits| entities_of(word as usize, bits).for_each(&mut each));
+        self.for_each_word(|word, bits| entities_of(word, bits).for_each(&mut each));
     }
 }
 
@@ -73,8 +73,8 @@ pub fn bit_of(entity: u32) -> u64 {
 
 /// The entities that one word of a set stands for.
 #[inline(always)]
-pub fn entities_of(index: usize, word: u64) -> impl Iterator<Item = u32> {
-    set_bits(word).map(move |bit| (64 * index + bit) as u32)
+pub fn entities_of(word: u32, bits: u64) -> impl Iterator<Item = u32> {
+    set_bits(bits).map(move |bit| 64 * word + bit as u32)
 }
 
 /// The words of a bit set that an engine gave as bytes, lowest first. The last is padded with zeros.

@@ -30,7 +30,8 @@ pub const SNW_EVENT_COMMAND: u32 = 5;
 pub const SNW_EVENT_SPAWN: u32 = 6;
 /// A client's event: an entity still exists but is no longer seen. Sets `entity`, `type` and `tick`.
 pub const SNW_EVENT_OUT_OF_VIEW: u32 = 7;
-/// A client's event: an entity that was in view is gone. Sets `entity`, `type` and `tick`.
+/// A client's event: an entity that was in view is gone. Sets `entity`, `type` and `tick`. After snw_server_finish,
+/// `data` is its last state, as the struct of its type; otherwise `length` is 0.
 pub const SNW_EVENT_DESTROYED: u32 = 8;
 /// A client's event: everything that was in view on entering the level has arrived.
 pub const SNW_EVENT_WORLD_COMPLETE: u32 = 9;

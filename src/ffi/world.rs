@@ -34,7 +34,7 @@ pub(super) unsafe fn entities_at<'a>(
 /// Creates or updates an entity for the next commit; it keeps that state until it is set again. The
 /// engine picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN.
 /// `size` is at least the type's.
-/// Errors: LIMIT (beyond max_entities), VALUE.
+/// Errors: LIMIT (beyond max_entities), VALUE, STATE (it is finished).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set(
     server: *mut snw_server,
@@ -48,7 +48,8 @@ pub unsafe extern "C" fn snw_server_set(
 }
 
 /// Sets `count` entities of one type from structs that lie `stride` bytes apart. Their numbers are
-/// `entities`, or if that is NULL they run from `first`. If one is refused, none is set. Errors: LIMIT, VALUE.
+/// `entities`, or if that is NULL they run from `first`. If one is refused, none is set.
+/// Errors: LIMIT, VALUE, STATE (one is finished).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_many(
     server: *mut snw_server,
@@ -76,6 +77,16 @@ pub unsafe extern "C" fn snw_server_set_many(
 pub unsafe extern "C" fn snw_server_remove(server: *mut snw_server, entity: u32) -> i32 {
     // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
     unsafe { call(server, |server| server.remove(entity)) }
+}
+
+/// Makes an entity's state its last, as when a rocket has hit: the next commit sends it, and the one after destroys
+/// the entity. Every client that sees it then gets that state as the data of SNW_EVENT_DESTROYED, however few
+/// snapshots it takes, unless its link is down for the whole history. Until the next commit, setting the number
+/// fails with STATE. Errors: NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_finish(server: *mut snw_server, entity: u32) -> i32 {
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
+    unsafe { call(server, |server| server.finish(entity)) }
 }
 
 /// Says that an entity jumps in this tick, so that nothing blends between its old and new states. Errors: NOT_FOUND.

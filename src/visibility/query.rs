@@ -96,7 +96,6 @@ impl Scene {
     }
 
     /// Leaves in `query` what the viewer sees of `entities`, which rise.
-    #[allow(dead_code)]
     pub fn query_among(
         &self,
         viewer: &Viewer,
@@ -149,7 +148,7 @@ impl Scene {
     /// The overrides in force for some entities of one word.
     fn overrides_among(&self, viewer: &Viewer, word: u32, asked: u64) -> OverrideBits {
         let mut overrides = OverrideBits::default();
-        for entity in entities_of(word as usize, asked & viewer.overrides().word(word).any) {
+        for entity in entities_of(word, asked & viewer.overrides().word(word).any) {
             let entry = viewer.override_of(entity, self.occupant(entity));
             overrides.set(entity, entry.map(|entry| entry.effective_view()));
         }

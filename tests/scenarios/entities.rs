@@ -34,7 +34,7 @@ fn a_tick_of_many_datagrams_is_complete_only_with_all_of_them() {
         assert!(datagram.len() <= 1200);
         parts.push(datagram.to_vec());
     }
-    assert!(parts.len() > 10);
+    assert!(parts.len() > 8);
     let player = &mut net.players[0];
     while let Some(part) = parts.pop() {
         let before = player.slots().len();

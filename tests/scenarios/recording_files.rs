@@ -68,7 +68,7 @@ fn after_damage_play_goes_on_from_a_later_keyframe() {
 fn empty_foreign_and_newer_files_are_refused_with_the_reason() {
     assert!(refusal(b"").contains("empty"));
     assert!(refusal(b"SNWMODEL\x01\0\0\0").contains("not a snapwire recording"));
-    assert!(refusal(b"SNWRECRD\x02\0\0\0").contains("version 2, which is newer"));
+    assert!(refusal(b"SNWRECRD\x03\0\0\0").contains("version 3, which is newer"));
     assert_eq!(Viewer::open(&Scratch::new()).err().unwrap().kind(), ErrorKind::System);
     let file = Scratch::new();
     let mut client = Client::new(&ClientConfig::default()).unwrap();

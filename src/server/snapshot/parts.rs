@@ -3,7 +3,7 @@
 use super::in_flight::InFlight;
 use super::record::Record;
 use super::request::SnapshotRequest;
-use super::scheduler::PriorityScheduler;
+use super::scheduler::{Budget, PriorityScheduler};
 use super::writer::write_anywhere;
 use crate::bits::BitWriter;
 use crate::link::{Link, Outbound};
@@ -11,9 +11,14 @@ use crate::protocol::framing::{FramingSymbol, MAX_END_BITS, MAX_FRAMING_BITS};
 use crate::protocol::header::{MAX_PARTS, SnapshotHeader};
 use crate::protocol::record::End;
 
+pub fn budget(link: &Link, allowance: usize) -> Budget {
+    let sure_bits = record_bits(link, allowance.min(link.payload_room())) / 2;
+    Budget { bits: record_bits(link, allowance), sure_bits }
+}
+
 /// The bits of records that `allowance` bytes of datagrams hold.
-pub fn budget(link: &Link, allowance: usize) -> usize {
-    let bits = 8 * allowance.min(link.payload_room());
+fn record_bits(link: &Link, allowance: usize) -> usize {
+    let bits = 8 * allowance;
     let full = link.body_bits_within(usize::MAX);
     let overhead = 8 * link.overhead();
     let parts = bits.div_ceil(full + overhead).min(MAX_PARTS as usize);

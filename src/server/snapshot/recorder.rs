@@ -163,8 +163,7 @@ impl Recorder {
         let reference = self.reference.unwrap_or_default();
         let mut coder = RecordCoder::new(world, reference.at.tick, model, offer.newest.id, &mut self.deltas);
         self.changed.clear();
-        self.changed
-            .extend(store.changes().last_commit().flat_map(|(word, bits)| entities_of(word as usize, bits)));
+        self.changed.extend(store.changes().last_commit().flat_map(|(word, bits)| entities_of(word, bits)));
         self.changed.sort_unstable();
         self.changed.dedup();
         self.records.clear();

@@ -28,6 +28,14 @@ const MOST_SNAPSHOTS: f32 = 64.0;
 /// The wait after which a record is overdue.
 const PATIENCE: Micros = 800 * MILLISECOND;
 
+/// The bits that a tick's records may take.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub bits: usize,
+    /// So many are sent, however the datagrams fall and whatever the rate's cap leaves.
+    pub sure_bits: usize,
+}
+
 /// A record that is due.
 struct Candidate {
     /// Its index among the records.
@@ -188,10 +196,11 @@ impl PriorityScheduler {
     pub fn select(
         &mut self,
         records: &mut [Record],
-        budget: usize,
+        budget: Budget,
         oldest_first: bool,
         coder: &mut RecordCoder<'_>,
     ) -> Option<usize> {
+        let Budget { bits: budget, sure_bits } = budget;
         self.form_queues(budget / FRAMING_BITS + 2);
         let mut bits_of = |unit: &Unit| {
             let mut bits = 0;
@@ -223,7 +232,7 @@ impl PriorityScheduler {
             if spent + bits > budget && self.selected.len() >= forced {
                 break;
             }
-            let is_sure = 2 * (spent + bits) <= budget || self.selected.len() < forced;
+            let is_sure = spent + bits <= sure_bits || self.selected.len() < forced;
             self.units[index].tier = Some(if is_sure { 1 } else { 2 });
             self.selected.push(index);
             spent += bits;

@@ -48,6 +48,6 @@ impl SnapshotScratch {
         client: ClientId,
     ) -> impl Iterator<Item = u32> + use<'a> {
         scene.query(viewer, client.0, &mut self.query);
-        self.query.visible_words.iter().flat_map(|bits| entities_of(bits.word as usize, bits.seen))
+        self.query.visible_words.iter().flat_map(|bits| entities_of(bits.word, bits.seen))
     }
 }

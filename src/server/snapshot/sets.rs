@@ -12,7 +12,7 @@ use super::record::{Record, RecordBasis};
 use super::statuses::Statuses;
 use super::waiting::WaitingRecords;
 use crate::bits::set_bits;
-use crate::entity_set::entities_of;
+use crate::entity_set::{bit_of, entities_of};
 use crate::protocol::record::MAX_AGE;
 use crate::server::world::{LifeEvents, NO_VERSION, World};
 use crate::visibility::VisibleBits;
@@ -76,8 +76,8 @@ impl SetWord {
     #[inline(always)]
     fn single_out(&mut self, entity: u32, statuses: &mut Statuses, basis: &RecordBasis<'_>) {
         if has(self.known, entity) {
-            self.known &= !(1 << (entity % 64));
-            self.open |= 1 << (entity % 64);
+            self.known &= !bit_of(entity);
+            self.open |= bit_of(entity);
             statuses.add_known(entity, has(self.private, entity), basis);
         }
     }
@@ -118,7 +118,7 @@ impl ReplicationSets {
             if let Some(index) = seek(&self.words, &mut from, record.entity / 64) {
                 self.words[index].single_out(record.entity, &mut self.statuses, basis);
             }
-            self.statuses.miss_record(record, sent.tick(), basis.reference);
+            self.statuses.miss_record(record, sent.tick(), basis);
         }
     }
 
@@ -229,8 +229,8 @@ impl ReplicationSets {
             let is_new = |&entity: &u32| {
                 store.version(store.newest(entity, has(set.private, entity))).tick > self.updated_at
             };
-            let closed = entities_of(set.word as usize, set.seen & !set.open);
-            closed.filter(is_new).fold(0, |changed, entity| changed | 1 << (entity % 64))
+            let closed = entities_of(set.word, set.seen & !set.open);
+            closed.filter(is_new).fold(0, |changed, entity| changed | bit_of(entity))
         };
         set.seen
             & store.changes().word(set.word).since(self.updated_at, set.private).unwrap_or_else(one_by_one)
@@ -245,9 +245,9 @@ impl ReplicationSets {
         waiting: &WaitingRecords,
         basis: &RecordBasis<'_>,
     ) {
-        for entity in entities_of(set.word as usize, (set.seen ^ now.seen) | (set.private ^ now.private)) {
+        for entity in entities_of(set.word, (set.seen ^ now.seen) | (set.private ^ now.private)) {
             set.single_out(entity, &mut self.statuses, basis);
-            set.open |= 1 << (entity % 64);
+            set.open |= bit_of(entity);
             if has(set.seen, entity) {
                 self.statuses.end_stay(entity, has(now.seen, entity), waiting.last_sent(entity), basis);
             } else if let Some(tick) = self.statuses.begin_stay(entity, waiting.tick(), basis) {
@@ -282,7 +282,7 @@ impl ReplicationSets {
 
     #[inline(always)]
     fn list_one(&mut self, set: &mut SetWord, entity: u32, basis: &RecordBasis<'_>, due: &mut DueRecords) {
-        let bit = 1 << (entity % 64);
+        let bit = bit_of(entity);
         if !has(set.seen, entity) {
             match self.statuses.removal(entity, basis) {
                 // The last state says it too, and must not come after it.
@@ -401,7 +401,7 @@ impl ReplicationSets {
     }
 
     fn add_milestones(&mut self, set: &mut SetWord, born: u64, events: &LifeEvents, basis: &RecordBasis<'_>) {
-        for entity in entities_of(set.word as usize, set.seen & (born | events.finished)) {
+        for entity in entities_of(set.word, set.seen & (born | events.finished)) {
             let version = basis.store.newest(entity, has(set.private, entity));
             if self.milestones.push(
                 MilestoneId { tick: basis.tick, entity },

@@ -82,9 +82,9 @@ impl EntityStatus {
 
     /// Notes that a version of `tick` or before was deferred or is not acked, though that tick may be.
     #[inline]
-    pub fn miss(&mut self, tick: u64, reference: u64) {
-        if !self.is_in_doubt() && self.held.version != NO_VERSION {
-            self.held.tick = self.held.tick.max(reference);
+    pub fn miss(&mut self, tick: u64, basis: &RecordBasis<'_>) {
+        if !self.is_in_doubt() && basis.store.surviving(self.held.version, self.held.tick).is_some() {
+            self.held.tick = self.held.tick.max(basis.reference);
         }
         self.missed = self.missed.max(tick);
     }

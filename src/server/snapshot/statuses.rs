@@ -106,16 +106,16 @@ impl Statuses {
     }
 
     /// Notes that a version which was sent at `tick` is not acked.
-    pub fn miss_record(&mut self, record: &SentRecord, tick: u64, reference: u64) {
+    pub fn miss_record(&mut self, record: &SentRecord, tick: u64, basis: &RecordBasis<'_>) {
         if let Some(status) = self.by_entity.get_mut(&record.entity).filter(|status| !status.repeats(record))
         {
-            status.miss(tick, reference);
+            status.miss(tick, basis);
         }
     }
 
     /// Notes that this tick leaves an entity's record out.
     pub fn miss(&mut self, entity: u32, basis: &RecordBasis<'_>) {
-        self.of(entity).miss(basis.tick, basis.reference);
+        self.of(entity).miss(basis.tick, basis);
     }
 
     /// Notes that this tick's version will be sent as a record of the past, whose ack makes no baseline.

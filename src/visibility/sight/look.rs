@@ -135,9 +135,7 @@ impl Look {
             found.extend(bucket.entities(near).filter(passes));
             found.extend(bucket.entities(fringe).filter(|&entity| viewer.saw(entity)).filter(passes));
         });
-        scene
-            .unpositioned
-            .for_each_word(|word, bits| found.extend(entities_of(word as usize, bits).filter(passes)));
+        scene.unpositioned.for_each_word(|word, bits| found.extend(entities_of(word, bits).filter(passes)));
     }
 
     #[inline(always)]

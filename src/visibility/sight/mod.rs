@@ -43,7 +43,7 @@ impl Sight {
         for viewpoint in viewer.viewpoints() {
             self.look.aim(scene, viewpoint);
             for (asked, in_sight) in words.iter().zip(&mut self.in_sight) {
-                for entity in entities_of(asked.word as usize, asked.seen & !*in_sight) {
+                for entity in entities_of(asked.word, asked.seen & !*in_sight) {
                     if self.look.sees(scene, viewpoint, viewer, entity) {
                         *in_sight |= bit_of(entity);
                     }

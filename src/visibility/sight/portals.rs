@@ -90,7 +90,7 @@ impl PortalWalk {
                 return;
             }
             let allowed = viewer.listed_word(word) & !barred.map_or(0, |barred| barred.word(word));
-            for portal in entities_of(word as usize, portals & allowed & !self.entered.members.word(word)) {
+            for portal in entities_of(word, portals & allowed & !self.entered.members.word(word)) {
                 let entry = viewer.override_of(portal, scene.occupant(portal));
                 if entry.is_some_and(|entry| entry.effective_view() == View::Hidden) {
                     continue;

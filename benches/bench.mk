@@ -1,6 +1,6 @@
 # The benchmarks. docs/performance.md gives their methods and results.
 
-REPLAY_OPTIONS := UDP LOSS RATE STEP SET_ALL COMMANDS RUNS LEARN MODEL SAVE_MODEL TICKS READS RECORD RECORD_WORLD
+REPLAY_OPTIONS := UDP LOSS RATE STEP SET_ALL COMMANDS RUNS LEARN MODEL SAVE_MODEL TICKS READS COLD RECORD RECORD_WORLD
 replay_arguments = $(foreach option,$(REPLAY_OPTIONS),$(if $($(option)),$(option)=$($(option))))
 
 $(BUILD)/replay: $(wildcard benches/replay/*.c) $(HEADERS) $(STATIC)
@@ -28,6 +28,12 @@ bench: bench-$(or $(NAME),traces) ## Runs bench-NAME [NAME=traces]
 bench-traces: $(BUILD)/replay replay-setup ## Measures the recorded matches [SHARED=folder]
 	@python3 -B benches/traces.py --traces $(SHARED)/traces $(if $(PEER),--peer "$(PEER)") \
 	    $(if $(CHART),--chart "$(CHART)") $(if $(VISIBILITY),--maps) $< $(replay_arguments)
+
+.PHONY: bench-instructions
+bench-instructions: $(BUILD)/replay replay-setup ## Counts the instructions of a snapshot [MATCHES=names]
+	@tools/require valgrind
+	@python3 -B benches/instructions.py --traces $(SHARED)/traces $(MATCHES:%=--match %) \
+	    $(if $(PROFILES),--profiles "$(PROFILES)") $< $(replay_arguments)
 
 DEMO_PACKAGES := openarena-data openarena-081-misc openarena-088-data
 

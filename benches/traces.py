@@ -23,13 +23,22 @@ ROW = "{:<12}{:>11}{:>9}{:>9}{:>7}{:>11}{:>9}{:>7}{:>11}{:>9}{:>7}"
 HEADINGS = "trace mismatches bytes quake3 share server_ns peer times client_ns peer times"
 
 
-def matches(folder: Path) -> Iterator[tuple[dict[str, str], bytes]]:
-    """Each row of reference.tsv, with its trace."""
+def references(folder: Path) -> list[dict[str, str]]:
+    """The rows of reference.tsv."""
     table = folder / "reference.tsv"
     if not table.is_file():
         sys.exit(f"SKIPPED: {table} is missing; set SHARED to the folder that holds traces/")
-    for reference in csv.DictReader(table.read_text().splitlines(), delimiter="\t"):
-        yield reference, subprocess.check_output(["zstd", "-dc", folder / f"{reference['trace']}.trace.zst"])
+    return list(csv.DictReader(table.read_text().splitlines(), delimiter="\t"))
+
+
+def unpack(folder: Path, name: str) -> bytes:
+    return subprocess.check_output(["zstd", "-dc", folder / f"{name}.trace.zst"])
+
+
+def matches(folder: Path) -> Iterator[tuple[dict[str, str], bytes]]:
+    """Each row of reference.tsv, with its trace."""
+    for reference in references(folder):
+        yield reference, unpack(folder, reference["trace"])
 
 
 def last_json(command: list[str], trace: bytes) -> dict[str, float | str]:

@@ -37,6 +37,7 @@ int main(int argc, char **argv) {
         .set_all = atoi(option(argv, "SET_ALL", "0")),
         .commands = atoi(option(argv, "COMMANDS", "0")),
         .reads = atoi(option(argv, "READS", "0")),
+        .cold = atoi(option(argv, "COLD", "0")),
         .step = atof(option(argv, "STEP", "0")),
         .rate = (uint32_t)atol(option(argv, "RATE", "0")),
         .link = link.loss > 0 ? &link : NULL,
@@ -47,7 +48,8 @@ int main(int argc, char **argv) {
     options.model = model;
     if (options.udp && (options.link || options.rate)) fail(__FILE__, __LINE__, "UDP=1 does not go with LOSS or RATE");
     int runs = atoi(option(argv, "RUNS", "3")), ticks = atoi(option(argv, "TICKS", "0"));
-    if ((ticks || options.reads) && runs < 1) fail(__FILE__, __LINE__, "TICKS=1 and READS=1 do not go with RUNS=0");
+    if ((ticks || options.reads || options.cold) && runs < 1)
+        fail(__FILE__, __LINE__, "TICKS=1, READS=1 and COLD=1 do not go with RUNS=0");
 
     // Times come from plaintext runs in memory; bytes from a run with the default encryption.
     options_t timing = options;

@@ -2,6 +2,7 @@
 
 #include "../../examples-c/loopback.h"
 #include "budget.h"
+#include "cold.h"
 #include "playback.h"
 #include "sight.h"
 #include "tape.h"
@@ -22,6 +23,8 @@ typedef struct {
     budget_t budgets[TRACE_VIEWS];
     // Whether this run only times the server.
     int timing;
+    // Whether the caches are made cold before each timed part.
+    int cold;
     queue_t snapshots, acks[ACK_FRAMES];
     int64_t now, frame_us;
     // The server's time in each frame.
@@ -138,12 +141,13 @@ static void serve(match_t *match, uint32_t index) {
     snw_server *server = match->server;
     uint32_t entities[TRACE_ENTITIES], count = 0, views = frame->view_count;
     uint32_t gone_count = index < match->trace->frame_count ? frame->gone_count : 0;
+    if (!match->options->bsp) set_recorded_visibility(match, frame);
+    if (match->cold) make_caches_cold();
     for (uint32_t i = 0; i < (match->options->set_all ? TRACE_ENTITIES : frame->record_count); i++) {
         const record_t *record = match->options->set_all ? truth_now(&match->truth)[i] : &frame->records[i];
         if (record) states[count] = record->entity, entities[count++] = views + record->entity.number;
     }
     for (uint32_t view = 0; view < views; view++) players[view] = frame->views[view].player;
-    if (!match->options->bsp) set_recorded_visibility(match, frame);
     queue_t *acks = &match->acks[index % ACK_FRAMES];
     snw_event event = SNW_INIT(snw_event);
     snw_datagram datagram = SNW_INIT(snw_datagram);
@@ -187,6 +191,7 @@ static void deliver(match_t *match, uint32_t view, uint32_t index, const queue_t
         return;
     }
     CLIENT(client, snw_client_set_clock(client, match->now));
+    if (match->cold) make_caches_cold();
     for (const packet_t *packet = next_packet(datagrams, NULL); packet; packet = next_packet(datagrams, packet)) {
         if (packet->view != view) continue;
         uint8_t received[1200];
@@ -340,6 +345,7 @@ static result_t run_together(const trace_t *trace, const options_t *options, tap
 static result_t time_server(const trace_t *trace, const options_t *options, const taped_frame_t *tape, double *best_ticks) {
     match_t *match = begin(trace, options);
     match->timing = 1;
+    match->cold = options->cold;
     for (uint32_t index = 0; index < trace->frame_count; index++) {
         advance_clock(match, index);
         if (options->set_all) truth_advance(&match->truth);
@@ -382,6 +388,7 @@ static void draw(match_t *match, uint32_t view, uint32_t index) {
 
 static result_t time_clients(const trace_t *trace, const options_t *options, const taped_frame_t *tape, int drawing) {
     match_t *match = begin(trace, options);
+    match->cold = options->cold;
     int64_t joined = match->now;
     snw_stats stats = SNW_INIT(snw_stats);
     for (uint32_t view = 0; view < trace->view_count; view++) {

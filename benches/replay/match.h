@@ -13,6 +13,8 @@ typedef struct {
     int commands;
     // Also time the interpolated reads.
     int reads;
+    // Make the caches cold before each tick of the timed server and clients.
+    int cold;
     // Quantises positions; 0 is lossless.
     double step;
     uint32_t rate;

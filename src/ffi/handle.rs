@@ -1,11 +1,13 @@
 //! The one guard around every export: it locks, refuses re-entry, and stops panics.
 
-use std::cell::{Cell, RefCell};
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use parking_lot::Mutex;
 
 use super::basics::snw_error;
 use super::boundary::{copy_text, store};
-use super::lock::Lock;
+use super::lock::{Lock, Refusal};
 use crate::Host;
 use crate::endpoint::Endpoint;
 use crate::error::{Error, ErrorKind, Result, error};
@@ -34,25 +36,31 @@ impl Success for usize {
 }
 
 struct Guarded<T> {
-    /// Borrowed for the length of a call, which is how re-entry shows.
-    value: RefCell<T>,
-    poisoned: Cell<bool>,
-    last_error: Cell<Option<Error>>,
+    value: T,
+    is_poisoned: bool,
 }
 
-pub struct Handle<T>(Lock<Guarded<T>>);
+pub struct Handle<T> {
+    lock: Lock<Guarded<T>>,
+    /// Outside `lock`, so that a hook's refused call can reach it. Only the thread that holds `lock` takes it.
+    last_error: Mutex<Option<Error>>,
+}
 
 /// What every call gives on a handle that another thread was using at a fork.
 fn lost() -> Error {
     error!(const State, "a call on this handle was under way at a fork, so the child cannot use it")
 }
 
-#[inline]
+#[inline(always)]
 fn catch<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        Err(error!(Internal, "a bug in snapwire: {}", text.unwrap_or("it panicked")))
-    })
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(bug(panic)))
+}
+
+#[cold]
+#[inline(never)]
+fn bug(panic: Box<dyn Any + Send>) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+    error!(Internal, "a bug in snapwire: {}", text.unwrap_or("it panicked"))
 }
 
 /// Runs a call that has no handle. `error` may be null.
@@ -119,12 +127,8 @@ pub unsafe fn create<H: Opaque>(
     unsafe {
         guard(error, || {
             store("the place for the handle", out, std::ptr::null_mut())?;
-            let guarded = Guarded {
-                value: RefCell::new(make()?),
-                poisoned: Cell::new(false),
-                last_error: Cell::new(None),
-            };
-            out.write(Box::into_raw(Box::new(H::wrap(Handle(Lock::new(guarded))))));
+            let lock = Lock::new(Guarded { value: make()?, is_poisoned: false });
+            out.write(Box::into_raw(Box::new(H::wrap(Handle { lock, last_error: Mutex::new(None) }))));
             Ok(())
         })
     }
@@ -156,8 +160,12 @@ pub unsafe fn create_host<E: Endpoint, H: Opaque<Value = Host<E>> + 'static>(
         let shared = SharedHandle(*out);
         let keep_alive = move || {
             let whole = &shared;
-            if let Some(_idle) = (*whole.0).handle().0.try_lock() {
-                call(whole.0, |host| Ok(host.keep_alive()));
+            let handle = (*whole.0).handle();
+            if let Some(mut guarded) = handle.lock.try_lock() {
+                handle.run_locked(&mut guarded, |host| {
+                    host.keep_alive();
+                    Ok(0)
+                });
             }
         };
         let started = call(*out, |host| host.start_io_thread(keep_alive));
@@ -174,10 +182,8 @@ pub unsafe fn create_host<E: Endpoint, H: Opaque<Value = Host<E>> + 'static>(
 pub unsafe fn destroy_host<E: Endpoint, H: Opaque<Value = Host<E>>>(handle: *mut H) -> i32 {
     // SAFETY: `handle` is null or live, and its I/O thread, the only other user, is joined before it is freed.
     unsafe {
-        if let Some(guarded) = handle.as_ref().and_then(|shared| shared.handle().0.lock())
-            && let Ok(mut host) = guarded.value.try_borrow_mut()
-        {
-            host.stop_io_thread();
+        if let Some(Ok(mut guarded)) = handle.as_ref().map(|shared| shared.handle().lock.lock()) {
+            guarded.value.stop_io_thread();
         }
         destroy(handle)
     }
@@ -192,33 +198,73 @@ pub unsafe fn call<H: Opaque, R: Success>(
 ) -> i32 {
     let mut work = Some(work);
     // SAFETY: `handle` is null or a live box from `create`, to which only shared references are ever made.
-    run(unsafe { handle.as_ref() }, &mut |value| {
+    run_shared(unsafe { handle.as_ref() }, &mut |value| {
         work.take().map_or(Ok(0), |work| work(value).map(Success::code))
     })
 }
 
-/// One copy serves every export of a handle, which keeps the library small.
-#[inline(never)]
-fn run<H: Opaque>(handle: Option<&H>, work: &mut dyn FnMut(&mut H::Value) -> Result<i32>) -> i32 {
-    let Some(handle) = handle else { return ErrorKind::Argument as i32 };
-    let Some(guarded) = handle.handle().0.lock() else { return lost().kind() as i32 };
-    if guarded.poisoned.get() {
-        return ErrorKind::Internal as i32;
-    }
-    let result = match guarded.value.try_borrow_mut() {
-        Ok(mut value) => catch(|| work(&mut value)),
-        Err(_) => Err(error!(Reentered, "a hook called into the handle that is running it")),
-    };
-    result.unwrap_or_else(|failure| guarded.fail(failure))
+/// [`call`] with a copy of the guard of its own, which halves the guard's cost. For exports that run for each
+/// datagram or entity.
+///
+/// # Safety
+/// As for [`call`].
+#[inline(always)]
+pub unsafe fn call_inlined<H: Opaque, R: Success>(
+    handle: *mut H,
+    work: impl FnOnce(&mut H::Value) -> Result<R>,
+) -> i32 {
+    // SAFETY: `handle` is null or a live box from `create`, to which only shared references are ever made.
+    run(unsafe { handle.as_ref() }, |value| work(value).map(Success::code))
 }
 
-impl<T> Guarded<T> {
+/// One copy serves most exports of a handle, which keeps the library small.
+#[inline(never)]
+fn run_shared<H: Opaque>(handle: Option<&H>, work: &mut dyn FnMut(&mut H::Value) -> Result<i32>) -> i32 {
+    run(handle, work)
+}
+
+#[inline(always)]
+fn run<H: Opaque>(handle: Option<&H>, work: impl FnOnce(&mut H::Value) -> Result<i32>) -> i32 {
+    let Some(handle) = handle.map(H::handle) else { return ErrorKind::Argument as i32 };
+    match handle.lock.lock() {
+        Ok(mut guarded) => handle.run_locked(&mut guarded, work),
+        Err(refusal) => handle.refuse(refusal),
+    }
+}
+
+impl<T> Handle<T> {
+    #[inline(always)]
+    fn run_locked(&self, guarded: &mut Guarded<T>, work: impl FnOnce(&mut T) -> Result<i32>) -> i32 {
+        if guarded.is_poisoned {
+            return ErrorKind::Internal as i32;
+        }
+        match catch(|| work(&mut guarded.value)) {
+            Ok(code) => code,
+            Err(failure) => self.fail(guarded, failure),
+        }
+    }
+
     #[cold]
-    fn fail(&self, failure: Error) -> i32 {
-        let kind = failure.kind();
-        self.poisoned.set(kind == ErrorKind::Internal);
-        self.last_error.set(Some(failure));
-        kind as i32
+    #[inline(never)]
+    fn fail(&self, guarded: &mut Guarded<T>, failure: Error) -> i32 {
+        guarded.is_poisoned = failure.kind() == ErrorKind::Internal;
+        self.keep(failure)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refuse(&self, refusal: Refusal) -> i32 {
+        match refusal {
+            Refusal::Reentered => {
+                self.keep(error!(Reentered, "a hook called into the handle that is running it"))
+            }
+            Refusal::Lost => lost().kind() as i32,
+        }
+    }
+
+    /// Makes a failure the last error, and returns its code.
+    fn keep(&self, failure: Error) -> i32 {
+        self.last_error.lock().insert(failure).kind() as i32
     }
 }
 
@@ -229,14 +275,10 @@ pub unsafe fn last_error<H: Opaque>(handle: *mut H, error: *mut snw_error) -> i3
     let Some(handle) = (unsafe { handle.as_ref() }).filter(|_| !error.is_null()) else {
         return ErrorKind::Argument as i32;
     };
-    let described = match handle.handle().0.lock() {
-        Some(guarded) => {
-            let failure = guarded.last_error.take();
-            let described = describe(failure.as_ref());
-            guarded.last_error.set(failure);
-            described
-        }
-        None => describe(Some(&lost())),
+    let handle = handle.handle();
+    let described = match handle.lock.lock() {
+        Err(Refusal::Lost) => describe(Some(&lost())),
+        Ok(_) | Err(Refusal::Reentered) => describe(handle.last_error.lock().as_ref()),
     };
     // SAFETY: `error` is not null, so it has room for an `snw_error`; the write needs no alignment.
     unsafe { error.write_unaligned(described) };
@@ -248,11 +290,13 @@ pub unsafe fn last_error<H: Opaque>(handle: *mut H, error: *mut snw_error) -> i3
 pub unsafe fn destroy<H: Opaque>(handle: *mut H) -> i32 {
     // SAFETY: `handle` is null or a live box from `create`, and `shared` is not used once that is freed.
     let Some(shared) = (unsafe { handle.as_ref() }) else { return 0 };
-    {
+    match shared.handle().lock.lock() {
+        Ok(_) => {}
         // What a fork caught half changed cannot be dropped, so it is leaked.
-        let Some(guarded) = shared.handle().0.lock() else { return 0 };
-        if guarded.value.try_borrow_mut().is_err() {
-            return guarded.fail(error!(Reentered, "a hook tried to destroy the handle that is running it"));
+        Err(Refusal::Lost) => return 0,
+        Err(Refusal::Reentered) => {
+            let failure = error!(Reentered, "a hook tried to destroy the handle that is running it");
+            return shared.handle().keep(failure);
         }
     }
     // SAFETY: it came from `Box::into_raw`, no call is running on it, and the caller gives it up.
@@ -270,6 +314,25 @@ mod tests {
 
     struct Counter(Handle<u32>);
     opaque!(Counter, u32);
+
+    #[test]
+    fn a_call_within_a_call_is_refused_and_can_ask_why() {
+        let mut handle = std::ptr::null_mut::<Counter>();
+        let mut error = snw_error { code: 0, message: [0; _] };
+        // SAFETY: the handle is used between its creation and its last destruction; the first is refused.
+        unsafe {
+            assert_eq!(create(&mut handle, &mut error, || Ok(1)), 0);
+            let outer = call_inlined(handle, |_| {
+                assert_eq!(call(handle, |_| Ok(())), ErrorKind::Reentered as i32);
+                assert_eq!(destroy(handle), ErrorKind::Reentered as i32);
+                assert_eq!(last_error(handle, &mut error), 0);
+                Ok(true)
+            });
+            assert_eq!((outer, error.code), (1, ErrorKind::Reentered as i32));
+            assert_eq!(call(handle, |_| Ok(())), 0);
+            assert_eq!(destroy(handle), 0);
+        }
+    }
 
     #[test]
     fn a_panic_poisons_the_handle_and_it_can_still_be_destroyed() {

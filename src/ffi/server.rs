@@ -8,7 +8,7 @@ use super::boundary::{
 };
 use super::endpoints::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, snw_client_id, snw_server};
 use super::events::snw_event;
-use super::handle::{call, create_host, destroy_host, last_error};
+use super::handle::{call, call_inlined, create_host, destroy_host, last_error};
 use super::keys::optional_key;
 use super::schema::{command_type, entity_types, snw_type};
 use crate::error::Result;
@@ -190,7 +190,7 @@ pub unsafe extern "C" fn snw_server_last_error(server: *mut snw_server, error: *
 pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut snw_event) -> i32 {
     // SAFETY: unless null, `server` is a live handle; `event` is writable for its `size`.
     unsafe {
-        call(server, |server| {
+        call_inlined(server, |server| {
             let event = Output::new(event)?;
             let Some(polled) = server.poll() else { return Ok(false) };
             event.write(snw_event::from_server(polled, server.event_data(), server.message_info()));

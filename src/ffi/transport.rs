@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use super::address::{address_at, snw_address};
 use super::boundary::{Output, bytes, growable, store};
 use super::endpoints::{snw_client, snw_client_id, snw_server};
-use super::handle::call;
+use super::handle::{call, call_inlined};
 use crate::endpoint::Endpoint;
 use crate::error::Result;
 use crate::{Address, ClientId, Host};
@@ -26,7 +26,7 @@ growable!(snw_datagram = 48);
 
 /// # Safety
 /// `datagram` is null or writable for its `size`.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn transmit<E: Endpoint>(host: &mut Host<E>, datagram: *mut snw_datagram) -> Result<bool> {
     // SAFETY: `datagram` is null or writable for its `size` until this function returns.
     let datagram = unsafe { Output::new(datagram) }?;
@@ -109,7 +109,7 @@ pub unsafe extern "C" fn snw_server_socket(server: *mut snw_server, socket: *mut
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_clock(server: *mut snw_server, now: i64) -> i32 {
     // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
-    unsafe { call(server, |server| server.set_clock(now)) }
+    unsafe { call_inlined(server, |server| server.set_clock(now)) }
 }
 
 /// For an engine's own transport: hands over a datagram. A bad one is dropped and counted, and is no error.
@@ -123,7 +123,7 @@ pub unsafe extern "C" fn snw_server_receive(
 ) -> i32 {
     // SAFETY: unless null, `server` is a live handle; `from` is an `snw_address`; `data` has `length`
     // readable bytes.
-    unsafe { call(server, |server| server.receive(address_at(from)?, bytes("data", data, length)?)) }
+    unsafe { call_inlined(server, |server| server.receive(address_at(from)?, bytes("data", data, length)?)) }
 }
 
 /// For an engine's own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until
@@ -131,7 +131,7 @@ pub unsafe extern "C" fn snw_server_receive(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_transmit(server: *mut snw_server, datagram: *mut snw_datagram) -> i32 {
     // SAFETY: unless null, `server` is a live handle; `datagram` is writable for its `size`.
-    unsafe { call(server, |server| transmit(server, datagram)) }
+    unsafe { call_inlined(server, |server| transmit(server, datagram)) }
 }
 
 /// Gives the link's clock: the time since creation, or since the engine first set it. It serves as a portable
@@ -189,7 +189,7 @@ pub unsafe extern "C" fn snw_client_receive(
     length: usize,
 ) -> i32 {
     // SAFETY: unless null, `client` is a live handle; `data` has `length` readable bytes.
-    unsafe { call(client, |client| client.receive(Address::default(), bytes("data", data, length)?)) }
+    unsafe { call_inlined(client, |client| client.receive(Address::default(), bytes("data", data, length)?)) }
 }
 
 /// For an engine's own transport: gives the next datagram to send: 1 if there is one, else 0. Call it until

@@ -73,17 +73,17 @@ impl<E: Endpoint> Host<E> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn engine_origin(&mut self) -> Result<&mut Option<Micros>> {
         self.notice_fork();
         match &mut self.transport {
             Transport::Engine { origin } => Ok(origin),
-            Transport::Playing { .. } => {
-                Err(error!(State, "this call is for an engine's own transport, and a recording is playing"))
-            }
-            Transport::Own { .. } => {
-                Err(error!(State, "this call is for an engine's own transport, and an address was given"))
-            }
+            Transport::Playing { .. } => Err(
+                error!(const State, "this call is for an engine's own transport, and a recording is playing"),
+            ),
+            Transport::Own { .. } => Err(
+                error!(const State, "this call is for an engine's own transport, and an address was given"),
+            ),
         }
     }
 
@@ -118,7 +118,7 @@ impl<E: Endpoint> Host<E> {
     }
 
     /// For an engine's own transport: the next datagram to send, and to whom.
-    #[inline]
+    #[inline(always)]
     pub fn transmit(&mut self) -> Result<Option<(Address, &[u8])>> {
         self.engine_origin()?;
         if self.outbox().is_empty() {
@@ -156,8 +156,21 @@ impl<E: Endpoint> Host<E> {
         }
     }
 
-    #[inline]
+    /// Whether the engine moves every datagram to and from the core itself.
+    #[inline(always)]
+    fn is_direct(&self) -> bool {
+        matches!(self.transport, Transport::Engine { .. }) && self.simulation.is_none()
+    }
+
+    #[inline(always)]
     fn take_in(&mut self) {
+        if !self.is_direct() {
+            self.take_arrivals();
+        }
+    }
+
+    #[inline(never)]
+    fn take_arrivals(&mut self) {
         self.read_clock();
         self.revive_io_thread();
         if let Transport::Own { socket, .. } = &mut self.transport {
@@ -178,12 +191,14 @@ impl<E: Endpoint> Host<E> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn send_out(&mut self) {
         // Again here, since a hook may have forked during the call.
         self.notice_fork();
         self.core.flush();
-        self.pass_on();
+        if !self.is_direct() {
+            self.pass_on();
+        }
         if self.recording.is_some() {
             self.keep_recording();
         }
@@ -204,7 +219,7 @@ impl<E: Endpoint> Host<E> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn pass_on(&mut self) {
         let mut outbox = self.core.outbox();
         if let Some(simulation) = &mut self.simulation {
@@ -220,7 +235,7 @@ impl<E: Endpoint> Host<E> {
     }
 
     /// Polls with `next`, reading the socket once for each run of events.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_with<T>(&mut self, next: impl Fn(&mut E) -> Option<T>) -> Option<T> {
         self.notice_fork();
         if let Some(event) = next(&mut self.core) {

@@ -26,7 +26,10 @@ impl Server {
     /// The next event. Call it until it gives `None`, at least once a tick.
     #[inline]
     pub fn poll(&mut self) -> Option<ServerEvent> {
-        let event = self.poll_with(ServerCore::next_event)?;
+        let event = self.poll_with(
+            #[inline(always)]
+            |core| core.next_event(),
+        )?;
         if self.log.is_some() {
             self.log_event(event);
         }

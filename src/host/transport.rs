@@ -5,6 +5,8 @@ use std::time::Instant;
 use super::socket::Socket;
 use crate::time::Micros;
 
+/// Its tag is a plain byte, since every call tests it.
+#[repr(u8)]
 pub enum Transport {
     /// The library's socket and the system's clock.
     Own { socket: Socket, started: Instant },

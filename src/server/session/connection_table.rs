@@ -71,6 +71,11 @@ impl ConnectionTable {
         connections.find(|connection| connection.is_playing()).map(|connection| connection.id)
     }
 
+    #[inline]
+    pub fn has_any_to_poll(&self) -> bool {
+        !self.to_poll.is_empty()
+    }
+
     /// Takes the next connection from the queue that [`Self::notice`] fills.
     #[inline]
     pub fn next_to_poll(&mut self) -> Option<ClientId> {

@@ -51,6 +51,16 @@ impl EventPoller {
         timer: &mut ServiceTimer,
         world: &mut World,
     ) -> Option<ServerEvent> {
+        if connections.has_any_to_poll() { self.next_queued_event(connections, timer, world) } else { None }
+    }
+
+    #[inline(never)]
+    fn next_queued_event(
+        &mut self,
+        connections: &mut ConnectionTable,
+        timer: &mut ServiceTimer,
+        world: &mut World,
+    ) -> Option<ServerEvent> {
         while let Some(id) = connections.next_to_poll() {
             let event = self.event_of(id, connections, timer, world);
             if let Some(connection) = connections.at(id.index()) {

@@ -60,6 +60,11 @@ impl ChannelSet {
     }
 
     #[inline]
+    pub fn contains(self, channel: Channel) -> bool {
+        self.0 & 1 << channel.0 != 0
+    }
+
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }

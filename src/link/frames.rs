@@ -62,6 +62,8 @@ pub trait FrameContext {
 /// Frames that are read but not yet accepted.
 #[derive(Default)]
 pub struct Frames {
+    /// Whether any field may be set. Most datagrams have no frames.
+    was_read: bool,
     segments: Vec<(SegmentHead, Range<usize>)>,
     unreliable: Vec<(u64, Range<usize>)>,
     bytes: Vec<u8>,
@@ -77,6 +79,14 @@ pub struct Frames {
 impl Frames {
     #[inline]
     pub(super) fn clear(&mut self) {
+        if self.was_read {
+            self.forget_all();
+        }
+    }
+
+    #[inline(never)]
+    fn forget_all(&mut self) {
+        self.was_read = false;
         self.segments.clear();
         self.unreliable.clear();
         self.bytes.clear();
@@ -112,7 +122,9 @@ impl Frames {
         self.segments.iter().map(|(_, place)| place.len()).sum()
     }
 
+    #[inline(never)]
     pub(super) fn read(&mut self, channels: &impl FrameContext, reader: &mut BitReader<'_>) -> Parsed<()> {
+        self.was_read = true;
         loop {
             match reader.take(TAG_BITS) {
                 tag::END => return Ok(()),

@@ -64,7 +64,7 @@ impl Link {
     }
 
     /// Authenticates a datagram, and returns a reader that stands at its payload.
-    #[inline]
+    #[inline(always)]
     pub fn open<'a>(&self, datagram: &[u8], plain: &'a mut Plain) -> Parsed<(Opened, BitReader<'a>)> {
         let header = PacketHeader::parse(datagram)?;
         let (associated, sealed) =
@@ -89,7 +89,7 @@ impl Link {
     }
 
     /// Reads the rest of a datagram, after its payload.
-    #[inline]
+    #[inline(always)]
     pub fn read_frames(
         &self,
         opened: &Opened,
@@ -106,25 +106,34 @@ impl Link {
     /// Applies a datagram that was read whole, and will ack it.
     #[inline]
     pub fn accept(&mut self, now: Micros, opened: &Opened, inbound: &mut Inbound) {
-        let frames = &inbound.frames;
         self.received.insert(now, opened.sequence);
         self.silence.end(now);
         self.traffic.datagrams_received += 1;
         self.traffic.bytes_received += opened.length as u64;
-        self.is_pinged |= opened.header.kind & kind::PING != 0 || frames.is_padded;
-        self.response = frames.challenge.or(self.response);
+        self.is_pinged |= opened.header.kind & kind::PING != 0;
         if opened.has_payload() {
             self.newest_payload = self.newest_payload.max(opened.sequence);
+            self.received.owe();
         }
+        self.take_acks(now, opened, inbound);
+        if opened.has_frames() {
+            self.take_frames(opened, &inbound.frames);
+        }
+    }
+
+    #[inline(never)]
+    fn take_frames(&mut self, opened: &Opened, frames: &Frames) {
+        self.is_pinged |= frames.is_padded;
+        self.response = frames.challenge.or(self.response);
         if frames.pause {
             self.newest_pause = self.newest_pause.max(opened.sequence);
         }
-        if opened.has_payload() || frames.concern_channels() {
-            self.received.owe(frames.reliable_bytes());
-        }
-        self.take_acks(now, opened, inbound);
-        if inbound.frames.concern_channels() {
-            self.channels.accept(&inbound.frames);
+        if frames.concern_channels() {
+            if !opened.has_payload() {
+                self.received.owe();
+            }
+            self.received.owe_bytes(frames.reliable_bytes());
+            self.channels.accept(frames);
         }
     }
 
@@ -136,19 +145,33 @@ impl Link {
         let acks = Acks { newest: opened.ack, bits: ack_bits, older: &frames.older_acks, delay };
         outcomes.clear();
         let sample = self.sent.on_acks(now, acks, outcomes);
-        if outcomes.is_empty() {
-            return;
+        match &outcomes[..] {
+            [] => {}
+            // The usual case gets a copy without loops, and without the code for losses, messages and probes.
+            [outcome] if outcome.is_plain_delivery() => self.take_outcomes(now, &[*outcome], sample),
+            _ => self.take_any_outcomes(now, outcomes, sample),
         }
+    }
+
+    #[inline(never)]
+    fn take_any_outcomes(&mut self, now: Micros, outcomes: &[PacketOutcome], sample: Option<Micros>) {
+        self.take_outcomes(now, outcomes, sample);
+    }
+
+    #[inline(always)]
+    fn take_outcomes(&mut self, now: Micros, outcomes: &[PacketOutcome], sample: Option<Micros>) {
         let mut narrowing = None;
-        for outcome in outcomes.iter() {
+        for outcome in outcomes {
             narrowing = narrowing.max(self.path_size.on_outcome(now, outcome));
             match (outcome.contents.payload, outcome.acked) {
                 (true, true) => self.payload_watchdog.on_progress(),
                 (true, false) => self.payload_watchdog.on_loss(now),
                 (false, _) => {}
             }
+            if outcome.contents.resendable {
+                self.channels.on_outcome(now, outcome);
+            }
         }
-        self.channels.on_outcomes(now, outcomes);
         let path = PathState {
             round_trip: self.sent.round_trip(),
             loss: self.sent.loss(),

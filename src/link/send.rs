@@ -66,34 +66,29 @@ impl Link {
     /// What a datagram costs beside its body, as rates count it.
     #[inline]
     pub fn overhead(&self) -> usize {
-        self.peer.header_bytes() + self.envelope()
-    }
-
-    #[inline]
-    fn envelope(&self) -> usize {
-        self.side.header_bytes() + self.cipher.trailer_bytes()
+        self.overhead.total()
     }
 
     /// The bits of body that a datagram can have on this path, if it may cost `bytes` in all.
     #[inline]
     pub fn body_bits_within(&self, bytes: usize) -> usize {
-        8 * bytes.min(self.path_size.current() + self.peer.header_bytes()).saturating_sub(self.overhead())
+        8 * bytes.min(self.path_size.current() + self.overhead.transport).saturating_sub(self.overhead())
     }
 
     /// The bits of body that something can have if it cannot be cut. On a narrow path it goes in fragments.
     #[inline]
     pub fn largest_body_bits(&self) -> usize {
-        8 * (self.datagram_size - self.envelope())
+        8 * (self.datagram_size - self.overhead.envelope)
     }
 
     /// What a datagram with this body costs, as rates count it.
     #[inline]
     pub fn cost_of(&self, body_bytes: usize) -> usize {
-        let length = body_bytes + self.envelope();
+        let length = body_bytes + self.overhead.envelope;
         if length <= self.path_size.current() {
-            return length + self.peer.header_bytes();
+            return length + self.overhead.transport;
         }
-        length + fragments::part_count(length) * (fragments::HEAD_BYTES + self.peer.header_bytes())
+        length + fragments::part_count(length) * (fragments::HEAD_BYTES + self.overhead.transport)
     }
 
     /// Whether so many more datagrams can go before the peer's acks could no longer name them all.
@@ -115,8 +110,14 @@ impl Link {
     }
 
     /// Whether a payload must let other datagrams go first, which would otherwise never get through.
-    #[inline]
+    #[inline(always)]
     fn yields(&self, now: Micros) -> bool {
+        let is_calm = self.has_room_for(2 * TRANSFER_HEADROOM) && self.channels.struggling().is_none();
+        !is_calm && self.yields_under_pressure(now)
+    }
+
+    #[inline(never)]
+    fn yields_under_pressure(&self, now: Micros) -> bool {
         if !self.has_room_for(2 * TRANSFER_HEADROOM) {
             let share = TRANSFER_HEADROOM as usize * self.path_size.current();
             if self.channels.has_transfer_to_send() && self.pacer.transfer_bytes_in_flight() < share {
@@ -164,8 +165,22 @@ impl Link {
     }
 
     /// Sends the first `bits` of the outbound body as a payload. Messages ride with it if it `is_last` of its tick.
-    #[inline]
+    #[inline(never)]
     pub fn send_payload(&mut self, now: Micros, bits: usize, is_last: bool, outbound: &mut Outbound) {
+        if self.response.is_some() || !self.channels.is_idle() || !self.received.fit_in_header() {
+            return self.send_payload_with_frames(now, bits, is_last, outbound);
+        }
+        let contents = Contents { payload: true, ..Contents::default() };
+        let draft = Draft { bytes: bits.div_ceil(8), contents, ..Draft::default() };
+        self.pacer.spend(TrafficClass::Payload, self.cost_of(draft.bytes));
+        if is_last {
+            self.end_payloads();
+        }
+        self.seal_inlined(now, self.peer, draft, outbound);
+    }
+
+    #[inline(never)]
+    fn send_payload_with_frames(&mut self, now: Micros, bits: usize, is_last: bool, outbound: &mut Outbound) {
         let mut writer = BitWriter::resume(&mut outbound.body[..], bits);
         let mut frames = FrameWriter::new(&mut writer, self.body_bits_within(self.payload_room()));
         let mut draft = self.write_signals(&mut frames);
@@ -186,11 +201,17 @@ impl Link {
             }
         }
         if is_last {
-            self.channels.on_snapshot_sent();
-            self.cadence.on_payload_sent(self.channels.need(usize::MAX));
+            self.end_payloads();
         }
         let draft = self.finish(draft, bits, frames);
         self.seal(now, self.peer, draft, outbound);
+    }
+
+    /// Notes that the last payload of a tick has taken its passengers.
+    #[inline(always)]
+    fn end_payloads(&mut self) {
+        self.channels.on_snapshot_sent();
+        self.cadence.on_payload_sent(self.channels.need(usize::MAX));
     }
 
     pub fn on_command_made(&mut self, now: Micros, more_are_due: bool) {
@@ -245,10 +266,14 @@ impl Link {
 
 /// The link's own datagrams.
 impl Link {
-    #[inline]
     fn need(&self) -> Need {
-        let for_acks = match self.received.owed() {
-            MOST_OWED.. => return Need::Now,
+        self.channels.need(self.body_bits_within(usize::MAX) / 8).max(self.need_for_acks())
+    }
+
+    #[inline(always)]
+    fn need_for_acks(&self) -> Need {
+        match self.received.owed() {
+            MOST_OWED.. => Need::Now,
             _ if self.is_pinged
                 || self.response.is_some()
                 || self.received.owed_bytes() >= MOST_OWED_BYTES =>
@@ -257,29 +282,35 @@ impl Link {
             }
             1.. => Need::Ride,
             0 => Need::Nothing,
-        };
-        self.channels.need(self.body_bits_within(usize::MAX) / 8).max(for_acks)
+        }
     }
 
     /// When to ask for acks that are overdue. Their answer shows what was lost.
-    #[inline]
+    #[inline(always)]
     fn ping_due(&self) -> Micros {
         let payload_grace = KEEP_ALIVE_INTERVAL + self.cadence.payload_interval();
         let overdue_at = self.sent.overdue_at(payload_grace);
+        if overdue_at >= self.pinged_at + KEEP_ALIVE_INTERVAL {
+            return overdue_at;
+        }
         // The longer the peer has not answered, the less use there is in asking often.
         let interval =
             (self.pinged_at.saturating_sub(overdue_at) / 2).clamp(PING_INTERVAL, KEEP_ALIVE_INTERVAL);
         overdue_at.max(self.pinged_at + interval)
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep_alive_due(&self) -> Micros {
         self.cadence.keep_alive_due(!self.is_pinged && self.copies() <= CLEAN_COPIES)
     }
 
-    #[inline]
     fn messages_due(&self, now: Micros) -> Micros {
-        let due = self.cadence.due(now, self.need()).min(self.ping_due());
+        self.messages_due_by(self.cadence.due(now, self.need()).min(self.ping_due()))
+    }
+
+    /// When the window and the rate let a datagram of messages go that is wanted at `due`.
+    #[inline(always)]
+    fn messages_due_by(&self, due: Micros) -> Micros {
         if due == Micros::MAX || !self.has_room_for(1) {
             Micros::MAX
         } else {
@@ -298,13 +329,26 @@ impl Link {
     }
 
     /// When the link next has something of its own to send.
-    #[inline]
+    #[inline(never)]
     pub fn deadline(&self, now: Micros) -> Micros {
-        self.messages_due(now).min(self.transfers_due()).min(self.keep_alive_due())
+        if self.has_only_timers() {
+            self.messages_due_by(self.ping_due()).min(self.keep_alive_due())
+        } else {
+            self.messages_due(now).min(self.transfers_due()).min(self.keep_alive_due())
+        }
+    }
+
+    /// Whether nothing waits to be sent, so that only a ping or a keep-alive can fall due.
+    #[inline(always)]
+    fn has_only_timers(&self) -> bool {
+        self.channels.is_idle()
+            && self.need_for_acks() == Need::Nothing
+            && !self.channels.has_transfer_to_send()
+            && self.path_size.next_probe().is_none()
     }
 
     /// Sends what is due of the link's own, and returns when to call again.
-    #[inline]
+    #[inline(always)]
     pub fn flush(&mut self, now: Micros, outbound: &mut Outbound) -> Micros {
         let deadline = self.deadline(now);
         if now < deadline && self.channels.is_idle() && !self.channels.has_transfers() {
@@ -324,6 +368,7 @@ impl Link {
         self.flush_gaps[0].min(self.flush_gaps[1])
     }
 
+    #[inline(never)]
     fn flush_due(&mut self, now: Micros, outbound: &mut Outbound) -> Micros {
         if let Some(later) = self.cadence.behind_snapshot(now) {
             return later;
@@ -362,7 +407,7 @@ impl Link {
         {
             match self.path_size.next_probe().filter(|(at, _)| now >= *at) {
                 Some((_, size))
-                    if self.pacer.claim(TrafficClass::Transfers, size + self.peer.header_bytes()) =>
+                    if self.pacer.claim(TrafficClass::Transfers, size + self.overhead.transport) =>
                 {
                     self.send_probe(now, size, outbound);
                 }
@@ -442,11 +487,11 @@ impl Link {
 
     fn send_probe(&mut self, now: Micros, size: usize, outbound: &mut Outbound) {
         let mut writer = BitWriter::new(&mut outbound.body[..]);
-        let mut frames = FrameWriter::new(&mut writer, 8 * (size - self.envelope()));
+        let mut frames = FrameWriter::new(&mut writer, 8 * (size - self.overhead.envelope));
         frames.pad();
         let draft = Draft { contents: Contents { probe: true, ..Contents::default() }, ..Draft::default() };
         let draft = self.finish(draft, 0, frames);
-        self.pacer.spend(TrafficClass::Transfers, size + self.peer.header_bytes());
+        self.pacer.spend(TrafficClass::Transfers, size + self.overhead.transport);
         self.path_size.on_probe_sent(now, size, self.pace());
         self.seal(now, self.peer, draft, outbound);
     }
@@ -512,7 +557,7 @@ impl Link {
         Draft { bytes: frames.body_bytes(), has_frames: frames.finish(), ..draft }
     }
 
-    #[inline]
+    #[inline(always)]
     fn header(&self, now: Micros, draft: &Draft) -> PacketHeader {
         let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
         PacketHeader {
@@ -531,16 +576,22 @@ impl Link {
     }
 
     /// Puts the header on a body, seals it and counts it as sent.
-    #[inline]
+    #[inline(never)]
     fn seal(&mut self, now: Micros, to: Address, draft: Draft, outbound: &mut Outbound) {
+        self.seal_inlined(now, to, draft, outbound);
+    }
+
+    /// [`Self::seal`] for a draft that is mostly constant, most of which then folds away.
+    #[inline(always)]
+    fn seal_inlined(&mut self, now: Micros, to: Address, draft: Draft, outbound: &mut Outbound) {
         let sequence = self.next_sequence();
         let header = self.header(now, &draft).to_bytes(self.connection);
         let header = &header[..self.side.header_bytes()];
         let body = &outbound.body[..draft.bytes];
-        let length = body.len() + self.envelope();
+        let length = body.len() + self.overhead.envelope;
         let (size, cost, parts) = if length <= self.path_size.current() || draft.contents.probe {
             outbound.outbox.push_with(to, |bytes| self.cipher.seal(sequence, header, body, bytes));
-            (length, length + self.peer.header_bytes(), 1)
+            (length, length + self.overhead.transport, 1)
         } else {
             outbound.whole.clear();
             self.cipher.seal(sequence, header, body, &mut outbound.whole);
@@ -555,7 +606,7 @@ impl Link {
             self.pinged_at = now;
         }
         self.traffic.datagrams_sent += parts as u64;
-        self.traffic.bytes_sent += (cost - parts * self.peer.header_bytes()) as u64;
+        self.traffic.bytes_sent += (cost - parts * self.overhead.transport) as u64;
         self.traffic.body_bytes_sent += body.len() as u64;
     }
 }

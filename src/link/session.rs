@@ -59,12 +59,29 @@ pub(super) struct Traffic {
     pub(super) frame_bits_sent: u64,
 }
 
+/// The bytes that a datagram has beside its body.
+#[derive(Clone, Copy)]
+pub(super) struct Overhead {
+    /// The link's own header and trailer.
+    pub(super) envelope: usize,
+    /// The IP and UDP headers.
+    pub(super) transport: usize,
+}
+
+impl Overhead {
+    #[inline]
+    pub(super) fn total(self) -> usize {
+        self.envelope + self.transport
+    }
+}
+
 pub struct Link {
     pub(super) side: Side,
     pub(super) cipher: Cipher,
     pub(super) connection: u32,
     pub(super) datagram_size: usize,
     pub(super) peer: Address,
+    pub(super) overhead: Overhead,
 
     pub(super) sent: SentPackets,
     pub(super) received: ReceivedPackets,
@@ -97,17 +114,19 @@ impl Link {
         let is_client = config.side == Side::Client;
         let for_commands =
             if is_client { COMMAND_DATAGRAM_BYTES * SECOND / config.packet_interval } else { 0 };
-        let overhead = peer.header_bytes() + config.side.header_bytes() + cipher.trailer_bytes();
+        let envelope = config.side.header_bytes() + cipher.trailer_bytes();
+        let overhead = Overhead { envelope, transport: peer.header_bytes() };
         Self {
             side: config.side,
             cipher,
             connection: terms.connection,
             datagram_size: terms.datagram_size.into(),
             peer,
+            overhead,
             sent: SentPackets::new(FIRST_SEQUENCE),
             received: ReceivedPackets::new(now, FIRST_SEQUENCE),
             channels: Channels::new(config.largest_control),
-            pacer: Pacer::new(now, config.rate, (for_commands as u32).max(*RATES.start()), overhead),
+            pacer: Pacer::new(now, config.rate, (for_commands as u32).max(*RATES.start()), overhead.total()),
             cadence: Cadence::new(now, config.packet_interval, is_client),
             path_size: PathSize::new(terms.datagram_size.into()),
             reassembler: Reassembler::default(),
@@ -142,6 +161,7 @@ impl Link {
     /// Moves the session to an address that has answered a challenge. The new path is unknown.
     pub fn migrate(&mut self, now: Micros, peer: Address) {
         self.peer = peer;
+        self.overhead.transport = peer.header_bytes();
         self.pacer.on_new_path(now, self.overhead());
     }
 
@@ -235,8 +255,18 @@ impl Link {
     }
 
     /// Why the session cannot go on, if it cannot.
-    #[inline]
+    #[inline(always)]
     pub fn failure(&self, now: Micros, timeout: Micros) -> Option<CloseReason> {
+        let has_failed = now - self.silence.since() >= timeout
+            || self.sent.unanswered() > MAX_UNANSWERED
+            || self.channels.is_overrun()
+            || self.payload_watchdog.has_tripped()
+            || self.channels.stuck_channel().is_some();
+        if has_failed { self.describe_failure(now, timeout) } else { None }
+    }
+
+    #[cold]
+    fn describe_failure(&self, now: Micros, timeout: Micros) -> Option<CloseReason> {
         let silent = now - self.silence.since();
         if silent >= timeout {
             return Some(CloseReason::new(

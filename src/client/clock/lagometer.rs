@@ -1,7 +1,5 @@
 //! The samples of the lagometer's graphs.
 
-use std::collections::VecDeque;
-
 use crate::time::Micros;
 
 /// Samples that each graph of the lagometer keeps.
@@ -11,20 +9,27 @@ pub const LAG_LOST: i32 = -1;
 /// In the snapshot graph: the server's rate deferred something.
 pub const LAG_DEFERRED: i32 = -2;
 
-/// The latest samples, oldest first.
-#[derive(Default)]
-pub struct LagGraph(VecDeque<i32>);
+/// The latest samples, in a ring.
+pub struct LagGraph {
+    samples: [i32; LAG_SAMPLES],
+    pushed: u64,
+}
+
+impl Default for LagGraph {
+    fn default() -> Self {
+        Self { samples: [0; _], pushed: 0 }
+    }
+}
 
 impl LagGraph {
     pub fn newest_first(&self) -> impl Iterator<Item = i32> {
-        self.0.iter().rev().copied()
+        (0..self.pushed).rev().take(LAG_SAMPLES).map(|number| self.samples[number as usize % LAG_SAMPLES])
     }
 
     #[inline]
     pub fn push(&mut self, sample: Micros) {
-        if self.0.len() == LAG_SAMPLES {
-            self.0.pop_front();
-        }
-        self.0.push_back(sample.clamp(i32::MIN.into(), i32::MAX.into()) as i32);
+        self.samples[self.pushed as usize % LAG_SAMPLES] =
+            sample.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+        self.pushed += 1;
     }
 }

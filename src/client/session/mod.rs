@@ -193,6 +193,7 @@ impl ClientSession {
 
     // Datagrams in.
 
+    #[inline(never)]
     pub fn take_handshake(
         &mut self,
         from: Address,
@@ -229,6 +230,7 @@ impl ClientSession {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn take_reset(&mut self, datagram: &[u8], pending: &mut PendingClientEvents) -> Parsed<()> {
         require(self.reset.take_if(|reset| reset.matches(datagram)).is_some())?;
         let text = "the server has restarted, or has given this client up";
@@ -237,6 +239,7 @@ impl ClientSession {
     }
 
     /// Returns the datagram that this fragment completes, if any.
+    #[inline(never)]
     pub fn reassemble(&mut self, fragment: &[u8]) -> Parsed<Option<Vec<u8>>> {
         self.link.as_mut().ok_or(Malformed)?.reassemble(fragment)
     }

@@ -66,11 +66,28 @@ impl ReceivedPackets {
 
     #[inline]
     pub fn insert(&mut self, now: Micros, sequence: u64) {
+        if sequence == self.seen.newest() + 1 {
+            self.seen.insert(sequence);
+            self.judge(sequence - 1);
+            self.newest_at = now;
+        } else {
+            self.insert_out_of_turn(now, sequence);
+        }
+    }
+
+    /// Counts whether the datagram that `sequence` puts beyond reordering was lost.
+    #[inline]
+    fn judge(&mut self, sequence: u64) {
+        let lost = self.seen.is_new(sequence - REORDERING);
+        self.loss += (f32::from(u8::from(lost)) - self.loss) / 64.0;
+    }
+
+    #[inline(never)]
+    fn insert_out_of_turn(&mut self, now: Micros, sequence: u64) {
         let before = self.seen.newest();
         self.seen.insert(sequence);
-        for judged in (before..sequence).take(64) {
-            let lost = self.seen.is_new(judged - REORDERING);
-            self.loss += (f32::from(u8::from(lost)) - self.loss) / 64.0;
+        for passed in (before..sequence).take(64) {
+            self.judge(passed);
         }
         if sequence > before {
             self.newest_at = now;
@@ -84,14 +101,24 @@ impl ReceivedPackets {
 
     /// Notes that the peer waits for an ack of the datagram just inserted.
     #[inline]
-    pub fn owe(&mut self, reliable_bytes: usize) {
+    pub fn owe(&mut self) {
         self.owed += 1;
+    }
+
+    /// Notes the reliable bytes of that datagram.
+    pub fn owe_bytes(&mut self, reliable_bytes: usize) {
         self.owed_bytes += reliable_bytes;
     }
 
     #[inline]
     pub fn header_bits(&self) -> u16 {
         self.seen.bits_back_from(self.newest() - 1) as u16
+    }
+
+    /// Whether a header alone names every arrival that still needs an ack.
+    #[inline]
+    pub fn fit_in_header(&self) -> bool {
+        self.newest() - self.reported[0] <= 1 + u64::from(HEADER_ACK_BITS)
     }
 
     /// How many words of older acks the next datagram should have beside its header's.
@@ -115,7 +142,7 @@ impl ReceivedPackets {
     /// Notes a datagram that went out with so many older words.
     #[inline]
     pub fn on_reported(&mut self, older_words: usize) {
-        if older_words >= self.older_words() {
+        if self.fit_in_header() || older_words >= self.older_words() {
             let [_, second, third, fourth] = self.reported;
             self.reported = [second, third, fourth, self.newest()];
             self.owed = 0;

@@ -36,13 +36,19 @@ impl Contents {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct SentPacket {
     at: Micros,
     cost: u16,
     size: u16,
     contents: Contents,
     acked: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Departed {
+    sequence: u64,
+    at: Micros,
 }
 
 /// What became of one datagram.
@@ -59,6 +65,16 @@ pub struct PacketOutcome {
     pub contents: Contents,
 }
 
+impl PacketOutcome {
+    /// Whether it is the first outcome of a datagram that arrived, and had at most a payload.
+    #[inline]
+    pub fn is_plain_delivery(&self) -> bool {
+        let Contents { resendable, transfer, probe, .. } = self.contents;
+        self.acked && !(self.reverses || resendable || transfer || probe)
+    }
+}
+
+#[derive(Debug)]
 pub struct SentPackets {
     packets: VecDeque<SentPacket>,
     /// The sequence of `packets[0]`.
@@ -68,7 +84,9 @@ pub struct SentPackets {
     newest_acked: u64,
     newest_acked_sent_at: Micros,
     /// The newest datagram with something resendable, until its outcome.
-    last_resendable: Option<u64>,
+    last_resendable: Option<Departed>,
+    /// When the oldest datagram left that awaits an ack and has had no outcome.
+    awaited_since: Option<Micros>,
     round_trip: RoundTrip,
     /// The longest that acks have lately taken, the peer's wait included.
     ack_time: Micros,
@@ -88,6 +106,7 @@ impl SentPackets {
             newest_acked: first - 1,
             newest_acked_sent_at: Micros::MIN,
             last_resendable: None,
+            awaited_since: None,
             round_trip: RoundTrip::default(),
             ack_time: 0,
             reordering: 0,
@@ -123,10 +142,13 @@ impl SentPackets {
         self.loss + self.doubt
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_sent(&mut self, now: Micros, cost: usize, size: usize, contents: Contents) {
         if contents.resendable || contents.probe {
-            self.last_resendable = Some(self.next_sequence());
+            self.last_resendable = Some(Departed { sequence: self.next_sequence(), at: now });
+        }
+        if contents.awaits_ack() {
+            self.awaited_since.get_or_insert(now);
         }
         self.packets.push_back(SentPacket {
             at: now,
@@ -147,6 +169,48 @@ impl SentPackets {
         outcomes: &mut Vec<PacketOutcome>,
     ) -> Option<Micros> {
         let sample = self.measure(now, acks);
+        if self.acks_only_the_oldest(acks) {
+            self.deliver_oldest(now, outcomes);
+        } else {
+            self.settle(now, acks, outcomes);
+        }
+        // Left to decay, they would become subnormal numbers, which are slow.
+        if self.loss < 1e-6 {
+            self.loss = 0.0;
+        }
+        if self.doubt < 1e-6 {
+            self.doubt = 0.0;
+        }
+        self.last_resendable.take_if(|departed| departed.sequence < self.undecided);
+        if self.awaited_since.is_some() {
+            self.awaited_since = self.find_awaited_since();
+        }
+        sample
+    }
+
+    /// Whether the only news is of the datagram next in turn, as on a clean link. No loss can follow from that.
+    #[inline]
+    fn acks_only_the_oldest(&self, acks: Acks<'_>) -> bool {
+        acks.newest == self.first && self.newest_acked < self.first
+    }
+
+    /// What [`Self::settle`] comes to for such acks.
+    #[inline]
+    fn deliver_oldest(&mut self, now: Micros, outcomes: &mut Vec<PacketOutcome>) {
+        let Some(packet) = self.packets.pop_front() else { return };
+        let packet = SentPacket { acked: true, ..packet };
+        outcomes.push(packet.outcome(self.first));
+        self.newest_acked = self.first;
+        self.newest_acked_sent_at = packet.at;
+        self.first += 1;
+        if packet.contents.awaits_ack() {
+            self.note_ack_time(now - packet.at);
+        }
+        self.decide(packet);
+    }
+
+    #[inline(never)]
+    fn settle(&mut self, now: Micros, acks: Acks<'_>, outcomes: &mut Vec<PacketOutcome>) {
         for (index, &word) in acks.older.iter().enumerate().rev() {
             self.acknowledge(
                 acks.newest - 1 - u64::from(HEADER_ACK_BITS) - 32 * index as u64,
@@ -158,19 +222,23 @@ impl SentPackets {
         if let Some(oldest) =
             outcomes.iter().find(|outcome| outcome.contents.awaits_ack() && !outcome.reverses)
         {
-            let taken = now - oldest.sent_at;
-            self.ack_time = taken.max(self.ack_time + (taken - self.ack_time) / 32);
+            self.note_ack_time(now - oldest.sent_at);
         }
         // Acks without a delay may have had no room for older news.
         let oldest_named = acks.newest - u64::from(HEADER_ACK_BITS) - 32 * acks.older.len() as u64;
         self.detect_losses(if acks.delay.is_some() { 0 } else { oldest_named }, outcomes);
         self.forget_settled(now);
-        sample
+    }
+
+    #[inline]
+    fn note_ack_time(&mut self, taken: Micros) {
+        self.ack_time = taken.max(self.ack_time + (taken - self.ack_time) / 32);
     }
 
     #[inline]
     fn get(&self, sequence: u64) -> Option<&SentPacket> {
-        self.packets.get(usize::try_from(sequence.checked_sub(self.first)?).ok()?)
+        // One before the first wraps round to beyond the last.
+        self.packets.get(usize::try_from(sequence.wrapping_sub(self.first)).ok()?)
     }
 
     #[inline]
@@ -219,21 +287,32 @@ impl SentPackets {
                 }
                 outcomes.push(packet.outcome(self.undecided));
             }
-            if !packet.contents.probe {
-                self.loss += (f32::from(u8::from(!packet.acked)) - self.loss) / 64.0;
-                self.doubt -= self.doubt / 32.0;
+            self.decide(packet);
+        }
+    }
+
+    /// Counts the first outcome of the oldest undecided datagram.
+    #[inline]
+    fn decide(&mut self, packet: SentPacket) {
+        if !packet.contents.probe {
+            self.loss += (f32::from(u8::from(!packet.acked)) - self.loss) / 64.0;
+            self.doubt -= self.doubt / 32.0;
+        }
+        self.reordering -= self.reordering / 256;
+        self.undecided += 1;
+    }
+
+    #[inline]
+    fn find_awaited_since(&self) -> Option<Micros> {
+        let mut sequence = self.undecided;
+        // Bare datagrams go four times a second, so the search is short unless the peer has been silent.
+        loop {
+            let packet = self.get(sequence)?;
+            if !packet.acked && packet.contents.awaits_ack() {
+                return Some(packet.at);
             }
-            self.reordering -= self.reordering / 256;
-            self.undecided += 1;
+            sequence += 1;
         }
-        // Left to decay, they would become subnormal numbers, which are slow.
-        if self.loss < 1e-6 {
-            self.loss = 0.0;
-        }
-        if self.doubt < 1e-6 {
-            self.doubt = 0.0;
-        }
-        self.last_resendable.take_if(|sequence| *sequence < self.undecided);
     }
 
     #[inline]
@@ -259,15 +338,11 @@ impl SentPackets {
 
     /// When an ack is overdue. Snapshots and commands get `payload_grace` more, since the next one's ack
     /// will tell what became of them.
-    #[inline]
+    #[inline(always)]
     pub fn overdue_at(&self, payload_grace: Micros) -> Micros {
-        let mut undecided = self.packets.range((self.undecided - self.first) as usize..);
-        // Bare datagrams go four times a second, so the search is short unless the peer is silent.
-        let Some(oldest) = undecided.find(|packet| !packet.acked && packet.contents.awaits_ack()) else {
-            return Micros::MAX;
-        };
-        let tail = self.last_resendable.and_then(|sequence| self.get(sequence));
-        let since = tail.map_or(Micros::MAX, |packet| packet.at).min(oldest.at + payload_grace);
+        let Some(awaited_since) = self.awaited_since else { return Micros::MAX };
+        let since =
+            self.last_resendable.map_or(Micros::MAX, |tail| tail.at).min(awaited_since + payload_grace);
         since + self.ack_timeout()
     }
 }
@@ -311,6 +386,21 @@ mod tests {
         assert_eq!(ack(&mut sent, 60 * SECOND, 0, 0), [(0, true, false)]);
         assert_eq!(ack(&mut sent, 120 * SECOND, 2, 0b11), [(1, true, false), (2, true, false)]);
         assert_eq!(sent.loss(), 0.0);
+    }
+
+    #[test]
+    fn the_short_way_for_the_oldest_datagram_equals_the_long_one() {
+        let mut short = sent_every_10_ms(40);
+        let mut long = sent_every_10_ms(40);
+        for index in 0..40 {
+            let now = (100 + 11 * index) * MILLISECOND;
+            let acks = Acks { newest: FIRST + index as u64, bits: u16::MAX, older: &[], delay: Some(0) };
+            assert!(short.acks_only_the_oldest(acks));
+            let [mut short_outcomes, mut long_outcomes] = [Vec::new(), Vec::new()];
+            short.deliver_oldest(now, &mut short_outcomes);
+            long.settle(now, acks, &mut long_outcomes);
+            assert_eq!(format!("{short:?} {short_outcomes:?}"), format!("{long:?} {long_outcomes:?}"));
+        }
     }
 
     #[test]

@@ -40,8 +40,9 @@ const TURNS: usize = Channel::COUNT;
 const UNRELIABLE_TURN: usize = Channel::TRANSFERS.0 as usize;
 
 pub struct Channels {
-    senders: [Sender; Channel::COUNT],
-    receivers: [Receiver; Channel::COUNT],
+    /// Boxed, so that what an idle link touches lies in few cache lines.
+    senders: Box<[Sender; Channel::COUNT]>,
+    receivers: Box<[Receiver; Channel::COUNT]>,
     /// Those with unacked bytes, with whole messages to take, and with credit that the peer has yet to ack.
     sending: ChannelSet,
     readable: ChannelSet,
@@ -68,8 +69,8 @@ impl Channels {
         };
         let channels: [Channel; Channel::COUNT] = std::array::from_fn(|index| Channel(index as u8));
         Self {
-            senders: channels.map(Sender::new),
-            receivers: channels.map(|channel| Receiver::new(channel, largest(channel))),
+            senders: Box::new(channels.map(Sender::new)),
+            receivers: Box::new(channels.map(|channel| Receiver::new(channel, largest(channel)))),
             sending: ChannelSet::default(),
             readable: ChannelSet::default(),
             crediting: ChannelSet::default(),
@@ -146,7 +147,7 @@ impl Channels {
     }
 
     /// Whether there is nothing to send or to send again, transfers aside.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_idle(&self) -> bool {
         self.is_drained() && self.crediting.is_empty() && self.unreliable.is_idle()
     }
@@ -222,10 +223,14 @@ impl Channels {
         self.sending.iter().find(|channel| self.senders[channel.index()].is_struggling())
     }
 
-    /// What it is that the path keeps losing, if anything.
     #[inline]
+    pub(super) fn stuck_channel(&self) -> Option<Channel> {
+        self.sending.iter().find(|channel| self.senders[channel.index()].is_stuck())
+    }
+
+    /// What it is that the path keeps losing, if anything.
     pub(super) fn stuck(&self) -> Option<String> {
-        let channel = self.sending.iter().find(|channel| self.senders[channel.index()].is_stuck())?;
+        let channel = self.stuck_channel()?;
         Some(match (channel, channel.ordered_number()) {
             (_, Some(number)) => format!("a message on channel {number}"),
             (Channel::UNORDERED, _) => "an unordered message".into(),
@@ -276,29 +281,29 @@ impl Channels {
         self.read_transfers();
     }
 
-    #[inline]
-    pub(super) fn on_outcomes(&mut self, now: Micros, outcomes: &[PacketOutcome]) {
-        for outcome in outcomes.iter().filter(|outcome| outcome.contents.resendable) {
-            for channel in self.sending.iter() {
-                let sender = &mut self.senders[channel.index()];
-                sender.on_outcome(now, outcome);
-                self.sending.set(channel, sender.queued_bytes() > 0);
-            }
-            for channel in self.crediting.iter() {
-                self.receivers[channel.index()].on_outcome(outcome);
-                self.refresh_receiver(channel);
-            }
-            self.unreliable.on_outcome(outcome, &mut self.spares);
-            self.awaits_snapshot &= outcome.acked;
-            if outcome.contents.transfer {
-                self.transfers.note_progress(&self.senders[Channel::TRANSFERS.index()]);
-            }
+    /// Takes the outcome of a datagram with something resendable.
+    pub(super) fn on_outcome(&mut self, now: Micros, outcome: &PacketOutcome) {
+        for channel in self.sending.iter() {
+            let sender = &mut self.senders[channel.index()];
+            sender.on_outcome(now, outcome);
+            self.sending.set(channel, sender.queued_bytes() > 0);
+        }
+        for channel in self.crediting.iter() {
+            self.receivers[channel.index()].on_outcome(outcome);
+            self.refresh_receiver(channel);
+        }
+        self.unreliable.on_outcome(outcome, &mut self.spares);
+        self.awaits_snapshot &= outcome.acked;
+        if outcome.contents.transfer {
+            self.transfers.note_progress(&self.senders[Channel::TRANSFERS.index()]);
         }
     }
 
     #[inline]
     pub(super) fn expire(&mut self, now: Micros) {
-        self.unreliable.expire(now, &mut self.spares);
+        if !self.unreliable.is_idle() {
+            self.unreliable.expire(now, &mut self.spares);
+        }
     }
 }
 
@@ -314,11 +319,13 @@ impl Channels {
     }
 
     /// How pressing it is to send. `full` is the bytes of a full datagram.
-    #[inline]
+    #[inline(always)]
     pub(super) fn need(&self, full: usize) -> Need {
-        if self.is_idle() {
-            return Need::Nothing;
-        }
+        if self.is_idle() { Need::Nothing } else { self.busy_need(full) }
+    }
+
+    #[inline(never)]
+    fn busy_need(&self, full: usize) -> Need {
         match self.urgent_bytes() {
             urgent if urgent >= full => Need::Now,
             urgent if (urgent > 0 && !self.awaits_snapshot) || self.owes_credit() => Need::Soon,
@@ -426,8 +433,13 @@ impl Channels {
         self.sending.set(Channel::TRANSFERS, self.queued_bytes(Channel::TRANSFERS) > 0);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has_transfer_to_send(&self) -> bool {
+        (self.sending.contains(Channel::TRANSFERS) || self.has_transfers()) && self.has_transfer_bytes()
+    }
+
+    #[inline(never)]
+    fn has_transfer_bytes(&self) -> bool {
         let sender = &self.senders[Channel::TRANSFERS.index()];
         sender.urgent_bytes() > 0 || (sender.unsent_bytes() == 0 && self.transfers.has_more())
     }

@@ -31,7 +31,7 @@ pub struct UnreliableMessages {
     outgoing: Resend<UnreliableMessage>,
     /// When any last went out.
     written_at: Micros,
-    seen: SeenWindow,
+    seen: Box<SeenWindow>,
     waiting: VecDeque<Vec<u8>>,
 }
 
@@ -40,7 +40,7 @@ impl UnreliableMessages {
         Self {
             outgoing: Resend::new(FIRST_OFFSET, MAX_WAITING),
             written_at: 0,
-            seen: SeenWindow::new(FIRST_OFFSET),
+            seen: Box::new(SeenWindow::new(FIRST_OFFSET)),
             waiting: VecDeque::new(),
         }
     }
@@ -58,7 +58,7 @@ impl UnreliableMessages {
         self.outgoing.push(UnreliableMessage { bytes, life }, life.copies.unwrap_or(1));
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn expire(&mut self, now: Micros, spares: &mut Spares) {
         while let Some((number, _)) = self.outgoing.front().filter(|(_, message)| message.life.expires <= now)
         {

@@ -42,6 +42,7 @@ impl Timer {
 struct ExpectedPayload {
     at: Micros,
     interval: Micros,
+    overdue_at: Micros,
 }
 
 pub struct Cadence {
@@ -84,7 +85,8 @@ impl Cadence {
     /// Says when the next snapshot should leave, and how far apart they are.
     #[inline]
     pub fn expect_snapshot(&mut self, at: Micros, interval: Micros) {
-        self.snapshot = Some(ExpectedPayload { at, interval });
+        let overdue_at = at + LATENESS.max(interval / 2);
+        self.snapshot = Some(ExpectedPayload { at, interval, overdue_at });
     }
 
     pub fn expect_no_snapshot(&mut self) {
@@ -94,7 +96,7 @@ impl Cadence {
     /// When it is no longer worth waiting for the next snapshot.
     #[inline]
     pub fn snapshot_overdue_at(&self) -> Micros {
-        self.snapshot.map_or(Micros::MIN, |next| next.at + LATENESS.max(next.interval / 2))
+        self.snapshot.map_or(Micros::MIN, |next| next.overdue_at)
     }
 
     /// If a snapshot is about to go, until when other datagrams wait for it. A short queue drops the end of a burst.

@@ -237,7 +237,7 @@ impl CongestionController {
         self.losses_queue = Micros::MAX;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_acks(
         &mut self,
         now: Micros,
@@ -245,11 +245,11 @@ impl CongestionController {
         sample: Option<Micros>,
         path: PathState<'_>,
     ) {
-        for outcome in
-            outcomes.iter().filter(|outcome| !outcome.contents.probe && outcome.size <= path.proven_size)
-        {
-            self.round.add(outcome);
-            self.count_loss(now, outcome);
+        for outcome in outcomes {
+            if !outcome.contents.probe && outcome.size <= path.proven_size {
+                self.round.add(outcome);
+                self.count_loss(now, outcome);
+            }
         }
         if let Some(sample) = sample {
             self.base[0] = self.base[0].min(sample);
@@ -264,12 +264,12 @@ impl CongestionController {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_loss(&mut self, now: Micros, outcome: &PacketOutcome) {
         if !outcome.acked && self.lost_run.add(outcome) && self.queue < QUEUE_LIMIT && self.trial.is_none() {
             return self.excuse_losses(now);
         }
-        let cut_at = self.trial.map_or(Micros::MIN, |trial| trial.cut_at);
+        let cut_at = self.trial.as_ref().map_or(Micros::MIN, |trial| trial.cut_at);
         if outcome.sent_at >= cut_at {
             self.losses.add(outcome);
         } else {
@@ -278,6 +278,7 @@ impl CongestionController {
     }
 
     /// `sent_at` is about when the newest acked datagram left.
+    #[inline(never)]
     fn end_round(&mut self, now: Micros, sent_at: Micros, jitter: Micros) {
         let round = std::mem::replace(&mut self.round, Deliveries::starting(now));
         let least = std::mem::replace(&mut self.round_least, Micros::MAX);
@@ -393,6 +394,7 @@ impl CongestionController {
         self.trial = Some(Trial { symptom, ..trial });
     }
 
+    #[inline(never)]
     fn judge_losses(&mut self, now: Micros) {
         let losses = self.losses;
         let queue = self.losses_queue;

@@ -80,6 +80,24 @@ impl Account {
     }
 }
 
+/// What the rate leaves for the classes, in bytes a second.
+#[derive(Clone, Copy)]
+struct Limits {
+    /// Under the cap, beside the keep-alives.
+    usable: i64,
+    /// Into the balances. A little under the cap, so that a burst does not hit it a second later.
+    most_flow: i64,
+}
+
+impl Limits {
+    fn new(rate: i64, overhead: usize, payload_interval: Micros) -> Self {
+        let usable = rate - (SECOND / KEEP_ALIVE_INTERVAL) * overhead as i64;
+        // One second can hold one more payload than its length divided by their interval.
+        let margin = payload_interval.clamp(SECOND / 32, SECOND / 16);
+        Self { usable, most_flow: usable * (SECOND - margin) / SECOND }
+    }
+}
+
 pub struct Pacer {
     accounts: [Account; 3],
     cap: SecondCap,
@@ -88,6 +106,8 @@ pub struct Pacer {
     /// What a datagram costs beside its body.
     overhead: usize,
     payload_interval: Micros,
+    /// Follows from the rate and the two above.
+    limits: Limits,
     now: Micros,
 }
 
@@ -102,6 +122,7 @@ impl Pacer {
             transfer_window: TransferWindow::default(),
             overhead,
             payload_interval: 0,
+            limits: Limits::new(rate.into(), overhead, 0),
             now,
         }
     }
@@ -115,32 +136,34 @@ impl Pacer {
     pub fn set_rate(&mut self, rate: u32) {
         self.cap.set_rate(rate);
         self.congestion.set_rate(rate);
+        self.update_limits();
     }
 
     /// The payload class has a turn only this often, and saves for it meanwhile.
+    #[inline]
     pub fn set_payload_interval(&mut self, interval: Micros) {
-        self.payload_interval = interval;
+        if self.payload_interval != interval {
+            self.payload_interval = interval;
+            self.update_limits();
+        }
     }
 
     /// Forgets what was learnt of the path.
     pub fn on_new_path(&mut self, now: Micros, overhead: usize) {
         self.overhead = overhead;
+        self.update_limits();
         self.congestion.restart(now);
         self.transfer_window.restart();
     }
 
-    /// Bytes that the cap leaves in a second beside the keep-alives.
-    #[inline]
-    fn usable(&self) -> i64 {
-        self.cap.rate() - (SECOND / KEEP_ALIVE_INTERVAL) * self.overhead as i64
+    fn update_limits(&mut self) {
+        self.limits = Limits::new(self.cap.rate(), self.overhead, self.payload_interval);
     }
 
-    /// Bytes a second into the balances. A little under the cap, so that a burst does not hit it a second later.
+    /// Bytes a second into the balances.
     #[inline]
     fn flow(&self) -> i64 {
-        // One second can hold one more payload than its length divided by their interval.
-        let margin = self.payload_interval.clamp(SECOND / 32, SECOND / 16);
-        i64::from(self.pace()).min(self.usable() * (SECOND - margin) / SECOND)
+        i64::from(self.pace()).min(self.limits.most_flow)
     }
 
     #[inline]
@@ -149,7 +172,7 @@ impl Pacer {
             return;
         }
         let flow = self.flow();
-        let mut gained = (now - self.now).min(10 * SECOND) * flow;
+        let gained = (now - self.now).min(10 * SECOND) * flow;
         self.now = now;
         self.cap.advance(now);
         let mut depths = self.accounts.map(|account| if account.waits { MOST_SAVINGS } else { IDLE_SAVINGS });
@@ -160,8 +183,14 @@ impl Pacer {
             for (account, depth) in self.accounts.iter_mut().zip(depths) {
                 account.balance = depth;
             }
-            return;
+        } else {
+            self.share_out(gained, depths);
         }
+    }
+
+    #[inline(never)]
+    fn share_out(&mut self, mut gained: i64, depths: [i64; 3]) {
+        let now = self.now;
         // Each pass fills a class, or shares out all that is left.
         for _ in 0..WEIGHTS.len() {
             // A capped class passes nothing on, or the others would keep the cap full.
@@ -180,24 +209,32 @@ impl Pacer {
     }
 
     /// Bytes under the cap that no class has a better claim to.
-    #[inline]
+    #[inline(always)]
     pub fn room(&self, class: TrafficClass) -> usize {
+        let has_claims = self.accounts.iter().any(|account| account.claim.is_some());
+        let claimed = if has_claims { self.claimed_before(class) } else { 0 };
+        (self.limits.usable - self.cap.recent_bytes() - claimed).max(0) as usize
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn claimed_before(&self, class: TrafficClass) -> i64 {
         let place =
             |index: usize| (self.accounts[index].claim.map_or(Micros::MAX, |claim| claim.since), index);
-        let mut room = self.usable() - self.cap.recent_bytes();
+        let mut claimed = 0;
         for (index, account) in self.accounts.iter().enumerate() {
             if let Some(claim) = account.claim
                 && account.claims(self.now)
                 && place(index) < place(class as usize)
             {
-                room -= claim.bytes;
+                claimed += claim.bytes;
             }
         }
-        room.max(0) as usize
+        claimed
     }
 
     /// The bytes that a class may send now, headers counted. With `None` it waits, and its turn will come.
-    #[inline]
+    #[inline(always)]
     pub fn allowance(&mut self, class: TrafficClass) -> Option<usize> {
         let account = &self.accounts[class as usize];
         let balance = account.balance;
@@ -231,9 +268,9 @@ impl Pacer {
 
     /// Whether the cap has room for something that cannot be cut. If not, the room is kept for the class as it frees.
     /// What exceeds a whole second's rate goes once nothing else has for a second.
-    #[inline]
+    #[inline(always)]
     pub fn claim(&mut self, class: TrafficClass, bytes: usize) -> bool {
-        let bytes = (bytes as i64).min(self.usable());
+        let bytes = (bytes as i64).min(self.limits.usable);
         let has_room = self.room(class) as i64 >= bytes;
         let account = &mut self.accounts[class as usize];
         if !has_room {
@@ -263,7 +300,7 @@ impl Pacer {
     }
 
     /// When a class should next ask for an allowance.
-    #[inline]
+    #[inline(always)]
     pub fn ready_at(&self, class: TrafficClass) -> Micros {
         let account = &self.accounts[class as usize];
         // As if it had the whole flow. If it has less, it asks again.
@@ -282,7 +319,7 @@ impl Pacer {
         solvent_at.max(room_at).max(window_at)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn spend(&mut self, class: TrafficClass, bytes: usize) {
         let account = &mut self.accounts[class as usize];
         account.balance -= bytes as i64 * SECOND;
@@ -311,7 +348,7 @@ impl Pacer {
     }
 
     /// Takes what one datagram's acks told.
-    #[inline]
+    #[inline(always)]
     pub fn on_acks(
         &mut self,
         now: Micros,
@@ -322,9 +359,11 @@ impl Pacer {
         if let Some(sample) = sample {
             self.transfer_window.on_round_trip(sample);
         }
-        for outcome in outcomes.iter().filter(|outcome| outcome.contents.transfer && !outcome.reverses) {
-            let excess_loss = path.loss - self.congestion.usual_loss();
-            self.transfer_window.on_outcome(now, outcome, path.round_trip, excess_loss);
+        for outcome in outcomes {
+            if outcome.contents.transfer && !outcome.reverses {
+                let excess_loss = path.loss - self.congestion.usual_loss();
+                self.transfer_window.on_outcome(now, outcome, path.round_trip, excess_loss);
+            }
         }
         self.congestion.on_acks(now, outcomes, sample, path);
     }

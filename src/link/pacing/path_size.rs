@@ -100,7 +100,7 @@ impl PathSize {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_outcome(&mut self, now: Micros, outcome: &PacketOutcome) -> Option<Narrowing> {
         if outcome.acked {
             self.largest_acked = self.largest_acked.max(outcome.size);

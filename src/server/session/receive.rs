@@ -67,6 +67,7 @@ impl DatagramRouter<'_> {
         }
     }
 
+    #[inline(never)]
     fn take_fragment(&mut self, at: Micros, from: Address, fragment: &[u8]) -> Parsed<()> {
         let connection = self.connections.at(connection_id(fragment)? as u16 as usize).ok_or(Malformed)?;
         require(connection.link.peer() == from)?;
@@ -137,6 +138,7 @@ impl DatagramRouter<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn take_requests(&mut self, index: usize) {
         self.timer.wake();
         while let Some(connection) = self.connections.at(index)
@@ -187,6 +189,7 @@ impl DatagramRouter<'_> {
     }
 
     /// Follows a client to a new address once a challenge sent there has been answered from there.
+    #[inline(never)]
     fn challenge_path(&mut self, index: usize, from: Address) {
         let Some(connection) = self.connections.at(index) else { return };
         let now = self.timer.now();

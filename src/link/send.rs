@@ -153,7 +153,7 @@ impl Link {
     }
 
     /// Says when the next snapshot is due and how far apart they are, so that small things can wait for it.
-    #[inline]
+    #[inline(always)]
     pub fn expect_snapshot(&mut self, at: Micros, interval: Micros) {
         self.pacer.set_payload_interval(interval);
         self.cadence.expect_snapshot(at.max(self.pacer.ready_at(TrafficClass::Payload)), interval);
@@ -334,8 +334,13 @@ impl Link {
         if self.has_only_timers() {
             self.messages_due_by(self.ping_due()).min(self.keep_alive_due())
         } else {
-            self.messages_due(now).min(self.transfers_due()).min(self.keep_alive_due())
+            self.busy_deadline(now)
         }
+    }
+
+    #[inline(never)]
+    fn busy_deadline(&self, now: Micros) -> Micros {
+        self.messages_due(now).min(self.transfers_due()).min(self.keep_alive_due())
     }
 
     /// Whether nothing waits to be sent, so that only a ping or a keep-alive can fall due.

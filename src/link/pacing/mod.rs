@@ -156,6 +156,7 @@ impl Pacer {
         self.transfer_window.restart();
     }
 
+    #[inline(never)]
     fn update_limits(&mut self) {
         self.limits = Limits::new(self.cap.rate(), self.overhead, self.payload_interval);
     }

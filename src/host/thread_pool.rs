@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
@@ -11,12 +12,19 @@ use super::thread::{ProcessBound, Thread};
 use crate::error::{Error, Result};
 use crate::server::ThreadPool;
 
-type Task<'a> = &'a (dyn Fn() + Sync);
+type Task<'a> = &'a (dyn Fn(usize) + Sync);
+type Outcome = std::thread::Result<()>;
+
+/// How long the caller watches for the end of a thread's last piece of work before it sleeps. Being woken takes
+/// about as long.
+const SPIN: Duration = Duration::from_micros(100);
 
 struct Pool {
     /// Dropped before the threads, which end when it is.
     tasks: Sender<Task<'static>>,
-    outcomes: Receiver<std::thread::Result<()>>,
+    /// For taking back what no thread has begun.
+    unclaimed: Receiver<Task<'static>>,
+    outcomes: Receiver<Outcome>,
     threads: Vec<Thread>,
 }
 
@@ -24,13 +32,13 @@ impl Pool {
     fn start(count: usize) -> Result<Self> {
         let (tasks, inbox) = bounded::<Task<'static>>(count);
         let (report, outcomes) = bounded(count);
-        let mut pool = Self { tasks, outcomes, threads: Vec::new() };
-        for _ in 0..count {
+        let mut pool = Self { tasks, unclaimed: inbox.clone(), outcomes, threads: Vec::new() };
+        for number in 1..=count {
             let inbox = inbox.clone();
             let report = report.clone();
             let work = move || {
                 for task in inbox {
-                    _ = report.send(catch_unwind(AssertUnwindSafe(task)));
+                    _ = report.send(catch_unwind(AssertUnwindSafe(|| task(number))));
                 }
             };
             let thread = Thread::start("snapwire worker", work);
@@ -40,14 +48,28 @@ impl Pool {
     }
 
     fn run(&self, task: Task<'_>) {
-        // SAFETY: every thread that gets the task reports back below, even if it or this one panics, so no
+        // SAFETY: each copy that is sent is either taken back or reported on below, even if a task panics, so no
         // use of it outlives this call.
         let shared = unsafe { std::mem::transmute::<Task<'_>, Task<'static>>(task) };
         let sent = self.threads.iter().filter(|_| self.tasks.send(shared).is_ok()).count();
-        let own = catch_unwind(AssertUnwindSafe(task));
-        if let Err(panic) = self.outcomes.iter().take(sent).fold(own, |first, next| first.and(next)) {
+        let mut outcome = catch_unwind(AssertUnwindSafe(|| task(0)));
+        // No work is left, so a thread that has yet to wake is not waited for.
+        let begun = sent - self.unclaimed.try_iter().count();
+        let spin_until = Instant::now() + SPIN;
+        for _ in 0..begun {
+            outcome = outcome.and(self.next_outcome(spin_until));
+        }
+        if let Err(panic) = outcome {
             resume_unwind(panic);
         }
+    }
+
+    fn next_outcome(&self, spin_until: Instant) -> Outcome {
+        while self.outcomes.is_empty() && Instant::now() < spin_until {
+            std::hint::spin_loop();
+        }
+        // It fails only once every thread has ended.
+        self.outcomes.recv().unwrap_or(Ok(()))
     }
 }
 
@@ -68,7 +90,7 @@ impl ThreadPool for Threads {
         }
         match &*pool {
             Some(pool) => pool.run(task),
-            None => task(),
+            None => task(0),
         }
     }
 }

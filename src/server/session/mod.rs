@@ -14,6 +14,7 @@ mod messages;
 mod poll;
 mod rate_limiter;
 mod receive;
+mod run_queue;
 mod skip_correction;
 mod timer;
 mod worker;
@@ -193,7 +194,7 @@ impl Sessions {
     }
 
     /// The next event: the clients' first, then a failed recording, then foreign datagrams.
-    #[inline]
+    #[inline(always)]
     pub fn next_event(
         &mut self,
         world: &mut World,

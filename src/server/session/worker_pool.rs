@@ -2,6 +2,7 @@
 
 use super::connection::Connection;
 use super::connection_table::ConnectionTable;
+use super::run_queue::{RUNS_PER_SHARE, RunOutput, RunQueue};
 use super::worker::Worker;
 use crate::link::Outbound;
 use crate::protocol::Protocol;
@@ -13,23 +14,30 @@ use crate::time::Micros;
 
 /// Threads that the host lends.
 pub(crate) trait ThreadPool: Send {
-    /// Runs `task` on each of them and on this one, and returns when all are done.
-    fn run(&self, task: &(dyn Fn() + Sync));
+    /// Runs `task` on this thread, with the number 0, and on each of them that wakes before that returns, with its own
+    /// number from 1. Returns when all are done.
+    fn run(&self, task: &(dyn Fn(usize) + Sync));
 }
 
 pub struct WorkerPool {
     /// The first is the caller's, and collects the datagrams of all.
     workers: Vec<Worker>,
     thread_pool: Option<Box<dyn ThreadPool>>,
+    run_outputs: Vec<RunOutput>,
 }
 
 impl WorkerPool {
     pub fn new(threads: u32) -> Self {
-        Self { workers: (0..threads).map(|_| Worker::default()).collect(), thread_pool: None }
+        Self {
+            workers: (0..threads).map(|_| Worker::default()).collect(),
+            thread_pool: None,
+            run_outputs: Vec::new(),
+        }
     }
 
     pub fn set_thread_pool(&mut self, thread_pool: Box<dyn ThreadPool>) {
         self.thread_pool = Some(thread_pool);
+        self.run_outputs.resize_with(RUNS_PER_SHARE * self.workers.len(), RunOutput::default);
     }
 
     /// Where the caller's thread builds datagrams.
@@ -60,7 +68,7 @@ impl WorkerPool {
         Profile::costs(protocol, &profiles)
     }
 
-    /// Each worker takes a run of connections, and their datagrams are joined in order, so threads change no byte.
+    /// Serves every connection. Threads change no byte, nor the order of datagrams and events.
     ///
     /// Returns when to call again.
     pub fn service(
@@ -72,35 +80,57 @@ impl WorkerPool {
         table: &mut ConnectionTable,
     ) -> Micros {
         let connections = table.entries_mut();
-        let mut used = 1;
-        match self.thread_pool.as_ref().filter(|_| committed && connections.len() > 1) {
-            None => serve(&mut self.workers[0], now, world, learner, committed, connections),
-            Some(thread_pool) => {
-                let shares = connections.len().div_ceil(self.workers.len());
-                used = connections.len().div_ceil(shares);
-                let jobs =
-                    parking_lot::Mutex::new(self.workers.iter_mut().zip(connections.chunks_mut(shares)));
-                thread_pool.run(&|| {
-                    // The lock is held only while a run is taken.
-                    for (worker, run) in std::iter::from_fn(|| jobs.lock().next()) {
-                        serve(worker, now, world, learner, true, run);
-                    }
-                });
-            }
-        }
-        let (first, others) = self.workers[..used].split_first_mut().expect("there is a worker");
-        for other in others {
-            first.outbound.outbox.append(&mut other.outbound.outbox);
-            first.noticed.append(&mut other.noticed);
-            first.deadline = first.deadline.min(other.deadline);
-        }
-        for index in first.noticed.drain(..) {
+        let deadline = if self.thread_pool.is_some() && committed && connections.len() > 1 {
+            self.serve_on_threads(now, world, learner, connections);
+            self.join_runs()
+        } else {
+            serve(&mut self.workers[0], now, world, learner, committed, connections)
+        };
+        let noticed = &mut self.workers[0].noticed;
+        for &index in noticed.iter() {
             table.notice(index);
         }
-        first.deadline
+        noticed.clear();
+        deadline
+    }
+
+    #[inline(never)]
+    fn serve_on_threads(
+        &mut self,
+        now: Micros,
+        world: &World,
+        learner: &Learner,
+        connections: &mut [Option<Box<Connection>>],
+    ) {
+        let Some(thread_pool) = &self.thread_pool else { return };
+        let queue =
+            parking_lot::Mutex::new(RunQueue::new(&mut self.workers, connections, &mut self.run_outputs));
+        thread_pool.run(&|thread| {
+            let Some(worker) = queue.lock().take_worker(thread) else { return };
+            // The lock is held only while a run is taken.
+            for (run, output) in std::iter::from_fn(|| queue.lock().take_run(thread)) {
+                output.swap_with(worker);
+                output.deadline = serve(worker, now, world, learner, true, run);
+                output.swap_with(worker);
+            }
+        });
+    }
+
+    /// Hands the output of every run to the caller's worker, and returns the earliest deadline.
+    #[inline(never)]
+    fn join_runs(&mut self) -> Micros {
+        let caller = &mut self.workers[0];
+        let mut deadline = Micros::MAX;
+        for output in &mut self.run_outputs {
+            caller.outbound.outbox.append(&mut output.outbox);
+            caller.noticed.append(&mut output.noticed);
+            deadline = deadline.min(std::mem::replace(&mut output.deadline, Micros::MAX));
+        }
+        deadline
     }
 }
 
+/// Returns when to call again.
 fn serve(
     worker: &mut Worker,
     now: Micros,
@@ -108,15 +138,15 @@ fn serve(
     learner: &Learner,
     committed: bool,
     connections: &mut [Option<Box<Connection>>],
-) {
-    worker.deadline = Micros::MAX;
+) -> Micros {
     world.protocol().cpu.tuned(
         #[inline(always)]
         || {
+            let mut deadline = Micros::MAX;
             for connection in connections.iter_mut().flatten() {
-                let next = connection.service(now, world, learner, committed, worker);
-                worker.deadline = worker.deadline.min(next);
+                deadline = deadline.min(connection.service(now, world, learner, committed, worker));
             }
+            deadline
         },
-    );
+    )
 }

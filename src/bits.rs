@@ -111,9 +111,13 @@ impl<'a> BitWriter<'a> {
         debug_assert!(count <= MAX_RUN && value >> count == 0);
         let fill = (self.position & 7) as u32;
         let word = self.partial | value << fill;
-        let at = (self.position >> 3).min(self.buffer.len() - SLACK);
-        // SAFETY: `new` checked that the buffer holds SLACK bytes, and `at` is clamped to leave that many.
-        unsafe { self.buffer.as_mut_ptr().add(at).cast::<u64>().write_unaligned(word.to_le()) };
+        let at = self.position >> 3;
+        if at <= self.buffer.len() - SLACK {
+            // SAFETY: `new` checked that the buffer holds SLACK bytes, and `at` leaves that many.
+            unsafe { self.buffer.as_mut_ptr().add(at).cast::<u64>().write_unaligned(word.to_le()) };
+        } else {
+            rarely();
+        }
         self.partial = word >> ((fill + count) & !7);
         self.position += count as usize;
     }
@@ -173,9 +177,10 @@ impl<'a> BitWriter<'a> {
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) {
-        for (index, piece) in bytes.chunks(MAX_RUN as usize / 8).enumerate() {
+        let mut source = BitReader::new(bytes);
+        for piece in bytes.chunks(MAX_RUN as usize / 8) {
             let count = 8 * piece.len() as u32;
-            self.put(load(bytes, index * (MAX_RUN as usize / 8)) & low_bits(count), count);
+            self.put(source.take(count), count);
         }
     }
 
@@ -210,44 +215,46 @@ pub fn to_bytes(write: impl Fn(&mut BitWriter<'_>)) -> Vec<u8> {
     }
 }
 
-#[inline(always)]
-fn load(bytes: &[u8], at: usize) -> u64 {
-    match bytes.get(at..at + 8) {
-        Some(word) => u64::from_le_bytes(word.try_into().unwrap_or_default()),
-        None => load_tail(bytes, at),
-    }
-}
-
-#[cold]
-fn load_tail(bytes: &[u8], at: usize) -> u64 {
-    if let Some(last) = bytes.last_chunk().filter(|_| at < bytes.len()) {
-        return u64::from_le_bytes(*last) >> (8 * (at + 8 - bytes.len()));
-    }
-    bytes.get(at..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-}
-
 /// Reads bits. Past the end it yields zeros or the padding, and [`BitReader::check`] fails.
 #[derive(Clone)]
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
     end: usize,
+    /// The last eight bytes, or all if there are fewer, and the bit at which they start.
+    tail: u64,
+    tail_start: usize,
 }
 
 impl<'a> BitReader<'a> {
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
         Self::padded(bytes, bytes.len())
     }
 
     /// Reads the first `length` bytes; [`SLACK`] more after them keep every load on the fast path.
+    #[inline]
     pub fn padded(bytes: &'a [u8], length: usize) -> Self {
-        Self { bytes, position: 0, end: length * 8 }
+        let tail = match bytes.last_chunk() {
+            Some(last) => u64::from_le_bytes(*last),
+            None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        Self { bytes, position: 0, end: length * 8, tail, tail_start: bytes.len().saturating_sub(8) * 8 }
     }
 
     /// At least [`MAX_RUN`] bits from the current position.
     #[inline(always)]
+    #[allow(unsafe_code)]
     pub fn peek(&self) -> u64 {
-        load(self.bytes, self.position >> 3) >> (self.position & 7)
+        if self.position >= self.tail_start {
+            // No call here: it would make every loop that reads bits spill its registers.
+            rarely();
+            let passed = self.position - self.tail_start;
+            return if passed < 64 { self.tail >> passed } else { 0 };
+        }
+        // SAFETY: the position lies before `tail_start`, which `padded` put eight bytes before the end of `bytes`.
+        let word = unsafe { self.bytes.as_ptr().add(self.position >> 3).cast::<u64>().read_unaligned() };
+        u64::from_le(word) >> (self.position & 7)
     }
 
     #[inline(always)]
@@ -363,6 +370,17 @@ mod tests {
             prop_assert!(reader.finish().is_ok());
             reader.take(8);
             prop_assert!(reader.check().is_err());
+        }
+
+        #[test]
+        fn a_reader_sees_its_bytes_and_then_zeros(bytes in prop::collection::vec(any::<u8>(), 0..24)) {
+            let bit = |at: usize| bytes.get(at / 8).map_or(0, |byte| u64::from(byte >> (at % 8) & 1));
+            let mut reader = BitReader::new(&bytes);
+            for start in 0..8 * bytes.len() + 80 {
+                let expected: u64 = (0..MAX_RUN as usize).map(|index| bit(start + index) << index).sum();
+                prop_assert_eq!(reader.peek() & low_bits(MAX_RUN), expected);
+                reader.skip(1);
+            }
         }
 
         #[test]

@@ -13,8 +13,8 @@ pub const MAX_CODE_BITS: u32 = MAX_LENGTH + 8;
 
 const ESCAPE: usize = SYMBOLS;
 const CODE_SPACE: u32 = 1 << MAX_LENGTH;
-/// In a table entry's length byte: the symbol's eight bits follow the code.
-const ESCAPED: u16 = 0x80;
+/// In a decoder's entry, beside the length: the symbol's eight bits follow the code.
+const ESCAPED: u8 = 0x80;
 
 /// A code as its lengths: the symbols that have a code of their own, in rising order, then the escape.
 #[derive(Clone)]
@@ -190,20 +190,32 @@ fn canonical(lengths: &Lengths, mut each: impl FnMut(usize, u32, u32)) {
     }
 }
 
-/// Symbol to code: its bits in the upper byte, and its length in the lower.
+/// All the bits of a symbol, with the escape if it needs one.
+#[derive(Clone, Copy)]
+#[repr(C, align(4))]
+struct Code {
+    bits: u16,
+    length: u16,
+}
+
+/// Symbol to code.
 #[derive(Clone)]
-pub struct Encoder([u16; SYMBOLS]);
+pub struct Encoder([Code; SYMBOLS]);
 
 impl Encoder {
     pub fn new(lengths: &Lengths) -> Self {
-        let mut table = [0; SYMBOLS];
-        canonical(lengths, |symbol, code, length| match table.get_mut(symbol) {
-            Some(entry) => *entry = (code << 8 | length) as u16,
-            None => {
-                let escape = (code << 8 | length) as u16 | ESCAPED;
-                for entry in table.iter_mut() {
-                    *entry = if *entry == 0 { escape } else { *entry };
-                }
+        // The escape is the last code of its length.
+        let before = lengths.listed.iter().filter(|listed| listed.length <= lengths.escape);
+        let space: u32 = before.map(|listed| CODE_SPACE >> listed.length).sum();
+        let escape = u16::from((space as u8).reverse_bits());
+        let length = u16::from(lengths.escape);
+        let mut table = [Code { bits: escape, length: length + 8 }; SYMBOLS];
+        for (symbol, code) in (0..).zip(&mut table) {
+            code.bits |= symbol << length;
+        }
+        canonical(lengths, |symbol, code, length| {
+            if let Some(entry) = table.get_mut(symbol) {
+                *entry = Code { bits: code as u16, length: length as u16 };
             }
         });
         Self(table)
@@ -212,13 +224,8 @@ impl Encoder {
     /// The bits of `symbol` and their number.
     #[inline(always)]
     pub fn code(&self, symbol: u8) -> (u64, u32) {
-        let entry = self.0[usize::from(symbol)];
-        if entry & ESCAPED == 0 {
-            return (u64::from(entry >> 8), u32::from(entry as u8));
-        }
-        crate::bits::rarely();
-        let length = u32::from(entry & 0xf);
-        (u64::from(entry >> 8) | u64::from(symbol) << length, length + 8)
+        let code = &self.0[usize::from(symbol)];
+        (code.bits.into(), code.length.into())
     }
 
     #[inline(always)]
@@ -234,39 +241,61 @@ impl Encoder {
     }
 }
 
+#[derive(Clone, Copy)]
+#[repr(C, align(2))]
+struct Decoded {
+    /// Of the code and the raw bits after it; or of the escape, with [`ESCAPED`].
+    length: u8,
+    symbol: u8,
+}
+
 /// The next bits to a symbol. Only as many are looked at as the longest code has, so most tables are one cache line.
 #[derive(Clone)]
 #[repr(C)]
 pub struct Decoder {
     index_mask: u8,
-    table: [u16; CODE_SPACE as usize],
+    table: [Decoded; CODE_SPACE as usize],
 }
 
 impl Decoder {
-    pub fn new(lengths: &Lengths) -> Self {
+    /// `raw_bits` says how many bits follow a symbol. The table counts them in, so the place of the next symbol
+    /// waits for one look-up only.
+    pub fn new(lengths: &Lengths, raw_bits: impl Fn(u8) -> u32) -> Self {
         let longest = lengths.listed.iter().map(|listed| listed.length).fold(lengths.escape, u8::max);
-        let mut table = [0; CODE_SPACE as usize];
+        let mut table = [Decoded { length: 0, symbol: 0 }; CODE_SPACE as usize];
         let size = 1usize << longest;
         canonical(lengths, |symbol, code, length| {
-            let entry = if symbol == ESCAPE { ESCAPED } else { (symbol as u16) << 8 } | length as u16;
-            for place in table[code as usize..size].iter_mut().step_by(1 << length) {
-                *place = entry;
+            let entry = match u8::try_from(symbol) {
+                Ok(symbol) => Decoded { length: (length + raw_bits(symbol)) as u8, symbol },
+                Err(_) => Decoded { length: length as u8 | ESCAPED, symbol: 0 },
+            };
+            let mut place = code as usize;
+            while place < size {
+                table[place % CODE_SPACE as usize] = entry;
+                place += 1 << length;
             }
         });
         Self { index_mask: (size - 1) as u8, table }
     }
 
-    /// The symbol at the bottom of `bits` and its length.
+    /// The symbol at the bottom of `bits` and its length, in a code with no raw bits.
     #[inline(always)]
     pub fn symbol(&self, bits: u64) -> (u8, u32) {
-        let entry = self.table[usize::from(bits as u8 & self.index_mask)];
-        if entry & ESCAPED == 0 {
-            return ((entry >> 8) as u8, u32::from(entry as u8));
+        self.symbol_with(bits, |_| 0)
+    }
+
+    /// The symbol at the bottom of `bits`, and its length with its raw bits. `raw_bits` is what `new` was given.
+    #[inline(always)]
+    pub fn symbol_with(&self, bits: u64, raw_bits: impl FnOnce(u8) -> u32) -> (u8, u32) {
+        let entry = &self.table[usize::from(bits as u8 & self.index_mask)];
+        if entry.length & ESCAPED == 0 {
+            return (entry.symbol, entry.length.into());
         }
         // A branch costs less than working out both cases for every symbol.
         crate::bits::rarely();
-        let length = u32::from(entry & 0xf);
-        ((bits >> length) as u8, length + 8)
+        let length = u32::from(entry.length & !ESCAPED);
+        let symbol = (bits >> length) as u8;
+        (symbol, length + 8 + raw_bits(symbol))
     }
 
     #[inline(always)]
@@ -307,7 +336,7 @@ mod tests {
                 for symbol in 0..=255 { encoder.put(writer, symbol); }
             });
             let mut reader = BitReader::new(&bytes);
-            let decoder = Decoder::new(&Lengths::read(&mut reader).unwrap());
+            let decoder = Decoder::new(&Lengths::read(&mut reader).unwrap(), |_| 0);
             for symbol in 0..=255 {
                 prop_assert_eq!(decoder.take(&mut reader), symbol);
             }

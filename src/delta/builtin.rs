@@ -70,7 +70,13 @@ impl BuiltinTables {
     fn coding(&mut self, prior: Prior, guess: Guess) -> Coding {
         let index = self.0.iter().position(|(made, _)| *made == prior).unwrap_or_else(|| {
             let weights: [u32; SYMBOLS] = std::array::from_fn(|symbol| prior.weight(symbol as u32));
-            self.0.push((prior, CodeTable::builtin(Lengths::fit(&weights, 1))));
+            let lengths = Lengths::fit(&weights, 1);
+            let table = match prior {
+                Prior::Integer { .. } => CodeTable::builtin_for_words(lengths, Encoding::Integer),
+                Prior::Float => CodeTable::builtin_for_words(lengths, Encoding::Float),
+                Prior::Mask { .. } => CodeTable::builtin(lengths),
+            };
+            self.0.push((prior, table));
             self.0.len() - 1
         });
         Coding { table: Arc::clone(&self.0[index].1), guess, precision: 0 }

@@ -1,14 +1,15 @@
 //! One state against another: for each block the change mask, then its changed words.
 
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
-use super::coding::{Block, CodingStep};
-use super::guess::Elapsed;
+use super::coding::Block;
+use super::guess::{Elapsed, carried_single};
 use super::masks::UNLISTED;
 use super::model::{LayoutModel, Origin};
-use super::residual::{Token, Whole, float_token, float_word, integer_token, integer_word};
+use super::residual::Whole;
 use super::state::copy_state;
+use super::step::CodingStep;
 use super::vector::Cpu;
-use crate::bits::{BitReader, BitWriter, set_bits};
+use crate::bits::{BitReader, BitWriter, rarely, set_bits};
 use crate::error::{Malformed, Parsed};
 use crate::huffman::Encoder;
 use crate::schema::{VECTOR, entity_word};
@@ -162,15 +163,14 @@ impl Coder<'_> {
         elapsed: Elapsed,
         writer: &mut BitWriter<'_>,
     ) -> bool {
-        let put = |writer: &mut BitWriter<'_>, step: &CodingStep, token: Token| {
-            step.table.encoder.put_with(writer, token.symbol, token.raw, token.raw_bits)
-        };
         let codec_layout = self.codec_layout;
-        let kind = self.codec_layout.kind(if origin == Origin::Defaults { new } else { old });
+        let old = &old[..codec_layout.words()];
+        let new = &new[..codec_layout.words()];
+        let kind = codec_layout.kind(if origin == Origin::Defaults { new } else { old });
         if origin == Origin::Defaults
             && let Some(step) = self.tables.kind_step()
         {
-            put(writer, step, integer_token(&step.rule, kind, 0));
+            step.write_integer(kind, 0, writer);
         }
         let mut any = 0;
         for block in &self.tables.context(origin, kind).blocks {
@@ -188,31 +188,32 @@ impl Coder<'_> {
             let news = &news[..steps.len()];
             for word_index in set_bits(mask & block.integers) {
                 let step = &steps[word_index];
-                put(
-                    writer,
-                    step,
-                    integer_token(&step.rule, news[word_index], olds[word_index] & step.rule.kept),
-                );
+                step.write_integer(news[word_index], step.plain_guess(olds[word_index]), writer);
             }
             for word_index in set_bits(mask & block.floats) {
                 let step = &steps[word_index];
-                put(
-                    writer,
-                    step,
-                    float_token(Whole, &step.rule, news[word_index], olds[word_index] & step.rule.kept),
-                );
+                step.write_float(Whole, news[word_index], step.plain_guess(olds[word_index]), writer);
             }
             for word_index in set_bits(mask & !(block.integers | block.floats)) {
                 let step = &steps[word_index];
+                let word = news[word_index];
+                if let Some(rate) = step.single_rate() {
+                    step.write_float(
+                        Whole,
+                        word,
+                        carried_single(olds[word_index], old[rate], new[rate], elapsed),
+                        writer,
+                    );
+                    continue;
+                }
                 let spec = &codec_layout.specs[block.first + word_index];
-                match spec.token(
-                    &step.rule,
-                    news[word_index],
-                    guess(block, spec, word_index, old, new, elapsed),
-                ) {
-                    Some(token) => put(writer, step, token),
-                    None if matches!(spec.encoding, Encoding::Toggle) => {}
-                    None => writer.put(news[word_index].into(), step.rule.range.bits()),
+                let guess = guess(step, spec, block.first + word_index, old, new, elapsed);
+                match spec.encoding {
+                    Encoding::Integer => step.write_integer(word, guess, writer),
+                    Encoding::Float => step.write_float(Whole, word, guess, writer),
+                    Encoding::Gridded(grid) => step.write_float(grid, word, guess, writer),
+                    Encoding::Toggle => {}
+                    Encoding::Opaque => writer.put(word.into(), step.rule.range.bits()),
                 }
             }
         }
@@ -275,7 +276,8 @@ impl Coder<'_> {
         mut passed: impl FnMut(Option<usize>, usize),
     ) -> Parsed<()> {
         let codec_layout = self.codec_layout;
-        let old = baseline.unwrap_or(&codec_layout.defaults);
+        let old = &baseline.unwrap_or(&codec_layout.defaults)[..codec_layout.words()];
+        let new = &mut new[..codec_layout.words()];
         copy_state(old, new);
         let origin = match (form, baseline) {
             (Form::Changed, Some(_)) => Origin::Itself,
@@ -284,6 +286,7 @@ impl Coder<'_> {
             (Form::Succeeded, None) => return Err(Malformed),
             (Form::Same, _) => return Ok(()),
             (Form::Raw, _) => {
+                rarely();
                 for (index, (spec, word)) in codec_layout.specs.iter().zip(new).enumerate() {
                     *word = spec.range.wrap(reader.take(spec.range.bits()) as u32);
                     passed(Some(index), reader.position());
@@ -294,7 +297,7 @@ impl Coder<'_> {
         if origin == Origin::Defaults
             && let Some((word_index, step)) = codec_layout.kind_word.zip(self.tables.kind_step())
         {
-            new[word_index] = take(step, reader, |symbol, bits| integer_word(&step.rule, symbol, 0, bits));
+            new[word_index] = step.read_integer(0, reader);
             passed(Some(word_index), reader.position());
         }
         for block in &self.tables.context(origin, codec_layout.kind(new)).blocks {
@@ -303,38 +306,36 @@ impl Coder<'_> {
             let steps = &block.steps[..];
             let words = &mut new[block.first..][..steps.len()];
             for word_index in set_bits(mask & block.integers) {
-                let CodingStep { rule, .. } = &steps[word_index];
-                words[word_index] = take(&steps[word_index], reader, |symbol, bits| {
-                    integer_word(rule, symbol, words[word_index] & rule.kept, bits)
-                });
+                let step = &steps[word_index];
+                words[word_index] = step.read_integer(step.plain_guess(words[word_index]), reader);
                 passed(Some(block.first + word_index), reader.position());
             }
             for word_index in set_bits(mask & block.floats) {
-                let CodingStep { rule, .. } = &steps[word_index];
-                words[word_index] = take(&steps[word_index], reader, |symbol, bits| {
-                    float_word(Whole, rule, symbol, words[word_index] & rule.kept, bits)
-                });
+                let step = &steps[word_index];
+                words[word_index] = step.read_float(Whole, step.plain_guess(words[word_index]), reader);
                 passed(Some(block.first + word_index), reader.position());
             }
-            for word_index in set_bits(mask & !(block.integers | block.floats)) {
-                let step = steps.get(word_index).ok_or(Malformed)?;
-                let spec = &codec_layout.specs[block.first + word_index];
-                let rule = &step.rule;
-                let guess = guess(block, spec, word_index, old, new, elapsed);
-                new[block.first + word_index] = match spec.encoding {
-                    Encoding::Float => {
-                        take(step, reader, |symbol, bits| float_word(Whole, rule, symbol, guess, bits))
+            for within in set_bits(mask & !(block.integers | block.floats)) {
+                let step = steps.get(within).ok_or(Malformed)?;
+                let word_index = block.first + within;
+                new[word_index] = if let Some(rate) = step.single_rate() {
+                    step.read_float(
+                        Whole,
+                        carried_single(old[word_index], old[rate], new[rate], elapsed),
+                        reader,
+                    )
+                } else {
+                    let spec = &codec_layout.specs[word_index];
+                    let guess = guess(step, spec, word_index, old, new, elapsed);
+                    match spec.encoding {
+                        Encoding::Integer => step.read_integer(guess, reader),
+                        Encoding::Float => step.read_float(Whole, guess, reader),
+                        Encoding::Gridded(grid) => step.read_float(grid, guess, reader),
+                        Encoding::Toggle => step.rule.range.wrap(old[word_index] ^ 1),
+                        Encoding::Opaque => reader.take(step.rule.range.bits()) as u32,
                     }
-                    Encoding::Integer => {
-                        take(step, reader, |symbol, bits| integer_word(rule, symbol, guess, bits))
-                    }
-                    Encoding::Gridded(grid) => {
-                        take(step, reader, |symbol, bits| float_word(grid, rule, symbol, guess, bits))
-                    }
-                    Encoding::Toggle => rule.range.wrap(old[block.first + word_index] ^ 1),
-                    Encoding::Opaque => reader.take(rule.range.bits()) as u32,
                 };
-                passed(Some(block.first + word_index), reader.position());
+                passed(Some(word_index), reader.position());
             }
         }
         Ok(())
@@ -343,7 +344,7 @@ impl Coder<'_> {
 
 #[inline(always)]
 fn guess(
-    block: &Block,
+    step: &CodingStep,
     spec: &WordSpec,
     word_index: usize,
     old: &[u32],
@@ -351,19 +352,7 @@ fn guess(
     elapsed: Elapsed,
 ) -> u32 {
     match &spec.hint {
-        Some(hint) if block.hinted >> word_index & 1 == 1 => {
-            hint.guess(block.first + word_index, old, new, elapsed)
-        }
-        _ => old[block.first + word_index] & block.steps[word_index].rule.kept,
+        Some(hint) if step.is_hinted() => hint.guess(word_index, old, new, elapsed),
+        _ => step.plain_guess(old[word_index]),
     }
-}
-
-/// Reads a symbol. `word` gets it with the bits after it, and returns the word and how many it used.
-#[inline(always)]
-fn take(step: &CodingStep, reader: &mut BitReader<'_>, word: impl FnOnce(u8, u64) -> (u32, u32)) -> u32 {
-    let bits = reader.peek();
-    let (symbol, length) = step.table.decoder.symbol(bits);
-    let (word, used) = word(symbol, bits >> length);
-    reader.skip(length + used);
-    word
 }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use super::alphabet::Alphabet;
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
 use super::masks::MaskList;
-use super::rule::{Guess, Rule};
+use super::rule::Guess;
+use super::step::CodingStep;
 use crate::huffman::{Decoder, Encoder, Lengths};
-use crate::schema::{VECTOR, WordRange};
+use crate::schema::VECTOR;
 
 /// A prefix code, ready for both directions.
 #[repr(C, align(64))]
@@ -16,26 +18,29 @@ pub struct CodeTable {
     pub masks: MaskList,
     pub is_learnt: bool,
     pub lengths: Lengths,
+    pub alphabet: &'static Alphabet,
     pub encoder: Encoder,
 }
 
 impl CodeTable {
-    fn new(lengths: Lengths, masks: MaskList, is_learnt: bool) -> Arc<Self> {
+    fn new(lengths: Lengths, alphabet: &'static Alphabet, masks: MaskList, is_learnt: bool) -> Arc<Self> {
         Arc::new(Self {
             encoder: Encoder::new(&lengths),
-            decoder: Decoder::new(&lengths),
+            decoder: Decoder::new(&lengths, |symbol| alphabet.raw_bits(symbol)),
             lengths,
+            alphabet,
             masks,
             is_learnt,
         })
     }
 
+    /// A built-in code of masks or framing.
     pub fn builtin(lengths: Lengths) -> Arc<Self> {
-        Self::new(lengths, MaskList::default(), false)
+        Self::new(lengths, Alphabet::plain(), MaskList::default(), false)
     }
 
-    pub fn learnt(lengths: Lengths, masks: MaskList) -> Arc<Self> {
-        Self::new(lengths, masks, true)
+    pub fn builtin_for_words(lengths: Lengths, encoding: Encoding) -> Arc<Self> {
+        Self::new(lengths, Alphabet::of(encoding, 0), MaskList::default(), false)
     }
 }
 
@@ -46,14 +51,17 @@ pub struct Coding {
     pub precision: u8,
 }
 
-pub struct CodingStep {
-    pub rule: Rule,
-    pub table: Arc<CodeTable>,
-}
-
-impl CodingStep {
-    fn new(coding: &Coding, range: WordRange) -> Self {
-        Self { rule: Rule::new(coding.guess, coding.precision, range), table: Arc::clone(&coding.table) }
+impl Coding {
+    /// `spec` is `None` for masks and framing.
+    pub fn learnt(
+        spec: Option<&WordSpec>,
+        guess: Guess,
+        precision: u8,
+        lengths: Lengths,
+        masks: MaskList,
+    ) -> Self {
+        let alphabet = spec.map_or(Alphabet::plain(), |spec| Alphabet::of(spec.encoding, precision));
+        Self { table: CodeTable::new(lengths, alphabet, masks, true), guess, precision }
     }
 }
 
@@ -64,8 +72,6 @@ pub struct Block {
     pub end: usize,
     pub integers: u64,
     pub floats: u64,
-    /// Words of any encoding whose guess is hinted.
-    pub hinted: u64,
     pub list: Option<Arc<CodeTable>>,
     pub summary_table: Arc<CodeTable>,
     pub mask_tables: [Arc<CodeTable>; VECTOR],
@@ -98,17 +104,16 @@ impl CodingContext {
                 end: codec_layout.words().min(first + BLOCK),
                 integers: class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Integer)),
                 floats: class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Float)),
-                hinted: class(|_, hinted| hinted),
                 list: Some(table(codec_layout.list_coding(index))).filter(|list| !list.masks.is_empty()),
                 summary_table: table(codec_layout.summary_coding(index)),
                 mask_tables: std::array::from_fn(|byte| {
                     table(codec_layout.mask_coding(first / VECTOR + byte.min((specs.len() - 1) / VECTOR)))
                 }),
-                steps: coded().map(|(spec, coding)| CodingStep::new(coding, spec.range)).collect(),
+                steps: coded().map(|(spec, coding)| CodingStep::new(coding, spec)).collect(),
             }
         };
         let kind = codec_layout.kind_word.map(|word_index| {
-            CodingStep::new(&codings[codec_layout.kind_coding()], codec_layout.specs[word_index].range)
+            CodingStep::new(&codings[codec_layout.kind_coding()], &codec_layout.specs[word_index])
         });
         Arc::new(Self {
             blocks: codec_layout.specs.chunks(BLOCK).enumerate().map(block).collect(),

@@ -1,7 +1,7 @@
 //! Picks the guess, the precision and the table for one coding from its samples.
 
 use super::codec_layout::{Encoding, WordSpec};
-use super::coding::{Block, CodeTable, Coding};
+use super::coding::{Block, Coding};
 use super::masks::{MaskList, UNLISTED};
 use super::residual::{Token, float_symbol, untoken};
 use super::rule::{Guess, Rule};
@@ -163,16 +163,7 @@ pub fn improve(
     let symbols = lengths.symbols() as f32;
     let bits = (lengths.cost(&census.counts) + u64::from(census.raw_bits)) as f32 + OVERFIT_BITS * symbols;
     let saved = (held_bits - bits) * horizon - (TABLE_BITS + LISTING_BITS * symbols);
-    (saved > 0.0).then(|| {
-        (
-            Coding {
-                table: CodeTable::learnt(lengths, MaskList::default()),
-                guess,
-                precision: precision as u8,
-            },
-            saved,
-        )
-    })
+    (saved > 0.0).then(|| (Coding::learnt(spec, guess, precision as u8, lengths, MaskList::default()), saved))
 }
 
 /// A better list of masks for a block and the bits that it saves, net of sending it, if the traffic to come is
@@ -202,7 +193,5 @@ pub fn improve_list(block: &Block, seen: &mut [(u64, u32)], horizon: f32) -> Opt
     let bits = lengths.cost(&counts) as f32 + MASK_OVERFIT_BITS * symbols;
     let saved =
         (held_bits as f32 - bits) * horizon - (TABLE_BITS + LISTING_BITS * symbols + masks.bits() as f32);
-    (saved > 0.0 && !masks.is_empty()).then(|| {
-        (Coding { table: CodeTable::learnt(lengths, masks), guess: Guess::Old, precision: 0 }, saved)
-    })
+    (saved > 0.0 && !masks.is_empty()).then(|| (Coding::learnt(None, Guess::Old, 0, lengths, masks), saved))
 }

@@ -3,6 +3,7 @@
 //! Both sides must get the same bits in any FPU mode. So every floating-point operation here is
 //! exact (products of 24-bit mantissas, scaling by powers of two, truncation), and the rest is integer.
 
+use crate::bits::rarely;
 use crate::schema::{Field, Layout, Number, wide};
 
 /// Guesses are worked out in units of 2^-20.
@@ -27,13 +28,15 @@ impl Elapsed {
     /// Seconds in units of 2^-28; or none, past the time for which a rate says anything.
     #[inline(always)]
     fn seconds(self) -> i64 {
-        const PER_MICROSECOND: i128 = (1 << 60) / 1_000_000;
+        const PER_MICROSECOND: i64 = (1 << 60) / 1_000_000;
         const LONGEST: u64 = 4_000_000;
-        if self.micros as u64 > LONGEST {
-            0
-        } else {
-            ((i128::from(self.micros) * PER_MICROSECOND) >> 32) as i64
-        }
+        if self.micros as u64 > LONGEST { 0 } else { (self.micros * PER_MICROSECOND) >> 32 }
+    }
+
+    /// The way gone between two rates, whose mean is exact under constant acceleration.
+    #[inline(always)]
+    fn travelled(self, old_rate: i64, new_rate: i64) -> i64 {
+        ((i128::from(old_rate.wrapping_add(new_rate)) * i128::from(self.seconds())) >> 24) as i64
     }
 }
 
@@ -53,10 +56,13 @@ pub fn quotient(dividend: f64, divisor: f64) -> f64 {
 #[allow(unsafe_code)]
 pub fn truncate(word: u32, bits: u32, fraction: u32) -> i64 {
     assert!(bits + fraction < 63);
-    let small = word << 1 < (127 + bits) << 24;
-    let scaled = f32::from_bits(if small { word } else { 0 }) * f32::from_bits((127 + fraction) << 23);
-    // SAFETY: `small` turned NaNs, infinities and magnitudes from 2^bits up into zero. So `scaled` is finite and
-    // below 2^(bits + fraction), which the assertion keeps within an i64.
+    if word << 1 >= (127 + bits) << 24 {
+        rarely();
+        return 0;
+    }
+    let scaled = f32::from_bits(word) * f32::from_bits((127 + fraction) << 23);
+    // SAFETY: NaNs, infinities and magnitudes from 2^bits up have returned. So `scaled` is finite and below
+    // 2^(bits + fraction), which the assertion keeps within an i64.
     unsafe { scaled.to_int_unchecked() }
 }
 
@@ -141,34 +147,35 @@ impl Hint {
         Self { source, own: Raw::Word, upper: false }
     }
 
+    /// The word of the rate, if both it and the value are plain `f32`s. Then [`carried_single`] is the guess.
+    pub fn single_rate(self) -> Option<u16> {
+        if let HintSource::SingleRate(rate) = self.source { Some(rate) } else { None }
+    }
+
     /// The expected word. `new` need only be final in the words before this one.
     #[inline(always)]
     pub fn guess(&self, word_index: usize, old: &[u32], new: &[u32], elapsed: Elapsed) -> u32 {
-        // The mean of the two rates is exact under constant acceleration.
-        let travelled = |old: i64, new: i64| {
-            ((i128::from(old.wrapping_add(new)) * i128::from(elapsed.seconds())) >> 24) as i64
-        };
-        let single = |change: i64| {
-            let moved = wrap_to_double(truncate(old[word_index], 30, FRACTION).wrapping_add(change));
-            if change == 0 { old[word_index] } else { (narrow(moved) as f32).to_bits() }
-        };
         let change = match self.source {
             HintSource::Tick => return elapsed.tick.into(),
             HintSource::SingleRate(rate) => {
-                let rate = |words: &[u32]| truncate(words[usize::from(rate)], 40, 15);
-                return single(travelled(rate(old), rate(new)));
+                return carried_single(
+                    old[word_index],
+                    old[usize::from(rate)],
+                    new[usize::from(rate)],
+                    elapsed,
+                );
             }
             HintSource::Time(scale) => ((i128::from(elapsed.micros) * i128::from(scale)) >> 32) as i64,
             HintSource::Rate { first_word, number, scale } => {
                 let rate = |words| (number.narrowed(words, first_word.into()) * scale) as i64;
-                travelled(rate(old), rate(new))
+                elapsed.travelled(rate(old), rate(new))
             }
         };
         let whole = change.wrapping_add(1 << (FRACTION - 1)) >> FRACTION;
         let half = |value: u64| if self.upper { (value >> 32) as u32 } else { value as u32 };
         let pair = || wide(old, word_index - usize::from(self.upper));
         match self.own {
-            Raw::Single => single(change),
+            Raw::Single => moved_single(old[word_index], change),
             Raw::Word => old[word_index].wrapping_add(whole as u32),
             Raw::Wide => half(pair().wrapping_add_signed(whole)),
             Raw::Double => match f64::from_bits(pair()) {
@@ -179,6 +186,18 @@ impl Hint {
             },
         }
     }
+}
+
+/// Where an `f32` has got to, given its `f32` rate then and now.
+#[inline(always)]
+pub fn carried_single(old: u32, old_rate: u32, new_rate: u32, elapsed: Elapsed) -> u32 {
+    moved_single(old, elapsed.travelled(truncate(old_rate, 40, 15), truncate(new_rate, 40, 15)))
+}
+
+#[inline(always)]
+fn moved_single(old: u32, change: i64) -> u32 {
+    let moved = wrap_to_double(truncate(old, 30, FRACTION).wrapping_add(change));
+    if change == 0 { old } else { (narrow(moved) as f32).to_bits() }
 }
 
 /// Cuts a fixed-point number to 53 bits, which convert exactly.

@@ -4,6 +4,7 @@
 //! kept in. In come a schema's layouts, and a state with its baseline. Out go the bits of a record's body, or the
 //! state again, and models as patches. It knows nothing of clients, acks or datagrams.
 
+mod alphabet;
 mod builtin;
 mod codec;
 mod codec_layout;
@@ -18,6 +19,7 @@ mod residual;
 mod rule;
 mod standalone;
 mod state;
+mod step;
 mod trainer;
 mod vector;
 
@@ -30,4 +32,4 @@ pub(crate) use residual::{Token, untoken};
 pub use standalone::Codec;
 pub(crate) use state::{copy_state, same_fields, same_state};
 pub(crate) use trainer::Trainer;
-pub(crate) use vector::{Cpu, prefetch};
+pub(crate) use vector::{Cpu, Limits, prefetch};

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::builtin::BuiltinTables;
 use super::codec_layout::CodecLayout;
-use super::coding::{CodeTable, Coding, CodingContext, CodingStep};
+use super::coding::{CodeTable, Coding, CodingContext};
 use super::rule::Guess;
+use super::step::CodingStep;
 use crate::huffman::Lengths;
 
 /// What a state is coded against; each has its own contexts.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::codec_layout::{BLOCK, CodecLayout};
-use super::coding::{CodeTable, Coding};
+use super::coding::Coding;
 use super::masks::MaskList;
 use super::model::{ContextKey, Model, ORIGINS, Origin};
 use super::rule::Guess;
@@ -51,22 +51,17 @@ fn read_changes(
         let guess = reader.take(3);
         let precision = reader.take(3);
         let guess = *Guess::ALL.get(guess as usize).ok_or(Malformed)?;
-        require(
-            precision
-                <= codec_layout
-                    .coded_word(index)
-                    .and_then(|spec| spec.finest_precision())
-                    .unwrap_or(0)
-                    .into(),
-        )?;
+        let spec = codec_layout.coded_word(index);
+        require(precision <= spec.and_then(|spec| spec.finest_precision()).unwrap_or(0).into())?;
         *tables_left = tables_left.checked_sub(1).ok_or(Malformed)?;
         let lengths = Lengths::read(reader)?;
         let masks = codec_layout.listed_block(index).map(|block| {
             let words = (codec_layout.specs.len() - block * BLOCK).min(BLOCK);
             MaskList::read(reader, u64::MAX >> (BLOCK - words))
         });
-        let table = CodeTable::learnt(lengths, masks.transpose()?.unwrap_or_default());
-        *codings.get_mut(index).ok_or(Malformed)? = Coding { table, guess, precision: precision as u8 };
+        let masks = masks.transpose()?.unwrap_or_default();
+        *codings.get_mut(index).ok_or(Malformed)? =
+            Coding::learnt(spec.as_ref(), guess, precision as u8, lengths, masks);
         next = index + 1;
     }
     Ok(())

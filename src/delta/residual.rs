@@ -1,5 +1,8 @@
 //! A changed word as its distance from a guess: a symbol for the size class, then raw low bits.
 
+use std::hint::select_unpredictable;
+
+use super::alphabet::{Meaning, Reading};
 use super::guess::{quotient, truncate};
 use super::rule::Rule;
 use crate::bits::low_bits;
@@ -32,8 +35,8 @@ impl Token {
 
 /// Undoes [`Token::of`]: the value, and how many of `bits` it used.
 #[inline(always)]
-pub fn untoken(symbol: u8, precision: u32, bits: u64) -> (u32, u32) {
-    let symbol = u32::from(symbol);
+pub const fn untoken(symbol: u8, precision: u32, bits: u64) -> (u32, u32) {
+    let symbol = symbol as u32;
     let raw_bits = (symbol >> precision).saturating_sub(1) & 31;
     (symbol.wrapping_sub(raw_bits << precision) << raw_bits | (bits & low_bits(raw_bits)) as u32, raw_bits)
 }
@@ -58,15 +61,17 @@ fn unfold(folded: u32) -> u32 {
 pub fn integer_token(rule: &Rule, word: u32, guess: u32) -> Token {
     let mask = rule.range.mask;
     let distance = word.wrapping_sub(guess);
-    let sign = if distance & mask > mask >> 1 { u32::MAX } else { 0 };
-    Token::of(if rule.xor { word ^ guess } else { distance << 1 ^ sign } & mask, rule.precision.into())
+    let sign = ((distance << rule.unused_bits) as i32 >> 31) as u32;
+    Token::of(
+        select_unpredictable(rule.xor, word ^ guess, distance << 1 ^ sign) & mask,
+        rule.precision.into(),
+    )
 }
 
-/// Undoes [`integer_token`]: the word, and how many of `bits` it used.
+/// Undoes [`integer_token`], given the token's value.
 #[inline(always)]
-pub fn integer_word(rule: &Rule, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
-    let (residual, used) = untoken(symbol, rule.precision.into(), bits);
-    (rule.range.wrap(if rule.xor { guess ^ residual } else { guess.wrapping_add(unfold(residual)) }), used)
+pub fn integer_word(rule: &Rule, value: u32, guess: u32) -> u32 {
+    rule.range.wrap(select_unpredictable(rule.xor, guess ^ value, guess.wrapping_add(unfold(value))))
 }
 
 /// The symbols of a float word, in four ranges.
@@ -83,7 +88,7 @@ pub mod float_symbol {
 }
 use float_symbol::{FAR, FAR_EXPONENTS, NEAR, ZERO};
 
-const MANTISSA: u32 = 23;
+pub const MANTISSA: u32 = 23;
 const MAX_INDEX: i32 = (1 << 24) - 1;
 
 /// The float values that travel as integers.
@@ -156,20 +161,13 @@ pub fn float_token(points: impl Points, rule: &Rule, word: u32, guess: u32) -> T
     Token { symbol, raw: word & low_bits(MANTISSA) as u32, raw_bits: MANTISSA }
 }
 
-/// Undoes [`float_token`]: the word, and how many of `bits` it used.
+/// Undoes [`float_token`], given the token's meaning and value.
 #[inline(always)]
-pub fn float_word(points: impl Points, rule: &Rule, symbol: u8, guess: u32, bits: u64) -> (u32, u32) {
-    if symbol < NEAR {
-        let (distance, used) = untoken(symbol, rule.precision.into(), bits);
-        (points.word(points.index(guess).wrapping_add(unfold(distance) as i32)), used)
-    } else if symbol < FAR {
-        let (distance, used) = untoken(symbol - NEAR, 0, bits);
-        (guess.wrapping_add(unfold(distance)), used)
-    } else if symbol < ZERO {
-        let class = u32::from(symbol - FAR);
-        let exponent = (class >> 1) + FAR_EXPONENTS.start;
-        (class << 31 | exponent << MANTISSA | (bits & low_bits(MANTISSA)) as u32, MANTISSA)
-    } else {
-        (0, 0)
-    }
+pub fn float_word(points: impl Points, meaning: &Meaning, value: u32, guess: u32) -> u32 {
+    // A word goes from one reading to another at random, so working out all three beats a branch.
+    let distance = unfold(value);
+    let on_grid = points.word(points.index(guess).wrapping_add(distance as i32));
+    let off_grid =
+        select_unpredictable(meaning.reading == Reading::Word, value, guess.wrapping_add(distance));
+    select_unpredictable(meaning.reading == Reading::Points, on_grid, off_grid)
 }

@@ -28,6 +28,8 @@ pub struct Rule {
     /// The bits of the old value that an unhinted guess keeps.
     pub kept: u32,
     pub range: WordRange,
+    /// The bits of a word above its range.
+    pub unused_bits: u8,
     pub precision: u8,
     pub xor: bool,
 }
@@ -35,6 +37,7 @@ pub struct Rule {
 impl Rule {
     pub fn new(guess: Guess, precision: u8, range: WordRange) -> Self {
         let kept = if matches!(guess, Guess::Zero | Guess::Plain) { 0 } else { u32::MAX };
-        Self { kept, range, precision, xor: matches!(guess, Guess::Xor | Guess::Plain) }
+        let unused_bits = range.mask.leading_zeros() as u8;
+        Self { kept, range, unused_bits, precision, xor: matches!(guess, Guess::Xor | Guess::Plain) }
     }
 }

@@ -1,4 +1,4 @@
-//! Which words differ between two states, by the widest compare that the processor has.
+//! Which words differ between two states, and whether any is out of range, by the widest vectors at hand.
 
 #![allow(unsafe_code)]
 
@@ -54,26 +54,50 @@ impl Cpu {
     /// One bit for each word that differs. The shorter slice holds up to 64 words, in whole vectors.
     #[inline(always)]
     pub fn changes(self, old: &[u32], new: &[u32]) -> u64 {
-        let old = old.as_chunks::<VECTOR>().0;
-        let new = new.as_chunks::<VECTOR>().0;
-        let mut bytes = 0;
-        // A fixed count unrolls into a straight run that leaves early.
-        for index in 0..8 {
-            let (Some(old), Some(new)) = (old.get(index), new.get(index)) else { break };
-            bytes |= u64::from(self.compare(old, new)) << (index * VECTOR);
-        }
-        bytes
-    }
-
-    #[inline(always)]
-    fn compare(self, old: &Vector, new: &Vector) -> u8 {
+        let length = old.len().min(new.len()).min(64);
+        let old = &old[..length];
+        let new = &new[..length];
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if self.avx2 {
-            // SAFETY: only `detect` sets `self.avx2`, and only if the processor has AVX2, which is all that `avx2` needs.
-            return unsafe { avx2(old, new) };
+            // SAFETY: only `detect` sets `self.avx2`, and only if the processor has AVX2, which is all that this needs.
+            return unsafe { avx2::changes(old, new) };
         }
-        baseline(old, new)
+        changes_by(baseline, old, new)
     }
+
+    /// Whether any word, with its bias added, has a bit that its limits call excess.
+    #[inline(always)]
+    pub fn exceeds(self, words: &[u32], limits: &[Limits]) -> bool {
+        let words = words.as_chunks::<VECTOR>().0;
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if self.avx2 {
+            // SAFETY: only `detect` sets `self.avx2`, and only if the processor has AVX2, which is all that this needs.
+            return unsafe { avx2::exceeds(words, limits) };
+        }
+        words.iter().zip(limits).any(|(words, limits)| limits.are_exceeded_by(words))
+    }
+}
+
+/// The ranges of one vector of words.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub biases: Vector,
+    pub excess: Vector,
+}
+
+impl Limits {
+    #[inline(always)]
+    fn are_exceeded_by(&self, words: &Vector) -> bool {
+        (0..VECTOR)
+            .fold(0, |over, index| over | words[index].wrapping_add(self.biases[index]) & self.excess[index])
+            != 0
+    }
+}
+
+#[inline(always)]
+fn changes_by(compare: impl Fn(&Vector, &Vector) -> u8, old: &[u32], new: &[u32]) -> u64 {
+    let pairs = old.as_chunks::<VECTOR>().0.iter().zip(new.as_chunks::<VECTOR>().0);
+    pairs.rev().fold(0, |mask, (old, new)| mask << VECTOR | u64::from(compare(old, new)))
 }
 
 /// Asks for the cache line of `item`, which will be needed soon.
@@ -88,13 +112,62 @@ pub fn prefetch<T>(item: &T) {
 }
 
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-#[target_feature(enable = "avx2")]
-#[inline]
-fn avx2(old: &Vector, new: &Vector) -> u8 {
-    // SAFETY: each array is 32 readable bytes, and these loads need no alignment.
-    let (old, new) =
-        unsafe { (_mm256_loadu_si256(old.as_ptr().cast()), _mm256_loadu_si256(new.as_ptr().cast())) };
-    !_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(old, new))) as u8
+mod avx2 {
+    use super::*;
+
+    /// The words whose compares pack into one vector of bytes.
+    const PACKED: usize = 4 * VECTOR;
+
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    fn load(words: &Vector) -> __m256i {
+        // SAFETY: the array is 32 readable bytes, and this load needs no alignment.
+        unsafe { _mm256_loadu_si256(words.as_ptr().cast()) }
+    }
+
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    fn compare(old: &Vector, new: &Vector) -> u8 {
+        !_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(load(old), load(new)))) as u8
+    }
+
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    fn compare_packed(old: &[u32; PACKED], new: &[u32; PACKED]) -> u64 {
+        let equal = |index: usize| {
+            _mm256_cmpeq_epi32(load(&old.as_chunks().0[index]), load(&new.as_chunks().0[index]))
+        };
+        let bytes = _mm256_packs_epi16(
+            _mm256_packs_epi32(equal(0), equal(1)),
+            _mm256_packs_epi32(equal(2), equal(3)),
+        );
+        // Packing works on each half of a vector by itself.
+        let in_order = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+        u64::from(!_mm256_movemask_epi8(in_order) as u32)
+    }
+
+    /// Both have the same length, of up to 64 words.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub fn changes(old: &[u32], new: &[u32]) -> u64 {
+        match (old.first_chunk().zip(new.first_chunk()), old.last_chunk().zip(new.last_chunk())) {
+            (Some(first), Some(last)) => {
+                compare_packed(first.0, first.1) | compare_packed(last.0, last.1) << (old.len() - PACKED)
+            }
+            _ => changes_by(|old, new| compare(old, new), old, new),
+        }
+    }
+
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub fn exceeds(words: &[Vector], limits: &[Limits]) -> bool {
+        let mut over = _mm256_setzero_si256();
+        for (words, limits) in words.iter().zip(limits) {
+            let biased = _mm256_add_epi32(load(words), load(&limits.biases));
+            over = _mm256_or_si256(over, _mm256_and_si256(biased, load(&limits.excess)));
+        }
+        _mm256_testz_si256(over, over) == 0
+    }
 }
 
 #[cfg(target_feature = "sse2")]
@@ -145,7 +218,38 @@ mod tests {
                 let new = std::array::from_fn(|word_index| {
                     old[word_index] ^ u32::from(mask >> word_index & 1) << bit
                 });
-                assert_eq!([scalar(&old, &new), baseline(&old, &new), cpu.compare(&old, &new)], [mask; 3]);
+                assert_eq!(
+                    [scalar(&old, &new), baseline(&old, &new), cpu.changes(&old, &new) as u8],
+                    [mask; 3]
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn every_word_of_every_length_has_its_own_bit() {
+        for length in (VECTOR..=64).step_by(VECTOR) {
+            for changed in 0..length {
+                let old = vec![7; length];
+                let mut new = old.clone();
+                new[changed] = 1 << 31;
+                assert_eq!(
+                    [Cpu::detect().changes(&old, &new), changes_by(baseline, &old, &new)],
+                    [1 << changed; 2]
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn one_word_out_of_range_is_found_wherever_it_is() {
+        let signed_bytes = vec![Limits { biases: [128; VECTOR], excess: [!255; VECTOR] }; 3];
+        for place in 0..3 * VECTOR {
+            for (value, is_over) in [(127, false), (128, true), (-128, false), (-129, true)] {
+                let mut words = [0; 3 * VECTOR];
+                words[place] = value as u32;
+                assert_eq!(Cpu::detect().exceeds(&words, &signed_bytes), is_over);
+                assert_eq!(signed_bytes[0].are_exceeded_by(&words.as_chunks().0[place / VECTOR]), is_over);
             }
         }
     }

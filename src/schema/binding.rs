@@ -4,25 +4,11 @@ use super::blend::{Blender, Span};
 use super::element::Matched;
 use super::field::{Field, Type};
 use super::layout::{Layout, WordRange};
+use super::runs::CopyRuns;
 use super::scalar::Scalar;
-use super::state::{OWN_WORDS, VECTOR, words_as_bytes, words_as_bytes_mut};
+use super::state::{OWN_WORDS, VECTOR};
+use crate::delta::{Cpu, Limits};
 use crate::error::{Result, ensure, error};
-
-/// Adjacent fields whose bytes are their words.
-#[derive(Clone, Debug)]
-struct CopyRun {
-    offset: usize,
-    /// Bytes from the start of the canonical state.
-    at: usize,
-    length: usize,
-}
-
-/// The ranges of one vector of words, so that one pass checks all that the runs copied.
-#[derive(Clone, Debug)]
-struct Limits {
-    biases: [u32; VECTOR],
-    excess: [u32; VECTOR],
-}
 
 /// A field of this build's that the wire lacks.
 #[derive(Clone, Debug)]
@@ -34,14 +20,15 @@ struct MissingField {
 /// Copies registered bytes between an engine's struct and a canonical state.
 #[derive(Clone, Debug)]
 pub struct Binding {
+    cpu: Cpu,
     name: String,
     /// The size of the engine's struct.
     pub size: usize,
     pub blender: Blender,
     matched: Vec<Matched>,
-    runs: Vec<CopyRun>,
+    runs: CopyRuns,
     converted: Vec<Matched>,
-    /// Empty if no run has a narrow word.
+    /// For one pass that checks all that the runs copied. Empty if no run has a narrow word.
     limits: Vec<Limits>,
     /// The wire's defaults, if it has fields that this build lacks.
     prefill: Option<Vec<u32>>,
@@ -72,17 +59,9 @@ impl Binding {
         }
         matched.sort_unstable_by_key(|matched| matched.first_word);
 
-        let mut runs: Vec<CopyRun> = Vec::new();
+        let mut runs = CopyRuns::default();
         for Matched { field, first_word } in matched.iter().filter(|matched| matched.is_verbatim()) {
-            let offset = field.offset;
-            let at = 4 * first_word;
-            let length = field.span().len();
-            match runs.last_mut() {
-                Some(run) if run.offset + run.length == offset && run.at + run.length == at => {
-                    run.length += length
-                }
-                _ => runs.push(CopyRun { offset, at, length }),
-            }
+            runs.add(field.offset, *first_word, field.word_count());
         }
         let mut ranges: Vec<WordRange> = layout.word_info.iter().map(|info| info.range).collect();
         ranges.resize(layout.words(), WordRange::FULL);
@@ -91,6 +70,7 @@ impl Binding {
             ranges.clear();
         }
         Ok(Self {
+            cpu: Cpu::detect(),
             name: local.name.clone(),
             size: local.size,
             runs,
@@ -138,21 +118,11 @@ impl Binding {
     /// Fills the words of the fields that this build has. All other words stay as they are.
     #[inline(always)]
     pub fn gather_over(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
-        let bytes = words_as_bytes_mut(words);
-        for run in &self.runs {
-            bytes[run.at..][..run.length].copy_from_slice(&state[run.offset..][..run.length]);
-        }
+        self.runs.gather(state, words);
         if !self.converted.is_empty() {
             self.convert(&self.converted, state, words)?;
         }
-        let mut over = [0; VECTOR];
-        for (words, limits) in words.as_chunks::<VECTOR>().0.iter().zip(&self.limits) {
-            over = std::array::from_fn(|word_index| {
-                over[word_index]
-                    | words[word_index].wrapping_add(limits.biases[word_index]) & limits.excess[word_index]
-            });
-        }
-        if over != [0; VECTOR] {
+        if self.cpu.exceeds(words, &self.limits) {
             self.convert(&self.matched, state, words)?;
         }
         Ok(())
@@ -180,10 +150,14 @@ impl Binding {
     /// Writes every registered field of `state` from a whole canonical state.
     #[inline(always)]
     pub fn scatter(&self, words: &[u32], state: &mut [u8]) {
-        let bytes = words_as_bytes(words);
-        for run in &self.runs {
-            state[run.offset..][..run.length].copy_from_slice(&bytes[run.at..][..run.length]);
+        self.runs.scatter(words, state);
+        if !self.converted.is_empty() || !self.missing.is_empty() {
+            self.scatter_others(words, state);
         }
+    }
+
+    #[inline(never)]
+    fn scatter_others(&self, words: &[u32], state: &mut [u8]) {
         for matched in &self.converted {
             matched.scatter(words, state);
         }

@@ -11,6 +11,7 @@ mod element;
 mod field;
 mod layout;
 mod rotation;
+mod runs;
 mod scalar;
 mod state;
 mod types;

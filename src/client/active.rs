@@ -220,13 +220,27 @@ impl ActiveState {
     }
 
     /// An entity as predicted, or else at the view time; before the level's first frame, its latest state.
+    #[inline(always)]
     pub fn draw(&self, entity: u32, smoothing: &Smoothing, state: Option<&mut [u8]>) -> Result<EntityInfo> {
-        let entities = self.replica.entities();
-        if let Some(position) = self.prediction.position(entity) {
-            return self.prediction.draw(position, entities, self.clocks.view(), smoothing, state);
-        }
         match self.clocks.view() {
-            Some(view) => entities.interpolated(entity, view.sub_tick, smoothing, state),
+            Some(view) if self.prediction.position(entity).is_none() => {
+                self.replica.entities().interpolated(entity, view.sub_tick, smoothing, state)
+            }
+            _ => self.draw_uninterpolated(entity, smoothing, state),
+        }
+    }
+
+    /// Out of line, so that the many other entities of a frame do not pay for its registers.
+    #[inline(never)]
+    fn draw_uninterpolated(
+        &self,
+        entity: u32,
+        smoothing: &Smoothing,
+        state: Option<&mut [u8]>,
+    ) -> Result<EntityInfo> {
+        let entities = self.replica.entities();
+        match self.prediction.position(entity) {
+            Some(position) => self.prediction.draw(position, entities, self.clocks.view(), smoothing, state),
             None => entities.latest(entity, state),
         }
     }

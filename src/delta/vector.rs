@@ -100,6 +100,12 @@ fn changes_by(compare: impl Fn(&Vector, &Vector) -> u8, old: &[u32], new: &[u32]
     pairs.rev().fold(0, |mask, (old, new)| mask << VECTOR | u64::from(compare(old, new)))
 }
 
+/// One bit for each word that differs, for code that is not tuned to the processor.
+#[inline(always)]
+pub fn vector_changes(old: &Vector, new: &Vector) -> u8 {
+    baseline(old, new)
+}
+
 /// Asks for the cache line of `item`, which will be needed soon.
 #[inline(always)]
 pub fn prefetch<T>(item: &T) {

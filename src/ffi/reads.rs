@@ -49,6 +49,7 @@ pub struct snw_entity_info {
 growable!(snw_entity_info = 56);
 
 impl From<EntityInfo> for snw_entity_info {
+    #[inline(always)]
     fn from(info: EntityInfo) -> Self {
         let flags = [
             (info.private, SNW_ENTITY_PRIVATE),
@@ -64,7 +65,7 @@ impl From<EntityInfo> for snw_entity_info {
             known_time: info.known_time,
             generation: info.generation.into(),
             teleports: info.teleports.into(),
-            flags: flags.iter().filter(|(set, _)| *set).map(|(_, flag)| flag).sum(),
+            flags: flags.iter().fold(0, |all, &(is_set, flag)| all | (flag * u32::from(is_set))),
             ..Self::zeroed()
         }
     }

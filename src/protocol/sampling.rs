@@ -6,7 +6,7 @@
 use super::prepared::Protocol;
 use super::timeline::{SubTick, Timeline};
 use crate::delta::CodecLayoutId;
-use crate::schema::entity_word;
+use crate::schema::{Layout, entity_word};
 use crate::time::{MILLISECOND, Micros};
 
 #[derive(Clone, Copy)]
@@ -32,20 +32,39 @@ pub fn blend_window(send_interval: u32) -> u32 {
     if send_interval > 1 { send_interval.saturating_add(send_interval.div_ceil(4)) } else { 1 }
 }
 
+/// How the states of one type are sampled, unless a state says otherwise.
+#[derive(Clone, Copy)]
+pub struct TypeSampling {
+    window: u64,
+    lag: SubTick,
+    tick_interval: Micros,
+}
+
+impl TypeSampling {
+    #[inline(always)]
+    pub fn new(layout: &Layout, tick_interval: Micros) -> Self {
+        let window = u64::from(blend_window(layout.declared.send_interval));
+        Self { window, lag: SubTick::of_tick(if layout.blends { window - 1 } else { 0 }), tick_interval }
+    }
+
+    /// Of the state `words`, which was made at `tick`.
+    #[inline(always)]
+    pub fn of(&self, words: &[u32], tick: u64) -> Sampling {
+        let (window, lag) = match words[entity_word::SHIFT] as i32 {
+            0 => (self.window, self.lag),
+            1.. => (1, SubTick(0)),
+            shift => (1, SubTick::of_pace(-Micros::from(shift) * MILLISECOND, self.tick_interval)),
+        };
+        Sampling { tick, window, shown_at: SubTick(SubTick::of_tick(tick).0 + lag.0) }
+    }
+}
+
 impl Sampling {
     /// Of the state `words`, which was made at `tick`.
     #[inline(always)]
     pub fn of(protocol: &Protocol, codec_layout: CodecLayoutId, words: &[u32], tick: u64) -> Self {
         let layout = &protocol.schema.entities[codec_layout.type_index()];
-        let (window, lag) = match words[entity_word::SHIFT] as i32 {
-            0 => {
-                let window = u64::from(blend_window(layout.declared.send_interval));
-                (window, SubTick::of_tick(if layout.blends { window - 1 } else { 0 }))
-            }
-            1.. => (1, SubTick(0)),
-            shift => (1, SubTick::of_pace(-Micros::from(shift) * MILLISECOND, protocol.rules.tick_interval)),
-        };
-        Self { tick, window, shown_at: SubTick(SubTick::of_tick(tick).0 + lag.0) }
+        TypeSampling::new(layout, protocol.rules.tick_interval).of(words, tick)
     }
 
     #[inline(always)]
@@ -85,6 +104,11 @@ impl Leg {
     pub fn unhurried(self) -> Self {
         let latest_start = SubTick(self.end.0 - SubTick::of_tick(self.to_tick - self.from_tick).0);
         Self { start: self.start.min(latest_start), ..self }
+    }
+
+    #[inline(always)]
+    pub fn has_started(&self, sub_tick: SubTick) -> bool {
+        sub_tick > self.start
     }
 
     /// 0 until it starts and 1 at its end.

@@ -65,9 +65,24 @@ impl TickTime {
     }
 }
 
+/// Ticks whose time is found with no search. Views and rewinds seldom lie further back.
+const RECENT: usize = 32;
+
+#[derive(Clone, Copy)]
+struct RecentTick {
+    tick: u64,
+    time: Micros,
+}
+
 #[derive(Default)]
 pub struct Timeline {
     ticks: VecDeque<TickTime>,
+    /// A copy of the last of `ticks`.
+    newest: Option<TickTime>,
+    /// The times of some of `ticks`, each at the remainder of its number.
+    recent: [Option<RecentTick>; RECENT],
+    /// No held tick knows of a later jump.
+    last_jump: u64,
 }
 
 impl Timeline {
@@ -75,14 +90,15 @@ impl Timeline {
         self.ticks.iter()
     }
 
+    #[inline(always)]
     pub fn newest(&self) -> Option<&TickTime> {
-        self.ticks.back()
+        self.newest.as_ref()
     }
 
     /// How many of the held ticks are at or before `tick`.
     #[inline]
     fn count_through(&self, tick: u64) -> usize {
-        let Some(newest) = self.ticks.back().filter(|newest| newest.tick > tick) else {
+        let Some(newest) = self.newest().filter(|newest| newest.tick > tick) else {
             return self.ticks.len();
         };
         let if_gapless = self.ticks.len().saturating_sub((newest.tick - tick).min(1 << 20) as usize);
@@ -97,17 +113,33 @@ impl Timeline {
     pub fn insert(&mut self, tick: TickTime, span: u64) {
         match self.count_through(tick.tick) {
             index if index > 0 && self.ticks[index - 1].tick == tick.tick => return,
-            index if index == self.ticks.len() => self.ticks.push_back(tick),
+            index if index == self.ticks.len() => {
+                self.ticks.push_back(tick);
+                self.newest = Some(tick);
+                self.recent[tick.tick as usize % RECENT] =
+                    Some(RecentTick { tick: tick.tick, time: tick.time });
+            }
             index => self.ticks.insert(index, tick),
         }
+        self.last_jump = self.last_jump.max(tick.jumped_at);
         while self.ticks.get(1).is_some_and(|second| second.tick + span <= tick.tick) {
-            self.ticks.pop_front();
+            if let Some(oldest) = self.ticks.pop_front() {
+                self.recent[oldest.tick as usize % RECENT].take_if(|recent| recent.tick == oldest.tick);
+            }
         }
     }
 
     /// The game time of a tick: exact if it is held, else estimated from its neighbours.
-    #[inline]
+    #[inline(always)]
     pub fn time_of(&self, tick: u64) -> Micros {
+        match self.recent[tick as usize % RECENT] {
+            Some(recent) if recent.tick == tick => recent.time,
+            _ => self.search_time_of(tick),
+        }
+    }
+
+    #[inline(never)]
+    fn search_time_of(&self, tick: u64) -> Micros {
         let index = self.count_through(tick);
         match (index.checked_sub(1).map(|before| &self.ticks[before]), self.ticks.get(index)) {
             (Some(before), _) if before.tick == tick => before.time,
@@ -122,7 +154,13 @@ impl Timeline {
     }
 
     /// Whether game time is known to jump after tick `from`, up to tick `to`.
+    #[inline(always)]
     pub fn jumps_between(&self, from: u64, to: u64) -> bool {
+        from < self.last_jump && self.search_jump_between(from, to)
+    }
+
+    #[inline(never)]
+    fn search_jump_between(&self, from: u64, to: u64) -> bool {
         let index = self.count_through(to);
         self.ticks
             .range(index.saturating_sub(1)..self.ticks.len().min(index + 1))
@@ -130,6 +168,7 @@ impl Timeline {
     }
 
     /// The game time between two ticks; across a jump, what so many ticks usually take.
+    #[inline]
     pub fn seconds_between(&self, from: u64, to: u64, tick_interval: Micros) -> f64 {
         let usual = (to - from) as Micros * tick_interval;
         let passed = if self.jumps_between(from, to) {
@@ -190,5 +229,33 @@ impl Timeline {
             if self.time_of(middle) <= time { low = middle } else { high = middle }
         }
         Some(low)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn the_short_ways_agree_with_a_search(
+            arrivals in prop::collection::vec((0..8u64, 0..1000i64, 0..200u64), 1..120),
+            span in 1..50u64,
+        ) {
+            let mut timeline = Timeline::default();
+            for (base, (jitter, wobble, jumped_at)) in (1..).zip(arrivals) {
+                let tick = base + jitter;
+                let time = tick as Micros * 1000 + wobble;
+                timeline.insert(TickTime { tick, time, interval: 1000, jumped_at: jumped_at % tick }, span);
+                prop_assert_eq!(timeline.newest(), timeline.ticks.back());
+                for asked in 0..base + 10 {
+                    prop_assert_eq!(timeline.time_of(asked), timeline.search_time_of(asked));
+                    prop_assert_eq!(timeline.jumps_between(asked, asked + 2), timeline.search_jump_between(asked, asked + 2));
+                }
+            }
+        }
     }
 }

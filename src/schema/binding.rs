@@ -138,7 +138,7 @@ impl Binding {
     }
 
     /// Writes every registered field of `state`, blending those that blend.
-    #[inline]
+    #[inline(always)]
     pub fn scatter_between(&self, span: &Span<'_>, state: &mut [u8]) {
         let held = if span.fraction > 1.0 { span.to } else { span.from };
         self.scatter(held, state);

@@ -7,7 +7,9 @@ use super::field::{Field, Lerp};
 use super::layout::{Layout, Number};
 use super::rotation::{self, Quaternion};
 use super::scalar::{Class, FloatFormat, Scalar};
-use super::state::entity_word;
+use super::state::{VECTOR, entity_word};
+use crate::bits::set_bits;
+use crate::delta::vector_changes;
 
 /// One number, or one quaternion, that blends.
 #[derive(Clone, Debug)]
@@ -15,8 +17,6 @@ struct BlendedElement {
     offset: usize,
     scalar: Scalar,
     first_word: usize,
-    /// Differs from `first_word` if a number takes two.
-    last_word: usize,
     number: Number,
     /// The least and the most that the field can hold.
     range: [f64; 2],
@@ -26,6 +26,8 @@ struct BlendedElement {
     turn: Option<f64>,
     rate: Option<Rate>,
     curved: bool,
+    /// Whether it, its storage and any rate are plain `f32`s: the usual case, which has code of its own.
+    is_single: bool,
     /// Whether it is its field's first element.
     leads: bool,
     is_private: bool,
@@ -68,37 +70,42 @@ impl<'a> Span<'a> {
 }
 
 /// Whether `to` is the entity of `from`, and got there without a teleport.
+#[inline(always)]
 pub fn is_continuous(from: &[u32], to: &[u32]) -> bool {
     [entity_word::GENERATION, entity_word::TELEPORTS]
         .iter()
         .all(|&word_index| from[word_index] == to[word_index])
 }
 
+/// A vector of a state that has words of blended numbers. Each mask has a bit for each of its words.
+#[derive(Clone, Debug, Default)]
+struct BlendedVector {
+    index: usize,
+    blended: u8,
+    rated: u8,
+    /// For each blended word, its number's index.
+    numbers: [u16; VECTOR],
+}
+
 /// The blended fields of one binding.
 #[derive(Clone, Debug, Default)]
 pub struct Blender {
     numbers: Vec<BlendedElement>,
+    vectors: Vec<BlendedVector>,
     quaternions: Vec<BlendedElement>,
 }
 
-/// [`Number::value`], with a short way for the usual kind.
+/// [`Number::value`]. `SINGLE` says that the number is known to be an `f32`.
 #[inline(always)]
-fn read(number: Number, words: &[u32], word_index: usize) -> f64 {
-    #[cold]
-    fn other(number: Number, words: &[u32], word_index: usize) -> f64 {
-        number.value(words, word_index)
-    }
-    if matches!(number, Number::Single) {
-        Number::Single.value(words, word_index)
-    } else {
-        other(number, words, word_index)
-    }
+fn read<const SINGLE: bool>(number: Number, words: &[u32], word_index: usize) -> f64 {
+    let number = if SINGLE { Number::Single } else { number };
+    number.value(words, word_index)
 }
 
 impl BlendedElement {
     #[inline(always)]
     fn value(&self, words: &[u32]) -> f64 {
-        read(self.number, words, self.first_word)
+        self.number.value(words, self.first_word)
     }
 
     fn quaternion(&self, words: &[u32]) -> Quaternion {
@@ -117,31 +124,49 @@ impl BlendedElement {
     }
 
     #[inline(always)]
-    fn rate(&self, words: &[u32]) -> f64 {
-        self.rate.map_or(0.0, |rate| read(rate.number, words, rate.first_word))
+    fn rate<const SINGLE: bool>(&self, words: &[u32]) -> f64 {
+        self.rate.map_or(0.0, |rate| read::<SINGLE>(rate.number, words, rate.first_word))
     }
 
     /// From `from` to `to`, by the short way if it is an angle.
+    #[inline(always)]
     fn distance(&self, from: f64, to: f64) -> f64 {
         self.turn.map_or(to - from, |turn| (to - from) - round((to - from) / turn) as f64 * turn)
     }
 
     #[inline(always)]
-    fn blend(&self, span: &Span<'_>) -> f64 {
-        let from = self.value(span.from);
-        let to = self.value(span.to);
+    fn blend_into<const SINGLE: bool>(&self, span: &Span<'_>, held: &[u32], state: &mut [u8]) {
+        let value = self.blend::<SINGLE>(span);
+        if value != read::<SINGLE>(self.number, held, self.first_word) {
+            self.write(0, value, state);
+        }
+    }
+
+    #[inline(never)]
+    fn blend_any_into(&self, span: &Span<'_>, held: &[u32], state: &mut [u8]) {
+        self.blend_into::<false>(span, held, state);
+    }
+
+    #[inline(always)]
+    fn blend<const SINGLE: bool>(&self, span: &Span<'_>) -> f64 {
+        let from = read::<SINGLE>(self.number, span.from, self.first_word);
+        let to = read::<SINGLE>(self.number, span.to, self.first_word);
         let along = span.fraction;
         let distance = self.distance(from, to);
         if along > 1.0 {
             return to
                 + (along - 1.0)
-                    * if self.rate.is_some() { self.rate(span.to) * span.seconds } else { distance };
+                    * if self.rate.is_some() {
+                        self.rate::<SINGLE>(span.to) * span.seconds
+                    } else {
+                        distance
+                    };
         }
         if !self.curved || distance == 0.0 {
             return from + distance * along;
         }
-        let mut leaving = self.rate(span.from) * span.seconds;
-        let mut arriving = self.rate(span.to) * span.seconds;
+        let mut leaving = self.rate::<SINGLE>(span.from) * span.seconds;
+        let mut arriving = self.rate::<SINGLE>(span.to) * span.seconds;
         // Unless it turned round, it must not pass either end, as into the wall that stopped it (Fritsch and Carlson).
         if leaving * arriving >= 0.0 {
             let least = (3.0 * distance).min(0.0);
@@ -251,7 +276,9 @@ impl Blender {
                 offset: field.offset + index * field.scalar.size(),
                 scalar: field.scalar,
                 first_word: first_word + index * field.stride(),
-                last_word: first_word + (index + 1) * field.stride() - 1,
+                is_single: field.scalar == Scalar::F32
+                    && Number::of(field) == Number::Single
+                    && layout.rate_of(field).is_none_or(|(rate, _)| Number::of(rate) == Number::Single),
                 number: Number::of(field),
                 bits: if field.lerp == Lerp::Wrapped { field.width() } else { 0 },
                 range: range_of(field),
@@ -264,40 +291,64 @@ impl Blender {
                 leads: index == 0,
                 is_private: field.private,
             };
-            match is_quaternion {
-                true => blender.quaternions.extend((0..field.count).step_by(4).map(element)),
-                false => blender.numbers.extend((0..field.count).map(element)),
+            if is_quaternion {
+                blender.quaternions.extend((0..field.count).step_by(4).map(element));
+            } else {
+                for index in 0..field.count {
+                    blender.add_number(element(index), field.stride());
+                }
             }
         }
         blender
     }
 
-    /// Whether any public blended field has a rate that is not zero.
-    pub fn is_moving(&self, words: &[u32]) -> bool {
-        self.numbers.iter().any(|element| !element.is_private && element.rate(words) != 0.0)
-    }
-
-    /// Overwrites the blended fields of a struct that holds the state `held`.
-    pub fn blend(&self, span: &Span<'_>, held: &[u32], state: &mut [u8]) {
-        let is_carried = span.is_carried();
-        for element in &self.numbers {
-            let stands = |word_index: usize| {
-                span.from[word_index] == span.to[word_index] && span.from[word_index] == held[word_index]
-            };
-            if stands(element.first_word)
-                && stands(element.last_word)
-                && !(is_carried && element.rate.is_some())
-            {
-                continue;
+    fn add_number(&mut self, element: BlendedElement, words: usize) {
+        for word_index in element.first_word..element.first_word + words {
+            let index = word_index / VECTOR;
+            if self.vectors.last().is_none_or(|vector| vector.index != index) {
+                self.vectors.push(BlendedVector { index, ..BlendedVector::default() });
             }
-            let value = element.blend(span);
-            if value != read(element.number, held, element.first_word) {
-                element.write(0, value, state);
+            if let Some(vector) = self.vectors.last_mut() {
+                let within = word_index % VECTOR;
+                vector.blended |= 1 << within;
+                vector.rated |= u8::from(element.rate.is_some()) << within;
+                vector.numbers[within] = self.numbers.len() as u16;
             }
         }
-        for element in
-            self.quaternions.iter().filter(|_| span.fraction != 0.0 || !std::ptr::eq(held, span.from))
-        {
+        self.numbers.push(element);
+    }
+
+    /// Whether any public blended field has a rate that is not zero.
+    pub fn is_moving(&self, words: &[u32]) -> bool {
+        self.numbers.iter().any(|element| !element.is_private && element.rate::<false>(words) != 0.0)
+    }
+
+    /// Overwrites the blended fields of a struct that holds the state `held`, which is one end of the span.
+    pub fn blend(&self, span: &Span<'_>, held: &[u32], state: &mut [u8]) {
+        let span = &Span { to: &span.to[..span.from.len()], ..*span };
+        let held = &held[..span.from.len()];
+        let carried = if span.is_carried() { u8::MAX } else { 0 };
+        for vector in &self.vectors {
+            let changes =
+                vector_changes(&span.from.as_chunks().0[vector.index], &span.to.as_chunks().0[vector.index]);
+            // A number that has two words may be written twice, with the same value.
+            for within in set_bits((changes & vector.blended | carried & vector.rated).into()) {
+                let element = &self.numbers[usize::from(vector.numbers[within % VECTOR])];
+                if element.is_single {
+                    element.blend_into::<true>(span, held, state);
+                } else {
+                    element.blend_any_into(span, held, state);
+                }
+            }
+        }
+        if !self.quaternions.is_empty() && (span.fraction != 0.0 || !std::ptr::eq(held, span.from)) {
+            self.blend_quaternions(span, state);
+        }
+    }
+
+    #[inline(never)]
+    fn blend_quaternions(&self, span: &Span<'_>, state: &mut [u8]) {
+        for element in &self.quaternions {
             let from = element.quaternion(span.from);
             let to = element.quaternion(span.to);
             if from != to {

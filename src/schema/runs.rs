@@ -76,37 +76,39 @@ impl CopyRuns {
 /// `length` is at least 4. `from` has so many readable bytes and `to` so many writable ones, and they are apart.
 #[inline(always)]
 unsafe fn copy(from: *const u8, to: *mut u8, length: usize) {
-    // SAFETY: each arm's piece is no longer than `length`.
+    // SAFETY: each arm's pieces are no longer than `length`.
     unsafe {
         if length < 32 {
             match length {
-                16.. => copy_ends::<16>(from, to, length),
-                8.. => copy_ends::<8>(from, to, length),
-                _ => copy_ends::<4>(from, to, length),
+                16.. => copy_ends::<16, 16>(from, to, length),
+                8.. => copy_ends::<8, 8>(from, to, length),
+                _ => copy_ends::<4, 4>(from, to, length),
             }
         } else if length < 128 {
             match length {
-                64.. => copy_ends::<64>(from, to, length),
-                _ => copy_ends::<32>(from, to, length),
+                64.. => copy_ends::<64, 64>(from, to, length),
+                _ => copy_ends::<32, 32>(from, to, length),
             }
+        } else if length <= 192 {
+            copy_ends::<128, 64>(from, to, length);
         } else if length <= 256 {
-            copy_ends::<128>(from, to, length);
+            copy_ends::<128, 128>(from, to, length);
         } else {
             copy_nonoverlapping(from, to, length);
         }
     }
 }
 
-/// Copies the first and the last `PIECE` bytes.
+/// Copies the `FIRST` and the `LAST` bytes.
 ///
 /// # Safety
-/// `length` is at least `PIECE`. `from` has so many readable bytes and `to` so many writable ones, and they are apart.
+/// `length` is at least either. `from` has so many readable bytes and `to` so many writable ones, and they are apart.
 #[inline(always)]
-unsafe fn copy_ends<const PIECE: usize>(from: *const u8, to: *mut u8, length: usize) {
+unsafe fn copy_ends<const FIRST: usize, const LAST: usize>(from: *const u8, to: *mut u8, length: usize) {
     // SAFETY: both pieces lie within the first `length` bytes.
     unsafe {
-        copy_nonoverlapping(from, to, PIECE);
-        copy_nonoverlapping(from.add(length - PIECE), to.add(length - PIECE), PIECE);
+        copy_nonoverlapping(from, to, FIRST);
+        copy_nonoverlapping(from.add(length - LAST), to.add(length - LAST), LAST);
     }
 }
 

@@ -6,6 +6,7 @@ use std::ffi::CString;
 use crate::client::config::ClientConfig;
 use crate::error::{Result, error};
 use crate::protocol::Protocol;
+use crate::protocol::sampling::TypeSampling;
 use crate::schema::{Binding, Layout, Type};
 
 /// One of the server's entity types that this build knows.
@@ -13,6 +14,8 @@ pub struct BoundType {
     /// Its index among this build's types.
     pub index: usize,
     pub binding: Binding,
+    pub sampling: TypeSampling,
+    pub has_private: bool,
 }
 
 pub struct TypeBindings {
@@ -108,7 +111,12 @@ impl TypeBindings {
         };
         let join = |layout: &Layout| {
             let Some(index) = types.iter().position(|own| own.name == layout.name()) else { return Ok(None) };
-            Ok(Some(BoundType { index, binding: Binding::new(&types[index], layout)? }))
+            Ok(Some(BoundType {
+                index,
+                binding: Binding::new(&types[index], layout)?,
+                sampling: TypeSampling::new(layout, protocol.rules.tick_interval),
+                has_private: layout.has_private(),
+            }))
         };
         let bound: Vec<_> = schema.entities.iter().map(join).collect::<Result<_>>()?;
         if let Some(own) = types.first()

@@ -1,25 +1,26 @@
 //! Entities at the view time: interpolated between two versions, or extrapolated past the newest.
 
-use super::reads::{Entities, EntityInfo};
+use super::bindings::BoundType;
+use super::reads::{Entities, EntityInfo, Version};
 use super::store::Entry;
 use crate::client::smoothing::Smoothing;
 use crate::error::Result;
 use crate::protocol::sampling::Leg;
 use crate::protocol::timeline::SubTick;
-use crate::schema::{Binding, Span, is_continuous};
+use crate::schema::{Span, is_continuous};
+use crate::time::Micros;
 
-/// Two records and a place along them, as for a [`Span`].
+/// Two versions and a place along them, as for a [`Span`].
 struct Interpolation<'a> {
-    from: &'a Entry,
-    to: &'a Entry,
+    from: Version<'a>,
+    to: Version<'a>,
     fraction: f64,
     seconds: f64,
-    extrapolated: bool,
 }
 
 impl<'a> Entities<'a> {
     /// The state of an entity as it is drawn at `sub_tick`.
-    #[inline]
+    #[inline(always)]
     pub(in crate::client) fn interpolated(
         &self,
         entity: u32,
@@ -29,99 +30,124 @@ impl<'a> Entities<'a> {
     ) -> Result<EntityInfo> {
         let (entry, bound) = self.expect(entity, sub_tick.tick())?;
         bound.binding.check_room(state.as_deref())?;
-        let entry = if smoothing.interpolate { self.shown(entry, sub_tick) } else { entry };
-        let known_tick = self.known_through(entry);
-        let interpolation = self.interpolation(entry, known_tick, sub_tick, smoothing);
-        if let Some(state) = state {
-            self.scatter(&interpolation, &bound.binding, state);
+        let mut version = self.open(entry, bound);
+        while version.sampling.shown_at() > sub_tick
+            && smoothing.interpolate
+            && let Some(older) = self.neighbour(version, self.history().store().older(version.entry), bound)
+        {
+            version = older;
         }
-        Ok(EntityInfo {
-            extrapolated: interpolation.extrapolated,
-            ..self.info_through(entity, entry, bound, known_tick)
+        let known_tick = self.known_through(version.entry);
+        let mut info = self.info_through(entity, version, bound, known_tick);
+        let interpolation = match self.history().store().newer(version.entry) {
+            _ if !smoothing.interpolate => None,
+            // Its latest server state is at rest.
+            None if known_tick > version.entry.tick => {
+                info.extrapolated = sub_tick > SubTick::of_tick(self.history().newest().tick);
+                None
+            }
+            None => {
+                info.extrapolated = sub_tick > version.sampling.shown_at();
+                self.extrapolation(version, bound, sub_tick, smoothing.max_extrapolation)
+            }
+            newer => self.neighbour(version, newer, bound).and_then(
+                #[inline(always)]
+                |next| {
+                    let leg = version.sampling.leg_to(known_tick, next.sampling);
+                    leg.has_started(sub_tick).then(
+                        #[inline(always)]
+                        || self.along(leg, version, next, sub_tick),
+                    )
+                },
+            ),
+        };
+        if let Some(state) = state {
+            match interpolation {
+                None if version.is_full(bound) => bound.binding.scatter(version.words, state),
+                None => self.scatter_public(version.entry, version.entry, 0.0, 0.0, bound, state),
+                Some(Interpolation { from, to, fraction, seconds })
+                    if from.is_full(bound) && to.is_full(bound) =>
+                {
+                    bound
+                        .binding
+                        .scatter_between(&Span { from: from.words, to: to.words, fraction, seconds }, state);
+                }
+                Some(Interpolation { from, to, fraction, seconds }) => {
+                    self.scatter_public(from.entry, to.entry, fraction, seconds, bound, state);
+                }
+            }
+        }
+        Ok(info)
+    }
+
+    /// The record before or after `version`, if the entity goes from one to the other without a break.
+    #[inline(always)]
+    fn neighbour(
+        &self,
+        version: Version<'_>,
+        other: Option<&'a Entry>,
+        bound: &BoundType,
+    ) -> Option<Version<'a>> {
+        let other = self.open(other.filter(|other| other.is_same_entity(version.entry))?, bound);
+        is_continuous(version.words, other.words).then_some(other)
+    }
+
+    #[inline(always)]
+    fn tick_interval(&self) -> Micros {
+        self.bindings().protocol().rules.tick_interval
+    }
+
+    #[inline(always)]
+    fn along(&self, leg: Leg, from: Version<'a>, to: Version<'a>, sub_tick: SubTick) -> Interpolation<'a> {
+        let seconds = leg.seconds(self.history().timeline(), self.tick_interval());
+        Interpolation { from, to, fraction: leg.fraction(sub_tick), seconds }
+    }
+
+    /// Carries on past an entity's newest version, unless that is to be drawn as it is.
+    #[inline(always)]
+    fn extrapolation(
+        &self,
+        newest: Version<'a>,
+        bound: &BoundType,
+        sub_tick: SubTick,
+        limit: Micros,
+    ) -> Option<Interpolation<'a>> {
+        let shown_at = newest.sampling.shown_at();
+        let sub_tick = sub_tick.min(SubTick(shown_at.0 + SubTick::of_pace(limit, self.tick_interval()).0));
+        if sub_tick <= shown_at {
+            return None;
+        }
+        if let Some(before) = self.neighbour(newest, self.history().store().older(newest.entry), bound) {
+            let leg = before.sampling.leg_to(self.known_through(before.entry), newest.sampling);
+            return Some(self.along(leg.unhurried(), before, newest, sub_tick));
+        }
+        let tick = newest.entry.tick;
+        Some(Interpolation {
+            from: newest,
+            to: newest,
+            fraction: 1.0 + (sub_tick.0 - shown_at.0) as f64 / SubTick::of_tick(1).0 as f64,
+            seconds: self.history().timeline().seconds_between(tick - 1, tick, self.tick_interval()),
         })
     }
 
-    fn continues(&self, from: &Entry, to: &Entry) -> bool {
-        from.is_same_entity(to)
-            && is_continuous(self.history().store().words(from), self.history().store().words(to))
-    }
-
-    /// The record that is shown at `sub_tick`, given the one that stood then.
-    #[inline(always)]
-    fn shown(&self, mut entry: &'a Entry, sub_tick: SubTick) -> &'a Entry {
-        while self.sampling(entry).shown_at() > sub_tick
-            && let Some(older) =
-                self.history().store().older(entry).filter(|older| self.continues(older, entry))
-        {
-            entry = older;
-        }
-        entry
-    }
-
-    /// How to draw at `sub_tick` the record `entry`, which stood through tick `known`.
-    #[inline(always)]
-    fn interpolation(
-        &self,
-        entry: &'a Entry,
-        known: u64,
-        sub_tick: SubTick,
-        smoothing: &Smoothing,
-    ) -> Interpolation<'a> {
-        let store = self.history().store();
-        let interval = self.bindings().protocol().rules.tick_interval;
-        let held = Interpolation { from: entry, to: entry, fraction: 0.0, seconds: 0.0, extrapolated: false };
-        let leg = |from, known: u64, to| self.sampling(from).leg_to(known, self.sampling(to));
-        let between = |from, leg: Leg, to: &'a Entry, sub_tick: SubTick| {
-            let seconds = leg.seconds(self.history().timeline(), interval);
-            Interpolation { from, to, fraction: leg.fraction(sub_tick), seconds, extrapolated: false }
+    /// Blends two versions of which either may lack the private words.
+    #[inline(never)]
+    fn scatter_public(
+        self,
+        from: &Entry,
+        to: &Entry,
+        fraction: f64,
+        seconds: f64,
+        bound: &BoundType,
+        state: &mut [u8],
+    ) {
+        let mut between = |from: &[u32], to: &[u32]| {
+            bound.binding.scatter_between(&Span { from, to, fraction, seconds }, state)
         };
-        match store.newer(entry) {
-            _ if !smoothing.interpolate => held,
-            Some(next) if self.continues(entry, next) => {
-                let interpolation = between(entry, leg(entry, known, next), next, sub_tick);
-                if interpolation.fraction > 0.0 { interpolation } else { held }
-            }
-            Some(_) => held,
-            // Its latest server state is at rest.
-            None if known > entry.tick => Interpolation {
-                extrapolated: sub_tick > SubTick::of_tick(self.history().newest().tick),
-                ..held
-            },
-            None => {
-                let shown_at = self.sampling(entry).shown_at();
-                let furthest =
-                    SubTick(shown_at.0 + SubTick::of_pace(smoothing.max_extrapolation, interval).0);
-                let before = store.older(entry).filter(|before| self.continues(before, entry));
-                let interpolation = match before {
-                    _ if sub_tick.min(furthest) <= shown_at => held,
-                    Some(before) => {
-                        let leg = leg(before, self.known_through(before), entry).unhurried();
-                        between(before, leg, entry, sub_tick.min(furthest))
-                    }
-                    None => {
-                        let fraction = 1.0
-                            + (sub_tick.min(furthest).0 - shown_at.0) as f64 / SubTick::of_tick(1).0 as f64;
-                        let seconds =
-                            self.history().timeline().seconds_between(entry.tick - 1, entry.tick, interval);
-                        Interpolation { fraction, seconds, ..held }
-                    }
-                };
-                Interpolation { extrapolated: sub_tick > shown_at, ..interpolation }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn scatter(&self, interpolation: &Interpolation<'_>, binding: &Binding, state: &mut [u8]) {
-        let Interpolation { fraction, seconds, .. } = *interpolation;
-        let mut between =
-            |from: &[u32], to: &[u32]| binding.scatter_between(&Span { from, to, fraction, seconds }, state);
-        if std::ptr::eq(interpolation.from, interpolation.to) {
-            self.with_words(interpolation.from, |words| between(words, words));
+        if std::ptr::eq(from, to) {
+            self.with_words(from, |words| between(words, words));
         } else {
-            self.with_words(interpolation.from, |from| {
-                self.with_words(interpolation.to, |to| between(from, to))
-            });
+            self.with_words(from, |from| self.with_words(to, |to| between(from, to)));
         }
     }
 }

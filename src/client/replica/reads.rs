@@ -5,7 +5,7 @@ use super::history::SnapshotHistory;
 use super::store::Entry;
 use crate::error::{Result, error};
 use crate::protocol::sampling::Sampling;
-use crate::schema::{Layout, MAX_WORDS};
+use crate::schema::{Layout, MAX_WORDS, entity_word};
 use crate::time::Micros;
 
 /// What is known of the state that a read gave.
@@ -36,6 +36,22 @@ pub struct EntityInfo {
     pub extrapolated: bool,
 }
 
+/// A version with what every read needs of it.
+#[derive(Clone, Copy)]
+pub(super) struct Version<'a> {
+    pub entry: &'a Entry,
+    pub words: &'a [u32],
+    pub sampling: Sampling,
+}
+
+impl Version<'_> {
+    /// Whether its words are the full state, with no private ones left out.
+    #[inline(always)]
+    pub fn is_full(&self, bound: &BoundType) -> bool {
+        !bound.has_private || self.entry.codec_layout.is_private()
+    }
+}
+
 /// The entities that a client has received.
 #[derive(Clone, Copy)]
 pub struct Entities<'a> {
@@ -60,63 +76,70 @@ impl<'a> Entities<'a> {
     }
 
     /// The version that stood at `tick`, if this build knows its type.
-    #[inline]
+    #[inline(always)]
     pub(in crate::client) fn version(&self, entity: u32, tick: u64) -> Option<(&'a Entry, &'a BoundType)> {
         let entry = self.history.store().at(entity, tick).filter(|entry| entry.is_version())?;
         Some((entry, self.bindings.bound(entry.codec_layout.type_index())?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::client) fn expect(&self, entity: u32, tick: u64) -> Result<(&'a Entry, &'a BoundType)> {
         self.version(entity, tick).ok_or_else(|| error!(const NotFound, "the entity is not in view"))
     }
 
     #[inline(always)]
-    pub(in crate::client) fn sampling(&self, entry: &Entry) -> Sampling {
-        Sampling::of(
-            self.bindings.protocol(),
-            entry.codec_layout,
-            self.history.store().words(entry),
-            entry.tick,
-        )
+    pub(super) fn open(&self, entry: &'a Entry, bound: &BoundType) -> Version<'a> {
+        let words = self.history.store().words(entry);
+        Version { entry, words, sampling: bound.sampling.of(words, entry.tick) }
     }
 
     /// The last tick at which a version is known to have stood.
-    #[inline]
+    #[inline(always)]
     pub(in crate::client) fn known_through(&self, entry: &Entry) -> u64 {
-        let next = self.history.store().newer(entry).map_or(u64::MAX, |newer| newer.tick);
-        entry.last.max(self.history.ticks().before(next)).min(next - 1)
+        let ticks = self.history.ticks();
+        match self.history.store().newer(entry) {
+            None => entry.last.max(ticks.newest_complete()),
+            Some(newer) if entry.last + 1 >= newer.tick => newer.tick - 1,
+            Some(newer) => entry.last.max(ticks.before(newer.tick)),
+        }
     }
 
     #[inline]
-    pub(in crate::client) fn info(&self, entity: u32, entry: &Entry, bound: &BoundType) -> EntityInfo {
-        self.info_through(entity, entry, bound, self.known_through(entry))
+    pub(in crate::client) fn info(&self, entity: u32, entry: &'a Entry, bound: &BoundType) -> EntityInfo {
+        self.info_through(entity, self.open(entry, bound), bound, self.known_through(entry))
     }
 
     /// What is known of a version that stood through `known_tick`.
     #[inline(always)]
-    pub(in crate::client) fn info_through(
+    pub(super) fn info_through(
         &self,
         entity: u32,
-        entry: &Entry,
+        version: Version<'_>,
         bound: &BoundType,
         known_tick: u64,
     ) -> EntityInfo {
+        let entry = version.entry;
         // A send interval may be keeping back a change of the last few ticks.
-        let known_tick = (known_tick + 1).saturating_sub(self.sampling(entry).window()).max(entry.tick);
+        let known_tick = (known_tick + 1).saturating_sub(version.sampling.window()).max(entry.tick);
         EntityInfo {
             type_index: bound.index,
             generation: entry.generation,
-            teleports: self.history.store().teleports(entry) as u16,
+            teleports: version.words[entity_word::TELEPORTS] as u16,
             tick: entry.tick,
             time: entry.time,
             known_tick,
             known_time: self.history.timeline().time_of(known_tick),
             private: entry.codec_layout.is_private(),
-            controlled: self.history.command_ack().controlled.entities().contains(&entity),
+            controlled: self.is_controlled(entity),
             predicted: false,
             extrapolated: false,
         }
+    }
+
+    /// The list is short and in rising order, so this beats `contains`, which sets up for long ones.
+    #[inline(always)]
+    fn is_controlled(&self, entity: u32) -> bool {
+        self.history.command_ack().controlled.entities().iter().find(|&&held| held >= entity) == Some(&entity)
     }
 
     /// Runs `with` on the version's full state: words that its audience lacks have their defaults.
@@ -132,7 +155,7 @@ impl<'a> Entities<'a> {
     }
 
     #[inline]
-    fn copy(&self, entity: u32, entry: &Entry, bound: &BoundType, state: Option<&mut [u8]>) -> EntityInfo {
+    fn copy(&self, entity: u32, entry: &'a Entry, bound: &BoundType, state: Option<&mut [u8]>) -> EntityInfo {
         if let Some(state) = state {
             self.with_words(entry, |words| bound.binding.scatter(words, state));
         }
@@ -180,5 +203,9 @@ fn with_defaults<R>(layout: &Layout, public: &[u32], with: impl FnOnce(&[u32]) -
         with(&full[..layout.words()])
     };
     // Most states are small, and need not pay for zeroing the largest.
-    if layout.words() <= 64 { fill(&mut [0; 64]) } else { fill(&mut [0; MAX_WORDS]) }
+    match layout.words() {
+        ..=64 => fill(&mut [0; 64]),
+        65..=256 => fill(&mut [0; 256]),
+        _ => fill(&mut [0; MAX_WORDS]),
+    }
 }

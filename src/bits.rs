@@ -29,6 +29,30 @@ pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// A set of indices that all lie below a limit. The compiler is told so, and drops its bounds checks.
+#[derive(Clone, Copy)]
+pub struct BitsBelow {
+    mask: u64,
+    limit: usize,
+}
+
+impl BitsBelow {
+    /// Gives `None` if `mask` has a bit at `limit` or above.
+    #[inline(always)]
+    pub fn new(mask: u64, limit: usize) -> Option<Self> {
+        (width(mask) as usize <= limit).then_some(Self { mask, limit })
+    }
+
+    /// Those that `class` has too, rising.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn among(self, class: u64) -> impl Iterator<Item = usize> {
+        // SAFETY: `new` checked that the highest bit of the mask is below the limit.
+        set_bits(self.mask & class)
+            .inspect(move |&index| unsafe { std::hint::assert_unchecked(index < self.limit) })
+    }
+}
+
 /// The number of bits up to the highest one set.
 #[inline(always)]
 pub const fn width(value: u64) -> u32 {
@@ -112,14 +136,14 @@ impl<'a> BitWriter<'a> {
         let fill = (self.position & 7) as u32;
         let word = self.partial | value << fill;
         let at = self.position >> 3;
+        self.partial = word >> ((fill + count) & !7);
+        self.position += count as usize;
         if at <= self.buffer.len() - SLACK {
             // SAFETY: `new` checked that the buffer holds SLACK bytes, and `at` leaves that many.
             unsafe { self.buffer.as_mut_ptr().add(at).cast::<u64>().write_unaligned(word.to_le()) };
         } else {
             rarely();
         }
-        self.partial = word >> ((fill + count) & !7);
-        self.position += count as usize;
     }
 
     #[inline(always)]
@@ -221,7 +245,7 @@ pub struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
     end: usize,
-    /// The last eight bytes, or all if there are fewer, and the bit at which they start.
+    /// The last eight bytes, or all if there are fewer, and where they start.
     tail: u64,
     tail_start: usize,
 }
@@ -239,21 +263,22 @@ impl<'a> BitReader<'a> {
             Some(last) => u64::from_le_bytes(*last),
             None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        Self { bytes, position: 0, end: length * 8, tail, tail_start: bytes.len().saturating_sub(8) * 8 }
+        Self { bytes, position: 0, end: length * 8, tail, tail_start: bytes.len().saturating_sub(8) }
     }
 
     /// At least [`MAX_RUN`] bits from the current position.
     #[inline(always)]
     #[allow(unsafe_code)]
     pub fn peek(&self) -> u64 {
-        if self.position >= self.tail_start {
+        let at = self.position >> 3;
+        if at >= self.tail_start {
             // No call here: it would make every loop that reads bits spill its registers.
             rarely();
-            let passed = self.position - self.tail_start;
+            let passed = self.position - 8 * self.tail_start;
             return if passed < 64 { self.tail >> passed } else { 0 };
         }
-        // SAFETY: the position lies before `tail_start`, which `padded` put eight bytes before the end of `bytes`.
-        let word = unsafe { self.bytes.as_ptr().add(self.position >> 3).cast::<u64>().read_unaligned() };
+        // SAFETY: `at` lies before `tail_start`, which `padded` put eight bytes before the end of `bytes`.
+        let word = unsafe { self.bytes.as_ptr().add(at).cast::<u64>().read_unaligned() };
         u64::from_le(word) >> (self.position & 7)
     }
 
@@ -337,6 +362,13 @@ impl<'a> BitReader<'a> {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    #[test]
+    fn a_bit_at_the_limit_is_refused() {
+        assert!(BitsBelow::new(1, 0).is_none() && BitsBelow::new(1 << 63, 63).is_none());
+        assert!(BitsBelow::new(0b1101, 4).unwrap().among(!1).eq([2, 3]));
+        assert!(BitsBelow::new(1 << 63, 64).unwrap().among(u64::MAX).eq([63]));
+    }
 
     proptest! {
         #![proptest_config(crate::seeded(256))]

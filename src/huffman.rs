@@ -3,7 +3,7 @@
 //! Frequent symbols have a code of at most [`MAX_LENGTH`] bits. Every other symbol is the escape
 //! code followed by its eight bits, so any table can carry any symbol.
 
-use crate::bits::{BitReader, BitWriter, width};
+use crate::bits::{BitReader, BitWriter, set_bits, width};
 use crate::error::{Parsed, require};
 
 pub const SYMBOLS: usize = 256;
@@ -14,7 +14,7 @@ pub const MAX_CODE_BITS: u32 = MAX_LENGTH + 8;
 const ESCAPE: usize = SYMBOLS;
 const CODE_SPACE: u32 = 1 << MAX_LENGTH;
 /// In a decoder's entry, beside the length: the symbol's eight bits follow the code.
-const ESCAPED: u8 = 0x80;
+const ESCAPED: u8 = 0x40;
 
 /// A code as its lengths: the symbols that have a code of their own, in rising order, then the escape.
 #[derive(Clone)]
@@ -51,34 +51,44 @@ impl Lengths {
         let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
         // Below this share a symbol would claim more code space than it saves.
         let least = u64::from(least.max(1)).max(total / u64::from(4 * CODE_SPACE));
-        for (symbol, &count) in counts.iter().enumerate() {
+        for_each_seen(counts, |symbol, count| {
             if u64::from(count) >= least && used < MOST_LISTED {
                 weighted[used] = u64::from(count) << 9 | symbol as u64;
                 used += 1;
             } else {
                 escaped += u64::from(count);
             }
-        }
+        });
         weighted[used] = escaped << 9 | ESCAPE as u64;
         let weighted = &mut weighted[..=used];
         weighted.sort_unstable();
         let lengths = capped_lengths(weighted, (width(used as u64) + spare).min(MAX_LENGTH) as usize);
 
         let mut code = Self { listed: Vec::with_capacity(used), escape: 0 };
+        // A set gives the symbols in order for less than a second sort.
+        let mut listed = [0u64; SYMBOLS / 64];
+        let mut by_symbol = [0; SYMBOLS];
         for (&entry, &length) in weighted.iter().zip(&lengths) {
             match (entry & 0x1ff) as usize {
                 ESCAPE => code.escape = length,
-                symbol => code.listed.push(Listed { symbol: symbol as u8, length }),
+                symbol => {
+                    listed[symbol / 64] |= 1 << (symbol % 64);
+                    by_symbol[symbol] = length;
+                }
             }
         }
-        code.listed.sort_unstable_by_key(|listed| listed.symbol);
+        for (index, &mask) in listed.iter().enumerate() {
+            for symbol in set_bits(mask).map(|bit| 64 * index + bit) {
+                code.listed.push(Listed { symbol: symbol as u8, length: by_symbol[symbol] });
+            }
+        }
         code
     }
 
     /// The bits that symbols with these counts take.
     pub fn cost(&self, counts: &[u32]) -> u64 {
         let escaped = u64::from(self.escape) + 8;
-        let all: u64 = counts.iter().map(|&count| u64::from(count) * escaped).sum();
+        let all = counts.iter().map(|&count| u64::from(count)).sum::<u64>() * escaped;
         let saved = |&Listed { symbol, length }: &Listed| {
             counts
                 .get(usize::from(symbol))
@@ -118,6 +128,22 @@ impl Lengths {
             next = symbol + 1;
         }
         require(space == CODE_SPACE).and(reader.check()).map(|()| code)
+    }
+}
+
+/// Calls `each` with every symbol whose count is not zero, in rising order. Most are zero, in long runs.
+#[inline(always)]
+pub fn for_each_seen(counts: &[u32], mut each: impl FnMut(usize, u32)) {
+    const RUN: usize = 16;
+    for (index, run) in counts.chunks(RUN).enumerate() {
+        if run.first_chunk::<RUN>().is_some_and(|run| run.iter().fold(0, |any, count| any | count) == 0) {
+            continue;
+        }
+        for (within, &count) in run.iter().enumerate() {
+            if count != 0 {
+                each(index * RUN + within, count);
+            }
+        }
     }
 }
 
@@ -172,23 +198,35 @@ fn capped_lengths(weighted: &[u64], cap: usize) -> [u8; SYMBOLS + 1] {
 
 /// Calls `each(symbol, code, length)` for the canonical codes, bit-reversed for the stream.
 fn canonical(lengths: &Lengths, mut each: impl FnMut(usize, u32, u32)) {
-    let all = || {
-        let listed = lengths.listed.iter().map(|&Listed { symbol, length }| (usize::from(symbol), length));
-        listed.chain([(ESCAPE, lengths.escape)])
-    };
     // Codes are counted left-aligned in MAX_LENGTH bits, shortest first.
     let mut next = [0u32; MAX_LENGTH as usize + 2];
-    for (_, length) in all() {
+    next[usize::from(lengths.escape) + 1] = CODE_SPACE >> lengths.escape;
+    for &Listed { length, .. } in &lengths.listed {
         next[usize::from(length) + 1] += CODE_SPACE >> length;
     }
     for length in 1..next.len() {
         next[length] += next[length - 1];
     }
-    for (symbol, length) in all() {
-        each(symbol, u32::from((next[usize::from(length)] as u8).reverse_bits()), length.into());
+    let mut deal = |symbol: usize, length: u8| {
+        each(symbol, REVERSED[usize::from(next[usize::from(length)] as u8)].into(), length.into());
         next[usize::from(length)] += CODE_SPACE >> length;
+    };
+    for &Listed { symbol, length } in &lengths.listed {
+        deal(symbol.into(), length);
     }
+    deal(ESCAPE, lengths.escape);
 }
+
+/// Each byte with its bits in reverse order, for which x86 has no instruction.
+static REVERSED: [u8; 256] = {
+    let mut reversed = [0; 256];
+    let mut byte = 0;
+    while byte < reversed.len() {
+        reversed[byte] = (byte as u8).reverse_bits();
+        byte += 1;
+    }
+    reversed
+};
 
 /// All the bits of a symbol, with the escape if it needs one.
 #[derive(Clone, Copy)]
@@ -281,21 +319,23 @@ impl Decoder {
     /// The symbol at the bottom of `bits` and its length, in a code with no raw bits.
     #[inline(always)]
     pub fn symbol(&self, bits: u64) -> (u8, u32) {
-        self.symbol_with(bits, |_| 0)
+        let (symbol, length) = self.symbol_with(bits, |_| 0);
+        (symbol as u8, length as u32)
     }
 
     /// The symbol at the bottom of `bits`, and its length with its raw bits. `raw_bits` is what `new` was given.
+    /// Both are whole registers, since widening them after the branch costs an instruction each.
     #[inline(always)]
-    pub fn symbol_with(&self, bits: u64, raw_bits: impl FnOnce(u8) -> u32) -> (u8, u32) {
+    pub fn symbol_with(&self, bits: u64, raw_bits: impl FnOnce(u8) -> u32) -> (usize, usize) {
         let entry = &self.table[usize::from(bits as u8 & self.index_mask)];
-        if entry.length & ESCAPED == 0 {
-            return (entry.symbol, entry.length.into());
+        if entry.length < ESCAPED {
+            return (entry.symbol.into(), entry.length.into());
         }
         // A branch costs less than working out both cases for every symbol.
         crate::bits::rarely();
-        let length = u32::from(entry.length & !ESCAPED);
-        let symbol = (bits >> length) as u8;
-        (symbol, length + 8 + raw_bits(symbol))
+        let length = usize::from(entry.length - ESCAPED);
+        let symbol = bits >> length & 0xff;
+        (symbol as usize, length + 8 + raw_bits(symbol as u8) as usize)
     }
 
     #[inline(always)]

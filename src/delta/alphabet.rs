@@ -3,6 +3,7 @@
 use super::codec_layout::Encoding;
 use super::residual::float_symbol::{FAR, FAR_EXPONENTS, GRID_PRECISION, NEAR, ZERO};
 use super::residual::{MANTISSA, untoken};
+use crate::bits::low_bits;
 use crate::huffman::SYMBOLS;
 
 /// How a token's value gives a word.
@@ -17,11 +18,10 @@ pub enum Reading {
 }
 
 /// A token's value is `base` with `raw_bits` low bits from the stream.
-#[derive(Clone, Copy)]
-pub struct Meaning {
-    pub base: u32,
-    pub raw_bits: u8,
-    pub reading: Reading,
+struct Meaning {
+    base: u32,
+    raw_bits: u8,
+    reading: Reading,
 }
 
 impl Meaning {
@@ -48,24 +48,37 @@ impl Meaning {
 }
 
 /// The meaning of every symbol. All codes of one encoding and precision share it, so it stays in the cache.
-pub struct Alphabet([Meaning; SYMBOLS]);
+pub struct Alphabet {
+    bases: [u32; SYMBOLS],
+    raw_masks: [u32; SYMBOLS],
+    raw_bits: [u8; SYMBOLS],
+    readings: [Reading; SYMBOLS],
+}
 
 /// By precision. At the last, every symbol is its own value.
 static INTEGERS: [Alphabet; 8] = Alphabet::by_precision(false);
 static FLOATS: [Alphabet; GRID_PRECISION as usize + 1] = Alphabet::by_precision(true);
 
 impl Alphabet {
+    const BLANK: Self =
+        Self { bases: [0; _], raw_masks: [0; _], raw_bits: [0; _], readings: [Reading::Word; _] };
+
     const fn by_precision<const COUNT: usize>(is_float: bool) -> [Self; COUNT] {
-        let mut alphabets = [const { Self([Meaning::word(0, 0); SYMBOLS]) }; COUNT];
+        let mut alphabets = [Self::BLANK; COUNT];
         let mut index = 0;
         while index < COUNT * SYMBOLS {
             let precision = index / SYMBOLS;
             let symbol = index % SYMBOLS;
-            alphabets[precision].0[symbol] = if is_float {
+            let meaning = if is_float {
                 Meaning::float(symbol as u8, precision as u32)
             } else {
                 Meaning::class(symbol as u8, precision as u32, Reading::Residual)
             };
+            let alphabet = &mut alphabets[precision];
+            alphabet.bases[symbol] = meaning.base;
+            alphabet.raw_masks[symbol] = low_bits(meaning.raw_bits as u32) as u32;
+            alphabet.raw_bits[symbol] = meaning.raw_bits;
+            alphabet.readings[symbol] = meaning.reading;
             index += 1;
         }
         alphabets
@@ -86,13 +99,15 @@ impl Alphabet {
     }
 
     #[inline(always)]
-    pub fn meaning(&self, symbol: u8) -> &Meaning {
-        &self.0[usize::from(symbol)]
+    pub fn raw_bits(&self, symbol: u8) -> u32 {
+        self.raw_bits[usize::from(symbol)].into()
     }
 
+    /// How to read a token, and its value. The token is the lowest `length` of `bits`, so its raw bits end there.
     #[inline(always)]
-    pub fn raw_bits(&self, symbol: u8) -> u32 {
-        self.meaning(symbol).raw_bits.into()
+    pub fn value(&self, symbol: usize, bits: u64, length: usize) -> (Reading, u32) {
+        let raw = (bits >> (length - usize::from(self.raw_bits[symbol]))) as u32 & self.raw_masks[symbol];
+        (self.readings[symbol], self.bases[symbol] | raw)
     }
 }
 
@@ -121,9 +136,10 @@ mod tests {
         fn a_meaning_undoes_a_float_token(word in floats(), guess in floats(), precision in 0..=2u8) {
             let rule = Rule::new(Guess::Old, precision, WordRange::FULL);
             let Token { symbol, raw, raw_bits } = float_token(Whole, &rule, word, guess);
-            let meaning = Alphabet::of(Encoding::Float, precision).meaning(symbol);
-            prop_assert_eq!(u32::from(meaning.raw_bits), raw_bits);
-            prop_assert_eq!(float_word(Whole, meaning, meaning.base | raw, guess), word);
+            let alphabet = Alphabet::of(Encoding::Float, precision);
+            let (reading, value) = alphabet.value(symbol.into(), raw.into(), raw_bits as usize);
+            prop_assert_eq!(alphabet.raw_bits(symbol), raw_bits);
+            prop_assert_eq!(float_word(Whole, reading, value, guess), word);
         }
     }
 }

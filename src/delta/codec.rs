@@ -9,7 +9,7 @@ use super::residual::Whole;
 use super::state::copy_state;
 use super::step::CodingStep;
 use super::vector::Cpu;
-use crate::bits::{BitReader, BitWriter, rarely, set_bits};
+use crate::bits::{BitReader, BitWriter, BitsBelow, rarely, set_bits};
 use crate::error::{Malformed, Parsed};
 use crate::huffman::Encoder;
 use crate::schema::{VECTOR, entity_word};
@@ -186,15 +186,16 @@ impl Coder<'_> {
             let steps = &block.steps[..];
             let olds = &olds[..steps.len()];
             let news = &news[..steps.len()];
-            for word_index in set_bits(mask & block.integers) {
+            let changed = BitsBelow::new(mask, steps.len()).expect("padding never changes");
+            for word_index in changed.among(block.integers) {
                 let step = &steps[word_index];
                 step.write_integer(news[word_index], step.plain_guess(olds[word_index]), writer);
             }
-            for word_index in set_bits(mask & block.floats) {
+            for word_index in changed.among(block.floats) {
                 let step = &steps[word_index];
                 step.write_float(Whole, news[word_index], step.plain_guess(olds[word_index]), writer);
             }
-            for word_index in set_bits(mask & !(block.integers | block.floats)) {
+            for word_index in changed.among(block.others) {
                 let step = &steps[word_index];
                 let word = news[word_index];
                 if let Some(rate) = step.single_rate() {
@@ -279,19 +280,21 @@ impl Coder<'_> {
         let old = &baseline.unwrap_or(&codec_layout.defaults)[..codec_layout.words()];
         let new = &mut new[..codec_layout.words()];
         copy_state(old, new);
-        let origin = match (form, baseline) {
-            (Form::Changed, Some(_)) => Origin::Itself,
-            (Form::Succeeded, Some(_)) => Origin::Predecessor,
-            (Form::Changed, None) => Origin::Defaults,
-            (Form::Succeeded, None) => return Err(Malformed),
-            (Form::Same, _) => return Ok(()),
-            (Form::Raw, _) => {
-                rarely();
-                for (index, (spec, word)) in codec_layout.specs.iter().zip(new).enumerate() {
-                    *word = spec.range.wrap(reader.take(spec.range.bits()) as u32);
-                    passed(Some(index), reader.position());
+        // The usual form is tested first, which spares it a table of jumps.
+        let origin = if form == Form::Changed {
+            if baseline.is_some() { Origin::Itself } else { Origin::Defaults }
+        } else {
+            rarely();
+            match form {
+                Form::Same => return Ok(()),
+                Form::Raw => {
+                    for (index, (spec, word)) in codec_layout.specs.iter().zip(new).enumerate() {
+                        *word = spec.range.wrap(reader.take(spec.range.bits()) as u32);
+                        passed(Some(index), reader.position());
+                    }
+                    return Ok(());
                 }
-                return Ok(());
+                _ => baseline.map(|_| Origin::Predecessor).ok_or(Malformed)?,
             }
         };
         if origin == Origin::Defaults
@@ -305,18 +308,19 @@ impl Coder<'_> {
             passed(None, reader.position());
             let steps = &block.steps[..];
             let words = &mut new[block.first..][..steps.len()];
-            for word_index in set_bits(mask & block.integers) {
+            let changed = BitsBelow::new(mask, steps.len()).ok_or(Malformed)?;
+            for word_index in changed.among(block.integers) {
                 let step = &steps[word_index];
                 words[word_index] = step.read_integer(step.plain_guess(words[word_index]), reader);
                 passed(Some(block.first + word_index), reader.position());
             }
-            for word_index in set_bits(mask & block.floats) {
+            for word_index in changed.among(block.floats) {
                 let step = &steps[word_index];
                 words[word_index] = step.read_float(Whole, step.plain_guess(words[word_index]), reader);
                 passed(Some(block.first + word_index), reader.position());
             }
-            for within in set_bits(mask & !(block.integers | block.floats)) {
-                let step = steps.get(within).ok_or(Malformed)?;
+            for within in changed.among(block.others) {
+                let step = &steps[within];
                 let word_index = block.first + within;
                 new[word_index] = if let Some(rate) = step.single_rate() {
                     step.read_float(

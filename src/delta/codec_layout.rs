@@ -1,8 +1,7 @@
 //! What the codec needs to know of a type, as one audience sees it.
 
 use super::guess::Hint;
-use super::residual::{self, FloatGrid, Token, Whole, float_symbol};
-use super::rule::Rule;
+use super::residual::{self, FloatGrid, float_symbol};
 use crate::schema::{Layout, Number, Schema, VECTOR, WordRange, command_word, entity_word};
 
 /// Words of a state that one 64-bit change mask covers.
@@ -41,19 +40,6 @@ impl WordSpec {
             Encoding::Integer => Some(residual::finest_precision(self.range.bits())),
             Encoding::Float | Encoding::Gridded(_) => Some(float_symbol::GRID_PRECISION),
             Encoding::Toggle | Encoding::Opaque => None,
-        }
-    }
-
-    /// The token for `word`, or `None` for a word that has no symbols.
-    #[inline(always)]
-    pub fn token(&self, rule: &Rule, word: u32, guess: u32) -> Option<Token> {
-        if let Encoding::Float = self.encoding {
-            return Some(residual::float_token(Whole, rule, word, guess));
-        }
-        match self.encoding {
-            Encoding::Gridded(grid) => Some(residual::float_token(grid, rule, word, guess)),
-            Encoding::Toggle | Encoding::Opaque => None,
-            _ => Some(residual::integer_token(rule, word, guess)),
         }
     }
 }

@@ -13,12 +13,13 @@ use crate::schema::VECTOR;
 /// A prefix code, ready for both directions.
 #[repr(C, align(64))]
 pub struct CodeTable {
+    /// In the decoder's first cache line.
+    pub alphabet: &'static Alphabet,
     pub decoder: Decoder,
     /// Empty but for a block's list of masks.
     pub masks: MaskList,
     pub is_learnt: bool,
     pub lengths: Lengths,
-    pub alphabet: &'static Alphabet,
     pub encoder: Encoder,
 }
 
@@ -72,6 +73,7 @@ pub struct Block {
     pub end: usize,
     pub integers: u64,
     pub floats: u64,
+    pub others: u64,
     pub list: Option<Arc<CodeTable>>,
     pub summary_table: Arc<CodeTable>,
     pub mask_tables: [Arc<CodeTable>; VECTOR],
@@ -97,13 +99,16 @@ impl CodingContext {
                 coded()
                     .enumerate()
                     .map(|(bit, (spec, coding))| u64::from(is(spec, coding.guess == Guess::Hinted)) << bit)
-                    .sum()
+                    .sum::<u64>()
             };
+            let integers = class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Integer));
+            let floats = class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Float));
             Block {
                 first,
                 end: codec_layout.words().min(first + BLOCK),
-                integers: class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Integer)),
-                floats: class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Float)),
+                integers,
+                floats,
+                others: !(integers | floats),
                 list: Some(table(codec_layout.list_coding(index))).filter(|list| !list.masks.is_empty()),
                 summary_table: table(codec_layout.summary_coding(index)),
                 mask_tables: std::array::from_fn(|byte| {

@@ -3,9 +3,9 @@
 use super::codec_layout::{Encoding, WordSpec};
 use super::coding::{Block, Coding};
 use super::masks::{MaskList, UNLISTED};
-use super::residual::{Token, float_symbol, untoken};
+use super::residual::{Token, Whole, float_symbol, float_token, integer_token, untoken};
 use super::rule::{Guess, Rule};
-use crate::huffman::{Lengths, SYMBOLS};
+use crate::huffman::{Lengths, SYMBOLS, for_each_seen};
 
 /// What a symbol seen in the samples costs beyond them, in bits: the future will not match them exactly.
 const OVERFIT_BITS: f32 = 1.5;
@@ -45,26 +45,50 @@ impl Census {
             return census;
         };
         let rule = Rule::new(guess, precision as u8, spec.range);
-        for sample in samples {
-            let guess = if guess == Guess::Hinted { sample.hinted } else { sample.old & rule.kept };
-            if let Some(token) = spec.token(&rule, sample.word, guess) {
-                census.counts[usize::from(token.symbol)] += 1;
-                census.raw_bits += token.raw_bits;
-            }
+        let is_hinted = guess == Guess::Hinted;
+        let guessed = |sample: &WordSample| if is_hinted { sample.hinted } else { sample.old & rule.kept };
+        match spec.encoding {
+            Encoding::Integer => census.add(
+                samples,
+                #[inline(always)]
+                |sample| integer_token(&rule, sample.word, guessed(sample)),
+            ),
+            Encoding::Float => census.add(
+                samples,
+                #[inline(always)]
+                |sample| float_token(Whole, &rule, sample.word, guessed(sample)),
+            ),
+            Encoding::Gridded(grid) => census.add(
+                samples,
+                #[inline(always)]
+                |sample| float_token(grid, &rule, sample.word, guessed(sample)),
+            ),
+            Encoding::Toggle | Encoding::Opaque => {}
         }
         census
+    }
+
+    #[inline(always)]
+    fn add(&mut self, samples: &[WordSample], token: impl Fn(&WordSample) -> Token) {
+        let mut raw_bits = 0;
+        for sample in samples {
+            let token = token(sample);
+            self.counts[usize::from(token.symbol)] += 1;
+            raw_bits += token.raw_bits;
+        }
+        self.raw_bits += raw_bits;
     }
 
     /// The estimated bits at the best precision up to `finest`, at which it was taken; and that precision.
     /// `symbol_bits` is charged for each symbol used.
     #[inline(always)]
     fn best(&self, finest: u32, merging: usize, total: usize, symbol_bits: f32) -> (f32, u32) {
-        let mut used = [(0u8, 0u32); SYMBOLS];
+        let mut used = [0u8; SYMBOLS];
         let mut count = 0;
-        for (symbol, &seen) in self.counts.iter().enumerate() {
-            used[count] = (symbol as u8, seen);
-            count += usize::from(seen != 0 && count < SYMBOLS - 1);
-        }
+        for_each_seen(&self.counts, |symbol, _| {
+            used[count] = symbol as u8;
+            count += 1;
+        });
         let mut least = f32::MAX;
         let mut best = 0;
         let log_total = log2(total as u32);
@@ -76,7 +100,8 @@ impl Census {
             let cost = |seen: u32| {
                 if seen == 0 { 0.0 } else { seen as f32 * (log_total - log2(seen)).max(1.0) + symbol_bits }
             };
-            for &(symbol, seen) in &used[..count] {
+            for &symbol in &used[..count] {
+                let seen = self.counts[usize::from(symbol)];
                 let mut merged = SYMBOLS + usize::from(symbol);
                 if usize::from(symbol) < merging && precision != finest {
                     let (value, raw_bits) = untoken(symbol, finest, 0);

@@ -60,7 +60,8 @@ pub fn truncate(word: u32, bits: u32, fraction: u32) -> i64 {
         rarely();
         return 0;
     }
-    let scaled = f32::from_bits(word) * f32::from_bits((127 + fraction) << 23);
+    // Scales by the exponent alone. Zero and subnormals come out wrong, but far below 1 all the same.
+    let scaled = f32::from_bits(word + (fraction << 23));
     // SAFETY: NaNs, infinities and magnitudes from 2^bits up have returned. So `scaled` is finite and below
     // 2^(bits + fraction), which the assertion keeps within an i64.
     unsafe { scaled.to_int_unchecked() }
@@ -191,6 +192,9 @@ impl Hint {
 /// Where an `f32` has got to, given its `f32` rate then and now.
 #[inline(always)]
 pub fn carried_single(old: u32, old_rate: u32, new_rate: u32, elapsed: Elapsed) -> u32 {
+    if old_rate | new_rate == 0 {
+        return old;
+    }
     moved_single(old, elapsed.travelled(truncate(old_rate, 40, 15), truncate(new_rate, 40, 15)))
 }
 

@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::alphabet::{Meaning, Reading};
+use super::alphabet::Reading;
 use super::guess::{quotient, truncate};
 use super::rule::Rule;
 use crate::bits::low_bits;
@@ -161,13 +161,12 @@ pub fn float_token(points: impl Points, rule: &Rule, word: u32, guess: u32) -> T
     Token { symbol, raw: word & low_bits(MANTISSA) as u32, raw_bits: MANTISSA }
 }
 
-/// Undoes [`float_token`], given the token's meaning and value.
+/// Undoes [`float_token`], given the token's value.
 #[inline(always)]
-pub fn float_word(points: impl Points, meaning: &Meaning, value: u32, guess: u32) -> u32 {
-    // A word goes from one reading to another at random, so working out all three beats a branch.
-    let distance = unfold(value);
-    let on_grid = points.word(points.index(guess).wrapping_add(distance as i32));
-    let off_grid =
-        select_unpredictable(meaning.reading == Reading::Word, value, guess.wrapping_add(distance));
-    select_unpredictable(meaning.reading == Reading::Points, on_grid, off_grid)
+pub fn float_word(points: impl Points, reading: Reading, value: u32, guess: u32) -> u32 {
+    if reading == Reading::Points {
+        return points.word(points.index(guess).wrapping_add(unfold(value) as i32));
+    }
+    // Which of these two it is depends on the size of the change, which no branch predictor knows.
+    select_unpredictable(reading == Reading::Word, value, guess.wrapping_add(unfold(value)))
 }

@@ -2,20 +2,18 @@
 
 use std::sync::Arc;
 
-use super::alphabet::{Alphabet, Meaning};
+use super::alphabet::Reading;
 use super::codec_layout::{Encoding, WordSpec};
 use super::coding::{CodeTable, Coding};
 use super::guess::Hint;
 use super::residual::{Points, Token, float_token, float_word, integer_token, integer_word};
 use super::rule::{Guess, Rule};
-use crate::bits::{BitReader, BitWriter, low_bits};
+use crate::bits::{BitReader, BitWriter};
 
 /// A word's coding, worked out for the inner loops.
 pub struct CodingStep {
     pub rule: Rule,
     table: Arc<CodeTable>,
-    /// The table's, kept here to spare a cache line.
-    alphabet: &'static Alphabet,
     guessing: Guessing,
 }
 
@@ -37,7 +35,6 @@ impl CodingStep {
         Self {
             rule: Rule::new(coding.guess, coding.precision, spec.range),
             table: Arc::clone(&coding.table),
-            alphabet: coding.table.alphabet,
             guessing,
         }
     }
@@ -82,18 +79,16 @@ impl CodingStep {
 
     #[inline(always)]
     pub fn read_float(&self, points: impl Points, guess: u32, reader: &mut BitReader<'_>) -> u32 {
-        let (meaning, value) = self.read(reader);
-        float_word(points, meaning, value, guess)
+        let (reading, value) = self.read(reader);
+        float_word(points, reading, value, guess)
     }
 
-    /// A token's meaning and value.
     #[inline(always)]
-    fn read(&self, reader: &mut BitReader<'_>) -> (&Meaning, u32) {
+    fn read(&self, reader: &mut BitReader<'_>) -> (Reading, u32) {
+        let CodeTable { decoder, alphabet, .. } = &*self.table;
         let bits = reader.peek();
-        let (symbol, length) = self.table.decoder.symbol_with(bits, |symbol| self.alphabet.raw_bits(symbol));
-        reader.skip(length);
-        let meaning = self.alphabet.meaning(symbol);
-        let raw = (bits & low_bits(length)) >> (length - u32::from(meaning.raw_bits));
-        (meaning, meaning.base | raw as u32)
+        let (symbol, length) = decoder.symbol_with(bits, |symbol| alphabet.raw_bits(symbol));
+        reader.skip(length as u32);
+        alphabet.value(symbol, bits, length)
     }
 }

@@ -3,7 +3,7 @@
 //! Frequent symbols have a code of at most [`MAX_LENGTH`] bits. Every other symbol is the escape
 //! code followed by its eight bits, so any table can carry any symbol.
 
-use crate::bits::{BitReader, BitWriter, width};
+use crate::bits::{BitReader, BitWriter, set_bits, width};
 use crate::error::{Parsed, require};
 
 pub const SYMBOLS: usize = 256;
@@ -13,8 +13,8 @@ pub const MAX_CODE_BITS: u32 = MAX_LENGTH + 8;
 
 const ESCAPE: usize = SYMBOLS;
 const CODE_SPACE: u32 = 1 << MAX_LENGTH;
-/// In a table entry's length byte: the symbol's eight bits follow the code.
-const ESCAPED: u16 = 0x80;
+/// In a decoder's entry, beside the length: the symbol's eight bits follow the code.
+const ESCAPED: u8 = 0x40;
 
 /// A code as its lengths: the symbols that have a code of their own, in rising order, then the escape.
 #[derive(Clone)]
@@ -51,34 +51,44 @@ impl Lengths {
         let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
         // Below this share a symbol would claim more code space than it saves.
         let least = u64::from(least.max(1)).max(total / u64::from(4 * CODE_SPACE));
-        for (symbol, &count) in counts.iter().enumerate() {
+        for_each_seen(counts, |symbol, count| {
             if u64::from(count) >= least && used < MOST_LISTED {
                 weighted[used] = u64::from(count) << 9 | symbol as u64;
                 used += 1;
             } else {
                 escaped += u64::from(count);
             }
-        }
+        });
         weighted[used] = escaped << 9 | ESCAPE as u64;
         let weighted = &mut weighted[..=used];
         weighted.sort_unstable();
         let lengths = capped_lengths(weighted, (width(used as u64) + spare).min(MAX_LENGTH) as usize);
 
         let mut code = Self { listed: Vec::with_capacity(used), escape: 0 };
+        // A set gives the symbols in order for less than a second sort.
+        let mut listed = [0u64; SYMBOLS / 64];
+        let mut by_symbol = [0; SYMBOLS];
         for (&entry, &length) in weighted.iter().zip(&lengths) {
             match (entry & 0x1ff) as usize {
                 ESCAPE => code.escape = length,
-                symbol => code.listed.push(Listed { symbol: symbol as u8, length }),
+                symbol => {
+                    listed[symbol / 64] |= 1 << (symbol % 64);
+                    by_symbol[symbol] = length;
+                }
             }
         }
-        code.listed.sort_unstable_by_key(|listed| listed.symbol);
+        for (index, &mask) in listed.iter().enumerate() {
+            for symbol in set_bits(mask).map(|bit| 64 * index + bit) {
+                code.listed.push(Listed { symbol: symbol as u8, length: by_symbol[symbol] });
+            }
+        }
         code
     }
 
     /// The bits that symbols with these counts take.
     pub fn cost(&self, counts: &[u32]) -> u64 {
         let escaped = u64::from(self.escape) + 8;
-        let all: u64 = counts.iter().map(|&count| u64::from(count) * escaped).sum();
+        let all = counts.iter().map(|&count| u64::from(count)).sum::<u64>() * escaped;
         let saved = |&Listed { symbol, length }: &Listed| {
             counts
                 .get(usize::from(symbol))
@@ -118,6 +128,22 @@ impl Lengths {
             next = symbol + 1;
         }
         require(space == CODE_SPACE).and(reader.check()).map(|()| code)
+    }
+}
+
+/// Calls `each` with every symbol whose count is not zero, in rising order. Most are zero, in long runs.
+#[inline(always)]
+pub fn for_each_seen(counts: &[u32], mut each: impl FnMut(usize, u32)) {
+    const RUN: usize = 16;
+    for (index, run) in counts.chunks(RUN).enumerate() {
+        if run.first_chunk::<RUN>().is_some_and(|run| run.iter().fold(0, |any, count| any | count) == 0) {
+            continue;
+        }
+        for (within, &count) in run.iter().enumerate() {
+            if count != 0 {
+                each(index * RUN + within, count);
+            }
+        }
     }
 }
 
@@ -172,38 +198,62 @@ fn capped_lengths(weighted: &[u64], cap: usize) -> [u8; SYMBOLS + 1] {
 
 /// Calls `each(symbol, code, length)` for the canonical codes, bit-reversed for the stream.
 fn canonical(lengths: &Lengths, mut each: impl FnMut(usize, u32, u32)) {
-    let all = || {
-        let listed = lengths.listed.iter().map(|&Listed { symbol, length }| (usize::from(symbol), length));
-        listed.chain([(ESCAPE, lengths.escape)])
-    };
     // Codes are counted left-aligned in MAX_LENGTH bits, shortest first.
     let mut next = [0u32; MAX_LENGTH as usize + 2];
-    for (_, length) in all() {
+    next[usize::from(lengths.escape) + 1] = CODE_SPACE >> lengths.escape;
+    for &Listed { length, .. } in &lengths.listed {
         next[usize::from(length) + 1] += CODE_SPACE >> length;
     }
     for length in 1..next.len() {
         next[length] += next[length - 1];
     }
-    for (symbol, length) in all() {
-        each(symbol, u32::from((next[usize::from(length)] as u8).reverse_bits()), length.into());
+    let mut deal = |symbol: usize, length: u8| {
+        each(symbol, REVERSED[usize::from(next[usize::from(length)] as u8)].into(), length.into());
         next[usize::from(length)] += CODE_SPACE >> length;
+    };
+    for &Listed { symbol, length } in &lengths.listed {
+        deal(symbol.into(), length);
     }
+    deal(ESCAPE, lengths.escape);
 }
 
-/// Symbol to code: its bits in the upper byte, and its length in the lower.
+/// Each byte with its bits in reverse order, for which x86 has no instruction.
+static REVERSED: [u8; 256] = {
+    let mut reversed = [0; 256];
+    let mut byte = 0;
+    while byte < reversed.len() {
+        reversed[byte] = (byte as u8).reverse_bits();
+        byte += 1;
+    }
+    reversed
+};
+
+/// All the bits of a symbol, with the escape if it needs one.
+#[derive(Clone, Copy)]
+#[repr(C, align(4))]
+struct Code {
+    bits: u16,
+    length: u16,
+}
+
+/// Symbol to code.
 #[derive(Clone)]
-pub struct Encoder([u16; SYMBOLS]);
+pub struct Encoder([Code; SYMBOLS]);
 
 impl Encoder {
     pub fn new(lengths: &Lengths) -> Self {
-        let mut table = [0; SYMBOLS];
-        canonical(lengths, |symbol, code, length| match table.get_mut(symbol) {
-            Some(entry) => *entry = (code << 8 | length) as u16,
-            None => {
-                let escape = (code << 8 | length) as u16 | ESCAPED;
-                for entry in table.iter_mut() {
-                    *entry = if *entry == 0 { escape } else { *entry };
-                }
+        // The escape is the last code of its length.
+        let before = lengths.listed.iter().filter(|listed| listed.length <= lengths.escape);
+        let space: u32 = before.map(|listed| CODE_SPACE >> listed.length).sum();
+        let escape = u16::from((space as u8).reverse_bits());
+        let length = u16::from(lengths.escape);
+        let mut table = [Code { bits: escape, length: length + 8 }; SYMBOLS];
+        for (symbol, code) in (0..).zip(&mut table) {
+            code.bits |= symbol << length;
+        }
+        canonical(lengths, |symbol, code, length| {
+            if let Some(entry) = table.get_mut(symbol) {
+                *entry = Code { bits: code as u16, length: length as u16 };
             }
         });
         Self(table)
@@ -212,13 +262,8 @@ impl Encoder {
     /// The bits of `symbol` and their number.
     #[inline(always)]
     pub fn code(&self, symbol: u8) -> (u64, u32) {
-        let entry = self.0[usize::from(symbol)];
-        if entry & ESCAPED == 0 {
-            return (u64::from(entry >> 8), u32::from(entry as u8));
-        }
-        crate::bits::rarely();
-        let length = u32::from(entry & 0xf);
-        (u64::from(entry >> 8) | u64::from(symbol) << length, length + 8)
+        let code = &self.0[usize::from(symbol)];
+        (code.bits.into(), code.length.into())
     }
 
     #[inline(always)]
@@ -234,39 +279,63 @@ impl Encoder {
     }
 }
 
+#[derive(Clone, Copy)]
+#[repr(C, align(2))]
+struct Decoded {
+    /// Of the code and the raw bits after it; or of the escape, with [`ESCAPED`].
+    length: u8,
+    symbol: u8,
+}
+
 /// The next bits to a symbol. Only as many are looked at as the longest code has, so most tables are one cache line.
 #[derive(Clone)]
 #[repr(C)]
 pub struct Decoder {
     index_mask: u8,
-    table: [u16; CODE_SPACE as usize],
+    table: [Decoded; CODE_SPACE as usize],
 }
 
 impl Decoder {
-    pub fn new(lengths: &Lengths) -> Self {
+    /// `raw_bits` says how many bits follow a symbol. The table counts them in, so the place of the next symbol
+    /// waits for one look-up only.
+    pub fn new(lengths: &Lengths, raw_bits: impl Fn(u8) -> u32) -> Self {
         let longest = lengths.listed.iter().map(|listed| listed.length).fold(lengths.escape, u8::max);
-        let mut table = [0; CODE_SPACE as usize];
+        let mut table = [Decoded { length: 0, symbol: 0 }; CODE_SPACE as usize];
         let size = 1usize << longest;
         canonical(lengths, |symbol, code, length| {
-            let entry = if symbol == ESCAPE { ESCAPED } else { (symbol as u16) << 8 } | length as u16;
-            for place in table[code as usize..size].iter_mut().step_by(1 << length) {
-                *place = entry;
+            let entry = match u8::try_from(symbol) {
+                Ok(symbol) => Decoded { length: (length + raw_bits(symbol)) as u8, symbol },
+                Err(_) => Decoded { length: length as u8 | ESCAPED, symbol: 0 },
+            };
+            let mut place = code as usize;
+            while place < size {
+                table[place % CODE_SPACE as usize] = entry;
+                place += 1 << length;
             }
         });
         Self { index_mask: (size - 1) as u8, table }
     }
 
-    /// The symbol at the bottom of `bits` and its length.
+    /// The symbol at the bottom of `bits` and its length, in a code with no raw bits.
     #[inline(always)]
     pub fn symbol(&self, bits: u64) -> (u8, u32) {
-        let entry = self.table[usize::from(bits as u8 & self.index_mask)];
-        if entry & ESCAPED == 0 {
-            return ((entry >> 8) as u8, u32::from(entry as u8));
+        let (symbol, length) = self.symbol_with(bits, |_| 0);
+        (symbol as u8, length as u32)
+    }
+
+    /// The symbol at the bottom of `bits`, and its length with its raw bits. `raw_bits` is what `new` was given.
+    /// Both are whole registers, since widening them after the branch costs an instruction each.
+    #[inline(always)]
+    pub fn symbol_with(&self, bits: u64, raw_bits: impl FnOnce(u8) -> u32) -> (usize, usize) {
+        let entry = &self.table[usize::from(bits as u8 & self.index_mask)];
+        if entry.length < ESCAPED {
+            return (entry.symbol.into(), entry.length.into());
         }
         // A branch costs less than working out both cases for every symbol.
         crate::bits::rarely();
-        let length = u32::from(entry & 0xf);
-        ((bits >> length) as u8, length + 8)
+        let length = usize::from(entry.length - ESCAPED);
+        let symbol = bits >> length & 0xff;
+        (symbol as usize, length + 8 + raw_bits(symbol as u8) as usize)
     }
 
     #[inline(always)]
@@ -307,7 +376,7 @@ mod tests {
                 for symbol in 0..=255 { encoder.put(writer, symbol); }
             });
             let mut reader = BitReader::new(&bytes);
-            let decoder = Decoder::new(&Lengths::read(&mut reader).unwrap());
+            let decoder = Decoder::new(&Lengths::read(&mut reader).unwrap(), |_| 0);
             for symbol in 0..=255 {
                 prop_assert_eq!(decoder.take(&mut reader), symbol);
             }

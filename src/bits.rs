@@ -106,17 +106,6 @@ impl<'a> BitWriter<'a> {
         Self { position, partial, ..Self::new(buffer) }
     }
 
-    /// Runs `write` on a copy of the writer, which the compiler can keep in registers.
-    #[inline(always)]
-    pub fn locally<R>(&mut self, write: impl FnOnce(&mut BitWriter<'_>) -> R) -> R {
-        let mut local =
-            BitWriter { buffer: &mut *self.buffer, position: self.position, partial: self.partial };
-        let result = write(&mut local);
-        self.position = local.position;
-        self.partial = local.partial;
-        result
-    }
-
     /// Bits written.
     #[inline(always)]
     pub fn len(&self) -> usize {

@@ -102,11 +102,6 @@ impl<T> EntityMap<T> {
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, entity: u32) -> Option<&mut T> {
-        self.values.get_mut(self.index.get(entity) as usize)
-    }
-
-    #[inline(always)]
     pub fn get_or_insert_with(&mut self, entity: u32, make: impl FnOnce() -> T) -> &mut T {
         let mut index = self.index.get(entity) as usize;
         if index >= self.values.len() {

@@ -51,8 +51,6 @@ pub struct CodecLayout {
     /// The default state, padded to whole vectors.
     pub defaults: Vec<u32>,
     pub kind_word: Option<usize>,
-    /// Whether any guess depends on the elapsed time.
-    pub timed: bool,
     pub raw_bits: usize,
 }
 
@@ -64,7 +62,6 @@ impl CodecLayout {
         defaults.resize(word_count.next_multiple_of(VECTOR), 0);
         Self {
             kind_word: layout.fields().find(|(field, _)| field.kind).map(|(_, word_index)| word_index),
-            timed: specs.iter().any(|spec| spec.hint.is_some()),
             raw_bits: specs.iter().map(|spec| spec.range.bits() as usize).sum(),
             specs,
             defaults,

@@ -32,4 +32,4 @@ pub(crate) use residual::{Token, untoken};
 pub use standalone::Codec;
 pub(crate) use state::{copy_state, same_fields, same_state};
 pub(crate) use trainer::Trainer;
-pub(crate) use vector::{Cpu, Limits, prefetch, vector_changes};
+pub(crate) use vector::{Cpu, Limits, vector_changes};

@@ -145,11 +145,13 @@ impl Link {
         let acks = Acks { newest: opened.ack, bits: ack_bits, older: &frames.older_acks, delay };
         outcomes.clear();
         let sample = self.sent.on_acks(now, acks, outcomes);
-        match &outcomes[..] {
-            [] => {}
-            // The usual case gets a copy without loops, and without the code for losses, messages and probes.
-            [outcome] if outcome.is_plain_delivery() => self.take_outcomes(now, &[*outcome], sample),
-            _ => self.take_any_outcomes(now, outcomes, sample),
+        // The usual case gets a copy without loops, and without the code for losses, messages and probes.
+        if let [only] = &outcomes[..]
+            && let Some(delivery) = only.as_plain_delivery()
+        {
+            self.take_outcomes(now, &[delivery], sample);
+        } else if !outcomes.is_empty() {
+            self.take_any_outcomes(now, outcomes, sample);
         }
     }
 

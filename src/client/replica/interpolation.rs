@@ -2,7 +2,7 @@
 
 use super::bindings::BoundType;
 use super::reads::{Entities, EntityInfo, Version};
-use super::store::Entry;
+use super::store::{Entry, EntryKind};
 use crate::client::smoothing::Smoothing;
 use crate::error::Result;
 use crate::protocol::sampling::Leg;
@@ -49,6 +49,14 @@ impl<'a> Entities<'a> {
             None => {
                 info.extrapolated = sub_tick > version.sampling.shown_at();
                 self.extrapolation(version, bound, sub_tick, smoothing.max_extrapolation)
+            }
+            // It moved until it was destroyed, at ticks that had no snapshot.
+            Some(next) if next.kind == EntryKind::Destroyed => {
+                let sub_tick = sub_tick.min(SubTick::of_tick(next.tick - 1));
+                info.extrapolated =
+                    known_tick == version.entry.tick && sub_tick > version.sampling.shown_at();
+                let limit = if info.extrapolated { smoothing.max_extrapolation } else { 0 };
+                self.extrapolation(version, bound, sub_tick, limit)
             }
             newer => self.neighbour(version, newer, bound).and_then(
                 #[inline(always)]

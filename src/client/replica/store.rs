@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use crate::delta::{CodecLayoutId, StatePool, StateRef};
 use crate::entity_map::{EntityIndex, NO_INDEX};
 use crate::entity_set::EntitySet;
-use crate::schema::entity_word;
 use crate::time::Micros;
 
 /// Whether an entry is a version of its entity, or which kind of removal.
@@ -144,10 +143,6 @@ impl EntityStore {
     #[inline(always)]
     pub fn words(&self, entry: &Entry) -> &[u32] {
         self.pool.get(entry.state)
-    }
-
-    pub fn teleports(&self, entry: &Entry) -> u32 {
-        self.words(entry)[entity_word::TELEPORTS]
     }
 
     #[inline(always)]

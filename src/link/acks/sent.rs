@@ -66,11 +66,14 @@ pub struct PacketOutcome {
 }
 
 impl PacketOutcome {
-    /// Whether it is the first outcome of a datagram that arrived, and had at most a payload.
-    #[inline]
-    pub fn is_plain_delivery(&self) -> bool {
-        let Contents { resendable, transfer, probe, .. } = self.contents;
-        self.acked && !(self.reverses || resendable || transfer || probe)
+    /// Itself, if it is the first outcome of a datagram that arrived and had at most a payload. The copy spells that
+    /// out in constants, so that inlined code drops its tests of them.
+    #[inline(always)]
+    pub fn as_plain_delivery(&self) -> Option<Self> {
+        let Contents { payload, resendable, transfer, probe } = self.contents;
+        let contents = Contents { payload, ..Contents::default() };
+        let is_plain = self.acked && !(self.reverses || resendable || transfer || probe);
+        is_plain.then_some(Self { acked: true, reverses: false, contents, ..*self })
     }
 }
 

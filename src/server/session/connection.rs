@@ -213,7 +213,7 @@ impl Connection {
     }
 
     #[inline]
-    pub fn take_outcomes(&mut self, _: &World, outcomes: &[PacketOutcome]) {
+    pub fn take_outcomes(&mut self, outcomes: &[PacketOutcome]) {
         for outcome in outcomes {
             self.snapshots.on_outcome(outcome);
         }

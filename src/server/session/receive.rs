@@ -105,7 +105,7 @@ impl DatagramRouter<'_> {
         )?;
 
         connection.link.accept(at, &opened, &mut self.buffers.inbound);
-        connection.take_outcomes(self.world, &self.buffers.inbound.outcomes);
+        connection.take_outcomes(&self.buffers.inbound.outcomes);
         if opened.has_payload() {
             connection.commands.accept(at, self.world, &self.buffers.commands);
             if self.learner.samples(connection.id) {

@@ -106,6 +106,16 @@ impl<'a> BitWriter<'a> {
         Self { position, partial, ..Self::new(buffer) }
     }
 
+    /// Runs `write` on a copy of the writer, which the compiler can keep in registers.
+    #[inline(always)]
+    pub fn locally(&mut self, write: impl FnOnce(&mut BitWriter<'_>)) {
+        let mut local =
+            BitWriter { buffer: &mut *self.buffer, position: self.position, partial: self.partial };
+        write(&mut local);
+        self.position = local.position;
+        self.partial = local.partial;
+    }
+
     /// Bits written.
     #[inline(always)]
     pub fn len(&self) -> usize {
@@ -165,28 +175,28 @@ impl<'a> BitWriter<'a> {
     /// Appends the first `count` bits of `source`, which has [`SPLICE_PADDING`] readable bytes after them.
     /// Some other write must follow it.
     #[inline(always)]
-    pub fn splice(&mut self, source: &[u8], count: usize) {
-        const STRIDE: usize = SPLICE_PADDING - 1;
-        let fill = self.position & 7;
-        let end = self.position + count;
-        let start = self.position >> 3;
-        let mut done = 0;
-        self.position = end;
-        loop {
-            let target = self.buffer.get_mut(start + done..start + done + SPLICE_PADDING);
-            let (Some(target), Some(piece)) = (target, source[done..].first_chunk()) else { return };
-            target.copy_from_slice(
-                &(u128::from_le_bytes(*piece) << fill | u128::from(self.partial)).to_le_bytes(),
-            );
-            let last = (end >> 3) - start - done;
-            if last < STRIDE {
-                // The next write replaces whatever was copied past the end.
-                self.partial = u64::from(target[last]) & low_bits(end as u32 & 7);
-                return;
-            }
-            self.partial = u64::from(target[STRIDE]) & low_bits(fill as u32);
-            done += STRIDE;
+    pub fn splice(&mut self, mut source: &[u8], mut count: usize) {
+        const STRIDE: usize = SPLICE_PADDING - 2;
+        while count > 8 * STRIDE {
+            self.splice_short(source, 8 * STRIDE);
+            source = &source[STRIDE..];
+            count -= 8 * STRIDE;
         }
+        self.splice_short(source, count);
+    }
+
+    /// Appends up to 112 bits with one copy. The next write replaces whatever that left past their end.
+    #[inline(always)]
+    fn splice_short(&mut self, source: &[u8], count: usize) {
+        let fill = self.position & 7;
+        let start = self.position >> 3;
+        self.position += count;
+        let target = self.buffer.get_mut(start..start + SPLICE_PADDING);
+        let (Some(target), Some(piece)) = (target, source.first_chunk()) else { return rarely() };
+        target
+            .copy_from_slice(&(u128::from_le_bytes(*piece) << fill | u128::from(self.partial)).to_le_bytes());
+        let last = target[(fill + count) / 8 % SPLICE_PADDING];
+        self.partial = u64::from(last) & low_bits(self.position as u32 & 7);
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) {

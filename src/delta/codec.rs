@@ -33,7 +33,12 @@ impl Form {
 
     #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
-        [Self::Changed, Self::Succeeded, Self::Same, Self::Raw][bits as usize & 3]
+        match bits & 3 {
+            0 => Self::Changed,
+            1 => Self::Succeeded,
+            2 => Self::Same,
+            _ => Self::Raw,
+        }
     }
 }
 

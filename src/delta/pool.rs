@@ -3,9 +3,6 @@
 use super::vector::prefetch;
 use crate::schema::VECTOR;
 
-/// Cache lines of a released state to ask for: all of a state of up to 128 words, and the start of a larger one.
-const PREFETCHED_LINES: usize = 8;
-
 /// Where a state lies in a [`StatePool`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StateRef {
@@ -15,6 +12,11 @@ pub struct StateRef {
 }
 
 impl StateRef {
+    #[inline(always)]
+    pub fn vectors(self) -> usize {
+        self.length.into()
+    }
+
     #[inline(always)]
     fn range(self) -> std::ops::Range<usize> {
         let start = self.start as usize * VECTOR;
@@ -30,13 +32,14 @@ pub struct StatePool {
 
 impl StatePool {
     /// Room for a state of `words` words, holding whatever it held before.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, words: usize) -> StateRef {
         let length = words / VECTOR;
         let start = self.free.get_mut(length).and_then(Vec::pop).unwrap_or_else(|| self.grow(length));
         StateRef { start, length: length as u16 }
     }
 
+    #[inline(never)]
     fn grow(&mut self, length: usize) -> u32 {
         if self.free.len() <= length {
             self.free.resize_with(length + 1, Vec::new);
@@ -46,12 +49,23 @@ impl StatePool {
         (start / VECTOR) as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, state: StateRef) {
-        if state.length != 0 {
-            // It was last used a whole history ago, and is the next to be written.
-            self.words[state.range()].iter().step_by(2 * VECTOR).take(PREFETCHED_LINES).for_each(prefetch);
-            self.free[usize::from(state.length)].push(state.start);
+        self.free[state.vectors()].push(state.start);
+    }
+
+    /// Asks for a state of up to 128 words, or the start of a larger one. It is for one that was last used a whole
+    /// history ago, and is the next to be written.
+    #[inline(always)]
+    pub fn prefetch(&self, state: StateRef) {
+        let start = self.words.as_ptr().wrapping_add(state.range().start);
+        for lines in [0..2, 2..4, 4..8] {
+            if state.vectors() <= 2 * lines.start {
+                break;
+            }
+            for line in lines {
+                prefetch(start.wrapping_add(2 * VECTOR * line));
+            }
         }
     }
 

@@ -108,11 +108,11 @@ pub fn vector_changes(old: &Vector, new: &Vector) -> u8 {
 
 /// Asks for the cache line of `item`, which will be needed soon.
 #[inline(always)]
-pub fn prefetch<T>(item: &T) {
-    // SAFETY: the build targets SSE, and a prefetch has no effect that a program can see.
+pub fn prefetch<T>(item: *const T) {
+    // SAFETY: the build targets SSE, and a prefetch of any address has no effect that a program can see.
     #[cfg(target_feature = "sse2")]
     unsafe {
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast())
+        _mm_prefetch::<_MM_HINT_T0>(item.cast())
     };
     _ = item;
 }

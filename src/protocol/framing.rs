@@ -2,13 +2,14 @@
 //!
 //! The *movers* of the reference datagram are implied: each has the usual record, and nothing but its body is sent.
 //! A *lead* names every other record by its gap from the last one named, and every mover that has another header or no
-//! record. Records rise in entity order, in one or more runs.
+//! record. Named records rise in entity order, in one or more runs. The implied bodies follow the first run.
 
 use super::prepared::Protocol;
-use super::record::{self, End, RecordContent, RecordHeader};
+use super::record::{self, End, RecordHeader};
 use super::timeline::TickTime;
 use crate::bits::{BitReader, BitWriter};
 use crate::delta::{FRAMING_TABLES, Model, Token, untoken};
+use crate::entity_set::bit_of;
 use crate::error::{Malformed, Parsed, require};
 use crate::huffman::{Decoder, Encoder, Lengths, MAX_CODE_BITS, SYMBOLS};
 use crate::time::Micros;
@@ -47,6 +48,15 @@ pub struct FramedRecord {
     pub is_past: bool,
     /// The game time of a version's tick.
     pub time: Micros,
+}
+
+/// A datagram's movers among the 64 entities from `64 * word` on.
+#[derive(Clone, Copy)]
+pub struct MoverWord {
+    pub word: u32,
+    pub movers: u64,
+    /// Those that no lead named.
+    pub implied: u64,
 }
 
 /// What the framing remembers within one datagram, the same on both sides.
@@ -90,8 +100,6 @@ pub struct FramingWriter<'a> {
     reference_age: u16,
     /// Put back a copy of it when the bits are rewound.
     pub state: FramingState,
-    /// Whether the last lead said that a header follows.
-    has_header: bool,
     symbols: Option<&'a mut Vec<FramingSymbol>>,
 }
 
@@ -106,15 +114,7 @@ impl<'a> FramingWriter<'a> {
         symbols: Option<&'a mut Vec<FramingSymbol>>,
     ) -> Self {
         let tables = model.framing.each_ref().map(|coding| &coding.table.encoder);
-        Self {
-            protocol,
-            tables,
-            at,
-            reference_age,
-            state: FramingState::new(reference_age),
-            has_header: false,
-            symbols,
-        }
+        Self { protocol, tables, at, reference_age, state: FramingState::new(reference_age), symbols }
     }
 
     #[inline(always)]
@@ -131,88 +131,88 @@ impl<'a> FramingWriter<'a> {
         self.note(LEADS, symbol);
     }
 
+    /// The bits of the lead that names an entity, and their number.
     #[inline(always)]
-    fn write_gap(&mut self, entity: u32, has_header: bool, writer: &mut BitWriter<'_>) {
+    fn lead(&mut self, entity: u32, has_header: bool) -> (u64, u32) {
         let gap = Token::of(entity - self.state.next_entity, GAP_PRECISION);
         let symbol = 2 * gap.symbol + u8::from(has_header);
-        self.tables[LEADS].put_with(writer, symbol, gap.raw, gap.raw_bits);
         self.note(LEADS, symbol);
         self.state.next_entity = entity + 1;
+        let (code, length) = self.tables[LEADS].code(symbol);
+        (code | u64::from(gap.raw) << length, length + gap.raw_bits)
     }
 
-    /// Says that a mover has no record. The bodies of the movers before it follow.
+    /// The header of a record that a mover implies.
+    #[inline(always)]
+    pub fn usual_header(&self) -> RecordHeader {
+        RecordHeader::usual(self.reference_age)
+    }
+
+    /// Says that a mover has no record.
     #[inline(always)]
     pub fn write_absence(&mut self, mover: u32, writer: &mut BitWriter<'_>) {
-        self.write_gap(mover, false, writer);
+        let (bits, count) = self.lead(mover, false);
+        writer.put(bits, count);
     }
 
-    /// Starts a run. The bodies of the remaining movers follow, and after them nothing is implied.
+    /// Ends a run, and starts another.
     pub fn write_run(&mut self, is_past: bool, writer: &mut BitWriter<'_>) {
         self.write_marker(if is_past { PAST_RUN } else { PRESENT_RUN }, writer);
         self.state.next_entity = 0;
         self.state.is_past = is_past;
     }
 
-    /// The bodies of the remaining movers follow.
+    /// Ends the last run.
     #[inline(always)]
     pub fn write_end(&mut self, end: End, writer: &mut BitWriter<'_>) {
         self.write_marker(END + end as u8, writer);
     }
 
-    /// A version's time less what its age implies, if a correction could follow it.
+    /// Names a record of this run. Its body follows.
     #[inline(always)]
-    fn correction(&self, record: &FramedRecord) -> Option<Micros> {
-        let RecordHeader { age, content } = record.header;
-        let is_dated = age != 0 && matches!(content, RecordContent::Version { .. });
-        is_dated.then(|| record.time.wrapping_sub(self.at.extrapolate(self.at.tick - u64::from(age))))
-    }
-
-    /// Names a record of this run. The bodies of the movers before it follow, and then its header.
-    #[inline(always)]
-    pub fn write_lead(&mut self, record: &FramedRecord, of_mover: bool, writer: &mut BitWriter<'_>) {
-        if !self.state.is_uneven && self.correction(record).is_some_and(|correction| correction != 0) {
-            self.state.is_uneven = true;
+    pub fn write(&mut self, record: &FramedRecord, of_mover: bool, writer: &mut BitWriter<'_>) {
+        let header = record.header;
+        let is_dated = header.age() != 0 && header.is_version();
+        // The version's time less what its age implies.
+        let correction =
+            record.time.wrapping_sub(self.at.extrapolate(self.at.tick - u64::from(header.age())));
+        if is_dated && correction != 0 && !std::mem::replace(&mut self.state.is_uneven, true) {
+            crate::bits::rarely();
             self.write_marker(UNEVEN, writer);
         }
-        self.has_header =
-            of_mover || std::mem::replace(&mut self.state.header, record.header) != record.header;
-        self.write_gap(record.entity, self.has_header, writer);
-    }
-
-    /// Writes what the last lead left to say of its record. The body follows.
-    #[inline(always)]
-    pub fn write_header(&mut self, record: &FramedRecord, of_mover: bool, writer: &mut BitWriter<'_>) {
-        if self.has_header {
+        if of_mover || std::mem::replace(&mut self.state.header, header) != header {
+            let (bits, count) = self.lead(record.entity, true);
             let table = if of_mover { MOVER_HEADERS } else { HEADERS };
-            let spelled = record.header.spell(self.reference_age);
-            record.header.write(&spelled, self.protocol, self.tables[table], writer);
+            let spelled = header.spell(self.reference_age);
+            let (code, length) = self.tables[table].code(spelled.symbol);
+            writer.put(bits | code << count, count + length);
+            header.write(&spelled, self.protocol, writer);
             self.note(table, spelled.symbol);
+        } else {
+            let (bits, count) = self.lead(record.entity, false);
+            writer.put(bits, count);
         }
-        if self.state.is_uneven
-            && let Some(correction) = self.correction(record)
-            && self.state.take_correction(record.header.age)
-        {
+        if self.state.is_uneven && is_dated && self.state.take_correction(header.age()) {
             writer.signed(correction);
         }
     }
 
-    /// Frames a record in any order, in a datagram that implies nothing.
+    /// Names a record in any order, once nothing is implied.
     #[inline(always)]
     pub fn write_anywhere(&mut self, record: &FramedRecord, writer: &mut BitWriter<'_>) {
         if record.entity < self.state.next_entity || record.is_past != self.state.is_past {
             self.write_run(record.is_past, writer);
         }
-        self.write_lead(record, false, writer);
-        self.write_header(record, false, writer);
+        self.write(record, false, writer);
     }
 }
 
-/// A lead that has been read.
-#[derive(Clone, Copy)]
-struct Lead {
-    /// Above all entities, for a marker.
-    entity: u32,
-    symbol: u8,
+/// What a lead stands for.
+pub enum Framed {
+    /// Its body follows.
+    Record(FramedRecord),
+    /// The end of a run, and of the datagram if it says so.
+    Marker(Option<End>),
 }
 
 pub struct FramingReader<'a> {
@@ -222,73 +222,63 @@ pub struct FramingReader<'a> {
     reference_age: u16,
     state: FramingState,
     corrections: [Micros; CORRECTIONS],
-    /// Those of the reference that have not been passed.
-    implied: &'a [u32],
-    /// The lead that waits for the movers before it.
-    lead: Option<Lead>,
+    /// The reference's movers that the leads have not passed; `None` after the first run.
+    ahead: Option<&'a [MoverWord]>,
+    movers: &'a mut Vec<MoverWord>,
 }
 
 impl<'a> FramingReader<'a> {
+    /// Fills the empty list `movers` with the datagram's, given those of its `reference`.
     #[inline(always)]
     pub fn new(
         protocol: &'a Protocol,
         model: &'a Model,
         at: TickTime,
         reference_age: u16,
-        implied: &'a [u32],
+        reference: &'a [MoverWord],
+        movers: &'a mut Vec<MoverWord>,
     ) -> Self {
         let tables = model.framing.each_ref().map(|coding| &coding.table.decoder);
         let state = FramingState::new(reference_age);
-        Self {
-            protocol,
-            tables,
-            at,
-            reference_age,
-            state,
-            corrections: [0; CORRECTIONS],
-            implied,
-            lead: None,
+        let corrections = [0; CORRECTIONS];
+        Self { protocol, tables, at, reference_age, state, corrections, ahead: Some(reference), movers }
+    }
+
+    /// Takes the reference's movers up to this word for the datagram's, until a lead says otherwise.
+    #[inline(always)]
+    fn pass_movers(&mut self, word: u32) {
+        while let Some([next, rest @ ..]) = self.ahead
+            && next.word <= word
+        {
+            if next.movers != 0 {
+                self.movers.push(MoverWord { implied: next.movers, ..*next });
+            }
+            self.ahead = Some(rest);
         }
     }
 
-    /// The next record, whose body the caller must read; or the end.
+    /// After the first marker, the movers whose bodies follow it; after later ones, none.
     #[inline(always)]
-    pub fn read(&mut self, reader: &mut BitReader<'_>) -> Parsed<Result<FramedRecord, End>> {
-        loop {
-            let lead = match self.lead {
-                Some(lead) => lead,
-                None => self.read_lead(reader)?,
-            };
-            let mut of_mover = false;
-            if let Some((&entity, rest)) = self.implied.split_first()
-                && entity <= lead.entity
-            {
-                self.implied = rest;
-                if entity < lead.entity {
-                    self.lead = Some(lead);
-                    let header = RecordHeader::usual(self.reference_age);
-                    return Ok(Ok(FramedRecord { entity, header, is_past: false, time: self.at.time }));
-                }
-                of_mover = true;
-            }
-            self.lead = None;
-            match lead.symbol {
-                ..END if of_mover && lead.symbol & 1 == 0 => {}
-                ..END => return self.read_named(lead, of_mover, reader).map(Ok),
-                PRESENT_RUN | PAST_RUN => {
-                    self.state.next_entity = 0;
-                    self.state.is_past = lead.symbol == PAST_RUN;
-                }
-                symbol => {
-                    let end = [End::Complete, End::Deferred, End::MoreParts].get(usize::from(symbol - END));
-                    return reader.check().and(end.map(|&end| Err(end)).ok_or(Malformed));
-                }
-            }
+    pub fn take_implied(&mut self) -> &[MoverWord] {
+        self.pass_movers(u32::MAX);
+        if self.ahead.take().is_some() { self.movers } else { &[] }
+    }
+
+    /// Notes that a lead names this entity. Returns whether it is one of the reference's movers.
+    #[inline(always)]
+    fn name(&mut self, entity: u32) -> bool {
+        self.pass_movers(entity / 64);
+        let Some(last) = self.movers.last_mut().filter(|last| last.word == entity / 64) else { return false };
+        let is_mover = last.implied & bit_of(entity) != 0 && self.ahead.is_some();
+        if is_mover {
+            last.implied &= !bit_of(entity);
+            last.movers &= !bit_of(entity);
         }
+        is_mover
     }
 
     #[inline(always)]
-    fn read_lead(&mut self, reader: &mut BitReader<'_>) -> Parsed<Lead> {
+    pub fn read(&mut self, reader: &mut BitReader<'_>) -> Parsed<Framed> {
         loop {
             reader.check()?;
             let bits = reader.peek();
@@ -298,37 +288,69 @@ impl<'a> FramingReader<'a> {
                 reader.skip(length + used);
                 let entity = self.state.next_entity + gap;
                 self.state.next_entity = entity + 1;
-                return require(entity < self.protocol.rules.max_entities).map(|()| Lead { entity, symbol });
+                require(entity < self.protocol.rules.max_entities)?;
+                let of_mover = self.name(entity);
+                let has_header = symbol & 1 == 1;
+                if has_header || !of_mover {
+                    return self.read_named(entity, has_header, of_mover, reader).map(Framed::Record);
+                }
+                continue;
             }
             reader.skip(length);
-            if symbol != UNEVEN {
-                return Ok(Lead { entity: u32::MAX, symbol });
+            match symbol {
+                UNEVEN => self.state.is_uneven = true,
+                PRESENT_RUN | PAST_RUN => {
+                    self.state.next_entity = 0;
+                    self.state.is_past = symbol == PAST_RUN;
+                    return Ok(Framed::Marker(None));
+                }
+                _ => {
+                    let end = [End::Complete, End::Deferred, End::MoreParts].get(usize::from(symbol - END));
+                    return end.map(|&end| Framed::Marker(Some(end))).ok_or(Malformed);
+                }
             }
-            self.state.is_uneven = true;
         }
     }
 
     #[inline(always)]
-    fn read_named(&mut self, lead: Lead, of_mover: bool, reader: &mut BitReader<'_>) -> Parsed<FramedRecord> {
+    fn read_named(
+        &mut self,
+        entity: u32,
+        has_header: bool,
+        of_mover: bool,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<FramedRecord> {
         let mut header = self.state.header;
-        if lead.symbol & 1 == 1 {
+        if has_header {
             let symbol = self.tables[if of_mover { MOVER_HEADERS } else { HEADERS }].take(reader);
             header = RecordHeader::read(symbol, self.reference_age, self.protocol, reader)?;
             if !of_mover {
                 self.state.header = header;
             }
         }
-        require(u64::from(header.age) < self.at.tick)?;
-        let mut time = self.at.extrapolate(self.at.tick - u64::from(header.age));
-        if self.state.is_uneven && header.age != 0 && matches!(header.content, RecordContent::Version { .. })
-        {
-            let correction = &mut self.corrections[usize::from(header.age) % CORRECTIONS];
-            if self.state.take_correction(header.age) {
+        if header.is_mover() && self.ahead.is_some() {
+            add_mover(self.movers, entity);
+        }
+        let age = header.age();
+        require(u64::from(age) < self.at.tick)?;
+        let mut time = self.at.extrapolate(self.at.tick - u64::from(age));
+        if self.state.is_uneven && age != 0 && header.is_version() {
+            let correction = &mut self.corrections[usize::from(age) % CORRECTIONS];
+            if self.state.take_correction(age) {
                 *correction = reader.signed();
             }
             time = time.wrapping_add(*correction);
         }
-        Ok(FramedRecord { entity: lead.entity, header, is_past: self.state.is_past, time })
+        Ok(FramedRecord { entity, header, is_past: self.state.is_past, time })
+    }
+}
+
+/// Adds a mover that is in the list's last word, or past it.
+#[inline(always)]
+pub fn add_mover(movers: &mut Vec<MoverWord>, entity: u32) {
+    match movers.last_mut().filter(|last| last.word == entity / 64) {
+        Some(last) => last.movers |= bit_of(entity),
+        None => movers.push(MoverWord { word: entity / 64, movers: bit_of(entity), implied: 0 }),
     }
 }
 

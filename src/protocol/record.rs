@@ -4,7 +4,7 @@ use super::prepared::Protocol;
 use crate::bits::{BitReader, BitWriter, width};
 use crate::delta::{CodecLayoutId, Form};
 use crate::error::{Malformed, Parsed, require};
-use crate::huffman::{Encoder, SYMBOLS};
+use crate::huffman::SYMBOLS;
 
 /// The most ticks by which a record, or its baseline, can be older than its datagram.
 pub const MAX_AGE: u16 = u16::MAX - 1;
@@ -58,17 +58,29 @@ pub enum RecordContent {
     Version { baseline: Baseline, form: Form },
 }
 
+/// An age and a [`RecordContent`] in one word, since each record's is compared with several others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RecordHeader {
-    /// For how many ticks before the datagram's the record has been as it is.
-    pub age: u16,
-    pub content: RecordContent,
+pub struct RecordHeader(u64);
+
+/// Where the parts of a [`RecordHeader`] lie, above its age, and the values of its tag.
+mod packing {
+    /// A baseline's age or codec layout.
+    pub const ARGUMENT: u32 = 16;
+    pub const TAG: u32 = 32;
+    pub const FORM: u32 = 40;
+
+    pub const UNTIL: u8 = 0;
+    pub const HELD: u8 = 1;
+    pub const DEFAULTS: u8 = 2;
+    pub const OUT_OF_VIEW: u8 = 3;
+    pub const DESTROYED: u8 = 4;
 }
 
 /// A header's symbol, and what follows it.
 pub struct SpelledHeader {
     pub symbol: u8,
-    naming: Option<u8>,
+    /// Whether the baseline's age or codec layout does.
+    has_argument: bool,
 }
 
 /// The age of an earlier tick, or one that no record can have.
@@ -97,73 +109,110 @@ pub fn read_codec_layout(protocol: &Protocol, reader: &mut BitReader<'_>) -> Par
 }
 
 impl RecordHeader {
+    /// `age` is for how many ticks before the datagram's the record has been as it is.
+    #[inline(always)]
+    pub fn new(age: u16, content: RecordContent) -> Self {
+        let (tag, argument, form) = match content {
+            RecordContent::OutOfView => (packing::OUT_OF_VIEW, 0, Form::Changed),
+            RecordContent::Destroyed => (packing::DESTROYED, 0, Form::Changed),
+            RecordContent::Version { baseline: Baseline::Until(age), form } => (packing::UNTIL, age, form),
+            RecordContent::Version { baseline: Baseline::Held(age), form } => (packing::HELD, age, form),
+            RecordContent::Version { baseline: Baseline::Defaults(id), form } => {
+                (packing::DEFAULTS, id.0, form)
+            }
+        };
+        let lower = u64::from(age) | u64::from(argument) << packing::ARGUMENT;
+        Self(lower | u64::from(tag) << packing::TAG).with_form(form)
+    }
+
     /// That of most records: a change in this tick, to the version of the reference tick.
     #[inline(always)]
     pub fn usual(reference_age: u16) -> Self {
-        let baseline = Baseline::Until(reference_age);
-        Self { age: 0, content: RecordContent::Version { baseline, form: Form::Changed } }
+        Self::new(0, RecordContent::Version { baseline: Baseline::Until(reference_age), form: Form::Changed })
     }
 
-    /// Whether the entity moved in the datagram's tick, and so is likely to go on.
+    /// Of a version whose form is `Changed` so far.
+    #[inline(always)]
+    pub fn with_form(self, form: Form) -> Self {
+        Self(self.0 | (form as u64) << packing::FORM)
+    }
+
+    #[inline(always)]
+    pub fn age(self) -> u16 {
+        self.0 as u16
+    }
+
+    #[inline(always)]
+    fn argument(self) -> u16 {
+        (self.0 >> packing::ARGUMENT) as u16
+    }
+
+    #[inline(always)]
+    fn tag(self) -> u8 {
+        (self.0 >> packing::TAG) as u8
+    }
+
+    #[inline(always)]
+    fn form(self) -> Form {
+        Form::from_bits(self.0 >> packing::FORM)
+    }
+
+    #[inline(always)]
+    pub fn is_version(self) -> bool {
+        self.tag() < packing::OUT_OF_VIEW
+    }
+
+    #[inline(always)]
+    pub fn content(self) -> RecordContent {
+        let baseline = match self.tag() {
+            packing::UNTIL => Baseline::Until(self.argument()),
+            packing::HELD => Baseline::Held(self.argument()),
+            packing::DEFAULTS => Baseline::Defaults(CodecLayoutId(self.argument())),
+            packing::OUT_OF_VIEW => return RecordContent::OutOfView,
+            _ => return RecordContent::Destroyed,
+        };
+        RecordContent::Version { baseline, form: self.form() }
+    }
+
+    /// Whether the entity changed from a baseline in the datagram's tick, and so is likely to go on.
     #[inline(always)]
     pub fn is_mover(self) -> bool {
-        self.age == 0
-            && matches!(
-                self.content,
-                RecordContent::Version {
-                    baseline: Baseline::Until(_) | Baseline::Held(_),
-                    form: Form::Changed
-                }
-            )
+        self.age() == 0 && self.0 >> packing::TAG <= packing::HELD.into()
     }
 
     #[inline(always)]
     pub fn spell(self, reference_age: u16) -> SpelledHeader {
-        let (kind, naming) = match self.content {
-            RecordContent::OutOfView => (OUT_OF_VIEW, None),
-            RecordContent::Destroyed => (DESTROYED, None),
-            RecordContent::Version { baseline, form } => {
-                let naming = match baseline {
-                    Baseline::Until(age) if age == reference_age => naming::UNTIL_REFERENCE,
-                    Baseline::Until(age) if age == self.age + 1 => naming::UNTIL_REPLACED,
-                    Baseline::Until(_) => naming::UNTIL_OTHER,
-                    Baseline::Held(age) if age == reference_age => naming::HELD_AT_REFERENCE,
-                    Baseline::Held(_) => naming::HELD_AT_OTHER,
-                    Baseline::Defaults(_) => naming::DEFAULTS,
-                };
-                (FIRST_VERSION + FORMS * naming + form as u8, Some(naming))
-            }
+        let version = |naming: u8| FIRST_VERSION + FORMS * naming + self.form() as u8;
+        let (kind, has_argument) = match (self.tag(), self.argument()) {
+            (packing::UNTIL, age) if age == reference_age => (version(naming::UNTIL_REFERENCE), false),
+            (packing::UNTIL, age) if age == self.age() + 1 => (version(naming::UNTIL_REPLACED), false),
+            (packing::UNTIL, _) => (version(naming::UNTIL_OTHER), true),
+            (packing::HELD, age) if age == reference_age => (version(naming::HELD_AT_REFERENCE), false),
+            (packing::HELD, _) => (version(naming::HELD_AT_OTHER), true),
+            (packing::DEFAULTS, _) => (version(naming::DEFAULTS), true),
+            (packing::OUT_OF_VIEW, _) => (OUT_OF_VIEW, false),
+            _ => (DESTROYED, false),
         };
-        SpelledHeader { symbol: kind * AGES + self.age.min(OLD.into()) as u8, naming }
+        SpelledHeader { symbol: kind * AGES + self.age().min(OLD.into()) as u8, has_argument }
     }
 
+    /// Writes what follows the header's symbol.
     #[inline(always)]
-    pub fn write(
-        self,
-        spelled: &SpelledHeader,
-        protocol: &Protocol,
-        table: &Encoder,
-        writer: &mut BitWriter<'_>,
-    ) {
-        table.put(writer, spelled.symbol);
-        if let Some(excess) = self.age.checked_sub(OLD.into()) {
+    pub fn write(self, spelled: &SpelledHeader, protocol: &Protocol, writer: &mut BitWriter<'_>) {
+        if let Some(excess) = self.age().checked_sub(OLD.into()) {
             writer.number(excess.into());
         }
-        let RecordContent::Version { baseline, .. } = self.content else { return };
-        match (baseline, spelled.naming) {
-            (
-                Baseline::Until(age) | Baseline::Held(age),
-                Some(naming::UNTIL_OTHER | naming::HELD_AT_OTHER),
-            ) => {
-                writer.number(age.into());
-            }
-            (Baseline::Defaults(codec_layout), _) => {
-                let type_index = codec_layout.type_index();
-                writer.put(type_index as u64, type_bits(protocol));
-                let has_private = protocol.schema.entities[type_index].has_private();
-                writer.put(codec_layout.is_private().into(), has_private.into());
-            }
-            _ => {}
+        if !spelled.has_argument {
+            return;
+        }
+        if self.tag() == packing::DEFAULTS {
+            let codec_layout = CodecLayoutId(self.argument());
+            let type_index = codec_layout.type_index();
+            let has_private = protocol.schema.entities[type_index].has_private();
+            let bits = type_index as u64 | u64::from(codec_layout.is_private()) << type_bits(protocol);
+            writer.put(bits, type_bits(protocol) + u32::from(has_private));
+        } else {
+            writer.number(self.argument().into());
         }
     }
 
@@ -180,8 +229,8 @@ impl RecordHeader {
         };
         let age = if symbol % AGES == OLD { read_age(reader, OLD)? } else { (symbol % AGES).into() };
         let kind = match symbol / AGES {
-            OUT_OF_VIEW => return Ok(Self { age, content: RecordContent::OutOfView }),
-            DESTROYED => return Ok(Self { age, content: RecordContent::Destroyed }),
+            OUT_OF_VIEW => return Ok(Self::new(age, RecordContent::OutOfView)),
+            DESTROYED => return Ok(Self::new(age, RecordContent::Destroyed)),
             kind => kind - FIRST_VERSION,
         };
         let baseline = match kind / FORMS {
@@ -195,7 +244,7 @@ impl RecordHeader {
                 Baseline::Defaults(read_codec_layout(protocol, reader)?)
             }
         };
-        Ok(Self { age, content: RecordContent::Version { baseline, form: Form::from_bits(kind.into()) } })
+        Ok(Self::new(age, RecordContent::Version { baseline, form: Form::from_bits(kind.into()) }))
     }
 }
 

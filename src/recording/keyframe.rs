@@ -3,8 +3,10 @@
 use super::format::FormatVersion;
 use crate::bits::{BitReader, BitWriter, to_bytes};
 use crate::delta::{CodecLayoutId, Elapsed, Form, Model, Origin};
+use crate::entity_set::entities_of;
 use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
+use crate::protocol::framing::{MoverWord, add_mover};
 use crate::protocol::header::{Controlled, SnapshotContext};
 use crate::protocol::timeline::{MAX_TICK, TickTime};
 use crate::time::Micros;
@@ -65,7 +67,7 @@ const FIRST_STATE: u64 = 2;
 pub struct RecentDatagram {
     pub sequence: u64,
     pub context: SnapshotContext,
-    pub movers: Vec<u32>,
+    pub movers: Vec<MoverWord>,
 }
 
 /// A keyframe but for its records.
@@ -126,7 +128,8 @@ impl Outline {
             let mut forgotten = RowCoder::START;
             for datagram in &self.datagrams {
                 forgotten.write([datagram.context.forgotten_before], writer);
-                RowCoder::write_all(datagram.movers.iter().map(|&entity| [entity.into()]), writer);
+                let movers = datagram.movers.iter().flat_map(|held| entities_of(held.word, held.movers));
+                RowCoder::write_all(Vec::from_iter(movers).into_iter().map(|entity| [entity.into()]), writer);
             }
             write_records(protocol, model, records, writer);
         })
@@ -162,9 +165,11 @@ impl Outline {
         let mut forgotten = RowCoder::START;
         for datagram in outline.datagrams.iter_mut().filter(|_| version != FormatVersion::First) {
             [datagram.context.forgotten_before] = forgotten.read(reader).ok_or(Malformed)?;
+            let mut least = 0;
             for [entity] in RowCoder::read_all(protocol.rules.max_entities as usize, reader)? {
-                require(entity < protocol.rules.max_entities.into())?;
-                datagram.movers.push(entity as u32);
+                require((least..protocol.rules.max_entities.into()).contains(&entity))?;
+                add_mover(&mut datagram.movers, entity as u32);
+                least = entity + 1;
             }
         }
         let ticks =

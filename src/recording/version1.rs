@@ -131,7 +131,7 @@ impl<'a> ItemReader<'a> {
                 RecordContent::Version { baseline, form: Form::from_bits(kind.into()) }
             }
         };
-        Ok(Item::Record(FramedRecord { header: RecordHeader { age, content }, ..record }))
+        Ok(Item::Record(FramedRecord { header: RecordHeader::new(age, content), ..record }))
     }
 }
 

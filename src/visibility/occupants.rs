@@ -1,6 +1,6 @@
 //! Tells apart the entities that have had one number, with nothing kept for a number that is free.
 
-use crate::entity_map::{EntityIndex, NO_INDEX};
+use crate::entity_map::{EntityIndex, Index, NO_INDEX};
 use std::collections::VecDeque;
 
 /// The occupant of a number that no entity has.

@@ -3,17 +3,19 @@
 use super::spawn_events::SpawnEvents;
 use super::store::{BodyKey, EntityStore, Entry, EntryKind, LastState};
 use crate::bits::BitReader;
-use crate::delta::{Elapsed, Form, Model};
+use crate::delta::{Elapsed, Form, Model, StateRef};
 use crate::entity_map::NO_INDEX;
+use crate::entity_set::entities_of;
 use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
-use crate::protocol::framing::{FramedRecord, FramingReader};
+use crate::protocol::framing::{Framed, FramedRecord, FramingReader, MoverWord};
 use crate::protocol::header::SnapshotContext;
 use crate::protocol::profile::{Coded, Profile};
-use crate::protocol::record::{Baseline, End, RecordContent, age_of, tick_mark};
+use crate::protocol::record::{Baseline, End, RecordContent, RecordHeader, age_of, tick_mark};
 use crate::protocol::timeline::TickTime;
 use crate::recording::version1::{Item, ItemReader};
 use crate::schema::entity_word;
+use crate::time::Micros;
 
 /// A record that is decoded but not yet applied.
 struct DecodedRecord {
@@ -28,11 +30,17 @@ struct Extension {
     last: u64,
 }
 
+/// A baseline, and the game time since which the client has had it.
+struct HeldState {
+    state: StateRef,
+    time: Micros,
+}
+
 #[derive(Default)]
 pub struct SnapshotDecoder {
     records: Vec<DecodedRecord>,
     extensions: Vec<Extension>,
-    movers: Vec<u32>,
+    movers: Vec<MoverWord>,
     pub profile: Option<Box<Profile>>,
 }
 
@@ -83,7 +91,12 @@ impl SnapshotDecoder {
 
     /// Swaps the datagram's movers with the empty list `movers`.
     #[inline(always)]
-    pub fn apply(&mut self, store: &mut EntityStore, spawn_events: &mut SpawnEvents, movers: &mut Vec<u32>) {
+    pub fn apply(
+        &mut self,
+        store: &mut EntityStore,
+        spawn_events: &mut SpawnEvents,
+        movers: &mut Vec<MoverWord>,
+    ) {
         for &Extension { index, last } in &self.extensions {
             store.extend(index, last);
         }
@@ -104,26 +117,56 @@ impl SnapshotDecoder {
 impl DatagramDecoder<'_> {
     /// `implied` are the reference's movers.
     #[inline(never)]
-    pub fn read(&mut self, reference_tick: u64, implied: &[u32], reader: &mut BitReader<'_>) -> Parsed<End> {
-        self.protocol.cpu.tuned(
+    pub fn read(
+        &mut self,
+        reference_tick: u64,
+        implied: &[MoverWord],
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<End> {
+        let mut movers = std::mem::take(&mut self.output.movers);
+        let end = self.protocol.cpu.tuned(
             #[inline(always)]
             || {
-                let reference_age = age_of(reference_tick, self.at.tick);
+                let Self { protocol, model, at, .. } = *self;
+                let reference_age = age_of(reference_tick, at.tick);
                 let mut framing =
-                    FramingReader::new(self.protocol, self.model, self.at, reference_age, implied);
+                    FramingReader::new(protocol, model, at, reference_age, implied, &mut movers);
                 // A local copy can live in registers.
                 let mut local = reader.clone();
                 loop {
                     match framing.read(&mut local)? {
-                        Ok(record) => self.read_record(record, tick_mark, true, &mut local)?,
-                        Err(end) => {
-                            *reader = local;
-                            return Ok(end);
+                        Framed::Record(record) => self.read_record(record, tick_mark, true, &mut local)?,
+                        Framed::Marker(end) => {
+                            self.read_implied(framing.take_implied(), reference_age, &mut local)?;
+                            if let Some(end) = end {
+                                *reader = local;
+                                return reader.check().map(|()| end);
+                            }
                         }
                     }
                 }
             },
-        )
+        );
+        self.output.movers = movers;
+        end
+    }
+
+    #[inline(always)]
+    fn read_implied(
+        &mut self,
+        movers: &[MoverWord],
+        reference_age: u16,
+        reader: &mut BitReader<'_>,
+    ) -> Parsed<()> {
+        let header = RecordHeader::usual(reference_age);
+        for word in movers {
+            for entity in entities_of(word.word, word.implied) {
+                let record = FramedRecord { entity, header, is_past: false, time: self.at.time };
+                self.read_record(record, tick_mark, true, reader)?;
+            }
+            reader.check()?;
+        }
+        Ok(())
     }
 
     #[cold]
@@ -141,10 +184,12 @@ impl DatagramDecoder<'_> {
         }
     }
 
+    /// Adds a record, with room for a state of so many words. Returns its entry, which is yet to be filled.
     #[inline(always)]
-    fn push(&mut self, entity: u32, entry: Entry) -> Parsed<()> {
-        self.output.records.push(DecodedRecord { entity, entry: self.store.allocate(entry) });
-        require(self.store.bytes() <= self.room)
+    fn push(&mut self, entity: u32, words: usize) -> Parsed<u32> {
+        let entry = self.store.allocate(words);
+        self.output.records.push(DecodedRecord { entity, entry });
+        require(self.store.bytes() <= self.room).map(|()| entry)
     }
 
     #[inline(always)]
@@ -153,7 +198,9 @@ impl DatagramDecoder<'_> {
             self.output.records.push(DecodedRecord { entity, entry: NO_INDEX });
             return Ok(());
         }
-        self.push(entity, Entry::new(tick, tick, 0, kind))
+        let index = self.push(entity, 0)?;
+        self.store.fill(index, Entry::new(tick, tick, 0, kind));
+        Ok(())
     }
 
     /// `mark` gives what guesses take for a tick. Only if the format `has_last_states` is a shift read as one.
@@ -166,30 +213,32 @@ impl DatagramDecoder<'_> {
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
         let FramedRecord { entity, header, is_past, time } = record;
-        let tick = self.at.tick - u64::from(header.age);
-        let (baseline, form) = match header.content {
+        let tick = self.at.tick - u64::from(header.age());
+        let (baseline, form) = match header.content() {
             RecordContent::Version { baseline, form } => (baseline, form),
             RecordContent::OutOfView => return self.push_removal(entity, tick, EntryKind::OutOfView),
             RecordContent::Destroyed => return self.push_removal(entity, tick, EntryKind::Destroyed),
         };
-        if header.is_mover() && !is_past {
-            self.output.movers.push(entity);
-        }
         let mut entry = Entry::new(tick, if is_past { tick } else { self.at.tick }, time, EntryKind::InView);
         let base = self.find_baseline(entity, baseline, &mut entry)?;
-        if header.age != 0 && !is_past && self.skip_repeat(entity, &entry, reader) {
+        if header.age() != 0 && !is_past && self.skip_repeat(entity, &entry, reader) {
             return Ok(());
         }
-        self.decode_state(entity, form, base, mark(tick), &mut entry, reader)?;
-        if has_last_states && self.store.words(&entry)[entity_word::SHIFT] == entity_word::LAST_STATE {
-            return self.push_last_state(entity, entry, is_past);
+        let (index, shift) = self.decode_state(entity, form, base, mark(tick), entry, reader)?;
+        if has_last_states && shift == entity_word::LAST_STATE {
+            return self.note_last_state(entity, index, is_past);
         }
-        self.push(entity, entry)
+        Ok(())
     }
 
     /// Gives the entry its codec layout and its body's key.
     #[inline(always)]
-    fn find_baseline(&mut self, entity: u32, baseline: Baseline, entry: &mut Entry) -> Parsed<Option<Entry>> {
+    fn find_baseline(
+        &mut self,
+        entity: u32,
+        baseline: Baseline,
+        entry: &mut Entry,
+    ) -> Parsed<Option<HeldState>> {
         entry.body_key = BodyKey { baseline_tick: 0, model: self.model_id as u16 };
         let named = match baseline {
             Baseline::Until(age) | Baseline::Held(age) => self.at.tick.saturating_sub(age.into()),
@@ -200,14 +249,14 @@ impl DatagramDecoder<'_> {
         };
         let index =
             self.store.find(entity, |held| held.tick <= named && held.is_version()).ok_or(Malformed)?;
-        let base = *self.store.get(index);
+        let base = self.store.get(index);
         if base.last < named && matches!(baseline, Baseline::Until(_)) {
             self.output.extensions.push(Extension { index, last: named });
         }
         entry.codec_layout = base.codec_layout;
         // Never 0, which stands for the defaults.
         entry.body_key.baseline_tick = (base.tick << 1 | 1) as u32;
-        Ok(Some(base))
+        Ok(Some(HeldState { state: base.state, time: base.time }))
     }
 
     /// Skips the body if the store has its version from the very same bits.
@@ -225,19 +274,20 @@ impl DatagramDecoder<'_> {
         true
     }
 
+    /// Returns the version's entry, and its shift.
     #[inline(always)]
     fn decode_state(
         &mut self,
         entity: u32,
         form: Form,
-        base: Option<Entry>,
+        base: Option<HeldState>,
         mark: u16,
-        entry: &mut Entry,
+        entry: Entry,
         reader: &mut BitReader<'_>,
-    ) -> Parsed<()> {
+    ) -> Parsed<(u32, u32)> {
         let coder = self.protocol.coder(self.model, entry.codec_layout);
-        let pool = self.store.pool_mut();
-        entry.state = pool.allocate(coder.codec_layout.words());
+        let index = self.push(entity, coder.codec_layout.words())?;
+        let (entry, pool) = self.store.fill(index, entry);
         let (old, new, since) = match base {
             Some(base) => {
                 let (old, new) = pool.pair(base.state, entry.state);
@@ -252,19 +302,20 @@ impl DatagramDecoder<'_> {
             profile.add_state(self.protocol, coder, coded);
         }
         let start = reader.position();
-        let decoded = coder.decode(form, old, new, elapsed, reader);
+        coder.decode(form, old, new, elapsed, reader)?;
         entry.generation = new[entity_word::GENERATION] as u16;
         entry.body_bits = (reader.position() - start) as u16;
-        decoded.inspect_err(|_| pool.release(entry.state))
+        Ok((index, new[entity_word::SHIFT]))
     }
 
     /// A last state that is sent after its tick also tells of the removal.
     #[cold]
-    fn push_last_state(&mut self, entity: u32, mut entry: Entry, is_past: bool) -> Parsed<()> {
+    fn note_last_state(&mut self, entity: u32, index: u32, is_past: bool) -> Parsed<()> {
+        let entry = self.store.get_mut(index);
         entry.last_state = LastState::Untold;
-        self.push(entity, entry)?;
-        if is_past && entry.tick < self.at.tick {
-            self.push_removal(entity, entry.tick + 1, EntryKind::Destroyed)?;
+        let tick = entry.tick;
+        if is_past && tick < self.at.tick {
+            self.push_removal(entity, tick + 1, EntryKind::Destroyed)?;
         }
         Ok(())
     }

@@ -280,6 +280,7 @@ impl SnapshotHistory {
         }
         keyframe::read_records(protocol, model, outline.newest_tick(), &mut reader, |held| {
             let mut entry = Entry::new(held.tick, held.last, held.time, EntryKind::InView);
+            let mut state: &[u32] = &[];
             match held.content {
                 KeyframeContent::OutOfView => entry.kind = EntryKind::OutOfView,
                 KeyframeContent::Destroyed => entry.kind = EntryKind::Destroyed,
@@ -291,11 +292,12 @@ impl SnapshotHistory {
                     {
                         entry.last_state = LastState::Untold;
                     }
-                    entry.state = self.store.pool_mut().allocate(words.len());
-                    copy_state(words, self.store.pool_mut().get_mut(entry.state));
+                    state = words;
                 }
             }
-            let index = self.store.allocate(entry);
+            let index = self.store.allocate(state.len());
+            let (place, pool) = self.store.fill(index, entry);
+            copy_state(state, pool.get_mut(place.state));
             if let Some(index) = self.store.link(held.entity, index) {
                 self.spawn_events.watch(&self.store, held.entity, index);
             }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::protocol::framing::MoverWord;
 use crate::protocol::header::MAX_REFERENCE_DISTANCE;
 use crate::recording::keyframe::RecentDatagram;
 
@@ -24,7 +25,7 @@ pub struct References {
     oldest_reference: u64,
     forgotten_before: u64,
     movers: usize,
-    spare: Vec<Vec<u32>>,
+    spare: Vec<Vec<MoverWord>>,
 }
 
 impl References {
@@ -50,12 +51,12 @@ impl References {
 
     #[inline(always)]
     pub fn bytes(&self) -> usize {
-        self.movers * size_of::<u32>()
+        self.movers * size_of::<MoverWord>()
     }
 
     /// An empty list of movers.
     #[inline(always)]
-    pub fn spare_list(&mut self) -> Vec<u32> {
+    pub fn spare_list(&mut self) -> Vec<MoverWord> {
         self.spare.pop().unwrap_or_default()
     }
 

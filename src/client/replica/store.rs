@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use crate::delta::{CodecLayoutId, StatePool, StateRef};
-use crate::entity_map::{EntityIndex, NO_INDEX};
+use crate::entity_map::{EntityIndex, Index, NO_INDEX};
 use crate::entity_set::EntitySet;
+use crate::schema::VECTOR;
 use crate::time::Micros;
 
 /// Whether an entry is a version of its entity, or which kind of removal.
@@ -100,7 +101,8 @@ struct Departure {
 pub struct EntityStore {
     pool: StatePool,
     entries: Vec<Entry>,
-    free: Vec<u32>,
+    /// Entries keep their states' memory while they are free, so there is a list for each size in vectors.
+    free: Vec<Vec<u32>>,
     /// Each entity's newest entry, which links to the older ones.
     newest: EntityIndex,
     entity_set: EntitySet,
@@ -114,11 +116,6 @@ pub struct EntityStore {
 }
 
 impl EntityStore {
-    #[inline(always)]
-    pub fn pool_mut(&mut self) -> &mut StatePool {
-        &mut self.pool
-    }
-
     /// The entities that have entries.
     #[inline]
     pub fn entity_set(&self) -> &EntitySet {
@@ -186,23 +183,34 @@ impl EntityStore {
         entry.last = entry.last.max(last);
     }
 
-    /// Takes over the entry and its state. Follow it with `link` or `release`.
+    /// A free entry with room for a state of so many words. Follow it with `fill`, and then `link` or `release`.
     #[inline(always)]
-    pub fn allocate(&mut self, entry: Entry) -> u32 {
-        let index = self.free.pop().unwrap_or(self.entries.len() as u32);
-        match self.entries.get_mut(index as usize) {
-            Some(place) => *place = entry,
-            None => self.entries.push(entry),
-        }
-        index
+    pub fn allocate(&mut self, words: usize) -> u32 {
+        self.free.get_mut(words / VECTOR).and_then(Vec::pop).unwrap_or_else(|| self.grow(words))
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, words: usize) -> u32 {
+        self.free.resize_with(self.free.len().max(words / VECTOR + 1), Vec::new);
+        let state = self.pool.allocate(words);
+        self.entries.push(Entry { state, ..Entry::new(0, 0, 0, EntryKind::Destroyed) });
+        self.entries.len() as u32 - 1
+    }
+
+    /// Sets all of an entry but where its state lies. Returns it, and the pool that holds that state.
+    #[inline(always)]
+    pub fn fill(&mut self, index: u32, entry: Entry) -> (&mut Entry, &mut StatePool) {
+        let place = &mut self.entries[index as usize];
+        *place = Entry { state: place.state, ..entry };
+        (place, &mut self.pool)
     }
 
     /// Frees an entry that is in no chain. Returns the one that was before it.
     #[inline(always)]
     pub fn release(&mut self, index: u32) -> u32 {
         let entry = &mut self.entries[index as usize];
-        self.pool.release(entry.state);
-        self.free.push(index);
+        self.pool.prefetch(entry.state);
+        self.free[entry.state.vectors()].push(index);
         // `arrivals` may still name it.
         std::mem::replace(&mut entry.older, NO_INDEX)
     }

@@ -1,11 +1,13 @@
 //! Encode once: each coded delta, kept for every client that needs the same one, and for the repeats in later ticks.
 
 use super::record::{CodedDelta, Record, RecordBasis};
-use crate::bits::{BitWriter, SPLICE_PADDING};
+use super::shared::SharedRecords;
+use crate::bits::{BitWriter, SPLICE_PADDING, set_bits};
 use crate::delta::{Form, Model, Origin};
 use crate::huffman::MAX_CODE_BITS;
 use crate::protocol::Protocol;
-use crate::server::world::{DeltaInput, DeltaKey, NO_VERSION, World};
+use crate::protocol::record::{RecordHeader, age_of};
+use crate::server::world::{DeltaInput, DeltaKey, FreshVersions, NO_VERSION, World};
 use crate::time::Micros;
 
 /// The cache starts afresh at this age in ticks, or sooner if it has outgrown the processor's.
@@ -32,23 +34,6 @@ struct Coding {
     delta: CodedDelta,
     origin: Origin,
     form: Form,
-}
-
-/// The whole records of this tick's public versions, for the clients that have one reference tick and model.
-#[derive(Default)]
-pub struct SharedRecords {
-    reference: u64,
-    model: u32,
-    /// By the version's ordinal, an index into `records`. It is never cleared, so the record must confirm it.
-    indices: Vec<u32>,
-    records: Vec<Record>,
-}
-
-impl SharedRecords {
-    #[inline(always)]
-    pub fn get(&self, entity: u32, ordinal: usize) -> Option<&Record> {
-        self.records.get(*self.indices.get(ordinal)? as usize).filter(|record| record.entity() == entity)
-    }
 }
 
 pub struct DeltaCache {
@@ -97,24 +82,17 @@ impl DeltaCache {
 
     /// The index of the shared records for a reference tick and model.
     #[inline(always)]
-    fn find_shared(&mut self, reference: u64, model: u32, ordinals: usize) -> usize {
+    fn find_shared(&mut self, reference: u64, model: u32, world: &World) -> usize {
         let in_use = &self.shared[..self.shared_used];
-        in_use.iter().position(|held| (held.reference, held.model) == (reference, model)).unwrap_or_else(
-            || {
-                self.shared_used = (self.shared_used + 1).min(MAX_REFERENCES);
-                if self.shared.len() < self.shared_used {
-                    self.shared.push(SharedRecords::default());
-                }
-                let fresh = &mut self.shared[self.shared_used - 1];
-                fresh.reference = reference;
-                fresh.model = model;
-                fresh.records.clear();
-                if fresh.indices.len() < ordinals {
-                    fresh.indices.resize(ordinals, 0);
-                }
-                self.shared_used - 1
-            },
-        )
+        if let Some(index) = in_use.iter().position(|held| held.is_for(reference, model)) {
+            return index;
+        }
+        self.shared_used = (self.shared_used + 1).min(MAX_REFERENCES);
+        if self.shared.len() < self.shared_used {
+            self.shared.push(SharedRecords::default());
+        }
+        self.shared[self.shared_used - 1].restart(reference, model, world);
+        self.shared_used - 1
     }
 
     /// The coding for `key`, or the place in the table for it.
@@ -175,7 +153,7 @@ impl<'a> RecordCoder<'a> {
         if cache.tick != world.tick() {
             cache.begin_tick(world.tick());
         }
-        let shared = cache.find_shared(reference, model_id, world.store().changes().ordinals());
+        let shared = cache.find_shared(reference, model_id, world);
         Self {
             basis: RecordBasis::new(world, reference),
             protocol: world.protocol(),
@@ -197,21 +175,23 @@ impl<'a> RecordCoder<'a> {
         &self.cache.shared[self.shared]
     }
 
-    /// Makes the record of a public version of this tick against the reference, and shares it.
+    /// Sees that some of a word's fresh versions have shared records. Returns those whose records are usual.
     #[inline(always)]
-    pub fn share(&mut self, entity: u32, ordinal: usize) -> Record {
-        let mut record = self.basis.record_against_reference(entity, false);
-        if record.is_against(self.basis.reference, self.basis.store) {
-            // No other reference tick has that baseline, and no later tick repeats the record.
-            let Coding { delta, origin, form } = self.encode(record.key(self.basis.tick));
-            record.set_coded(delta, origin, form, &self.basis);
-        } else {
-            self.code(&mut record);
+    pub fn share(&mut self, word: u32, wanted: u64, fresh: &FreshVersions) -> u64 {
+        for bit in set_bits(wanted & !self.shared().made(fresh)) {
+            let basis = self.basis;
+            let mut record = basis.record_against_reference(64 * word + bit as u32, false);
+            if record.is_against(basis.reference, basis.store) {
+                // No other reference tick has that baseline, and no later tick repeats the record.
+                let Coding { delta, origin, form } = self.encode(record.key(basis.tick));
+                record.set_coded(delta, origin, form, &basis);
+            } else {
+                self.code(&mut record);
+            }
+            let is_usual = record.framed.header == RecordHeader::usual(age_of(basis.reference, basis.tick));
+            self.cache.shared[self.shared].insert(fresh, bit, record, is_usual);
         }
-        let shared = &mut self.cache.shared[self.shared];
-        shared.indices[ordinal] = shared.records.len() as u32;
-        shared.records.push(record);
-        record
+        wanted & self.shared().usual(fresh)
     }
 
     #[inline(always)]

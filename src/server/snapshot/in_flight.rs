@@ -6,6 +6,7 @@ use super::milestones::MilestoneId;
 use super::record::Record;
 use crate::link::PacketOutcome;
 use crate::protocol::header::SnapshotContext;
+use crate::server::world::VersionStore;
 use crate::time::Micros;
 
 /// The lists of settled datagrams that are kept for later ones: enough for the swings of a round trip, but not for a join.
@@ -20,11 +21,29 @@ pub struct SentRecord {
     pub time: Micros,
 }
 
+impl SentRecord {
+    /// What a usual record of `tick` was, unless its version is too old to be a baseline.
+    #[inline(always)]
+    pub fn usual(entity: u32, tick: u64, store: &VersionStore) -> Option<Self> {
+        let (version, _) = store.versions_at(entity, false, tick)?;
+        Some(Self { entity, version, time: store.version(version).time })
+    }
+}
+
 impl From<&Record> for SentRecord {
     #[inline(always)]
     fn from(record: &Record) -> Self {
         Self { entity: record.entity(), version: record.version, time: record.framed.time }
     }
+}
+
+/// What a datagram had for the 64 entities from `64 * word` on.
+#[derive(Clone, Copy)]
+pub struct SentWord {
+    pub word: u32,
+    /// Those with a usual record, which the world can tell again.
+    pub usual: u64,
+    pub movers: u64,
 }
 
 #[derive(Default)]
@@ -34,9 +53,9 @@ pub struct SentDatagram {
     /// Whether it alone makes a complete tick.
     pub is_whole: bool,
     pub lists_controlled: bool,
-    /// Both in entity order.
+    /// The words that have movers, and the listed records. Both rise.
+    pub words: Vec<SentWord>,
     pub records: Vec<SentRecord>,
-    pub movers: Vec<u32>,
     pub milestones: Vec<MilestoneId>,
     /// Whether it was acked, once that is known.
     outcome: Option<bool>,
@@ -48,6 +67,17 @@ impl SentDatagram {
     #[inline(always)]
     pub fn tick(&self) -> u64 {
         self.context.at.tick
+    }
+
+    /// Notes the records of a datagram of `tick`, of which those of the past come last.
+    #[inline(always)]
+    pub fn add_all(&mut self, records: &[Record], tick: u64) {
+        let past = records.iter().rev().take_while(|record| record.framed.is_past).count();
+        let (present, past) = records.split_at(records.len() - past);
+        self.records.extend(present.iter().map(SentRecord::from));
+        for record in past {
+            self.add(record, tick);
+        }
     }
 
     /// Notes a record in a datagram of `tick`.
@@ -67,7 +97,7 @@ pub struct Reference {
     pub sequence: u64,
     /// Its tick is 0 if there is none.
     pub context: SnapshotContext,
-    pub movers: Vec<u32>,
+    pub words: Vec<SentWord>,
 }
 
 #[derive(Default)]
@@ -101,7 +131,7 @@ impl InFlight {
     pub fn recycle(&mut self, mut datagram: Box<SentDatagram>) {
         if self.spare.len() < MAX_SPARE.max(self.datagrams.len()) {
             datagram.records.clear();
-            datagram.movers.clear();
+            datagram.words.clear();
             datagram.milestones.clear();
             datagram.outcome = None;
             datagram.applied = None;
@@ -121,7 +151,7 @@ impl InFlight {
         if outcome.acked && sent.sequence > self.reference.sequence {
             self.reference.sequence = sent.sequence;
             self.reference.context = sent.context;
-            std::mem::swap(&mut self.reference.movers, &mut sent.movers);
+            self.reference.words.clone_from(&sent.words);
         }
         Some(sent)
     }

@@ -75,9 +75,7 @@ impl Milestones {
     }
 
     /// Whether the last state of the entity that was destroyed at `tick` is still being sent.
-    pub fn has_last_state(&self, entity: u32, tick: u64) -> bool {
-        let id = MilestoneId { tick: tick - 1, entity };
-        let index = self.all.binary_search_by_key(&id, |milestone| milestone.id);
-        index.is_ok_and(|index| self.all[index].is_last_state)
+    pub fn has_last_state(&mut self, entity: u32, tick: u64) -> bool {
+        self.find(MilestoneId { tick: tick - 1, entity }).is_some_and(|milestone| milestone.is_last_state)
     }
 }

@@ -4,10 +4,11 @@
 //! link, and a sample for the learner.
 //!
 //! `sender` passes the acks from `in_flight` to `sets`, which holds the replication rules and says which records are
-//! due. `writer` frames them around deltas that `delta_cache` codes once for all clients. If they do not fit one
+//! `due`. `writer` frames them around deltas that `delta_cache` codes once for all clients. If they do not fit one
 //! datagram, `scheduler` picks which go first, and `parts` sends them.
 
 mod delta_cache;
+mod due;
 mod in_flight;
 mod milestones;
 mod parts;
@@ -18,6 +19,7 @@ mod scheduler;
 mod scratch;
 mod sender;
 mod sets;
+mod shared;
 mod status;
 mod statuses;
 mod waiting;

@@ -83,7 +83,7 @@ impl<'a> RecordBasis<'a> {
             name: Baseline::Defaults(self.store.version(version).codec_layout),
         });
         let content = RecordContent::Version { baseline: baseline.name, form: Form::Changed };
-        let header = RecordHeader { age: age_of(since, self.tick), content };
+        let header = RecordHeader::new(age_of(since, self.tick), content);
         Record {
             framed: FramedRecord { entity, header, is_past: false, time },
             version,
@@ -91,14 +91,12 @@ impl<'a> RecordBasis<'a> {
             baseline_time: baseline.time,
             delta: CodedDelta::default(),
             is_coded: false,
-            is_usual: false,
-            is_mover: false,
         }
     }
 
     #[inline(always)]
     pub fn removal_record(&self, entity: u32, since: u64, content: RecordContent) -> Record {
-        let header = RecordHeader { age: age_of(since, self.tick).min(MAX_AGE), content };
+        let header = RecordHeader::new(age_of(since, self.tick).min(MAX_AGE), content);
         Record {
             framed: FramedRecord { entity, header, is_past: false, time: 0 },
             version: NO_VERSION,
@@ -106,8 +104,6 @@ impl<'a> RecordBasis<'a> {
             baseline_time: 0,
             delta: CodedDelta::default(),
             is_coded: true,
-            is_usual: false,
-            is_mover: false,
         }
     }
 }
@@ -120,11 +116,8 @@ pub struct Record {
     baseline: u32,
     baseline_time: Micros,
     pub delta: CodedDelta,
-    /// Until it is, the delta, the form and the two flags below are not known. Most of a large backlog never is.
+    /// Until it is, the delta and the form are not known. Most of a large backlog never is.
     pub is_coded: bool,
-    /// What the framing's tests of the header give.
-    pub is_usual: bool,
-    pub is_mover: bool,
 }
 
 impl Record {
@@ -136,7 +129,7 @@ impl Record {
     /// Since when it has held, if its datagram is of `tick`.
     #[inline(always)]
     pub fn since(&self, tick: u64) -> u64 {
-        tick - u64::from(self.framed.header.age)
+        tick - u64::from(self.framed.header.age())
     }
 
     /// Whether its baseline was made at `tick`, and replaced at the next.
@@ -162,15 +155,14 @@ impl Record {
     /// Takes the result of coding it, in which the defaults may have served better than the baseline.
     #[inline(always)]
     pub fn set_coded(&mut self, delta: CodedDelta, origin: Origin, form: Form, basis: &RecordBasis<'_>) {
-        let header = &mut self.framed.header;
-        if let RecordContent::Version { baseline, .. } = header.content {
-            let defaults = || Baseline::Defaults(basis.store.version(self.version).codec_layout);
-            let baseline = if origin == Origin::Defaults { defaults() } else { baseline };
-            header.content = RecordContent::Version { baseline, form };
+        let mut header = self.framed.header;
+        if origin == Origin::Defaults {
+            let baseline = Baseline::Defaults(basis.store.version(self.version).codec_layout);
+            header =
+                RecordHeader::new(header.age(), RecordContent::Version { baseline, form: Form::Changed });
         }
+        self.framed.header = header.with_form(form);
         self.delta = delta;
         self.is_coded = true;
-        self.is_usual = *header == RecordHeader::usual(age_of(basis.reference, basis.tick));
-        self.is_mover = header.is_mover();
     }
 }

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::delta_cache::{DeltaCache, RecordCoder};
-use super::record::Record;
+use super::due::DueRecords;
+use super::in_flight::SentWord;
 use super::writer::{code_within, write_whole};
 use crate::bits::{BitWriter, SLACK, SPLICE_PADDING};
 use crate::entity_set::entities_of;
 use crate::protocol::control::{ServerControl, TableUpdate};
-use crate::protocol::framing::{FramingWriter, MAX_END_BITS, MAX_FRAMING_BITS};
+use crate::protocol::framing::{FramingWriter, MAX_END_BITS, MAX_FRAMING_BITS, MoverWord};
 use crate::protocol::header::{SnapshotContext, SnapshotHeader, max_bits};
 use crate::protocol::record::{RecordContent, age_of};
 use crate::protocol::timeline::SubTick;
@@ -28,12 +29,12 @@ pub struct Recorder {
     reference: Option<SnapshotContext>,
     model: u32,
     /// Those of the last tick.
-    movers: Vec<u32>,
+    words: Vec<SentWord>,
     /// Timed table values, kept back until their tick so that the table depends on the position alone.
     timed: BTreeMap<u16, Vec<u8>>,
     snapshot: Vec<u8>,
     changed: Vec<u32>,
-    records: Vec<Record>,
+    due: DueRecords,
     deltas: DeltaCache,
 }
 
@@ -47,11 +48,11 @@ impl Recorder {
             recording_writer,
             reference: in_level.then(|| context(world, offer)),
             model: offer.newest.id,
-            movers: Vec::new(),
+            words: Vec::new(),
             timed: BTreeMap::new(),
             snapshot: Vec::new(),
             changed: Vec::new(),
-            records: Vec::new(),
+            due: DueRecords::default(),
             deltas: DeltaCache::default(),
         };
         recorder.keyframe(world, offer);
@@ -76,7 +77,12 @@ impl Recorder {
             outline.joined = true;
             outline.timeline = vec![*store.at()];
             outline.tallies = vec![[tick, 1, 1]];
-            outline.datagrams = vec![RecentDatagram { sequence: tick, context, movers: self.movers.clone() }];
+            let movers = self.words.iter().map(|&SentWord { word, movers, .. }| MoverWord {
+                word,
+                movers,
+                implied: 0,
+            });
+            outline.datagrams = vec![RecentDatagram { sequence: tick, context, movers: movers.collect() }];
             records.extend(store.live().map(|(entity, index)| {
                 let version = store.version(index);
                 let content = KeyframeContent::State(version.codec_layout, store.words(index));
@@ -115,7 +121,7 @@ impl Recorder {
 
     pub fn begin_level(&mut self, world: &World) {
         self.reference = None;
-        self.movers.clear();
+        self.words.clear();
         self.recording_writer.advance(SubTick::of_tick(world.store().at().tick));
         self.write_timed(world.store().at().tick + 1);
         self.recording_writer
@@ -166,27 +172,27 @@ impl Recorder {
         self.changed.extend(store.changes().last_commit().flat_map(|(word, bits)| entities_of(word, bits)));
         self.changed.sort_unstable();
         self.changed.dedup();
-        self.records.clear();
+        self.due.clear();
         for &entity in &self.changed {
             if store.versions_at(entity, true, at.tick).is_some() {
-                self.records.push(coder.basis.record_against_reference(entity, true));
+                self.due.push(coder.basis.record_against_reference(entity, true));
             } else if self.reference.is_some() {
-                self.records.push(coder.basis.removal_record(entity, at.tick, RecordContent::Destroyed));
+                self.due.push(coder.basis.removal_record(entity, at.tick, RecordContent::Destroyed));
             }
         }
-        code_within(&mut self.records, usize::MAX, &mut coder);
+        code_within(&mut self.due.records, usize::MAX, &mut coder);
 
-        let bodies: usize = self.records.iter().map(|record| usize::from(record.delta.bits)).sum();
-        let framing_bits = (self.records.len() + self.movers.len()) * MAX_FRAMING_BITS;
+        let bodies: usize = self.due.records.iter().map(|record| usize::from(record.delta.bits)).sum();
+        let movers: usize = self.words.iter().map(|word| word.movers.count_ones() as usize).sum();
+        let framing_bits = (self.due.records.len() + movers) * MAX_FRAMING_BITS;
         let bits = max_bits(0) + bodies + framing_bits + MAX_END_BITS;
         self.snapshot.resize(self.snapshot.len().max(bits / 8 + SLACK + 2 * SPLICE_PADDING), 0);
         let mut writer = BitWriter::new(&mut self.snapshot);
         let header = SnapshotHeader { context: context(world, offer), ..SnapshotHeader::default() };
         header.write(&protocol.rules, self.reference.is_some().into(), &reference, &mut writer);
         let mut framing = FramingWriter::new(protocol, model, at, age_of(reference.at.tick, at.tick), None);
-        write_whole(&self.records, &[], &self.movers, coder.bytes(), &mut framing, &mut writer);
-        self.movers.clear();
-        self.movers.extend(self.records.iter().filter(|record| record.is_mover).map(Record::entity));
+        let reference = std::mem::take(&mut self.words);
+        write_whole(&mut self.due, &reference, &coder, &mut framing, &mut self.words, &mut writer);
         writer.byte_len()
     }
 }

@@ -1,6 +1,6 @@
 //! What one client's snapshot is built from, and the datagrams that it becomes.
 
-use super::in_flight::{InFlight, SentDatagram};
+use super::in_flight::{InFlight, SentDatagram, SentWord};
 use crate::bits::BitWriter;
 use crate::delta::Model;
 use crate::link::{Link, Outbound};
@@ -36,7 +36,7 @@ impl<'a> SnapshotRequest<'a> {
         in_flight: &'m InFlight,
         symbols: &'f mut Vec<FramingSymbol>,
         writer: &mut BitWriter<'_>,
-    ) -> (FramingWriter<'f>, &'m [u32])
+    ) -> (FramingWriter<'f>, &'m [SentWord])
     where
         'a: 'f,
     {
@@ -45,7 +45,7 @@ impl<'a> SnapshotRequest<'a> {
         let distance = self.link.next_sequence() - reference.sequence;
         let (distance, context, movers) =
             if reference.context.at.tick != 0 && distance <= MAX_REFERENCE_DISTANCE {
-                (distance, &reference.context, &reference.movers[..])
+                (distance, &reference.context, &reference.words[..])
             } else {
                 (0, NO_REFERENCE, &[][..])
             };

@@ -1,7 +1,8 @@
 //! The order of records in a tick that does not fit one datagram, and which of them wait.
 //!
-//! Two queues share the bits evenly. One goes by urgency, so that what matters most is in every snapshot at any load.
-//! The other has the removals, and then the overdue records by age, so that nothing starves.
+//! Half of the bits go by urgency, so that what matters most is in every snapshot at any load. The other half go to
+//! the ends of lives, and then to the overdue records by age. The head of one of these three queues is sent whatever its
+//! size, and those that were passed over take turns at that, so nothing starves.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -28,6 +29,11 @@ const MOST_SNAPSHOTS: f32 = 64.0;
 /// The wait after which a record is overdue.
 const PATIENCE: Micros = 800 * MILLISECOND;
 
+const URGENT: usize = 0;
+const ENDINGS: usize = 1;
+const OVERDUE: usize = 2;
+const QUEUES: usize = 3;
+
 /// The bits that a tick's records may take.
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -44,7 +50,8 @@ struct Candidate {
     /// What it keeps if it is deferred.
     waiting: WaitingRecord,
     is_controlled: bool,
-    /// Its rank in the queue by age; 0 if it is not in it.
+    is_ending: bool,
+    /// Its rank among the endings or the overdue; 0 if it is neither.
     overdue: u64,
     is_sent: bool,
 }
@@ -53,6 +60,7 @@ struct Candidate {
 struct Unit {
     candidates: Range<usize>,
     urgency: f32,
+    is_ending: bool,
     overdue: u64,
     /// Earlier tiers are written first, so that a cut at the end takes what matters least. `None` if it waits.
     tier: Option<u8>,
@@ -62,9 +70,10 @@ struct Unit {
 pub struct PriorityScheduler {
     candidates: Vec<Candidate>,
     units: Vec<Unit>,
-    /// Indices of units: the two queues, and those that go, in writing order.
-    by_urgency: Vec<usize>,
-    by_age: Vec<usize>,
+    /// The entities whose last states are due, in rising order.
+    finishing: Vec<u32>,
+    /// Indices of units: the queues, and those that go, in writing order.
+    queues: [Vec<usize>; QUEUES],
     selected: Vec<usize>,
     sent: Vec<Record>,
 }
@@ -105,6 +114,11 @@ impl PriorityScheduler {
                 * of_client.map_or(1.0, |entry| entry.priority)
                 * nearness.filter(|weight| weight.is_finite()).unwrap_or(1.0).max(LEAST_NEARNESS)
         };
+        self.finishing.clear();
+        let last_states =
+            records.iter().filter(|record| record.version != NO_VERSION && is_ending(record, store));
+        self.finishing.extend(last_states.map(Record::entity));
+        self.finishing.sort_unstable();
         self.candidates.clear();
         let mut earlier = waiting.cursor();
         for (index, record) in records.iter().enumerate() {
@@ -115,11 +129,12 @@ impl PriorityScheduler {
                 group: 0,
                 waiting: if record.framed.is_past { fresh } else { earlier.find(entity).unwrap_or(fresh) },
                 is_controlled: false,
+                is_ending: is_ending(record, store),
                 overdue: 0,
                 is_sent: false,
             };
             let WaitingRecord { since, last_sent, urgency, .. } = candidate.waiting;
-            if is_ending(record, store) {
+            if candidate.is_ending {
                 candidate.overdue = u64::MAX - record.since(tick);
             } else {
                 // A repeat is as good as new once a later snapshot is acked.
@@ -136,6 +151,11 @@ impl PriorityScheduler {
                 } else if group_of(entity) != 0 {
                     // Alone, it would show its group apart.
                     continue;
+                }
+                // In no queue, a successor cannot overtake the last state of its number.
+                if self.finishing.binary_search(&entity).is_ok() {
+                    candidate.waiting.urgency = 0.0;
+                    candidate.overdue = 0;
                 }
             }
             self.candidates.push(candidate);
@@ -162,6 +182,7 @@ impl PriorityScheduler {
             self.units.push(Unit {
                 candidates: first..first + members.len(),
                 urgency: members.iter().map(|member| member.waiting.urgency).fold(0.0, f32::max),
+                is_ending: members[0].is_ending,
                 overdue: members.iter().map(|member| member.overdue).max().unwrap_or(0),
                 tier: members[0].is_controlled.then_some(0),
             });
@@ -179,16 +200,25 @@ impl PriorityScheduler {
             queue.sort_unstable_by_key(rank);
         }
         let units = &self.units;
-        let open = || (0..units.len()).filter(|&index| units[index].tier.is_none());
-        self.by_urgency.clear();
-        self.by_urgency.extend(open().filter(|&index| units[index].urgency > 0.0));
-        self.by_age.clear();
-        self.by_age.extend(open().filter(|&index| units[index].overdue != 0));
+        for queue in &mut self.queues {
+            queue.clear();
+        }
+        for (index, unit) in units.iter().enumerate().filter(|(_, unit)| unit.tier.is_none()) {
+            if unit.urgency > 0.0 {
+                self.queues[URGENT].push(index);
+            }
+            if unit.overdue != 0 {
+                self.queues[if unit.is_ending { ENDINGS } else { OVERDUE }].push(index);
+            }
+        }
+        let [urgent, endings, overdue] = &mut self.queues;
         // Urgency is never negative, so its bits sort as it does.
-        let urgency =
-            |&index: &usize| (Reverse((units[index].urgency.to_bits(), units[index].overdue)), index);
-        sort_first(&mut self.by_urgency, most, urgency);
-        sort_first(&mut self.by_age, most, |&index| (Reverse(units[index].overdue), index));
+        sort_first(urgent, most, |&index| {
+            (Reverse((units[index].urgency.to_bits(), units[index].overdue)), index)
+        });
+        for queue in [endings, overdue] {
+            sort_first(queue, most, |&index| (Reverse(units[index].overdue), index));
+        }
     }
 
     /// Selects and codes the units that fit `budget` bits. Controlled entities and one more unit always go, so that any
@@ -197,7 +227,7 @@ impl PriorityScheduler {
         &mut self,
         records: &mut [Record],
         budget: Budget,
-        oldest_first: bool,
+        first_turn: usize,
         coder: &mut RecordCoder<'_>,
     ) -> Option<usize> {
         let Budget { bits: budget, sure_bits } = budget;
@@ -219,24 +249,28 @@ impl PriorityScheduler {
             spent = bits_of(controlled);
             self.selected.push(0);
         }
-        let forced = self.selected.len() + 1;
-        let mut queues = [self.by_urgency.iter(), self.by_age.iter()];
-        let mut shares = [usize::from(oldest_first), 0];
-        while shares != [usize::MAX; 2] {
-            let turn = usize::from(shares[1] < shares[0]);
-            let Some(&index) = queues[turn].find(|&&index| self.units[index].tier.is_none()) else {
-                shares[turn] = usize::MAX;
+        let mut queues = self.queues.each_ref().map(|queue| queue.iter());
+        let mut is_open = self.queues.each_ref().map(|queue| !queue.is_empty());
+        let mut forced = [first_turn, URGENT, ENDINGS, OVERDUE].into_iter().find(|&queue| is_open[queue]);
+        // The bits of the urgent records, and of the others.
+        let mut shares = [0, 0];
+        loop {
+            let order =
+                if shares[0] <= shares[1] { [URGENT, ENDINGS, OVERDUE] } else { [ENDINGS, OVERDUE, URGENT] };
+            let is_forced = forced.is_some();
+            let Some(turn) = forced.take().or_else(|| order.into_iter().find(|&queue| is_open[queue])) else {
+                break;
+            };
+            let head = queues[turn].find(|&&index| self.units[index].tier.is_none());
+            let head = head.map(|&index| (index, bits_of(&self.units[index])));
+            let Some((index, bits)) = head.filter(|(_, bits)| is_forced || spent + bits <= budget) else {
+                is_open[turn] = false;
                 continue;
             };
-            let bits = bits_of(&self.units[index]);
-            if spent + bits > budget && self.selected.len() >= forced {
-                break;
-            }
-            let is_sure = spent + bits <= sure_bits || self.selected.len() < forced;
-            self.units[index].tier = Some(if is_sure { 1 } else { 2 });
+            self.units[index].tier = Some(if is_forced || spent + bits <= sure_bits { 1 } else { 2 });
             self.selected.push(index);
             spent += bits;
-            shares[turn] += bits;
+            shares[usize::from(turn != URGENT)] += bits;
         }
         // Rising entity numbers cost the fewest bits.
         self.selected.sort_unstable_by_key(|&index| {
@@ -273,11 +307,15 @@ impl PriorityScheduler {
                 candidate.is_sent = true;
             }
         }
-        let oldest = self.by_age.first().map(|&index| &self.candidates[self.units[index].candidates.start]);
-        let has_passed_over_oldest = oldest.is_some_and(|oldest| !oldest.is_sent);
+        let is_passed_over = |&queue: &usize| {
+            let head = self.queues[queue].first();
+            head.is_some_and(|&index| !self.candidates[self.units[index].candidates.start].is_sent)
+        };
+        let mut turns = (1..=QUEUES).map(|later| (waiting.first_turn() + later) % QUEUES);
+        let first_turn = turns.find(is_passed_over).unwrap_or(URGENT);
         let deferred = self.candidates.iter().filter(|candidate| !candidate.is_sent);
         let present = deferred.clone().filter(|candidate| !records[candidate.record].framed.is_past);
-        waiting.on_snapshot(tick, present.map(|candidate| candidate.waiting), has_passed_over_oldest);
+        waiting.on_snapshot(tick, present.map(|candidate| candidate.waiting), first_turn);
         self.sent.clear();
         self.sent.extend(self.candidates.iter().filter(|it| it.is_sent).map(|it| records[it.record]));
         records.clone_from(&self.sent);

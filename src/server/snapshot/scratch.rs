@@ -1,8 +1,8 @@
 //! The working memory of one thread that builds snapshots.
 
 use super::delta_cache::DeltaCache;
+use super::due::DueRecords;
 use super::scheduler::PriorityScheduler;
-use super::sets::DueRecords;
 use crate::entity_set::entities_of;
 use crate::protocol::profile::Profile;
 use crate::server::client_id::ClientId;

@@ -1,13 +1,14 @@
 //! One client's snapshots: building a tick's datagrams, and taking their acks.
 
 use super::delta_cache::RecordCoder;
-use super::in_flight::{InFlight, SentRecord};
+use super::due::DueRecords;
+use super::in_flight::InFlight;
 use super::parts::{self, Parts};
 use super::record::Record;
 use super::request::SnapshotRequest;
 use super::scheduler::PriorityScheduler;
 use super::scratch::SnapshotScratch;
-use super::sets::{DueRecords, ReplicationSets};
+use super::sets::ReplicationSets;
 use super::waiting::WaitingRecords;
 use super::writer::{code_within, measure, write_whole};
 use crate::bits::BitWriter;
@@ -24,6 +25,9 @@ use crate::visibility::Viewer;
 
 /// For this long after a snapshot was cut short or left out, the client counts as short of rate.
 const SHORTAGE: Micros = SECOND;
+
+/// After this long without a snapshot, births are not followed, so that a stalled client takes no more memory.
+const MAX_SILENCE: Micros = 4 * SECOND;
 
 #[derive(Clone, Copy, Default)]
 pub struct SnapshotCounts {
@@ -114,6 +118,9 @@ impl SnapshotSender {
         self.sets.forget_dormant(&coder.basis);
         self.counts.snapshots += 1;
         self.counts.bits += bits as u64;
+        if request.is_sampled || profile.is_some() {
+            due.list_all(coder.shared());
+        }
         if request.is_sampled {
             take_sample(&due.records, world.tick(), sample);
         }
@@ -138,8 +145,12 @@ impl SnapshotSender {
             return;
         }
         if self.tick() != world.tick() {
-            world.scene().query_among(viewer, client.0, changes.born_or_finished(), &mut scratch.query);
-            self.sets.update_lives(&scratch.query.visible_words, &self.waiting, world);
+            let silence = (world.tick() - self.tick()) as Micros * world.protocol().rules.tick_interval;
+            let visible = (silence <= MAX_SILENCE).then(|| {
+                world.scene().query_among(viewer, client.0, changes.born_or_finished(), &mut scratch.query);
+                &scratch.query.visible_words[..]
+            });
+            self.sets.update_lives(visible, &self.waiting, world);
         } else if changes.has_finished_any() {
             self.sets.keep_last_states(world);
         }
@@ -197,22 +208,22 @@ impl SnapshotSender {
         if !code_within(&mut due.records, limit, coder) {
             return None;
         }
-        let (present, past) = due.records.split_at(due.present);
+        let mut sent = self.in_flight.blank();
         let mut writer = BitWriter::new(&mut outbound.body[..]);
-        let (mut framing, implied) = request.begin(&self.in_flight, symbols, &mut writer);
-        write_whole(present, past, implied, coder.bytes(), &mut framing, &mut writer);
+        let (mut framing, reference) = request.begin(&self.in_flight, symbols, &mut writer);
+        coder.protocol.cpu.tuned(
+            #[inline(always)]
+            || write_whole(due, reference, coder, &mut framing, &mut sent.words, &mut writer),
+        );
         let bits = writer.len();
         if bits > limit {
+            self.in_flight.recycle(sent);
             return None;
         }
         let tick = coder.basis.tick;
-        let mut sent = self.in_flight.blank();
-        sent.records.extend(present.iter().map(SentRecord::from));
-        sent.movers.extend(present.iter().filter(|record| record.is_mover).map(Record::entity));
-        for record in past {
-            sent.add(record, tick);
-        }
+        sent.add_all(&due.records, tick);
         request.finish(sent, End::Complete, bits, &mut self.in_flight, outbound);
+        self.sets.on_sent(&due.records, true, self.waiting.tick(), tick);
         self.waiting.on_whole_snapshot(tick);
         Some(bits)
     }
@@ -234,11 +245,12 @@ impl SnapshotSender {
         if request.is_sampled {
             symbols.clear();
         }
+        due.list_all(coder.shared());
         self.sets.list_resting(&basis, due);
         let records = &mut due.records;
         scheduler.gather(records, &self.waiting, basis.reference, request);
         let budget = parts::budget(request.link, allowance);
-        let overdraft = scheduler.select(records, budget, self.waiting.has_passed_over_oldest(), coder);
+        let overdraft = scheduler.select(records, budget, self.waiting.first_turn(), coder);
         let parts = Parts { scheduler, records, bodies: coder.bytes(), overdraft, symbols };
         let Some(sent) = parts.send(request, &mut self.in_flight, outbound) else {
             if request.is_sampled {
@@ -246,7 +258,10 @@ impl SnapshotSender {
             }
             return None;
         };
+        let due_count = records.len();
+        let last_snapshot = self.waiting.tick();
         let deferred = scheduler.finish(sent.units, basis.tick, records, &mut self.waiting);
+        self.sets.on_sent(records, records.len() == due_count, last_snapshot, basis.tick);
         if deferred != 0 {
             self.sets.defer(self.waiting.entities(), &basis);
             self.counts.deferred += deferred as u64;

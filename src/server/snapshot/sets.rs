@@ -6,7 +6,8 @@
 //! changes audience or misses a record, until an ack makes it known again.
 
 use super::delta_cache::RecordCoder;
-use super::in_flight::SentDatagram;
+use super::due::{DueRecords, DueWord};
+use super::in_flight::{SentDatagram, SentRecord};
 use super::milestones::{MilestoneId, Milestones};
 use super::record::{Record, RecordBasis};
 use super::statuses::Statuses;
@@ -27,17 +28,6 @@ struct SetWord {
     known: u64,
     /// At least those that need a record, or whose rest the client may not know of.
     open: u64,
-}
-
-/// Working memory for [`ReplicationSets::update`], and its answer.
-#[derive(Default)]
-pub struct DueRecords {
-    words: Vec<SetWord>,
-    /// Those of the present, in entity order; then any others.
-    pub records: Vec<Record>,
-    pub present: usize,
-    /// Entities that need a record only if the tick is not complete, to say that they rest.
-    resting: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -99,12 +89,18 @@ impl ReplicationSets {
         if sent.is_whole {
             self.complete = self.complete.max(tick);
         }
+        // Only an entity that has got a status since needs its usual record noted.
         let mut from = 0;
-        for record in &sent.records {
-            let index = seek(&self.words, &mut from, record.entity / 64);
-            if !index.is_some_and(|index| has(self.words[index].known, record.entity)) {
-                self.statuses.acknowledge(record, tick);
+        for word in &sent.words {
+            let known = seek(&self.words, &mut from, word.word).map_or(0, |index| self.words[index].known);
+            for entity in entities_of(word.word, word.usual & !known) {
+                if let Some(record) = SentRecord::usual(entity, tick, world.store()) {
+                    self.statuses.acknowledge(&record, tick);
+                }
             }
+        }
+        for record in &sent.records {
+            self.statuses.acknowledge(record, tick);
         }
         for &id in &sent.milestones {
             self.milestones.acknowledge(id);
@@ -114,6 +110,13 @@ impl ReplicationSets {
     #[inline(never)]
     fn miss(&mut self, sent: &SentDatagram, basis: &RecordBasis<'_>) {
         let mut from = 0;
+        for entity in sent.words.iter().flat_map(|word| entities_of(word.word, word.usual)) {
+            if let Some(index) = seek(&self.words, &mut from, entity / 64) {
+                self.words[index].single_out(entity, &mut self.statuses, basis);
+            }
+            self.statuses.miss(entity, sent.tick(), basis);
+        }
+        from = 0;
         for record in sent.records.iter().filter(|record| record.version != NO_VERSION) {
             if let Some(index) = seek(&self.words, &mut from, record.entity / 64) {
                 self.words[index].single_out(record.entity, &mut self.statuses, basis);
@@ -136,10 +139,24 @@ impl ReplicationSets {
             if let Some(index) = seek(&self.words, &mut from, entity / 64) {
                 self.words[index].single_out(entity, &mut self.statuses, basis);
             }
-            self.statuses.miss(entity, basis);
+            self.statuses.miss(entity, basis.tick, basis);
         }
-        // A birth that had to wait would come too late to be drawn.
-        self.milestones.retain(|milestone| milestone.is_last_state);
+    }
+
+    /// Notes the births that a snapshot had for the first time. Any that it left out would come too late to be drawn.
+    #[inline(always)]
+    pub fn on_sent(&mut self, records: &[Record], is_all: bool, last_snapshot: u64, tick: u64) {
+        if self.milestones.is_empty() {
+            return;
+        }
+        for record in records.iter().filter(|record| record.framed.is_past && record.version != NO_VERSION) {
+            if record.since(tick) > last_snapshot {
+                self.statuses.show(record.entity());
+            }
+        }
+        if !is_all {
+            self.milestones.retain(|milestone| milestone.is_last_state);
+        }
     }
 }
 
@@ -176,15 +193,14 @@ impl ReplicationSets {
         due: &mut DueRecords,
     ) {
         let basis = coder.basis;
-        due.records.clear();
-        due.resting.clear();
+        due.clear();
         self.statuses.begin_snapshot(basis.tick);
         if !self.milestones.is_empty() {
             self.drop_spent_milestones(&basis);
         }
         let mut words = std::mem::take(&mut self.words);
         if !words.iter().map(|held| held.word).eq(visible.iter().map(|bits| bits.word)) {
-            add_words(&mut words, visible, &mut due.words);
+            add_words(&mut words, visible);
         }
         let mut visible = visible.iter().peekable();
         let mut has_idle_words = false;
@@ -197,7 +213,7 @@ impl ReplicationSets {
                 set.open |= self.changed(set, &basis);
             }
             if set.open != 0 {
-                self.list_open(set, coder, due);
+                self.list_open(set, waiting.tick(), coder, due);
             }
             has_idle_words |= set.seen | set.open == 0;
         }
@@ -206,7 +222,6 @@ impl ReplicationSets {
         }
         self.words = words;
         self.updated_at = basis.tick;
-        due.present = due.records.len();
         if !self.milestones.is_empty() {
             self.list_milestones(&basis, due);
         }
@@ -260,40 +275,55 @@ impl ReplicationSets {
 
     /// Lists the records of the open entities, and closes those that need none.
     #[inline(always)]
-    fn list_open(&mut self, set: &mut SetWord, coder: &mut RecordCoder<'_>, due: &mut DueRecords) {
-        let changes = (set.known != 0).then(|| coder.basis.store.changes().word(set.word));
-        let shared =
-            changes.map_or(0, |changes| changes.public_at(coder.basis.tick)) & set.known & !set.private;
-        for bit in set_bits(set.open) {
+    fn list_open(
+        &mut self,
+        set: &mut SetWord,
+        last_snapshot: u64,
+        coder: &mut RecordCoder<'_>,
+        due: &mut DueRecords,
+    ) {
+        let basis = coder.basis;
+        let mut word = DueWord { word: set.word, ..DueWord::default() };
+        if set.known != 0 {
+            word.fresh = basis.store.changes().word(set.word).fresh(basis.tick);
+        }
+        let shared = word.fresh.public & set.known & !set.private;
+        if shared != 0 {
+            word.usual = coder.share(set.word, shared, &word.fresh);
+        }
+        for bit in set_bits(set.open & !word.usual) {
             let entity = 64 * set.word + bit as u32;
-            if has(shared, entity)
-                && let Some(changes) = changes
-            {
-                let ordinal = changes.ordinal(bit);
-                match coder.shared().get(entity, ordinal) {
-                    Some(record) => due.records.push(*record),
-                    None => due.records.push(coder.share(entity, ordinal)),
+            let listed = due.records.len();
+            if has(shared, entity) {
+                due.records.push(*coder.shared().record(&word.fresh, bit));
+            } else if has(set.seen, entity) {
+                self.list_version(set, entity, &basis, due);
+            } else if let Some(record) = self.statuses.removal(entity, last_snapshot, &basis) {
+                // A last state says it too, and must not come after it.
+                if self.milestones.is_empty()
+                    || !self.milestones.has_last_state(entity, record.since(basis.tick))
+                {
+                    due.records.push(record);
                 }
             } else {
-                self.list_one(set, entity, &coder.basis, due);
+                set.open &= !bit_of(entity);
             }
+            word.listed |= u64::from(due.records.len() != listed) << bit;
+        }
+        if word.usual | word.listed != 0 {
+            due.words.push(word);
         }
     }
 
     #[inline(always)]
-    fn list_one(&mut self, set: &mut SetWord, entity: u32, basis: &RecordBasis<'_>, due: &mut DueRecords) {
+    fn list_version(
+        &mut self,
+        set: &mut SetWord,
+        entity: u32,
+        basis: &RecordBasis<'_>,
+        due: &mut DueRecords,
+    ) {
         let bit = bit_of(entity);
-        if !has(set.seen, entity) {
-            match self.statuses.removal(entity, basis) {
-                // The last state says it too, and must not come after it.
-                Some(record)
-                    if !self.milestones.is_empty()
-                        && self.milestones.has_last_state(entity, record.since(basis.tick)) => {}
-                Some(record) => due.records.push(record),
-                None => set.open &= !bit,
-            }
-            return;
-        }
         let full = has(set.private, entity);
         let version = basis.store.newest(entity, full);
         let made_at = basis.store.version(version).tick;
@@ -340,28 +370,30 @@ impl ReplicationSets {
 
 /// Adds empty sets for the visible words that have none.
 #[inline(never)]
-fn add_words(words: &mut Vec<SetWord>, visible: &[VisibleBits], merged: &mut Vec<SetWord>) {
-    merged.clear();
-    let mut held = words.iter().copied().peekable();
+fn add_words(words: &mut Vec<SetWord>, visible: &[VisibleBits]) {
+    let held = words.len();
+    let mut from = 0;
     for &VisibleBits { word, .. } in visible {
-        while let Some(set) = held.next_if(|set| set.word < word) {
-            merged.push(set);
+        if seek(&words[..held], &mut from, word).is_none() {
+            words.push(SetWord { word, ..SetWord::default() });
         }
-        merged.push(held.next_if(|set| set.word == word).unwrap_or(SetWord { word, ..SetWord::default() }));
     }
-    merged.extend(held);
-    words.clone_from(merged);
+    if words.len() > held {
+        words.sort_unstable_by_key(|set| set.word);
+    }
 }
 
 /// Lives.
 impl ReplicationSets {
-    /// Applies the births and removals of a tick that had no snapshot. `visible` has those of the born that are in view.
-    pub fn update_lives(&mut self, visible: &[VisibleBits], waiting: &WaitingRecords, world: &World) {
+    /// Applies the births and removals of a tick that had no snapshot. `visible` has those of the born and finished that
+    /// are in view; without it, births are left for the next snapshot to find.
+    pub fn update_lives(&mut self, visible: Option<&[VisibleBits]>, waiting: &WaitingRecords, world: &World) {
         let basis = RecordBasis::new(world, self.reference);
         let mut words = std::mem::take(&mut self.words);
         let sorted = words.len();
         let mut from = 0;
-        let mut visible = visible.iter().peekable();
+        let follows_births = visible.is_some();
+        let mut visible = visible.unwrap_or(&[]).iter().peekable();
         for events in world.store().changes().life_events() {
             let bits = visible.next_if(|bits| bits.word == events.word).copied().unwrap_or_default();
             let index = match seek(&words[..sorted], &mut from, events.word) {
@@ -373,14 +405,16 @@ impl ReplicationSets {
                 }
             };
             let set = &mut words[index];
-            let others = !(events.born | events.destroyed | events.finished);
+            let others = !(events.born | events.destroyed | if follows_births { events.finished } else { 0 });
             let now = VisibleBits {
                 seen: set.seen & others | bits.seen,
                 private: set.private & others | bits.private,
                 ..bits
             };
             self.change_view(set, now, waiting, &basis);
-            self.add_milestones(set, events.born, events, &basis);
+            if follows_births {
+                self.add_milestones(set, events.born, events, &basis);
+            }
         }
         if words.len() > sorted {
             words.sort_unstable_by_key(|set| set.word);
@@ -409,7 +443,11 @@ impl ReplicationSets {
                 has(events.finished, entity),
             ) {
                 set.single_out(entity, &mut self.statuses, basis);
-                self.statuses.expect_milestone(entity, basis);
+                // The ack of a record of the past makes no baseline.
+                self.statuses.miss(entity, basis.tick, basis);
+                if has(events.finished, entity) {
+                    self.statuses.show(entity);
+                }
             }
         }
     }

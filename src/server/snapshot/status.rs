@@ -89,6 +89,13 @@ impl EntityStatus {
         self.missed = self.missed.max(tick);
     }
 
+    /// Whether the client may take it to be in view once it has the snapshot after `last_snapshot`.
+    #[inline(always)]
+    pub fn may_come_to_show(&self, last_snapshot: u64) -> bool {
+        // Only a birth that waits for that snapshot is missed so late.
+        self.may_be_shown || self.missed > last_snapshot
+    }
+
     /// Whether the record only repeated what the client has acked.
     #[inline]
     pub fn repeats(&self, record: &SentRecord) -> bool {

@@ -4,7 +4,7 @@ use super::in_flight::SentRecord;
 use super::milestones::{Milestone, MilestoneId};
 use super::record::{Record, RecordBasis};
 use super::status::{EntityStatus, Presence};
-use crate::entity_map::IntegerMap;
+use crate::entity_map::{EntityMap, HashedIndex};
 use crate::protocol::record::RecordContent;
 use crate::server::world::NO_VERSION;
 
@@ -24,7 +24,7 @@ pub struct Progress {
 
 #[derive(Default)]
 pub struct Statuses {
-    by_entity: IntegerMap<u32, EntityStatus>,
+    by_entity: EntityMap<EntityStatus, HashedIndex>,
     /// How many are out of view.
     dormant: usize,
     forgotten_before: u64,
@@ -48,6 +48,7 @@ impl Statuses {
     #[inline(always)]
     pub fn begin_snapshot(&mut self, tick: u64) {
         self.is_joining = false;
+        self.by_entity.shrink();
         if self.first_tick == 0 {
             self.first_tick = tick;
         }
@@ -55,29 +56,30 @@ impl Statuses {
 
     pub fn was_destroyed_since(&self, entity: u32, tick: u64) -> bool {
         self.by_entity
-            .get(&entity)
+            .get(entity)
             .is_some_and(|status| status.presence == Presence::Destroyed && status.since >= tick)
     }
 
     /// Every entity that is in view or open, and not known, has one.
     #[inline(always)]
     fn of(&mut self, entity: u32) -> &mut EntityStatus {
-        self.by_entity.get_mut(&entity).expect("an entity that is not known has a status")
+        self.by_entity.get_mut(entity).expect("an entity that is not known has a status")
     }
 
     #[inline(never)]
     pub fn add_known(&mut self, entity: u32, full: bool, basis: &RecordBasis<'_>) {
-        self.by_entity.insert(entity, EntityStatus::known(entity, full, basis));
+        self.by_entity.get_or_insert_with(entity, || EntityStatus::known(entity, full, basis));
     }
 
     /// Notes that an entity enters the view. Returns the tick of a removal that came after `last_snapshot`, if the
     /// client needs to hear of one.
     #[inline]
     pub fn begin_stay(&mut self, entity: u32, last_snapshot: u64, basis: &RecordBasis<'_>) -> Option<u64> {
-        let status = self.by_entity.entry(entity).or_insert(EntityStatus::UNKNOWN);
+        let status = self.by_entity.get_or_insert_with(entity, || EntityStatus::UNKNOWN);
         self.dormant -= usize::from(status.presence != Presence::InView);
-        let is_untold =
-            status.presence == Presence::Destroyed && status.may_be_shown && status.since > last_snapshot;
+        let is_untold = status.presence == Presence::Destroyed
+            && status.may_come_to_show(last_snapshot)
+            && status.since > last_snapshot;
         let removed_at = status.since;
         status.restart(Presence::InView, basis);
         is_untold.then_some(removed_at)
@@ -100,34 +102,36 @@ impl Statuses {
 
     #[inline(always)]
     pub fn acknowledge(&mut self, record: &SentRecord, tick: u64) {
-        if let Some(status) = self.by_entity.get_mut(&record.entity) {
+        if let Some(status) = self.by_entity.get_mut(record.entity) {
             status.acknowledge(record, tick);
         }
     }
 
     /// Notes that a version which was sent at `tick` is not acked.
     pub fn miss_record(&mut self, record: &SentRecord, tick: u64, basis: &RecordBasis<'_>) {
-        if let Some(status) = self.by_entity.get_mut(&record.entity).filter(|status| !status.repeats(record))
-        {
+        if let Some(status) = self.by_entity.get_mut(record.entity).filter(|status| !status.repeats(record)) {
             status.miss(tick, basis);
         }
     }
 
-    /// Notes that this tick leaves an entity's record out.
-    pub fn miss(&mut self, entity: u32, basis: &RecordBasis<'_>) {
-        self.of(entity).miss(basis.tick, basis);
+    /// Notes that a version which was new at `tick` was left out, or is not acked.
+    pub fn miss(&mut self, entity: u32, tick: u64, basis: &RecordBasis<'_>) {
+        if let Some(status) = self.by_entity.get_mut(entity) {
+            status.miss(tick, basis);
+        }
     }
 
-    /// Notes that this tick's version will be sent as a record of the past, whose ack makes no baseline.
-    pub fn expect_milestone(&mut self, entity: u32, basis: &RecordBasis<'_>) {
-        self.miss(entity, basis);
-        self.of(entity).may_be_shown = true;
+    /// Notes that a version of the past has been sent, or is sure to be.
+    pub fn show(&mut self, entity: u32) {
+        if let Some(status) = self.by_entity.get_mut(entity) {
+            status.may_be_shown = true;
+        }
     }
 
     /// The record of an entity that is out of view, if it needs one.
     #[inline(always)]
-    pub fn removal(&self, entity: u32, basis: &RecordBasis<'_>) -> Option<Record> {
-        let status = self.by_entity.get(&entity).filter(|status| status.may_be_shown)?;
+    pub fn removal(&self, entity: u32, last_snapshot: u64, basis: &RecordBasis<'_>) -> Option<Record> {
+        let status = self.by_entity.get(entity).filter(|status| status.may_come_to_show(last_snapshot))?;
         let is_destroyed = status.presence == Presence::Destroyed;
         let content = if is_destroyed { RecordContent::Destroyed } else { RecordContent::OutOfView };
         Some(basis.removal_record(entity, status.since, content))
@@ -158,7 +162,7 @@ impl Statuses {
         }
         progress.is_known = status.is_as_known(basis);
         if progress.is_known {
-            self.by_entity.remove(&entity);
+            self.by_entity.remove(entity);
         }
         self.is_joining |= is_joining;
         progress
@@ -176,7 +180,7 @@ impl Statuses {
             basis.removal_record(entity, tick, RecordContent::Destroyed)
         } else {
             let new = basis.store.version(milestone.version);
-            let status = self.by_entity.get(&entity);
+            let status = self.by_entity.get(entity);
             let baseline = status.and_then(|status| status.baseline(new, tick, self.forgotten_before, basis));
             basis.version_record(entity, milestone.version, tick, new.time, baseline)
         };
@@ -198,17 +202,21 @@ impl Statuses {
         if self.dormant <= 2 * kept {
             return;
         }
-        let dormant = || self.by_entity.values().filter(|status| status.presence != Presence::InView);
+        let dormant = || {
+            self.by_entity
+                .iter()
+                .map(|(_, status)| status)
+                .filter(|status| status.presence != Presence::InView)
+        };
         // Leaving is taken to have gone on evenly, which needs no sorted list.
         let oldest = dormant().map(|status| status.since).min().unwrap_or(0).max(self.forgotten_before);
         self.forgotten_before = basis.tick - (basis.tick - oldest) * kept as u64 / self.dormant as u64;
         let before = self.by_entity.len();
-        self.by_entity.retain(|_, status| {
+        self.by_entity.retain(|status| {
             status.presence == Presence::InView
                 || status.may_be_shown
                 || status.since >= self.forgotten_before
         });
         self.dormant -= before - self.by_entity.len();
-        self.by_entity.shrink_to(4 * kept);
     }
 }

@@ -16,8 +16,8 @@ pub struct WaitingRecords {
     records: Vec<WaitingRecord>,
     /// The last snapshot.
     tick: u64,
-    /// Whether it had no room for the record that had waited longest.
-    has_passed_over_oldest: bool,
+    /// The scheduler's queue whose head goes in the next, whatever its size.
+    first_turn: usize,
 }
 
 impl WaitingRecords {
@@ -34,8 +34,8 @@ impl WaitingRecords {
         WaitingCursor { records: &self.records, next: 0 }
     }
 
-    pub fn has_passed_over_oldest(&self) -> bool {
-        self.has_passed_over_oldest
+    pub fn first_turn(&self) -> usize {
+        self.first_turn
     }
 
     /// The last snapshot that had the entity's record, or needed none.
@@ -48,7 +48,7 @@ impl WaitingRecords {
     #[inline(always)]
     pub fn on_whole_snapshot(&mut self, tick: u64) {
         self.tick = tick;
-        self.has_passed_over_oldest = false;
+        self.first_turn = 0;
         self.records.clear();
     }
 
@@ -57,10 +57,10 @@ impl WaitingRecords {
         &mut self,
         tick: u64,
         deferred: impl Iterator<Item = WaitingRecord>,
-        has_passed_over_oldest: bool,
+        first_turn: usize,
     ) {
         self.tick = tick;
-        self.has_passed_over_oldest = has_passed_over_oldest;
+        self.first_turn = first_turn;
         self.records.clear();
         self.records.extend(deferred);
         self.records.sort_unstable_by_key(|record| record.entity);

@@ -1,8 +1,11 @@
 //! Writes one client's records into a datagram: its own framing around deltas that all clients use.
 
 use super::delta_cache::RecordCoder;
-use super::record::Record;
-use crate::bits::{BitReader, BitWriter};
+use super::due::DueRecords;
+use super::in_flight::SentWord;
+use super::record::{CodedDelta, Record};
+use crate::bits::{BitReader, BitWriter, set_bits};
+use crate::entity_set::entities_of;
 use crate::protocol::framing::FramingWriter;
 use crate::protocol::profile::{Coded, Profile};
 use crate::protocol::record::{Baseline, End, RecordContent};
@@ -25,65 +28,126 @@ pub fn code_within(records: &mut [Record], limit: usize, coder: &mut RecordCoder
 }
 
 #[inline(always)]
-pub fn write_body(record: &Record, bodies: &[u8], writer: &mut BitWriter<'_>) {
-    writer.splice(&bodies[record.delta.offset as usize..], record.delta.bits.into());
+fn write_body(delta: CodedDelta, bodies: &[u8], writer: &mut BitWriter<'_>) {
+    writer.splice(&bodies[delta.offset as usize..], delta.bits.into());
 }
 
-#[inline(always)]
-fn write_bodies(records: &[Record], bodies: &[u8], writer: &mut BitWriter<'_>) {
-    for record in records {
-        write_body(record, bodies, writer);
-    }
-}
-
-/// Writes a complete tick: the records of the `present`, in entity order, and then those of the `past`.
-/// `implied` are the reference's movers.
+/// Writes a complete tick, given the words of its `reference`. Adds its own to `sent`.
 #[inline(always)]
 pub fn write_whole(
-    present: &[Record],
-    past: &[Record],
-    mut implied: &[u32],
-    bodies: &[u8],
+    due: &mut DueRecords,
+    reference: &[SentWord],
+    coder: &RecordCoder<'_>,
     framing: &mut FramingWriter<'_>,
+    sent: &mut Vec<SentWord>,
     writer: &mut BitWriter<'_>,
 ) {
-    // The bodies of usual movers wait for the next lead, which tells the client how many there are.
-    let mut rest = present;
-    loop {
-        let usual = rest
-            .iter()
-            .zip(implied)
-            .take_while(|(record, mover)| record.entity() == **mover && record.is_usual);
-        let (movers, later) = rest.split_at(usual.count());
-        implied = &implied[movers.len()..];
-        rest = later;
-        let mover = implied.first().copied();
-        let record = rest.first().filter(|record| mover.is_none_or(|mover| record.entity() <= mover));
-        let of_mover = mover.is_some() && record.is_none_or(|record| Some(record.entity()) == mover);
-        match (record, mover) {
-            (Some(record), _) => framing.write_lead(&record.framed, of_mover, writer),
-            (None, Some(mover)) => framing.write_absence(mover, writer),
-            (None, None) if past.is_empty() => framing.write_end(End::Complete, writer),
-            (None, None) => framing.write_run(true, writer),
-        }
-        write_bodies(movers, bodies, writer);
-        implied = &implied[usize::from(of_mover)..];
-        if let Some(record) = record {
-            framing.write_header(&record.framed, of_mover, writer);
-            write_body(record, bodies, writer);
-            rest = &rest[1..];
-        } else if mover.is_none() {
-            break;
-        }
+    let mut present = 0;
+    writer.locally(
+        #[inline(always)]
+        |writer| present = write_named(due, reference, coder, framing, sent, writer),
+    );
+    let past = &due.records[present..];
+    if past.is_empty() {
+        framing.write_end(End::Complete, writer);
+    } else {
+        framing.write_run(true, writer);
     }
+    writer.locally(
+        #[inline(always)]
+        |writer| write_implied(due, coder, writer),
+    );
     if !past.is_empty() {
         for record in past {
-            write_anywhere(record, bodies, framing, writer);
+            write_anywhere(record, coder.bytes(), framing, writer);
         }
         framing.write_end(End::Complete, writer);
     }
     // Clears what the last splice copied past its end.
     writer.put(0, 0);
+}
+
+/// Writes the records of the present that need a lead, and notes the others. Returns how many listed ones it passed.
+#[inline(always)]
+fn write_named(
+    due: &mut DueRecords,
+    mut reference: &[SentWord],
+    coder: &RecordCoder<'_>,
+    framing: &mut FramingWriter<'_>,
+    sent: &mut Vec<SentWord>,
+    writer: &mut BitWriter<'_>,
+) -> usize {
+    let bodies = coder.bytes();
+    let usual_header = framing.usual_header();
+    let mut listed = due.records.iter();
+    due.implied.clear();
+    for word in &mut due.words {
+        let expected = pass_movers(&mut reference, word.word, framing, writer);
+        let mut movers = word.usual;
+        word.implied = word.usual & expected;
+        for bit in set_bits(word.listed | (word.usual ^ expected)) {
+            let of_mover = expected >> bit & 1 == 1;
+            let record = match word.listed >> bit & 1 == 1 {
+                true => listed.next(),
+                false => (!of_mover).then(|| coder.shared().record(&word.fresh, bit)),
+            };
+            let Some(record) = record else {
+                framing.write_absence(64 * word.word + bit as u32, writer);
+                continue;
+            };
+            movers |= u64::from(record.framed.header.is_mover()) << bit;
+            if of_mover && record.framed.header == usual_header {
+                word.implied |= 1 << bit;
+                due.implied.push(record.delta);
+                continue;
+            }
+            framing.write(&record.framed, of_mover, writer);
+            if record.delta.bits != 0 {
+                write_body(record.delta, bodies, writer);
+            }
+        }
+        if movers != 0 {
+            sent.push(SentWord { word: word.word, usual: word.usual, movers });
+        }
+    }
+    pass_movers(&mut reference, u32::MAX, framing, writer);
+    due.records.len() - listed.len()
+}
+
+/// Says that the reference's movers before this word have no records. Returns those in it.
+#[inline(always)]
+fn pass_movers(
+    reference: &mut &[SentWord],
+    word: u32,
+    framing: &mut FramingWriter<'_>,
+    writer: &mut BitWriter<'_>,
+) -> u64 {
+    while let Some((next, rest)) = reference.split_first().filter(|(next, _)| next.word <= word) {
+        *reference = rest;
+        if next.word == word {
+            return next.movers;
+        }
+        for mover in entities_of(next.word, next.movers) {
+            framing.write_absence(mover, writer);
+        }
+    }
+    0
+}
+
+#[inline(always)]
+fn write_implied(due: &DueRecords, coder: &RecordCoder<'_>, writer: &mut BitWriter<'_>) {
+    let bodies = coder.bytes();
+    let shared = coder.shared();
+    let mut listed = due.implied.iter();
+    for word in &due.words {
+        for bit in set_bits(word.implied) {
+            if word.usual >> bit & 1 == 1 {
+                write_body(shared.delta(&word.fresh, bit), bodies, writer);
+            } else if let Some(&delta) = listed.next() {
+                write_body(delta, bodies, writer);
+            }
+        }
+    }
 }
 
 /// Writes a record in any order, once nothing is implied.
@@ -95,7 +159,7 @@ pub fn write_anywhere(
     writer: &mut BitWriter<'_>,
 ) {
     framing.write_anywhere(&record.framed, writer);
-    write_body(record, bodies, writer);
+    write_body(record.delta, bodies, writer);
 }
 
 /// Adds the states of records that were sent to a profile.
@@ -103,7 +167,7 @@ pub fn write_anywhere(
 pub fn measure(records: &[Record], coder: &RecordCoder<'_>, profile: &mut Profile) {
     let RecordCoder { protocol, basis, .. } = coder;
     for record in records {
-        let RecordContent::Version { baseline, form } = record.framed.header.content else { continue };
+        let RecordContent::Version { baseline, form } = record.framed.header.content() else { continue };
         let codec_layout = basis.store.version(record.version).codec_layout;
         let DeltaInput { old, elapsed, .. } =
             record.key(basis.tick).states(basis.store, protocol.codec_layout(codec_layout));

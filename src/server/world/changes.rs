@@ -16,7 +16,8 @@ struct TickChanges {
 /// The changes to the 64 entities from `64 * word` on.
 #[derive(Default)]
 pub struct WordChanges {
-    /// Counts the last commit's public versions in other words before these.
+    /// Its place among the words that the last commit changed, and how many public versions those before it got.
+    place: u32,
     first_ordinal: u32,
     /// How many of them the store has.
     entities: u32,
@@ -40,14 +41,27 @@ impl WordChanges {
 
     /// Those that got a public version in the last commit, whose number is `tick`.
     #[inline(always)]
-    pub fn public_at(&self, tick: u64) -> u64 {
-        if self.recent[0].tick == tick { self.recent[0].public } else { 0 }
+    pub fn fresh(&self, tick: u64) -> FreshVersions {
+        let Self { place, first_ordinal, .. } = *self;
+        let public = if self.recent[0].tick == tick { self.recent[0].public } else { 0 };
+        FreshVersions { public, place, first_ordinal }
     }
+}
 
-    /// Numbers the public versions of the last commit from 0.
+/// The public versions that the last commit made in one word.
+#[derive(Clone, Copy, Default)]
+pub struct FreshVersions {
+    pub public: u64,
+    /// Numbers the words that have any from 0.
+    pub place: u32,
+    first_ordinal: u32,
+}
+
+impl FreshVersions {
+    /// Numbers the versions of all words from 0.
     #[inline(always)]
     pub fn ordinal(&self, bit: usize) -> usize {
-        (self.first_ordinal + (self.recent[0].public & !(u64::MAX << bit)).count_ones()) as usize
+        (self.first_ordinal + (self.public & !(u64::MAX << bit)).count_ones()) as usize
     }
 }
 
@@ -84,6 +98,12 @@ impl ChangeLog {
     #[inline]
     pub fn ordinals(&self) -> usize {
         self.ordinals
+    }
+
+    /// In how many words it made versions.
+    #[inline]
+    pub fn places(&self) -> usize {
+        self.changed_words.len()
     }
 
     #[inline]
@@ -158,8 +178,9 @@ impl ChangeLog {
     #[inline(always)]
     pub(super) fn end_commit(&mut self) {
         self.ordinals = 0;
-        for &word in &self.changed_words {
+        for (place, &word) in (0..).zip(&self.changed_words) {
             let changes = &mut self.words[word];
+            changes.place = place;
             changes.first_ordinal = self.ordinals as u32;
             self.ordinals += changes.recent[0].public.count_ones() as usize;
         }

@@ -13,7 +13,7 @@ mod store;
 mod table;
 mod versions;
 
-pub use changes::LifeEvents;
+pub use changes::{FreshVersions, LifeEvents};
 pub use delta_key::{DeltaInput, DeltaKey};
 pub use effects::EffectReach;
 pub use entities::{Audience, Controllers, Slots};

@@ -65,6 +65,7 @@ impl Versions {
             && version.replaced < tick
         {
             version.tick = NEVER;
+            pool.prefetch(version.state);
             pool.release(version.state);
             self.free.push(index);
             self.retired.pop_front();

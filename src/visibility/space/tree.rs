@@ -4,7 +4,7 @@ use super::Position;
 use super::bucket::{Bucket, CAPACITY};
 use super::region::{Bounds, Cut, Key, Region};
 use super::slab::Slab;
-use crate::entity_map::{EntityIndex, NO_INDEX};
+use crate::entity_map::{EntityIndex, Index, NO_INDEX};
 
 /// Two leaves merge when they hold no more than this. The gap to a full one keeps them from splitting again soon.
 const MERGE_AT: usize = CAPACITY / 2;

@@ -172,29 +172,30 @@ impl<'a> BitWriter<'a> {
         self.number(zigzag(value));
     }
 
-    /// Appends the first `count` bits of `source`, which has [`SPLICE_PADDING`] readable bytes after them.
+    /// Appends `count` bits from the byte `offset` of `source`, which has [`SPLICE_PADDING`] bytes after them.
     /// Some other write must follow it.
     #[inline(always)]
-    pub fn splice(&mut self, mut source: &[u8], mut count: usize) {
+    pub fn splice(&mut self, source: &[u8], mut offset: usize, mut count: usize) {
         const STRIDE: usize = SPLICE_PADDING - 2;
         while count > 8 * STRIDE {
-            self.splice_short(source, 8 * STRIDE);
-            source = &source[STRIDE..];
+            self.splice_short(source, offset, 8 * STRIDE);
+            offset += STRIDE;
             count -= 8 * STRIDE;
         }
-        self.splice_short(source, count);
+        self.splice_short(source, offset, count);
     }
 
     /// Appends up to 112 bits with one copy. The next write replaces whatever that left past their end.
     #[inline(always)]
-    fn splice_short(&mut self, source: &[u8], count: usize) {
+    fn splice_short(&mut self, source: &[u8], offset: usize, count: usize) {
+        let piece: [u8; SPLICE_PADDING] =
+            source[offset..offset + SPLICE_PADDING].try_into().expect("its length");
         let fill = self.position & 7;
         let start = self.position >> 3;
         self.position += count;
-        let target = self.buffer.get_mut(start..start + SPLICE_PADDING);
-        let (Some(target), Some(piece)) = (target, source.first_chunk()) else { return rarely() };
+        let Some(target) = self.buffer.get_mut(start..start + SPLICE_PADDING) else { return rarely() };
         target
-            .copy_from_slice(&(u128::from_le_bytes(*piece) << fill | u128::from(self.partial)).to_le_bytes());
+            .copy_from_slice(&(u128::from_le_bytes(piece) << fill | u128::from(self.partial)).to_le_bytes());
         let last = target[(fill + count) / 8 % SPLICE_PADDING];
         self.partial = u64::from(last) & low_bits(self.position as u32 & 7);
     }
@@ -385,7 +386,7 @@ mod tests {
                     writer.number(value >> shift);
                     writer.signed(*value as i64 >> shift);
                     writer.bytes(bytes);
-                    writer.splice(&[bytes, &[0xff; SPLICE_PADDING][..]].concat(), 8 * bytes.len());
+                    writer.splice(&[bytes, &[0xff; SPLICE_PADDING][..]].concat(), 0, 8 * bytes.len());
                     writer.put(0, 0);
                 }
             });

@@ -98,23 +98,34 @@ pub struct FramingWriter<'a> {
     tables: [&'a Encoder; FRAMING_TABLES],
     at: TickTime,
     reference_age: u16,
+    /// No record up to this age needs a correction, or is followed by one.
+    even_age: u16,
     /// Put back a copy of it when the bits are rewound.
     pub state: FramingState,
     symbols: Option<&'a mut Vec<FramingSymbol>>,
 }
 
 impl<'a> FramingWriter<'a> {
-    /// Notes what it writes in `symbols`, if given.
+    /// The last `even_age` ticks up to `at` were as long as it. Notes what it writes in `symbols`, if given.
     #[inline(always)]
     pub fn new(
         protocol: &'a Protocol,
         model: &'a Model,
         at: TickTime,
         reference_age: u16,
+        even_age: u16,
         symbols: Option<&'a mut Vec<FramingSymbol>>,
     ) -> Self {
         let tables = model.framing.each_ref().map(|coding| &coding.table.encoder);
-        Self { protocol, tables, at, reference_age, state: FramingState::new(reference_age), symbols }
+        Self {
+            protocol,
+            tables,
+            at,
+            reference_age,
+            even_age,
+            state: FramingState::new(reference_age),
+            symbols,
+        }
     }
 
     #[inline(always)]
@@ -172,14 +183,8 @@ impl<'a> FramingWriter<'a> {
     #[inline(always)]
     pub fn write(&mut self, record: &FramedRecord, of_mover: bool, writer: &mut BitWriter<'_>) {
         let header = record.header;
-        let is_dated = header.age() != 0 && header.is_version();
-        // The version's time less what its age implies.
         let correction =
-            record.time.wrapping_sub(self.at.extrapolate(self.at.tick - u64::from(header.age())));
-        if is_dated && correction != 0 && !std::mem::replace(&mut self.state.is_uneven, true) {
-            crate::bits::rarely();
-            self.write_marker(UNEVEN, writer);
-        }
+            if header.age() > self.even_age { self.begin_correction(record, writer) } else { None };
         if of_mover || std::mem::replace(&mut self.state.header, header) != header {
             let (bits, count) = self.lead(record.entity, true);
             let table = if of_mover { MOVER_HEADERS } else { HEADERS };
@@ -192,9 +197,25 @@ impl<'a> FramingWriter<'a> {
             let (bits, count) = self.lead(record.entity, false);
             writer.put(bits, count);
         }
-        if self.state.is_uneven && is_dated && self.state.take_correction(header.age()) {
+        if let Some(correction) = correction {
             writer.signed(correction);
         }
+    }
+
+    /// Turns corrections on if the record needs one. Returns the one that follows its header, if any does.
+    #[inline(always)]
+    fn begin_correction(&mut self, record: &FramedRecord, writer: &mut BitWriter<'_>) -> Option<Micros> {
+        let age = record.header.age();
+        // The version's time less what its age implies.
+        let correction = record.time.wrapping_sub(self.at.extrapolate(self.at.tick - u64::from(age)));
+        if !record.header.is_version() {
+            return None;
+        }
+        if correction != 0 && !std::mem::replace(&mut self.state.is_uneven, true) {
+            self.write_marker(UNEVEN, writer);
+            self.even_age = 0;
+        }
+        (self.state.is_uneven && self.state.take_correction(age)).then_some(correction)
     }
 
     /// Names a record in any order, once nothing is implied.

@@ -2,6 +2,7 @@
 
 use super::limits::SessionSettings;
 use super::timeline::SUB_TICKS_PER_TICK;
+use crate::bits::width;
 use crate::delta::{CodecLayout, CodecLayoutId, Coder, Cpu, Hint, Model, codec_layouts_of};
 use crate::schema::Schema;
 
@@ -11,13 +12,16 @@ pub struct Protocol {
     pub rules: SessionSettings,
     pub schema: Schema,
     pub codec_layouts: Vec<CodecLayout>,
+    /// The bits that name a type.
+    pub type_bits: u32,
 }
 
 impl Protocol {
     pub fn new(schema: Schema, rules: SessionSettings) -> Self {
         let codec_layouts =
             codec_layouts_of(&schema, Hint::clock(SUB_TICKS_PER_TICK as i64, rules.tick_interval));
-        Self { cpu: Cpu::detect(), rules, schema, codec_layouts }
+        let type_bits = width(schema.entities.len().saturating_sub(1) as u64);
+        Self { cpu: Cpu::detect(), rules, schema, codec_layouts, type_bits }
     }
 
     #[inline(always)]

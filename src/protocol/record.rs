@@ -1,7 +1,7 @@
 //! A record's header: since when it holds, and what its body is coded against.
 
 use super::prepared::Protocol;
-use crate::bits::{BitReader, BitWriter, width};
+use crate::bits::{BitReader, BitWriter};
 use crate::delta::{CodecLayoutId, Form};
 use crate::error::{Malformed, Parsed, require};
 use crate::huffman::SYMBOLS;
@@ -96,14 +96,10 @@ pub fn tick_mark(tick: u64) -> u16 {
     (tick + 15 * (tick >> 16)) as u16
 }
 
-fn type_bits(protocol: &Protocol) -> u32 {
-    width(protocol.schema.entities.len().saturating_sub(1) as u64)
-}
-
 /// Reads the type and audience of a record that has no baseline.
 #[inline]
 pub fn read_codec_layout(protocol: &Protocol, reader: &mut BitReader<'_>) -> Parsed<CodecLayoutId> {
-    let type_index = reader.take(type_bits(protocol)) as usize;
+    let type_index = reader.take(protocol.type_bits) as usize;
     let layout = protocol.schema.entities.get(type_index).ok_or(Malformed)?;
     Ok(CodecLayoutId::new(type_index, layout.has_private() && reader.flag()))
 }
@@ -209,8 +205,8 @@ impl RecordHeader {
             let codec_layout = CodecLayoutId(self.argument());
             let type_index = codec_layout.type_index();
             let has_private = protocol.schema.entities[type_index].has_private();
-            let bits = type_index as u64 | u64::from(codec_layout.is_private()) << type_bits(protocol);
-            writer.put(bits, type_bits(protocol) + u32::from(has_private));
+            let bits = type_index as u64 | u64::from(codec_layout.is_private()) << protocol.type_bits;
+            writer.put(bits, protocol.type_bits + u32::from(has_private));
         } else {
             writer.number(self.argument().into());
         }

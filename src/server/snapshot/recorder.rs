@@ -190,7 +190,8 @@ impl Recorder {
         let mut writer = BitWriter::new(&mut self.snapshot);
         let header = SnapshotHeader { context: context(world, offer), ..SnapshotHeader::default() };
         header.write(&protocol.rules, self.reference.is_some().into(), &reference, &mut writer);
-        let mut framing = FramingWriter::new(protocol, model, at, age_of(reference.at.tick, at.tick), None);
+        let mut framing =
+            FramingWriter::new(protocol, model, at, age_of(reference.at.tick, at.tick), 0, None);
         let reference = std::mem::take(&mut self.words);
         write_whole(&mut self.due, &reference, &coder, &mut framing, &mut self.words, &mut writer);
         writer.byte_len()

@@ -53,7 +53,9 @@ impl<'a> SnapshotRequest<'a> {
         self.header.write(&protocol.rules, distance, context, writer);
         let at = self.header.context.at;
         let symbols = self.is_sampled.then_some(symbols);
-        (FramingWriter::new(protocol, self.model, at, age_of(context.at.tick, at.tick), symbols), movers)
+        let reference_age = age_of(context.at.tick, at.tick);
+        let even_age = self.world.store().even_age();
+        (FramingWriter::new(protocol, self.model, at, reference_age, even_age, symbols), movers)
     }
 
     /// Logs the datagram whose snapshot has these bits, and sends it.

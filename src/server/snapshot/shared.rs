@@ -10,20 +10,14 @@ struct SharedWord {
     usual: u64,
 }
 
-/// Most records are wanted for their delta alone, so that has a copy here.
-#[derive(Clone, Copy, Default)]
-struct SharedPlace {
-    delta: CodedDelta,
-    record: u32,
-}
-
 #[derive(Default)]
 pub struct SharedRecords {
     reference: u64,
     model: u32,
     words: Vec<SharedWord>,
-    /// By the version's ordinal.
-    places: Vec<SharedPlace>,
+    /// By the version's ordinal: its delta, which is all that most clients want, and its index among the records.
+    deltas: Vec<CodedDelta>,
+    indices: Vec<u32>,
     records: Vec<Record>,
 }
 
@@ -42,8 +36,9 @@ impl SharedRecords {
         self.records.clear();
         self.words.clear();
         self.words.resize(changes.places(), SharedWord::default());
-        if self.places.len() < changes.ordinals() {
-            self.places.resize(changes.ordinals(), SharedPlace::default());
+        if self.deltas.len() < changes.ordinals() {
+            self.deltas.resize(changes.ordinals(), CodedDelta::default());
+            self.indices.resize(changes.ordinals(), 0);
         }
     }
 
@@ -62,18 +57,19 @@ impl SharedRecords {
         let word = &mut self.words[fresh.place as usize];
         word.made |= 1 << bit;
         word.usual |= u64::from(is_usual) << bit;
-        self.places[fresh.ordinal(bit)] =
-            SharedPlace { delta: record.delta, record: self.records.len() as u32 };
+        self.deltas[fresh.ordinal(bit)] = record.delta;
+        self.indices[fresh.ordinal(bit)] = self.records.len() as u32;
         self.records.push(record);
     }
 
+    /// By ordinal.
     #[inline(always)]
-    pub fn delta(&self, fresh: &FreshVersions, bit: usize) -> CodedDelta {
-        self.places[fresh.ordinal(bit)].delta
+    pub fn deltas(&self) -> &[CodedDelta] {
+        &self.deltas
     }
 
     #[inline(always)]
     pub fn record(&self, fresh: &FreshVersions, bit: usize) -> &Record {
-        &self.records[self.places[fresh.ordinal(bit)].record as usize]
+        &self.records[self.indices[fresh.ordinal(bit)] as usize]
     }
 }

@@ -29,7 +29,7 @@ pub fn code_within(records: &mut [Record], limit: usize, coder: &mut RecordCoder
 
 #[inline(always)]
 fn write_body(delta: CodedDelta, bodies: &[u8], writer: &mut BitWriter<'_>) {
-    writer.splice(&bodies[delta.offset as usize..], delta.bits.into());
+    writer.splice(bodies, delta.offset as usize, delta.bits.into());
 }
 
 /// Writes a complete tick, given the words of its `reference`. Adds its own to `sent`.
@@ -137,12 +137,12 @@ fn pass_movers(
 #[inline(always)]
 fn write_implied(due: &DueRecords, coder: &RecordCoder<'_>, writer: &mut BitWriter<'_>) {
     let bodies = coder.bytes();
-    let shared = coder.shared();
+    let shared = coder.shared().deltas();
     let mut listed = due.implied.iter();
-    for word in &due.words {
+    for &word in &due.words {
         for bit in set_bits(word.implied) {
             if word.usual >> bit & 1 == 1 {
-                write_body(shared.delta(&word.fresh, bit), bodies, writer);
+                write_body(shared[word.fresh.ordinal(bit)], bodies, writer);
             } else if let Some(&delta) = listed.next() {
                 write_body(delta, bodies, writer);
             }

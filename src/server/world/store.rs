@@ -8,7 +8,7 @@ use crate::delta::{CodecLayoutId, StatePool, StateRef, copy_state, same_fields, 
 use crate::entity_map::EntityMap;
 use crate::error::Result;
 use crate::protocol::Protocol;
-use crate::protocol::record::tick_mark;
+use crate::protocol::record::{age_of, tick_mark};
 use crate::protocol::timeline::{TickTime, Timeline};
 use crate::schema::{Binding, Layout, OWN_WORDS, VECTOR, entity_word};
 
@@ -57,6 +57,8 @@ pub struct VersionStore {
     changes: ChangeLog,
     timeline: Timeline,
     at: TickTime,
+    /// The tick since which game time has advanced by the last commit's interval.
+    even_since: u64,
     /// The entities that the next commit looks at.
     dirty: Vec<u32>,
     /// Each destroyed entity's tick and number, oldest first.
@@ -71,6 +73,12 @@ impl VersionStore {
     #[inline]
     pub fn at(&self) -> &TickTime {
         &self.at
+    }
+
+    /// How many ticks up to the last commit were as long as it.
+    #[inline]
+    pub fn even_age(&self) -> u16 {
+        age_of(self.even_since, self.at.tick)
     }
 
     #[inline]
@@ -239,6 +247,11 @@ impl VersionStore {
     #[inline(always)]
     pub fn commit(&mut self, protocol: &Protocol, at: TickTime) {
         let history = u64::from(protocol.rules.history);
+        if at.extrapolate(self.at.tick) != self.at.time {
+            self.even_since = at.tick;
+        } else if at.interval != self.at.interval {
+            self.even_since = self.at.tick;
+        }
         self.at = at;
         self.timeline.insert(at, history + 1);
         self.changes.begin_commit();

@@ -5,6 +5,9 @@ use crate::bits::BitReader;
 use crate::delta::{CodecLayoutId, Coder, Elapsed, Form};
 use crate::entity_map::IntegerMap;
 
+/// The most entity numbers that a profile has a sum for. One more makes it drop the cheaper half.
+const MAX_PROFILED_ENTITIES: usize = 32768;
+
 /// What a [`Cost`] is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -39,13 +42,32 @@ struct BitCounts {
     count: u64,
 }
 
+/// The bits of each entity's states, for up to [`MAX_PROFILED_ENTITIES`] of the costliest.
+#[derive(Default)]
+pub struct EntityBits(IntegerMap<u32, u64>);
+
+impl EntityBits {
+    fn add(&mut self, entity: u32, bits: u64) {
+        if self.0.len() == MAX_PROFILED_ENTITIES && !self.0.contains_key(&entity) {
+            // The number breaks ties, so that hash order decides nothing.
+            let mut ranks: Vec<_> = self.iter().map(|(entity, bits)| (bits, entity)).collect();
+            let median = *ranks.select_nth_unstable(MAX_PROFILED_ENTITIES / 2).1;
+            self.0.retain(|&entity, &mut bits| (bits, entity) >= median);
+        }
+        *self.0.entry(entity).or_default() += bits;
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.0.iter().map(|(&entity, &bits)| (entity, bits))
+    }
+}
+
 #[derive(Default)]
 pub struct Profile {
     /// By type: its masks, then each field.
     types: Vec<Vec<BitCounts>>,
     datagrams: BitCounts,
-    /// The bits of each entity's states.
-    pub entities: IntegerMap<u32, u64>,
+    pub entities: EntityBits,
     scratch: Vec<u32>,
 }
 
@@ -93,7 +115,7 @@ impl Profile {
             &mut coded.bits,
             &mut tally,
         );
-        *self.entities.entry(coded.entity).or_default() += (coded.bits.position() - start) as u64;
+        self.entities.add(coded.entity, (coded.bits.position() - start) as u64);
     }
 
     /// The sum of some profiles: the framing, then each type's masks and fields. None gives no rows.
@@ -119,5 +141,23 @@ impl Profile {
         }
         costs[0].bits = costs[0].bits.saturating_sub(costs[1..].iter().map(|cost| cost.bits).sum());
         costs
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_costliest_entities_outlast_any_number_of_others() {
+        let mut sums = EntityBits::default();
+        let others = 4 * MAX_PROFILED_ENTITIES as u32;
+        for entity in 1..=others {
+            sums.add(0, 1);
+            sums.add(entity, 10);
+            assert!(sums.0.len() <= MAX_PROFILED_ENTITIES);
+        }
+        assert_eq!(sums.iter().max_by_key(|&(_, bits)| bits), Some((0, others.into())));
+        assert!(sums.0.len() > MAX_PROFILED_ENTITIES / 2);
     }
 }

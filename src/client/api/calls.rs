@@ -289,6 +289,8 @@ impl ClientCore {
     }
 
     /// The bits of each entity's states in the profile so far, in no order.
+    ///
+    /// It lists at most 32,768 entity numbers. One more drops the cheaper half, whose sums start again from zero.
     pub fn slot_costs(&self) -> impl Iterator<Item = (u32, u64)> {
         self.active.iter().flat_map(|active| active.replica().entity_costs())
     }

@@ -212,6 +212,6 @@ impl Replica {
     /// Each entity in the profile, with the bits of its states.
     pub fn entity_costs(&self) -> impl Iterator<Item = (u32, u64)> {
         let profile = self.history.profile().into_iter();
-        profile.flat_map(|profile| profile.entities.iter().map(|(&entity, &bits)| (entity, bits)))
+        profile.flat_map(|profile| profile.entities.iter())
     }
 }

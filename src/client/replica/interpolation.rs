@@ -50,8 +50,8 @@ impl<'a> Entities<'a> {
                 info.extrapolated = sub_tick > version.sampling.shown_at();
                 self.extrapolation(version, bound, sub_tick, smoothing.max_extrapolation)
             }
-            // It moved until it was destroyed, at ticks that had no snapshot.
-            Some(next) if next.kind == EntryKind::Destroyed => {
+            // It moved until it was destroyed or replaced, at ticks that had no snapshot.
+            Some(next) if !next.is_same_entity(version.entry) && next.kind != EntryKind::OutOfView => {
                 let sub_tick = sub_tick.min(SubTick::of_tick(next.tick - 1));
                 info.extrapolated =
                     known_tick == version.entry.tick && sub_tick > version.sampling.shown_at();

@@ -280,6 +280,7 @@ impl Connection {
     #[inline(always)]
     fn send_snapshot(&mut self, now: Micros, world: &World, is_sampled: bool, worker: &mut Worker) {
         let at = *world.store().at();
+        self.snapshots.note_last_viewings(world);
         if at.tick >= self.snapshots.tick() + self.stride {
             let context = SnapshotContext {
                 at,

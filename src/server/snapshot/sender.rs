@@ -38,6 +38,8 @@ pub struct SnapshotSender {
     in_flight: InFlight,
     waiting: WaitingRecords,
     effects_through: u64,
+    /// The serials of the unsent effects whose entities it saw until they were destroyed.
+    owed_effects: Vec<u64>,
     /// Until when far effects are left out, to save rate.
     short_until: Micros,
     /// The list of controlled entities as last sent, and the tick of its change until that is acked.
@@ -124,6 +126,22 @@ impl SnapshotSender {
         true
     }
 
+    /// Call it at every tick, before any snapshot: the sets still have the last tick's view.
+    #[inline(always)]
+    pub fn note_last_viewings(&mut self, world: &World) {
+        if world.effects().is_empty() {
+            return;
+        }
+        for effect in world.effects().after(self.effects_through) {
+            if let EffectReach::LastViewers { entity, destroyed_at } = effect.reach
+                && destroyed_at == world.tick()
+                && self.sets.sees(entity)
+            {
+                self.owed_effects.push(effect.serial);
+            }
+        }
+    }
+
     /// Call it at every tick, after any snapshot, so that no life falls between two.
     #[inline(always)]
     pub fn follow_lives(
@@ -150,11 +168,13 @@ impl SnapshotSender {
         let tick = request.header.context.at.tick;
         let since = std::mem::replace(&mut self.effects_through, tick);
         if request.world.effects().is_empty() {
-            return;
+            return self.owed_effects.clear();
         }
+        self.owed_effects.sort_unstable();
         for effect in request.world.effects().after(if since == 0 { tick - 1 } else { since }) {
             let reaches = match effect.reach {
-                EffectReach::Viewers(entity) => self.sets.was_seen_since(entity, effect.tick),
+                EffectReach::Viewers(entity) => self.sets.sees(entity),
+                EffectReach::LastViewers { .. } => self.owed_effects.binary_search(&effect.serial).is_ok(),
                 EffectReach::Listed => effect.viewers.binary_search(&request.client).is_ok(),
                 EffectReach::Near(position, range) => {
                     request.viewer.distance_to(position).is_some_and(|distance| {
@@ -167,6 +187,7 @@ impl SnapshotSender {
                 envelope.send(request.now, effect.delivery.into(), request.level_tag, request.link);
             }
         }
+        self.owed_effects.clear();
     }
 
     #[inline(always)]

@@ -160,10 +160,8 @@ impl ReplicationSets {
         self.words.binary_search_by_key(&(entity / 64), |held| held.word).ok()
     }
 
-    /// Whether the entity is in view, or was until it was destroyed at `tick` or later.
-    pub fn was_seen_since(&self, entity: u32, tick: u64) -> bool {
+    pub fn sees(&self, entity: u32) -> bool {
         self.word_of(entity).is_some_and(|index| has(self.words[index].seen, entity))
-            || self.statuses.was_destroyed_since(entity, tick)
     }
 
     /// Applies this tick's view, and lists the records that are due.

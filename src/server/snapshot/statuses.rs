@@ -53,12 +53,6 @@ impl Statuses {
         }
     }
 
-    pub fn was_destroyed_since(&self, entity: u32, tick: u64) -> bool {
-        self.by_entity
-            .get(&entity)
-            .is_some_and(|status| status.presence == Presence::Destroyed && status.since >= tick)
-    }
-
     /// Every entity that is in view or open, and not known, has one.
     #[inline(always)]
     fn of(&mut self, entity: u32) -> &mut EntityStatus {

@@ -3,7 +3,9 @@
 
 use std::collections::VecDeque;
 
+use super::changes::LifeEvents;
 use crate::entity_map::IntegerMap;
+use crate::entity_set::bit_of;
 use crate::error::{Result, ensure};
 use crate::protocol::message::{Delivery, Envelope};
 use crate::random::Random;
@@ -16,6 +18,11 @@ const MAX_EFFECTS: usize = 16384;
 #[derive(Clone, Copy)]
 pub enum EffectReach {
     Viewers(u32),
+    /// Those who saw an entity until it was destroyed at this tick. Its number may be another's by now.
+    LastViewers {
+        entity: u32,
+        destroyed_at: u64,
+    },
     Near(Position, f32),
     /// Those who saw an entity that was made and removed between two commits.
     Listed,
@@ -34,6 +41,8 @@ pub struct Effect {
     pub viewers: Vec<ClientId>,
     /// The serial of the effect before it for the same entity, if no commit has seen that.
     earlier: Option<u64>,
+    /// Whether its entity is born at `tick`, so that a removal in that tick is of the number's last occupant.
+    precedes_birth: bool,
 }
 
 impl Effect {
@@ -109,8 +118,24 @@ impl Effects {
             data: buffer,
             viewers,
             earlier: unborn.and_then(|entity| self.of_unborn.insert(entity, self.count)),
+            precedes_birth: unborn.is_some(),
         });
         Ok(())
+    }
+
+    /// Ties the effects of the entities that the commit of `tick` destroyed to their last viewers.
+    pub fn on_commit(&mut self, tick: u64, life_events: &[LifeEvents]) {
+        if self.queue.is_empty() || life_events.iter().all(|events| events.destroyed == 0) {
+            return;
+        }
+        for effect in self.queue.iter_mut().filter(|effect| !effect.precedes_birth || effect.tick < tick) {
+            if let EffectReach::Viewers(entity) = effect.reach
+                && let Ok(index) = life_events.binary_search_by_key(&(entity / 64), |events| events.word)
+                && life_events[index].destroyed & bit_of(entity) != 0
+            {
+                effect.reach = EffectReach::LastViewers { entity, destroyed_at: tick };
+            }
+        }
     }
 
     /// Call it between two ticks.

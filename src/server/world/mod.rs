@@ -216,7 +216,7 @@ impl World {
                 check_position(position)?;
                 check_distance("range", range)?;
             }
-            EffectReach::Listed => {}
+            EffectReach::LastViewers { .. } | EffectReach::Listed => {}
         }
         self.effects.push(reach, unborn, delivery, envelope)
     }
@@ -265,5 +265,6 @@ impl World {
             #[inline(always)]
             || entities.commit(protocol, at),
         );
+        self.effects.on_commit(at.tick, self.entities.store().changes().life_events());
     }
 }

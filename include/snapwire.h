@@ -112,7 +112,7 @@ int32_t snw_server_poll(struct snw_server *server, struct snw_event *event);
 
 // Creates or updates an entity for the next commit; it keeps that state until it is set again. The engine
 // picks the number. Setting another type replaces the entity: clients get DESTROYED, then SPAWN. `size` is at
-// least the type's. Errors: LIMIT (beyond max_entities), VALUE.
+// least the type's. Errors: LIMIT (beyond max_entities), VALUE, STATE (it is finished).
 int32_t snw_server_set(struct snw_server *server,
                        uint32_t entity,
                        uint32_t type,
@@ -487,7 +487,8 @@ int32_t snw_address_format(const struct snw_address *address, char *string, size
 // A client's event: an entity still exists but is no longer seen. Sets `entity`, `type` and `tick`.
 #define SNW_EVENT_OUT_OF_VIEW 7
 
-// A client's event: an entity that was in view is gone. Sets `entity`, `type` and `tick`.
+// A client's event: an entity that was in view is gone. Sets `entity`, `type` and `tick`. After
+// snw_server_finish, `data` is its last state, as the struct of its type; otherwise `length` is 0.
 #define SNW_EVENT_DESTROYED 8
 
 // A client's event: everything that was in view on entering the level has arrived.
@@ -732,7 +733,8 @@ int32_t snw_server_save_model(struct snw_server *server, void *data, size_t capa
 #define SNW_TIME_JUMP 1
 
 // Sets `count` entities of one type from structs that lie `stride` bytes apart. Their numbers are `entities`,
-// or if that is NULL they run from `first`. If one is refused, none is set. Errors: LIMIT, VALUE.
+// or if that is NULL they run from `first`. If one is refused, none is set. Errors: LIMIT, VALUE, STATE (one
+// is finished).
 int32_t snw_server_set_many(struct snw_server *server,
                             const uint32_t *entities,
                             uint32_t first,
@@ -744,6 +746,13 @@ int32_t snw_server_set_many(struct snw_server *server,
 // Destroys an entity at the next commit, with its controller, group and visibility. Its number can be set
 // again at once. Errors: NOT_FOUND.
 int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
+
+// Makes an entity's state its last, as when a rocket has hit: the next commit sends it, and the one after
+// destroys the entity. Every client that sees it then gets that state as the data of SNW_EVENT_DESTROYED,
+// however few snapshots it takes, unless its link is down for the whole history. Until the next commit,
+// setting the number fails with STATE. Errors: NOT_FOUND.
+int32_t snw_server_finish(struct snw_server *server,
+                          uint32_t entity);
 
 // Says that an entity jumps in this tick, so that nothing blends between its old and new states. Errors:
 // NOT_FOUND.
@@ -1687,8 +1696,9 @@ int32_t snw_server_record(struct snw_server *server,
 
 // Starts recording all that the client gets but transfers to a new file, from any moment. Its predictions are
 // not recorded. NULL finishes the file, as destroying does. It never replaces a file. If a later write fails,
-// SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
-int32_t snw_client_record(struct snw_client *client, const char *path);
+// SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already, or playing a recording), SYSTEM.
+int32_t snw_client_record(struct snw_client *client,
+                          const char *path);
 
 // Gives the position, duration and speed of playback. Errors: STATE (no `recording` in the config).
 int32_t snw_client_playback(struct snw_client *client, struct snw_playback *playback);

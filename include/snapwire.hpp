@@ -100,6 +100,7 @@ public:
         return snw_server_set_many(get(), entities, first, count, type, states, stride);
     }
     int32_t remove(uint32_t entity) { return snw_server_remove(get(), entity); }
+    int32_t finish(uint32_t entity) { return snw_server_finish(get(), entity); }
     int32_t teleport(uint32_t entity) { return snw_server_teleport(get(), entity); }
     int32_t rewind(uint32_t entity, int64_t time, void *state, size_t size, snw_entity_info *info = nullptr) {
         return snw_server_rewind(get(), entity, time, state, size, info);

@@ -167,6 +167,9 @@ struct Event : snw_event {
     template <class T> const T *as() const {
         return data && length == sizeof(T) ? std::addressof(detail::lent<const T>(data)) : nullptr;
     }
+    // The state that a destroyed entity was finished with. It is NULL if the entity was only removed, if the
+    // state's length is not that of a T, and for other events. `type` tells which struct it is.
+    template <class T> const T *last_state() const { return kind == SNW_EVENT_DESTROYED ? as<T>() : nullptr; }
 };
 
 // Polls as a range-for advances, so a `break` loses no event. An error ends the loop.

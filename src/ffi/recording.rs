@@ -48,7 +48,7 @@ pub unsafe extern "C" fn snw_server_record(server: *mut snw_server, path: *const
 
 /// Starts recording all that the client gets but transfers to a new file, from any moment. Its predictions
 /// are not recorded. NULL finishes the file, as destroying does. It never replaces a file. If a later write
-/// fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
+/// fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already, or playing a recording), SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_record(client: *mut snw_client, path: *const c_char) -> i32 {
     // SAFETY: unless null, `client` is a live handle; `path` ends with a zero.

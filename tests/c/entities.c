@@ -28,6 +28,37 @@ static void entities_spawn_persist_and_are_destroyed(rig *r) {
     FAILS(snw_client_read(r->clients[0], 5, NULL, 0, NULL), NOT_FOUND);
 }
 
+static void a_finished_entity_leaves_its_last_state(rig *r) {
+    const pawn refused = {7, 7};
+    snw_event event = SNW_INIT(snw_event);
+    int destroyed[RIG_CLIENTS] = {0};
+    CLIENT(r->clients[1], snw_client_set_rate(r->clients[1], 0, 5));
+    set_pawn(r, 1, 10, 9);
+    set_pawn(r, 2, 20, 9);
+    OK(snw_server_set_controller(r->server, 1, r->ids[0]));
+    rig_run(r, 30);
+    set_pawn(r, 1, 11, 8);
+    OK(snw_server_finish(r->server, 1));
+    OK(snw_server_remove(r->server, 2));
+    FAILS(snw_server_finish(r->server, 2), NOT_FOUND);
+    FAILS(snw_server_set(r->server, 1, PAWN, &refused, sizeof refused), STATE);
+    // The log keeps only text, so this polls by itself.
+    for (int tick = 0; tick < 30; tick++) {
+        rig_deliver(r);
+        for (uint32_t i = 0; i < r->count; i++) {
+            while (CLIENT(r->clients[i], snw_client_poll(r->clients[i], &event))) {
+                EQUAL(event.kind, SNW_EVENT_DESTROYED);
+                REQUIRE(event.length == (event.entity == 1 ? sizeof(pawn) : 0));
+                const pawn *last = event.data;
+                if (event.entity == 1) EXPECT(event.type == PAWN && last->x == 11 && last->ammo == (i == 0 ? 8 : 0));
+                destroyed[i]++;
+            }
+        }
+    }
+    EXPECT(destroyed[0] == 2 && destroyed[1] == 2);
+    FAILS(snw_server_finish(r->server, 1), NOT_FOUND);
+}
+
 static void a_reused_number_is_a_new_entity(rig *r) {
     crate box = {{1}};
     set_pawn(r, 1, 1, 9);
@@ -220,7 +251,8 @@ static void endings_deliver_last_messages_and_reasons(rig *r) {
 
 int main(void) {
     void (*const tests[])(rig *) = {
-        entities_spawn_persist_and_are_destroyed, a_reused_number_is_a_new_entity,
+        entities_spawn_persist_and_are_destroyed, a_finished_entity_leaves_its_last_state,
+        a_reused_number_is_a_new_entity,
         only_the_controller_sees_private_fields, every_change_of_view_takes_effect, visible_sets_limit_one_client,
         groups_arrive_together_or_are_refused, pair_brackets_a_time, commands_are_predicted_until_applied,
         status_and_stats_agree_with_the_server, endings_deliver_last_messages_and_reasons};

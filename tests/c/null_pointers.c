@@ -23,6 +23,7 @@ static void server_calls_need_a_handle(snw_client_id id) {
     BAD(snw_server_set(NULL, 0, PAWN, &state, sizeof state));
     BAD(snw_server_set_many(NULL, NULL, 0, 1, PAWN, &state, sizeof state));
     BAD(snw_server_remove(NULL, 0));
+    BAD(snw_server_finish(NULL, 0));
     BAD(snw_server_commit(NULL, 0, 0));
     BAD(snw_server_quantize(NULL, PAWN, &state, sizeof state));
     BAD(snw_server_set_controller(NULL, 0, id));

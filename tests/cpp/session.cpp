@@ -79,6 +79,26 @@ static void reads_and_lists() {
     REQUIRE(r.client.read(5, input) == SNW_ERROR_BUFFER);
 }
 
+static void a_finished_entity_leaves_its_last_state() {
+    Rig r;
+    const Pawn last = {55};
+    REQUIRE(r.server.set(5, 0, last) == SNW_OK && r.server.finish(5) == SNW_OK && r.server.remove(6) == SNW_OK);
+    REQUIRE(r.server.set(5, 0, last) == SNW_ERROR_STATE && r.server.finish(6) == SNW_ERROR_NOT_FOUND);
+    REQUIRE(r.server.send(r.id, &last, sizeof last) == SNW_OK);
+    int events = 0;
+    for (int tick = 0; tick < 5; tick++) {
+        exchange(r.server, r.client, r.now += TICK);
+        REQUIRE(r.server.commit(r.now) >= 0);
+        for (const snw::Event &event : r.client.events()) {
+            const Pawn *state = event.last_state<Pawn>();
+            REQUIRE(event.entity == 5 ? state && state->x == 55 : !state);
+            REQUIRE(!event.last_state<Input>());
+            events++;
+        }
+    }
+    REQUIRE(events == 3);
+}
+
 static void a_break_loses_no_event() {
     Rig r;
     for (int32_t i = 1; i <= 3; i++) REQUIRE(r.server.send(r.id, &i, sizeof i) == SNW_OK);
@@ -295,6 +315,7 @@ static void a_preset_can_be_changed() {
 
 int main() {
     reads_and_lists();
+    a_finished_entity_leaves_its_last_state();
     a_break_loses_no_event();
     a_message_tells_how_it_came();
     a_full_queue_is_skipped();

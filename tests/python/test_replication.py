@@ -30,6 +30,27 @@ def test_states_of_each_type_arrive() -> None:
     assert 0 < s.client.frame().time <= s.now
 
 
+@pytest.mark.parametrize("types", [(Player, Rocket), (Rocket, Player), ()])
+def test_a_finished_entity_leaves_its_last_state(types: tuple[Any, ...]) -> None:
+    s = Session(types=types, snapshot_rate=10)
+    s.server.set(4, Player(health=99))
+    s.server.set(7, Player(health=98))
+    s.run()
+    s.server.set(4, Player(health=3))
+    s.server.finish(4)
+    s.server.remove(7)
+    with pytest.raises(sw.StateError, match="finished"):
+        s.server.set(4, Player())
+    with pytest.raises(sw.NotFoundError):
+        s.server.finish(7)
+    s.server.send(s.id, bytes(Player()))
+    s.run()
+    assert sorted(e.entity for e in of_kind(s.at_client, EventKind.DESTROYED)) == [4, 7]
+    [event] = [e for e in s.at_client if e.last_state is not None]
+    assert (event.kind, event.entity) == (EventKind.DESTROYED, 4)
+    assert (event.last_state.health if types else event.last_state["health"]) == 3
+
+
 def test_a_client_without_types_goes_by_field_name() -> None:
     s = Session(types=())
     s.server.set(0, Player((1, 2, 3), 99, b"Ada", (Gun(5), Gun(300))))

@@ -121,6 +121,13 @@ class Server(Endpoint):
         """Destroys an entity at the next commit."""
         self._call("remove", entity)
 
+    def finish(self, entity: int) -> None:
+        """Makes an entity's state its last: the next commit sends it, and the one after destroys the entity.
+
+        Its viewers get that state as the `last_state` of their DESTROYED event.
+        """
+        self._call("finish", entity)
+
     def teleport(self, entity: int) -> None:
         """Keeps clients from blending between an entity's old state and this tick's."""
         self._call("teleport", entity)

@@ -113,6 +113,13 @@ class Event:
         return self.data.decode(errors="replace")
 
     @property
+    def last_state(self) -> Any:
+        """The state that a destroyed entity was finished with. It is None if the entity was only removed."""
+        if self.kind is not EventKind.DESTROYED or self.type is None or not self.data:
+            return None
+        return self.type.struct.from_buffer_copy(self.data)
+
+    @property
     def channel(self) -> int:
         """The channel that a message came on. It is 0 for one that has none, and for other events."""
         return self.number if self.kind is EventKind.MESSAGE else 0

@@ -41,6 +41,7 @@ SIGNATURES: dict[str, list[Any]] = {
         c.c_size_t,
     ],
     "snw_server_remove": [c.c_int32, c.c_void_p, c.c_uint32],
+    "snw_server_finish": [c.c_int32, c.c_void_p, c.c_uint32],
     "snw_server_teleport": [c.c_int32, c.c_void_p, c.c_uint32],
     "snw_server_quantize": [c.c_int32, c.c_void_p, c.c_uint32, c.c_void_p, c.c_size_t],
     "snw_server_set_controller": [c.c_int32, c.c_void_p, c.c_uint32, t.snw_client_id],

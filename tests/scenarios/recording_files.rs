@@ -143,6 +143,22 @@ fn recordings_of_version_1_hold_what_they_always_did() {
     assert_eq!(files.map(summary), [(2983, 96, 2083802407), (4563, 103, 728797089)]);
 }
 
+/// Its datagrams would go under the header of the present version, and could not be read.
+#[test]
+fn a_recording_of_version_1_is_not_recorded_again() {
+    for bytes in [&include_bytes!("../fixtures/view-1.snw")[..], include_bytes!("../fixtures/world-1.snw")] {
+        let file = Scratch::holding(bytes);
+        let copy = Scratch::new();
+        let mut viewer = Viewer::open(&file).unwrap();
+        let error = viewer.client.start_recording(&copy.0).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::State);
+        assert!(error.message().contains("being played"));
+        viewer.play_all();
+        assert_eq!(viewer.ending().unwrap(), "");
+        assert!(!copy.0.exists());
+    }
+}
+
 #[test]
 fn a_model_and_a_key_of_version_1_load() {
     let file = include_bytes!("../fixtures/model-1.bin");

@@ -10,6 +10,8 @@ use super::delta_cache::RecordCoder;
 use super::record::Record;
 use super::request::SnapshotRequest;
 use super::waiting::{WaitingRecord, WaitingRecords};
+use crate::entity_map::IntegerMap;
+use crate::protocol::Protocol;
 use crate::protocol::framing::MAX_FRAMING_BITS;
 use crate::schema::entity_word;
 use crate::server::world::{NO_VERSION, VersionStore};
@@ -36,14 +38,23 @@ pub struct Budget {
     pub sure_bits: usize,
 }
 
+/// What a record shares its datagram with.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Bond {
+    Controlled,
+    Group(u32),
+    /// The other records of this entity number.
+    Number(u32),
+    Alone,
+}
+
 /// A record that is due.
 struct Candidate {
     /// Its index among the records.
     record: usize,
-    group: u32,
+    bond: Bond,
     /// What it keeps if it is deferred.
     waiting: WaitingRecord,
-    is_controlled: bool,
     /// Its rank in the queue by age; 0 if it is not in it.
     overdue: u64,
     is_sent: bool,
@@ -62,6 +73,8 @@ struct Unit {
 pub struct PriorityScheduler {
     candidates: Vec<Candidate>,
     units: Vec<Unit>,
+    /// The bonds of the entity numbers that have a last state on its way.
+    finished: IntegerMap<u32, Bond>,
     /// Indices of units: the two queues, and those that go, in writing order.
     by_urgency: Vec<usize>,
     by_age: Vec<usize>,
@@ -76,14 +89,39 @@ fn is_ending(record: &Record, store: &VersionStore) -> bool {
             && store.words(record.version)[entity_word::SHIFT] == entity_word::LAST_STATE)
 }
 
+/// Frees from their bond the records of the past, which come last, that would take a unit beyond `room` bits.
+fn loosen_overflow(
+    members: &mut [Candidate],
+    records: &mut [Record],
+    room: usize,
+    coder: &mut RecordCoder<'_>,
+) {
+    // The world has refused any group whose present records could overflow.
+    if !matches!(members, [_, .., last] if records[last.record].framed.is_past) {
+        return;
+    }
+    let mut bits = 0;
+    for member in members {
+        let record = &mut records[member.record];
+        if !record.is_coded {
+            coder.code(record);
+        }
+        bits += usize::from(record.delta.bits) + MAX_FRAMING_BITS;
+        if bits > room && record.framed.is_past {
+            member.bond = Bond::Alone;
+        }
+    }
+}
+
 impl PriorityScheduler {
     /// Weighs the records. `reference` is the newest acked tick.
     pub fn gather(
         &mut self,
-        records: &[Record],
+        records: &mut [Record],
         waiting: &WaitingRecords,
         reference: u64,
         request: &SnapshotRequest<'_>,
+        coder: &mut RecordCoder<'_>,
     ) {
         let SnapshotRequest { world, viewer, controlled, .. } = request;
         let store = world.store();
@@ -112,15 +150,17 @@ impl PriorityScheduler {
             let fresh = WaitingRecord { entity, urgency: 0.0, since: tick, last_sent: waiting.tick() };
             let mut candidate = Candidate {
                 record: index,
-                group: 0,
+                bond: Bond::Alone,
                 waiting: if record.framed.is_past { fresh } else { earlier.find(entity).unwrap_or(fresh) },
-                is_controlled: false,
                 overdue: 0,
                 is_sent: false,
             };
             let WaitingRecord { since, last_sent, urgency, .. } = candidate.waiting;
             if is_ending(record, store) {
                 candidate.overdue = u64::MAX - record.since(tick);
+                if record.version != NO_VERSION {
+                    self.finished.insert(entity, Bond::Number(entity));
+                }
             } else {
                 // A repeat is as good as new once a later snapshot is acked.
                 let is_repeat = record.since(tick) <= last_sent && last_sent >= reference;
@@ -131,8 +171,11 @@ impl PriorityScheduler {
                 if !record.framed.is_past {
                     let group = group_of(entity);
                     let rides_with = |&own: &u32| own == entity || (group != 0 && group == group_of(own));
-                    candidate.group = group;
-                    candidate.is_controlled = controlled.entities().iter().any(rides_with);
+                    if controlled.entities().iter().any(rides_with) {
+                        candidate.bond = Bond::Controlled;
+                    } else if group != 0 {
+                        candidate.bond = Bond::Group(group);
+                    }
                 } else if group_of(entity) != 0 {
                     // Alone, it would show its group apart.
                     continue;
@@ -140,30 +183,54 @@ impl PriorityScheduler {
             }
             self.candidates.push(candidate);
         }
-        self.form_units();
+        if !self.finished.is_empty() {
+            self.bind_last_states();
+        }
+        let room = Protocol::record_room(world.config().datagram_size as usize, controlled.entities().len());
+        self.form_units(records, room, coder);
     }
 
-    /// Makes the first unit of all that is controlled, one of each group, and one of every other record.
-    fn form_units(&mut self) {
+    /// Keeps each last state with the later records of its number. A client that got one of those first would tell
+    /// of the removal without the state.
+    #[cold]
+    fn bind_last_states(&mut self) {
+        for candidate in self.candidates.iter().filter(|candidate| candidate.bond != Bond::Alone) {
+            if let Some(bond) = self.finished.get_mut(&candidate.waiting.entity) {
+                *bond = candidate.bond;
+            }
+        }
+        for candidate in &mut self.candidates {
+            if let Some(&bond) = self.finished.get(&candidate.waiting.entity) {
+                candidate.bond = bond;
+            }
+        }
+        self.finished.clear();
+    }
+
+    /// Makes a unit of each bond, with the controlled first, and one of every other record. A unit may take `room` bits.
+    fn form_units(&mut self, records: &mut [Record], room: usize, coder: &mut RecordCoder<'_>) {
         let mut shared = 0;
         for index in 0..self.candidates.len() {
-            if self.candidates[index].is_controlled || self.candidates[index].group != 0 {
+            if self.candidates[index].bond != Bond::Alone {
                 self.candidates.swap(shared, index);
                 shared += 1;
             }
         }
-        let unit_of = |candidate: &Candidate| if candidate.is_controlled { 0 } else { candidate.group };
-        self.candidates[..shared]
-            .sort_unstable_by_key(|candidate| (unit_of(candidate), candidate.waiting.entity));
-        let (together, alone) = self.candidates.split_at(shared);
+        self.candidates[..shared].sort_unstable_by_key(|candidate| {
+            let framed = &records[candidate.record].framed;
+            (candidate.bond, framed.is_past, framed.entity, framed.header.age)
+        });
+        for members in self.candidates[..shared].chunk_by_mut(|a, b| a.bond == b.bond) {
+            loosen_overflow(members, records, room, coder);
+        }
         let mut first = 0;
         self.units.clear();
-        for members in together.chunk_by(|a, b| unit_of(a) == unit_of(b)).chain(alone.chunks(1)) {
+        for members in self.candidates.chunk_by(|a, b| a.bond != Bond::Alone && a.bond == b.bond) {
             self.units.push(Unit {
                 candidates: first..first + members.len(),
                 urgency: members.iter().map(|member| member.waiting.urgency).fold(0.0, f32::max),
                 overdue: members.iter().map(|member| member.overdue).max().unwrap_or(0),
-                tier: members[0].is_controlled.then_some(0),
+                tier: (members[0].bond == Bond::Controlled).then_some(0),
             });
             first += members.len();
         }

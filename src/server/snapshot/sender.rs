@@ -257,7 +257,7 @@ impl SnapshotSender {
         }
         self.sets.list_resting(&basis, due);
         let records = &mut due.records;
-        scheduler.gather(records, &self.waiting, basis.reference, request);
+        scheduler.gather(records, &self.waiting, basis.reference, request, coder);
         let budget = parts::budget(request.link, allowance);
         let overdraft = scheduler.select(records, budget, self.waiting.has_passed_over_oldest(), coder);
         let parts = Parts { scheduler, records, bodies: coder.bytes(), overdraft, symbols };

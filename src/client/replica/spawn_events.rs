@@ -100,7 +100,11 @@ impl SpawnEvents {
         // A last state is told however late it comes, and so needs its spawn.
         let is_missed =
             |entry: &&Entry| entry.last_state == LastState::Untold && entry.tick > self.skipped_to;
-        let missed = || store.at(entity, watched_tick).filter(is_missed);
+        let missed = || {
+            let first = store.at(entity, watched_tick).or_else(|| store.chain(entity).next());
+            let later = std::iter::successors(first, |entry| store.newer(entry));
+            later.take_while(|entry| entry.tick <= self.through).find(is_missed)
+        };
         let shown = if reported.is_none() { missed().or(entry) } else { entry };
         let present = shown.filter(|entry| entry.is_version()).map(EntityIdentity::of);
         let tick = shown.map_or(watched_tick, |entry| entry.tick);

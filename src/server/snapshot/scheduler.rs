@@ -18,7 +18,7 @@ use crate::server::world::{NO_VERSION, VersionStore};
 use crate::time::{MILLISECOND, Micros};
 
 /// A generous guess at a record's framing; what it overcharges is left for the next tick.
-const FRAMING_BITS: usize = 24;
+const FRAMING_BITS: usize = 16;
 /// A record that was sent and may yet be acked matters less than a new one.
 const REPEAT_WEIGHT: f32 = 0.25;
 /// However far an entity is, its urgency grows.

@@ -120,7 +120,8 @@ impl ServerCore {
     /// Makes an entity's state its last. The next commit stores it, and the one after destroys the entity.
     ///
     /// Every client that sees it gets that state, as the data of its [`Destroyed`](crate::ClientEvent::Destroyed)
-    /// event. The number cannot be set until the next commit.
+    /// event. The number cannot be set until the next commit. If it is set again within a round trip, the state can
+    /// be lost unless it surely fits one datagram with the new entity, its group and all that the client controls.
     pub fn finish(&mut self, entity: u32) -> Result<()> {
         self.world.entities_mut().finish(entity)
     }

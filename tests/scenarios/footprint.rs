@@ -10,6 +10,9 @@ const MAX_ENTITIES: u32 = 1 << 22;
 /// The tables that spare low numbers a hash, whose size is fixed.
 const TABLES: i64 = 2 << 20;
 
+/// Gives an entity's number from its serial.
+type Numbering = fn(u32) -> u32;
+
 fn bytes_held_by<T>(owner: T) -> i64 {
     let before = live_bytes();
     drop(owner);
@@ -17,13 +20,8 @@ fn bytes_held_by<T>(owner: T) -> i64 {
 }
 
 /// The bytes of the server, the client, and the playback of each one's recording, after a stream of entities that each
-/// live for ten ticks. `number` gives an entity's number from its serial.
-fn bytes_after_stream(
-    ticks: u32,
-    conditions: Conditions,
-    snapshot_rate: u32,
-    number: fn(u32) -> u32,
-) -> [i64; 4] {
+/// live for ten ticks.
+fn bytes_after_stream(ticks: u32, conditions: Conditions, snapshot_rate: u32, number: Numbering) -> [i64; 4] {
     const BIRTHS: u32 = 20;
     const LIVE: u32 = 10 * BIRTHS;
     let mut net = Net::new(|config| config.max_entities = MAX_ENTITIES);
@@ -68,7 +66,7 @@ fn bytes_after_stream(
 
 #[test]
 fn memory_follows_the_live_entities_however_they_are_numbered() {
-    let numberings: [(&str, fn(u32) -> u32); 3] = [
+    let numberings: [(&str, Numbering); 3] = [
         ("a ring", |serial| serial % 65536),
         ("down from the highest", |serial| MAX_ENTITIES - 1 - serial),
         ("scattered", |serial| serial.wrapping_mul(2_654_435_761) % MAX_ENTITIES),
@@ -125,6 +123,8 @@ fn tour(entities: u32, conditions: Conditions, history: Micros, snapshot_rate: u
     // The handshake's repeats are dropped too.
     net.run(3 * SECOND);
     let dropped = net.players[0].client.stats().datagrams_dropped;
+    let file = Scratch::new();
+    net.players[0].client.start_recording(&file.0).unwrap();
     let mut dice = Dice(1);
     let mut world: Vec<_> = (0..entities).map(|entity| Body::at(entity as f32 * 1.37)).collect();
     for (entity, &body) in (0..).zip(&world) {
@@ -152,7 +152,16 @@ fn tour(entities: u32, conditions: Conditions, history: Micros, snapshot_rate: u
             }
         }
     }
-    let player = net.players.remove(0);
+    let mut player = net.players.remove(0);
+    player.client.stop_recording().unwrap();
+    // A keyframe must hold every baseline that is not forgotten.
+    let mut viewer = Viewer::open(&file).unwrap();
+    let ticks = viewer.status().first_tick + 20..viewer.last_tick() - 40;
+    for tick in ticks.rev().step_by(90) {
+        viewer.seek_to(tick * 1024);
+        assert!(viewer.play_to((tick + 40) * 1024).is_some(), "{case}");
+        assert_eq!(viewer.status().fault, None, "{case}");
+    }
     assert!(!player.events.iter().any(|(event, _)| matches!(event, ClientEvent::Destroyed(_))), "{case}");
     // These links neither repeat nor reorder, so a drop means a baseline that the client had forgotten.
     assert_eq!(player.client.stats().datagrams_dropped, dropped, "{case}");

@@ -242,6 +242,36 @@ fn last_states_get_through_split_ticks_and_a_short_rate() {
     }
 }
 
+/// Its unacked last states outgrow a datagram, so they cannot all travel with their successor.
+#[test]
+fn a_number_that_is_finished_in_every_tick_holds_up_nothing() {
+    for (loss, snapshot_rate) in [(0.0, 0), (0.0, 10), (0.05, 0)] {
+        for is_controlled in [false, true] {
+            let case = format!("loss {loss}, {snapshot_rate} snapshots, controlled: {is_controlled}");
+            let mut net = Net::new(|config| config.datagram_size = 512);
+            let id = net.join_with(link(1000, loss), |config| config.snapshot_rate = snapshot_rate);
+            net.ticks(40);
+            let mut dice = Dice(1);
+            for serial in 0..200 {
+                for entity in 0..100 {
+                    net.set(entity, Body { value: serial, ..Body::at(dice.below(1 << 20) as f32) });
+                }
+                net.set(100, Body { value: serial, ..Body::at(dice.below(1 << 20) as f32) });
+                net.server.set_controller(100, Some(id).filter(|_| is_controlled)).unwrap();
+                net.server.finish(100).unwrap();
+                net.tick();
+                let is_fresh =
+                    |entity| net.players[0].latest(entity).is_some_and(|(body, _)| body.value + 30 > serial);
+                assert!(serial < 30 || (0..100).all(is_fresh), "{case}");
+            }
+            net.ticks(40);
+            let serials: Vec<_> =
+                last_states(&net.players[0].events).iter().map(|state| state.value).collect();
+            assert_eq!(serials, Vec::from_iter(0..200), "{case}");
+        }
+    }
+}
+
 #[test]
 fn recordings_hold_each_last_state() {
     for snapshot_rate in [0, 7] {
@@ -258,6 +288,12 @@ fn recordings_hold_each_last_state() {
             let mut viewer = Viewer::open(file).unwrap();
             viewer.play_all();
             assert_last_states(&net, &viewer.events, &lives, secret, &format!("{snapshot_rate} snapshots"));
+            // After a seek back, those that lie ahead are told again.
+            viewer.seek_to(200 * 1024);
+            viewer.events.clear();
+            viewer.play_all();
+            let ahead: Vec<_> = lives.iter().filter(|life| life.ticks.end > 200).cloned().collect();
+            assert_last_states(&net, &viewer.events, &ahead, secret, "after a seek");
         }
     }
 }

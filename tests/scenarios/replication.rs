@@ -15,14 +15,36 @@ const GROUPED: u32 = 4;
 struct Occupant {
     type_index: usize,
     body: Body,
+    /// The tick of its spawn, which tells it from others of its number.
+    born: usize,
     views: [View; CLIENTS],
+    in_audience: [bool; CLIENTS],
+    controller: Option<usize>,
+    is_finished: bool,
 }
 
 impl Occupant {
+    fn new(type_index: usize, body: Body, born: usize) -> Self {
+        Self {
+            type_index,
+            body,
+            born,
+            views: [View::Rules; CLIENTS],
+            in_audience: [true; CLIENTS],
+            controller: None,
+            is_finished: false,
+        }
+    }
+
     fn seen_by(&self, client: usize) -> Option<(usize, Body)> {
-        let private = self.views[client] == View::Private && self.type_index == BODY;
+        let view = match self.views[client] {
+            _ if self.controller == Some(client) => View::Private,
+            View::Rules if !self.in_audience[client] => View::Hidden,
+            view => view,
+        };
+        let private = view == View::Private && self.type_index == BODY;
         let body = Body { secret: if private { self.body.secret } else { 0 }, ..self.body };
-        (self.views[client] != View::Hidden).then_some((self.type_index, body))
+        (view != View::Hidden).then_some((self.type_index, body))
     }
 }
 
@@ -40,12 +62,26 @@ struct Run {
     history: Vec<Vec<Option<Occupant>>>,
     /// What each client's events say is in view.
     announced: [HashMap<u32, usize>; CLIENTS],
+    /// The spawn tick of what each client held at the last check, unless an event has told of that number since.
+    held: [HashMap<u32, usize>; CLIENTS],
+    /// The last states that each client may yet get, with their numbers and types.
+    last_states: [Vec<(u32, usize, Body)>; CLIENTS],
 }
 
 impl Run {
     fn new(net: Net, ids: Vec<ClientId>, seed: u64, entities: usize) -> Self {
-        let (history, announced) = (vec![vec![None; entities]], Default::default());
-        Self { net, ids, dice: Dice(seed), spread: 1, restless: false, send_interval: 1, history, announced }
+        Self {
+            net,
+            ids,
+            dice: Dice(seed),
+            spread: 1,
+            restless: false,
+            send_interval: 1,
+            history: vec![vec![None; entities]],
+            announced: Default::default(),
+            held: Default::default(),
+            last_states: Default::default(),
+        }
     }
 
     fn change(&mut self, index: u32, world: &mut [Option<Occupant>]) {
@@ -61,11 +97,14 @@ impl Run {
         if place.is_none() && dice.one_in(2) {
             return;
         }
-        let occupant = place.get_or_insert_with(|| Occupant {
-            type_index: dice.below(2) as usize,
-            body: Body { kind: dice.below(3), ..Body::default() },
-            views: [View::Rules; CLIENTS],
+        let tick = self.history.len();
+        let occupant = place.get_or_insert_with(|| {
+            Occupant::new(dice.below(2) as usize, Body { kind: dice.below(3), ..Body::default() }, tick)
         });
+        // Setting another type replaces the entity, with no call to remove it.
+        if occupant.born < tick && dice.one_in(100 * calm) {
+            *occupant = Occupant::new(1 - occupant.type_index, occupant.body, tick);
+        }
         let body = &mut occupant.body;
         // Few values, so that states return to earlier ones; and every third entity mostly rests.
         match dice.below(if index.is_multiple_of(3) { 60 } else { 6 }) {
@@ -89,16 +128,41 @@ impl Run {
             occupant.views[client] = [View::Rules, View::Hidden, View::Public, View::Private][view];
             server.set_view(slot, self.ids[client], occupant.views[client]).unwrap();
         }
+        if dice.one_in(40 * calm) {
+            let client = dice.below(CLIENTS as u32) as usize;
+            let named = &self.ids[client..=client];
+            let is_only = dice.one_in(2);
+            server
+                .set_audience(slot, if is_only { Audience::Only(named) } else { Audience::Except(named) })
+                .unwrap();
+            occupant.in_audience = std::array::from_fn(|other| (other == client) == is_only);
+        }
+        if dice.one_in(if occupant.controller.is_some() { 6 } else { 40 * calm }) {
+            let controller = Some(dice.below(2 * CLIENTS as u32) as usize).filter(|&client| client < CLIENTS);
+            match server.set_controller(slot, controller.map(|client| self.ids[client])) {
+                Ok(()) => occupant.controller = controller,
+                Err(error) => assert_eq!(error.kind(), ErrorKind::Limit),
+            }
+        }
+        if dice.one_in(60 * calm) {
+            server.finish(slot).unwrap();
+            occupant.is_finished = true;
+            for (client, states) in self.last_states.iter_mut().enumerate() {
+                states.extend(occupant.seen_by(client).map(|(type_index, body)| (slot, type_index, body)));
+            }
+        }
     }
 
     /// Changes the first `changing` entities, commits, and checks each client.
     fn tick(&mut self, changing: usize) {
         let mut world = self.history.last().unwrap().clone();
+        for place in &mut world {
+            place.take_if(|occupant| occupant.is_finished);
+        }
         for index in 0..changing as u32 {
             if index < GROUPED {
                 let body = Body::valued(self.history.len() as u32);
-                world[index as usize] =
-                    Some(Occupant { type_index: CRATE, body, views: [View::Rules; CLIENTS] });
+                world[index as usize] = Some(Occupant::new(CRATE, body, 1));
                 self.net.server.set(index * self.spread, CRATE, body.bytes()).unwrap();
                 self.net.server.set_group(index * self.spread, 1 + index % 2).unwrap();
             } else {
@@ -132,19 +196,36 @@ impl Run {
         self.history[tick as usize][(slot / self.spread) as usize]?.seen_by(client)
     }
 
-    fn check(&mut self, client: usize) {
-        for (event, _) in self.net.players[client].events.drain(..) {
+    fn check_events(&mut self, client: usize) {
+        for (event, data) in self.net.players[client].events.drain(..) {
             match event {
                 ClientEvent::Spawn(change) => {
                     assert_eq!(self.announced[client].insert(change.slot, change.type_index), None)
                 }
-                ClientEvent::OutOfView(change) | ClientEvent::Destroyed(change) => {
+                ClientEvent::OutOfView(change) => {
                     assert_eq!(self.announced[client].remove(&change.slot), Some(change.type_index));
+                    self.held[client].remove(&change.slot);
+                }
+                ClientEvent::Destroyed(change) => {
+                    assert_eq!(self.announced[client].remove(&change.slot), Some(change.type_index));
+                    let living = self.history.last().unwrap()[(change.slot / self.spread) as usize];
+                    if let Some((born, living)) = self.held[client].remove(&change.slot).zip(living) {
+                        assert_ne!(born, living.born, "{change:?} is alive");
+                    }
+                    if !data.is_empty() {
+                        let told = (change.slot, change.type_index, Plain::from(&data));
+                        let index = self.last_states[client].iter().position(|&state| state == told);
+                        self.last_states[client].remove(index.expect("a last state is false or repeated"));
+                    }
                 }
                 ClientEvent::Disconnected(reason) => panic!("{reason:?}"),
                 _ => {}
             }
         }
+    }
+
+    fn check(&mut self, client: usize) {
+        self.check_events(client);
         let player = &self.net.players[client];
         let slots = player.slots();
         let status = player.client.status();
@@ -152,6 +233,12 @@ impl Run {
         for &slot in &slots {
             let (body, info) = player.latest(slot).unwrap();
             assert_eq!(self.announced[client][&slot], info.type_index);
+            let born = self.history[info.tick as usize][(slot / self.spread) as usize].unwrap().born;
+            let before = self.held[client].insert(slot, born);
+            assert!(
+                before.is_none_or(|before| before == born),
+                "slot {slot} was replaced unannounced: {info:?}"
+            );
             // Views count only at ticks that are sent, and a state may date from one between.
             let interval = if info.type_index == CRATE && slot >= GROUPED * self.spread {
                 self.send_interval
@@ -181,6 +268,11 @@ impl Run {
             assert_eq!(value(leader), value(leader + 2), "a group came apart");
         }
         if status.complete_tick == status.tick {
+            let world = &self.history[status.tick as usize];
+            let controlled =
+                (0..).zip(world).filter(|(_, it)| it.is_some_and(|it| it.controller == Some(client)));
+            let controlled: Vec<_> = controlled.map(|(index, _)| index * self.spread).collect();
+            assert_eq!(player.client.controlled(), controlled);
             let all = (0..self.history[0].len() as u32).map(|index| index * self.spread);
             assert_eq!(
                 slots,
@@ -212,7 +304,7 @@ proptest! {
     fn every_decoded_state_is_true_and_every_client_converges(
         conditions in conditions(),
         entities in prop_oneof![8..40usize, 100..260usize],
-        spread in prop_oneof![Just(1u32), 2..60u32],
+        spread in prop_oneof![Just(1u32), 2..60u32, 300..16_000u32],
         history in prop_oneof![Just(200 * MS), Just(2 * SECOND)],
         rate in prop_oneof![Just(0u32), 4000..20_000u32],
         snapshot_rate in prop_oneof![Just(0u32), Just(7)],
@@ -220,6 +312,7 @@ proptest! {
     ) {
         let mut net = Net::new(|config| {
             config.history = history;
+            config.max_entities = 1 << 22;
             config.datagram_size = 512;
             config.timeout = 60 * SECOND;
             config.types[CRATE].send_interval = send_interval;
@@ -240,6 +333,34 @@ proptest! {
         }
         run.net.players[0].mute = false;
         run.converge();
+    }
+}
+
+/// With a history that outlasts any run of losses, no last state may go missing.
+#[test]
+fn every_last_state_arrives_while_views_and_controllers_change() {
+    for seed in 1..=24 {
+        let mut net = Net::new(|config| {
+            config.history = 8 * SECOND;
+            config.datagram_size = 512;
+        });
+        net.grain = 10 * MS;
+        let conditions =
+            Conditions { seed, ..[link(20, 0.0), link(400, 0.1), rough(0.2)][seed as usize % 3] };
+        let ids = [0, 6]
+            .map(|snapshot_rate| net.join_with(conditions, |config| config.snapshot_rate = snapshot_rate));
+        let mut run = Run::new(net, ids.into(), seed, if seed % 2 == 0 { 20 } else { 150 });
+        // Nothing is owed to a client before its first snapshot.
+        for _ in 0..20 {
+            run.tick(0);
+        }
+        for _ in 0..150 {
+            run.tick(run.history[0].len());
+        }
+        for _ in 0..80 {
+            run.tick(0);
+        }
+        assert_eq!(run.last_states, [[], []], "seed {seed}");
     }
 }
 

@@ -55,7 +55,7 @@ fn api() {
 
 #[test]
 fn recordings() {
-    assert!((0..3).all(|seed| logic::recordings::play(&[seed, 0, 0, 0, 0, 0, 3, 128]) > 50));
+    assert!((0..4).all(|seed| logic::recordings::play(&[seed, 0, 0, 0, 0, 0, 3, 128]) > 50));
     feed(logic::recordings::run, 1500, 100);
 }
 

@@ -50,8 +50,9 @@ fn varint(mut value: u64) -> Vec<u8> {
     bytes
 }
 
-fn join(chunks: &Chunks) -> Vec<u8> {
-    let mut file = b"SNWRECRD\x01\0\0\0".to_vec();
+/// Takes the format's version from the file `original`.
+fn join(original: &[u8], chunks: &Chunks) -> Vec<u8> {
+    let mut file = original[..START].to_vec();
     for (kind, body) in chunks {
         let chunk = [&[*kind][..], &varint(body.len() as u64), body].concat();
         file.extend(chunk.iter().chain(&crc32fast::hash(&chunk).to_le_bytes()));
@@ -59,23 +60,48 @@ fn join(chunks: &Chunks) -> Vec<u8> {
     file
 }
 
-/// Every scalar and hint, with a first keyframe that is not empty.
-fn varied_world() -> Vec<u8> {
+/// The world or a client's view in the present format: every scalar and hint, last states, and a first keyframe that
+/// is not empty.
+fn varied(is_view: bool) -> Vec<u8> {
     let file = Scratch::new();
     let mut config = ServerConfig::default();
     config.types = game::types();
     config.plaintext = true;
     config.seed = Some(1);
     let mut server = Server::new(&config).unwrap();
-    for tick in 1..40 {
+    let mut client_config = ClientConfig::default();
+    client_config.plaintext = true;
+    client_config.seed = Some(2);
+    client_config.snapshot_rate = 30;
+    let mut client = Client::new(&client_config).unwrap();
+    for tick in 1..60 {
+        let now = Micros::from(tick) * 16_667;
+        server.set_clock(now).unwrap();
+        client.set_clock(now).unwrap();
+        while let Some((_, datagram)) = client.transmit().unwrap() {
+            server.receive(Address::default(), datagram).unwrap();
+        }
+        while server.poll().is_some() {}
         for slot in 0..6 {
             let index = (slot + tick / 16) as usize % 2;
             server.set(slot, index, &game::state(&config.types[index], tick + slot)).unwrap();
         }
-        server.commit(Micros::from(tick) * 16_667).unwrap();
-        (tick == 5).then(|| server.start_recording(&file.0).unwrap());
+        if tick % 7 == 0 {
+            server.finish(tick % 6).unwrap();
+        }
+        server.commit(now).unwrap();
+        while let Some((_, datagram)) = server.transmit().unwrap() {
+            client.receive(Address::default(), datagram).unwrap();
+        }
+        while client.poll().unwrap().is_some() {}
+        match tick {
+            20 if is_view => client.start_recording(&file.0).unwrap(),
+            20 => server.start_recording(&file.0).unwrap(),
+            _ => {}
+        }
     }
     server.stop_recording().unwrap();
+    client.stop_recording().unwrap();
     std::fs::read(&file.0).unwrap()
 }
 
@@ -110,17 +136,19 @@ fn edit(chunks: &mut Chunks, tape: &mut Tape<'_>) {
 
 /// Returns the number of states read.
 pub fn play(input: &[u8]) -> usize {
-    static SEEDS: OnceLock<[Chunks; 3]> = OnceLock::new();
+    static SEEDS: OnceLock<[Vec<u8>; 4]> = OnceLock::new();
     let seeds = SEEDS.get_or_init(|| {
         let view = include_bytes!("../../fixtures/view-1.snw");
-        [&view[..], include_bytes!("../../fixtures/world-1.snw"), &varied_world()].map(split)
+        let world = include_bytes!("../../fixtures/world-1.snw");
+        [view.to_vec(), world.to_vec(), varied(false), varied(true)]
     });
     let mut tape = Tape(input);
     let file = Scratch::new();
     let mut config = ClientConfig::default();
-    let mut chunks = seeds[tape.below(3)].clone();
+    let seed = &seeds[tape.below(seeds.len())];
+    let mut chunks = split(seed);
     (0..tape.below(5)).for_each(|_| edit(&mut chunks, &mut tape));
-    let mut bytes = join(&chunks);
+    let mut bytes = join(seed, &chunks);
     if tape.rarely() {
         tape.patches(&mut bytes);
         bytes.truncate(tape.offset());

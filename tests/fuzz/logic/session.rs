@@ -262,6 +262,9 @@ impl Session<'_> {
             let index = usize::from(slot % 3 != 0 && (slot != 4 || tick < 15));
             if slot < 2 || (tick + slot).is_multiple_of(3) {
                 self.server.set(slot, index, &game::state(&self.types[index], tick + slot)).unwrap();
+                if slot == 4 && tick % 9 == 2 {
+                    self.server.finish(slot).unwrap();
+                }
             }
         }
     }

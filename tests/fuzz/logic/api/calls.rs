@@ -31,6 +31,7 @@ impl Caller<'_> {
                     stride
                 ))
             }
+            3 if number % 2 == 1 => call!(snw_server_finish(server, entity)),
             3 => call!(snw_server_remove(server, entity)),
             4 => call!(snw_server_teleport(server, entity)),
             5 => call!(snw_server_rewind(

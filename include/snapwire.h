@@ -749,7 +749,7 @@ int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
 
 // Makes an entity's state its last, as when a rocket has hit: the next commit sends it, and the one after
 // destroys the entity. Every client that sees it then gets that state as the data of SNW_EVENT_DESTROYED,
-// however few snapshots it takes, unless its link is down for the whole history. Until the next commit,
+// however few snapshots it takes, unless it goes without one for the whole history. Until the next commit,
 // setting the number fails with STATE. If it is set again within a round trip, the state can be lost unless
 // it surely fits one datagram with the new entity, its group and all that the client controls. Errors:
 // NOT_FOUND.

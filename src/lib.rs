@@ -56,6 +56,7 @@ mod settings;
 mod stats;
 mod time;
 mod trajectory;
+mod vector;
 mod visibility;
 
 pub use client::{

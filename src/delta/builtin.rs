@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
-use super::coding::{CodeTable, Coding, CodingContext};
+use super::coding::{CodeTable, Coding};
+use super::context::CodingContext;
 use super::residual::float_symbol::{FAR, NEAR, ZERO};
 use super::rule::Guess;
 use crate::huffman::{Lengths, SYMBOLS};

@@ -1,18 +1,18 @@
 //! One state against another: for each block the change mask, then its changed words.
 
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
-use super::coding::Block;
+use super::context::Block;
 use super::guess::{Elapsed, carried_single};
 use super::masks::UNLISTED;
 use super::model::{LayoutModel, Origin};
 use super::residual::Whole;
 use super::state::copy_state;
 use super::step::CodingStep;
-use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter, BitsBelow, rarely, set_bits};
 use crate::error::{Malformed, Parsed};
 use crate::huffman::Encoder;
 use crate::schema::{VECTOR, entity_word};
+use crate::vector::Cpu;
 
 /// How a body is coded. The caller carries it beside the bits, with whether there is a baseline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,8 @@
 //! Picks the guess, the precision and the table for one coding from its samples.
 
 use super::codec_layout::{Encoding, WordSpec};
-use super::coding::{Block, Coding};
+use super::coding::Coding;
+use super::context::Block;
 use super::masks::{MaskList, UNLISTED};
 use super::residual::{Token, Whole, float_symbol, float_token, integer_token, untoken};
 use super::rule::{Guess, Rule};

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::builtin::BuiltinTables;
 use super::codec_layout::CodecLayout;
-use super::coding::{CodeTable, Coding, CodingContext};
+use super::coding::{CodeTable, Coding};
+use super::context::CodingContext;
 use super::rule::Guess;
 use super::step::CodingStep;
 use crate::huffman::Lengths;

@@ -1,7 +1,7 @@
 //! Memory for canonical states: one arena, with a free list for each size.
 
-use super::vector::prefetch;
 use crate::schema::VECTOR;
+use crate::vector::prefetch;
 
 /// Where a state lies in a [`StatePool`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,11 +4,11 @@ use super::codec::{Coder, Form};
 use super::codec_layout::CodecLayout;
 use super::guess::Elapsed;
 use super::model::{Model, Origin};
-use super::vector::Cpu;
 use crate::bits::{BitReader, BitWriter, SLACK};
 use crate::error::{Result, ensure, error};
 use crate::huffman::Lengths;
 use crate::schema::{Binding, Schema, Type};
+use crate::vector::Cpu;
 
 /// Codes one struct against another with the built-in tables.
 ///

@@ -8,10 +8,10 @@ use super::guess::Elapsed;
 use super::masks::UNLISTED;
 use super::model::{ContextKey, FRAMING_TABLES, LayoutModel, Model, ORIGINS, Origin};
 use super::patch::{MAX_KIND_CONTEXTS, MAX_TABLES};
-use super::vector::Cpu;
 use crate::bits::set_bits;
 use crate::entity_map::IntegerMap;
 use crate::schema::VECTOR;
+use crate::vector::Cpu;
 
 /// Records of one kind that go to the shared context before it gets its own, so that rare kinds take none.
 const RECORDS_FOR_A_CONTEXT: u32 = 80;

@@ -3,8 +3,9 @@
 use super::limits::SessionSettings;
 use super::timeline::SUB_TICKS_PER_TICK;
 use crate::bits::width;
-use crate::delta::{CodecLayout, CodecLayoutId, Coder, Cpu, Hint, Model, codec_layouts_of};
+use crate::delta::{CodecLayout, CodecLayoutId, Coder, Hint, Model, codec_layouts_of};
 use crate::schema::Schema;
+use crate::vector::Cpu;
 
 /// A schema made ready for coding; the same on both sides.
 pub struct Protocol {

@@ -7,8 +7,8 @@ use super::layout::{Layout, WordRange};
 use super::runs::CopyRuns;
 use super::scalar::Scalar;
 use super::state::{OWN_WORDS, VECTOR};
-use crate::delta::{Cpu, Limits};
 use crate::error::{Result, ensure, error};
+use crate::vector::{Cpu, Limits};
 
 /// A field of this build's that the wire lacks.
 #[derive(Clone, Debug)]

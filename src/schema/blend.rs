@@ -9,7 +9,7 @@ use super::rotation::{self, Quaternion};
 use super::scalar::{Class, FloatFormat, Scalar};
 use super::state::{VECTOR, entity_word};
 use crate::bits::set_bits;
-use crate::delta::vector_changes;
+use crate::vector::vector_changes;
 
 /// One number, or one quaternion, that blends.
 #[derive(Clone, Debug)]

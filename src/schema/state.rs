@@ -9,8 +9,7 @@ static_assertions::assert_cfg!(
 pub const MAX_WORDS: usize = 1024;
 /// Words at the start of every state that the library fills.
 pub const OWN_WORDS: usize = 3;
-/// States are stored in whole vectors of this many words, padded with zeros.
-pub const VECTOR: usize = 8;
+pub use crate::vector::VECTOR;
 
 /// An entity's own words.
 pub mod entity_word {

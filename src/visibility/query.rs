@@ -6,8 +6,8 @@ use super::sight::Sight;
 use super::viewer::Viewer;
 use super::visible_words::{Amendment, VisibleBits, restrict, take_word};
 use super::work;
-use crate::delta::Cpu;
 use crate::entity_set::entities_of;
+use crate::vector::Cpu;
 
 /// Testing this many entities one by one costs about what the smallest full query does.
 const FEW_ENTITIES: usize = 16;

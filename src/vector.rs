@@ -7,7 +7,8 @@ use std::arch::x86::*;
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
-use crate::schema::VECTOR;
+/// States are stored in whole vectors of this many words, padded with zeros.
+pub const VECTOR: usize = 8;
 
 type Vector = [u32; VECTOR];
 

@@ -2,20 +2,9 @@
 
 use super::codec_layout::Encoding;
 use super::residual::float_symbol::{FAR, FAR_EXPONENTS, GRID_PRECISION, NEAR, ZERO};
-use super::residual::{MANTISSA, untoken};
+use super::residual::{MANTISSA, Reading, untoken};
 use crate::bits::low_bits;
 use crate::huffman::SYMBOLS;
-
-/// How a token's value gives a word.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
-    /// It is a residual between bit patterns.
-    Residual,
-    /// It is a distance in points of a float's grid.
-    Points,
-    /// It is the word.
-    Word,
-}
 
 /// A token's value is `base` with `raw_bits` low bits from the stream.
 struct Meaning {

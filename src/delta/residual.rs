@@ -2,7 +2,6 @@
 
 use std::hint::select_unpredictable;
 
-use super::alphabet::Reading;
 use super::guess::{quotient, truncate};
 use super::rule::Rule;
 use crate::bits::low_bits;
@@ -31,6 +30,17 @@ impl Token {
         self.symbol += first_symbol;
         self
     }
+}
+
+/// How a token's value gives a word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// It is a residual between bit patterns.
+    Residual,
+    /// It is a distance in points of a float's grid.
+    Points,
+    /// It is the word.
+    Word,
 }
 
 /// Undoes [`Token::of`]: the value, and how many of `bits` it used.

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::alphabet::Reading;
 use super::codec_layout::{Encoding, WordSpec};
 use super::coding::{CodeTable, Coding};
 use super::guess::Hint;
-use super::residual::{Points, Token, float_token, float_word, integer_token, integer_word};
+use super::residual::{Points, Reading, Token, float_token, float_word, integer_token, integer_word};
 use super::rule::{Guess, Rule};
 use crate::bits::{BitReader, BitWriter};
 

@@ -138,7 +138,7 @@ impl Index for HashedIndex {
     }
 }
 
-/// Spares low numbers the hash, for up to 256 KiB. It is for what a server or a client has one of.
+/// Spares low numbers the hash, as far up as they lie densely.
 #[derive(Default)]
 pub struct EntityIndex {
     low: Vec<u32>,
@@ -146,8 +146,9 @@ pub struct EntityIndex {
 }
 
 impl EntityIndex {
-    /// Most games keep below this.
-    const LOW: u32 = 1 << 16;
+    /// The array may always reach this number, and further only for at least one entity in `SPARSEST`.
+    const LOW: usize = 1 << 12;
+    const SPARSEST: usize = 16;
 
     #[inline(never)]
     fn get_high(&self, entity: u32) -> u32 {
@@ -156,11 +157,16 @@ impl EntityIndex {
 
     #[inline(never)]
     fn set_beyond(&mut self, entity: u32, index: u32) {
-        if entity < Self::LOW && index != NO_INDEX {
-            self.low.resize(entity as usize, NO_INDEX);
-            self.low.push(index);
-        } else {
-            self.high.set(entity, index);
+        self.high.set(entity, index);
+        if index != NO_INDEX && (entity as usize) < Self::LOW.max(Self::SPARSEST * self.high.count) {
+            self.low.resize((entity as usize + 1).next_power_of_two(), NO_INDEX);
+            for slot in std::mem::take(&mut self.high).slots.into_iter().filter(|slot| slot.index != NO_INDEX)
+            {
+                match self.low.get_mut(slot.entity as usize) {
+                    Some(place) => *place = slot.index,
+                    None => self.high.set(slot.entity, slot.index),
+                }
+            }
         }
     }
 }
@@ -285,6 +291,19 @@ mod tests {
     use proptest::prelude::*;
     use std::collections::BTreeMap;
 
+    #[test]
+    fn dense_numbers_leave_the_hash_and_sparse_ones_take_no_array() {
+        for (stride, is_dense) in [(1, true), (3, true), (40, false)] {
+            let mut index = EntityIndex::default();
+            for number in 0..100_000 {
+                index.set(stride * number, number);
+            }
+            assert!((0..100_000).all(|number| index.get(stride * number) == number));
+            assert_eq!(index.low.len() > EntityIndex::LOW, is_dense);
+            assert_eq!(index.high.count < 20_000, is_dense);
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(64))]
 
@@ -295,7 +314,7 @@ mod tests {
             let mut map: EntityMap<u8> = EntityMap::default();
             let mut model = BTreeMap::new();
             for (region, offset, value) in steps {
-                let entity = [0, EntityIndex::LOW - 4, (1 << 22) - 40][region as usize] + offset;
+                let entity = [0, EntityIndex::LOW as u32 - 4, (1 << 22) - 40][region as usize] + offset;
                 match value {
                     Some(value) => {
                         *map.get_or_insert_with(entity, || 0) = value;

@@ -91,6 +91,11 @@ impl SnapshotSender {
             self.short_until = request.now + SHORTAGE;
             return false;
         };
+        self.sets.prefetch();
+        let SnapshotScratch { deltas, query, due, scheduler, sample, profile } = scratch;
+        world.scene().query(request.viewer, request.client.0, query);
+        world.scene().remember(request.viewer, query);
+
         let acked = self.in_flight.reference().context.at.tick;
         self.in_flight.settle(
             #[inline(always)]
@@ -98,9 +103,6 @@ impl SnapshotSender {
         );
         let reference = self.sets.end_acks();
 
-        let SnapshotScratch { deltas, query, due, scheduler, sample, profile } = scratch;
-        world.scene().query(request.viewer, request.client.0, query);
-        world.scene().remember(request.viewer, query);
         let mut coder =
             RecordCoder::new(world, reference, request.model, request.header.context.model, deltas);
         self.sets.update(&query.visible_words, &self.waiting, &mut coder, due);

@@ -16,6 +16,7 @@ use crate::bits::set_bits;
 use crate::entity_set::{bit_of, entities_of};
 use crate::protocol::record::MAX_AGE;
 use crate::server::world::{LifeEvents, NO_VERSION, World};
+use crate::vector::prefetch;
 use crate::visibility::VisibleBits;
 
 /// One client's sets, for the 64 entities from `64 * word` on.
@@ -91,7 +92,7 @@ impl ReplicationSets {
         }
         // Only an entity that has got a status since needs its usual record noted.
         let mut from = 0;
-        for word in &sent.words {
+        for word in if self.statuses.is_empty() { &[][..] } else { &sent.words } {
             let known = seek(&self.words, &mut from, word.word).map_or(0, |index| self.words[index].known);
             for entity in entities_of(word.word, word.usual & !known) {
                 if let Some(record) = SentRecord::usual(entity, tick, world.store()) {
@@ -122,6 +123,16 @@ impl ReplicationSets {
                 self.words[index].single_out(record.entity, &mut self.statuses, basis);
             }
             self.statuses.miss_record(record, sent.tick(), basis);
+        }
+    }
+
+    /// Asks for the sets, which the last tick's other clients have pushed out of the cache.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        const MOST_LINES: usize = 256;
+        let start = self.words.as_ptr().cast::<u8>();
+        for line in 0..(size_of_val(&self.words[..]) / 64).min(MOST_LINES) {
+            prefetch(start.wrapping_add(64 * line));
         }
     }
 

@@ -36,6 +36,11 @@ pub struct Statuses {
 
 impl Statuses {
     #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.by_entity.len() == 0
+    }
+
+    #[inline(always)]
     pub fn is_joined(&self) -> bool {
         !self.is_joining
     }

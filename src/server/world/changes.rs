@@ -1,5 +1,7 @@
 //! Which entities the recent commits changed, made and destroyed, as sets of 64.
 
+use std::hint::select_unpredictable;
+
 use crate::entity_map::EntityMap;
 
 /// A client that is sent every fourth tick still finds all that it missed here.
@@ -29,8 +31,10 @@ impl WordChanges {
     /// Those that got a version after `tick`, as a viewer with these `private` ones sees them; if that is known.
     #[inline(always)]
     pub fn since(&self, tick: u64, private: u64) -> Option<u64> {
-        let mut changed = 0;
-        for changes in &self.recent {
+        // Whether the newest counts is hard to predict, so it takes no branch.
+        let [newest, older @ ..] = &self.recent;
+        let mut changed = select_unpredictable(newest.tick > tick, newest.public | newest.full & private, 0);
+        for changes in older {
             if changes.tick <= tick {
                 return Some(changed);
             }

@@ -167,6 +167,13 @@ impl<'a> BitWriter<'a> {
         }
     }
 
+    /// A number that is seldom 0 or 1: up to 3 it takes three bits, and up to 11 five.
+    #[inline]
+    pub fn count(&mut self, value: u64) {
+        self.number(value >> 2);
+        self.put(value & 3, 2);
+    }
+
     #[inline]
     pub fn signed(&mut self, value: i64) {
         self.number(zigzag(value));
@@ -319,6 +326,11 @@ impl<'a> BitReader<'a> {
     #[inline]
     pub fn number_to(&mut self, most: usize) -> Parsed<usize> {
         usize::try_from(self.number()).ok().filter(|&value| value <= most).ok_or(Malformed)
+    }
+
+    #[inline]
+    pub fn count(&mut self) -> u64 {
+        self.number() << 2 | self.take(2)
     }
 
     #[inline]

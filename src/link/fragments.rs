@@ -1,7 +1,7 @@
 //! A sealed datagram in parts, for what cannot be cut and is larger than the path carries: a large entity, command or
 //! unreliable message on a path that has turned out narrow. The whole is authenticated once it is together again.
 
-use super::header::{FRAGMENT_CONNECTION_AT, kind};
+use super::header::{CONNECTION_AT, kind};
 use super::limits::BASE_SIZE;
 use super::{Address, MAX_DATAGRAM, Outbox};
 use crate::error::{Malformed, Parsed, require};
@@ -45,9 +45,7 @@ impl Reassembler {
         let count = usize::from(head[1] >> 4);
         let index = usize::from(head[1] & 15);
         let sequence = u16::from_le_bytes([head[2], head[3]]);
-        require(
-            head[FRAGMENT_CONNECTION_AT..] == connection.to_le_bytes() && index < count && count <= MAX_PARTS,
-        )?;
+        require(head[CONNECTION_AT..] == connection.to_le_bytes() && index < count && count <= MAX_PARTS)?;
         require(part.len() == PART_BYTES || (index + 1 == count && part.len() < PART_BYTES))?;
 
         let known = self.incomplete.iter().position(|incomplete| incomplete.sequence == sequence);

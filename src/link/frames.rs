@@ -152,7 +152,9 @@ impl Frames {
                 }
                 tag::OLDER_ACKS if self.older_acks.is_empty() => {
                     let count = reader.take(ACK_WORD_COUNT_BITS);
-                    self.older_acks.extend((0..count).map(|_| reader.take(32) as u32));
+                    self.older_acks.extend(
+                        (0..count).map(|_| if reader.flag() { u32::MAX } else { reader.take(32) as u32 }),
+                    );
                 }
                 tag::CHALLENGE => self.challenge = Some(reader.wide()),
                 tag::RESPONSE => self.response = Some(reader.wide()),
@@ -303,11 +305,15 @@ impl<'a, 'b> FrameWriter<'a, 'b> {
     #[inline]
     pub fn older_acks(&mut self, count: usize, word: impl Fn(usize) -> u32) -> usize {
         let head = (TAG_BITS + ACK_WORD_COUNT_BITS) as usize;
-        let count = count.min(self.room().saturating_sub(head) / 32);
+        let count = count.min(self.room().saturating_sub(head) / 33);
         if count > 0 && self.begin(tag::OLDER_ACKS, head) {
             self.writer.put(count as u64, ACK_WORD_COUNT_BITS);
             for index in 0..count {
-                self.writer.put(word(index).into(), 32);
+                let word = word(index);
+                self.writer.flag(word == u32::MAX);
+                if word != u32::MAX {
+                    self.writer.put(word.into(), 32);
+                }
             }
         }
         count

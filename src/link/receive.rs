@@ -1,11 +1,11 @@
 //! A datagram's way in: opened and read without any effect, then accepted whole.
 
-use super::acks::Acks;
+use super::acks::{Acks, WINDOW};
 use super::frames::Frames;
-use super::header::{PacketHeader, UNKNOWN_DELAY, kind};
+use super::header::{LONG_BITS, PacketHeader, SHORT_ACK_BITS, SHORT_SEQUENCE_BITS, UNKNOWN_DELAY, kind};
 use super::pacing::PathState;
-use super::{Link, MAX_DATAGRAM, PacketOutcome};
-use crate::bits::{BitReader, SLACK, widen};
+use super::{Link, MAX_DATAGRAM, PacketOutcome, Side};
+use crate::bits::{BitReader, SLACK, low_bits, widen};
 use crate::error::{Malformed, Parsed, require};
 use crate::time::{MILLISECOND, Micros};
 
@@ -37,7 +37,8 @@ pub struct Inbound {
 pub struct Opened {
     header: PacketHeader,
     pub sequence: u64,
-    ack: u64,
+    /// `None` if it cannot be widened with certainty.
+    ack: Option<u64>,
     length: usize,
     /// Whether no later datagram has arrived before it.
     pub newest: bool,
@@ -66,26 +67,45 @@ impl Link {
     /// Authenticates a datagram, and returns a reader that stands at its payload.
     #[inline(always)]
     pub fn open<'a>(&self, datagram: &[u8], plain: &'a mut Plain) -> Parsed<(Opened, BitReader<'a>)> {
-        let header = PacketHeader::parse(datagram)?;
-        let (associated, sealed) =
-            datagram.split_at_checked(self.side.other().header_bytes()).ok_or(Malformed)?;
-        let sequence = widen(header.sequence.into(), 16, self.received.newest());
-        let ack = widen(header.ack.into(), 16, self.sent.next_sequence());
-        require(
-            datagram.len() <= self.datagram_size
-                && self.received.is_new(sequence)
-                && ack < self.sent.next_sequence(),
-        )?;
-        let body = self.cipher.open(sequence, associated, sealed, &mut plain.0[..])?;
+        let (header, header_bytes) = PacketHeader::parse(datagram, self.side == Side::Server)?;
+        let (associated, sealed) = datagram.split_at_checked(header_bytes).ok_or(Malformed)?;
+        require(datagram.len() <= self.datagram_size)?;
+        let bits = if header.is_short() { SHORT_SEQUENCE_BITS } else { LONG_BITS };
+        let mut sequence = widen(header.sequence.into(), bits, self.received.newest());
+        // The trailer holds only for the true sequence. One that was overtaken by many lies a whole wrap further back.
+        let body = loop {
+            if self.received.is_new(sequence)
+                && let Ok(body) = self.cipher.open(sequence, associated, sealed, &mut plain.0[..])
+            {
+                break body;
+            }
+            sequence = sequence.saturating_sub(1 << bits);
+            require(sequence + WINDOW > self.received.newest())?;
+        };
+        let newest = sequence > self.received.newest();
+        let ack = self.widen_ack(&header, newest);
+        require(ack.is_none_or(|ack| ack < self.sent.next_sequence()))?;
         let opened = Opened {
             header,
             sequence,
             ack,
             length: datagram.len(),
-            newest: sequence > self.received.newest(),
+            newest,
             skipped: sequence.saturating_sub(self.received.newest() + 1),
         };
         Ok((opened, BitReader::padded(&plain.0[..], body)))
+    }
+
+    /// Acks never go back, so a short one counts up from the newest so far. If its datagram was overtaken, it may lie
+    /// any distance before that.
+    #[inline(always)]
+    fn widen_ack(&self, header: &PacketHeader, is_newest: bool) -> Option<u64> {
+        let ack = u64::from(header.ack);
+        if !header.is_short() {
+            return Some(widen(ack, LONG_BITS, self.sent.next_sequence()));
+        }
+        let least = self.sent.newest_acked();
+        is_newest.then(|| least + (ack.wrapping_sub(least) & low_bits(SHORT_ACK_BITS)))
     }
 
     /// Reads the rest of a datagram, after its payload.
@@ -110,7 +130,7 @@ impl Link {
         self.silence.end(now);
         self.traffic.datagrams_received += 1;
         self.traffic.bytes_received += opened.length as u64;
-        self.is_pinged |= opened.header.kind & kind::PING != 0;
+        self.is_pinged |= opened.header.ping;
         if opened.has_payload() {
             self.newest_payload = self.newest_payload.max(opened.sequence);
             self.received.owe();
@@ -142,8 +162,9 @@ impl Link {
         let Inbound { frames, outcomes } = inbound;
         let PacketHeader { ack_bits, ack_delay, .. } = opened.header;
         let delay = (ack_delay != UNKNOWN_DELAY).then(|| Micros::from(ack_delay) * MILLISECOND);
-        let acks = Acks { newest: opened.ack, bits: ack_bits, older: &frames.older_acks, delay };
         outcomes.clear();
+        let Some(newest) = opened.ack else { return };
+        let acks = Acks { newest, bits: ack_bits, older: &frames.older_acks, delay };
         let sample = self.sent.on_acks(now, acks, outcomes);
         // The usual case gets a copy without loops, and without the code for losses, messages and probes.
         if let [only] = &outcomes[..]

@@ -7,7 +7,7 @@ use super::frames::{FrameWriter, UNRELIABLE_OVERHEAD};
 use super::header::{PacketHeader, UNKNOWN_DELAY, kind};
 use super::limits::{BASE_SIZE, KEEP_ALIVE_INTERVAL};
 use super::pacing::{Need, TrafficClass};
-use super::{Address, CloseReason, Link, MAX_DATAGRAM, Outbox, fragments};
+use super::{Address, CloseReason, Link, MAX_DATAGRAM, Outbox, Side, fragments};
 use crate::bits::{BitWriter, SPLICE_PADDING};
 use crate::time::{MILLISECOND, Micros};
 
@@ -565,11 +565,11 @@ impl Link {
     #[inline(always)]
     fn header(&self, now: Micros, draft: &Draft) -> PacketHeader {
         let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
-        PacketHeader {
+        let mut header = PacketHeader {
             kind: kind::DATA
                 | flag(draft.contents.payload, kind::PAYLOAD)
-                | flag(draft.has_frames, kind::FRAMES)
-                | flag(draft.ping, kind::PING),
+                | flag(draft.has_frames, kind::FRAMES),
+            ping: draft.ping,
             sequence: self.next_sequence() as u16,
             ack: self.received.newest() as u16,
             ack_bits: self.received.header_bits(),
@@ -577,7 +577,15 @@ impl Link {
                 Ok(delay) if !self.received.omits_news(draft.older_ack_words) => delay,
                 _ => UNKNOWN_DELAY,
             },
+        };
+        // What fills the path keeps one size, so that the acks of such datagrams and of probes speak for them all.
+        let is_full =
+            draft.bytes + self.overhead.envelope >= self.path_size.current() || draft.contents.probe;
+        if !is_full && header.can_be_short(self.sent.unanswered(), self.sent.ack_lead(self.received.newest()))
+        {
+            header.kind |= kind::SHORT;
         }
+        header
     }
 
     /// Puts the header on a body, seals it and counts it as sent.
@@ -590,20 +598,22 @@ impl Link {
     #[inline(always)]
     fn seal_inlined(&mut self, now: Micros, to: Address, draft: Draft, outbound: &mut Outbound) {
         let sequence = self.next_sequence();
-        let header = self.header(now, &draft).to_bytes(self.connection);
-        let header = &header[..self.side.header_bytes()];
+        let connection = (self.side == Side::Client).then_some(self.connection);
+        let (header, header_bytes) = self.header(now, &draft).to_bytes(connection);
+        let header = &header[..header_bytes];
         let body = &outbound.body[..draft.bytes];
-        let length = body.len() + self.overhead.envelope;
-        let (size, cost, parts) = if length <= self.path_size.current() || draft.contents.probe {
+        let length = header.len() + body.len() + self.cipher.trailer_bytes();
+        let (size, cost, parts, bytes_sent) = if length <= self.path_size.current() || draft.contents.probe {
             outbound.outbox.push_with(to, |bytes| self.cipher.seal(sequence, header, body, bytes));
-            (length, length + self.overhead.transport, 1)
+            (length, body.len() + self.overhead(), 1, length)
         } else {
             outbound.whole.clear();
             self.cipher.seal(sequence, header, body, &mut outbound.whole);
             fragments::split(&outbound.whole, sequence as u16, self.connection, to, &mut outbound.outbox);
-            (BASE_SIZE, self.cost_of(body.len()), fragments::part_count(length))
+            let parts = fragments::part_count(length);
+            (BASE_SIZE, self.cost_of(body.len()), parts, length + parts * fragments::HEAD_BYTES)
         };
-        self.sent.on_sent(now, cost, size, draft.contents);
+        self.sent.on_sent(now, cost, size, self.received.newest(), draft.contents);
         self.received.on_reported(draft.older_ack_words);
         self.cadence.on_sent(now);
         self.is_pinged = false;
@@ -611,7 +621,7 @@ impl Link {
             self.pinged_at = now;
         }
         self.traffic.datagrams_sent += parts as u64;
-        self.traffic.bytes_sent += (cost - parts * self.overhead.transport) as u64;
+        self.traffic.bytes_sent += bytes_sent as u64;
         self.traffic.body_bytes_sent += body.len() as u64;
     }
 }

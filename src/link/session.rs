@@ -30,11 +30,7 @@ pub enum Side {
 }
 
 impl Side {
-    pub(super) fn other(self) -> Self {
-        if self == Self::Client { Self::Server } else { Self::Client }
-    }
-
-    pub(super) fn header_bytes(self) -> usize {
+    fn header_bytes(self) -> usize {
         if self == Self::Client { super::header::CLIENT_HEADER_BYTES } else { super::header::HEADER_BYTES }
     }
 }
@@ -59,10 +55,10 @@ pub(super) struct Traffic {
     pub(super) frame_bits_sent: u64,
 }
 
-/// The bytes that a datagram has beside its body.
+/// The most bytes that a datagram has beside its body.
 #[derive(Clone, Copy)]
 pub(super) struct Overhead {
-    /// The link's own header and trailer.
+    /// The link's own long header and trailer.
     pub(super) envelope: usize,
     /// The IP and UDP headers.
     pub(super) transport: usize,

@@ -88,8 +88,8 @@ pub struct SnapshotHeader {
 
 /// The most bits that a header takes. It decides which types fit a datagram, so it must never rise.
 pub const fn max_bits(controlled: usize) -> usize {
-    // Five numbers of up to 92 bits, the reference, part, epoch, model, forgotten tick, slack and flags.
-    5 * 92 + 23 + 17 + 2 * 68 + 42 + 48 + 16 + 22 * controlled
+    // Five numbers of up to 92 bits, two more for the command, the reference, part, epoch, model, forgotten tick, slack and flags.
+    5 * 92 + 2 + 21 + 17 + 2 * 68 + 42 + 48 + 16 + 22 * controlled
 }
 
 pub fn entity_bits(rules: &SessionSettings) -> u32 {
@@ -116,7 +116,8 @@ impl SnapshotHeader {
             || forgotten_before != reference.forgotten_before
             || self.controlled.is_some();
         let irregular = rare || ticks != 0 || interval != 0 || time != 0 || self.is_split;
-        writer.number(distance);
+        // Having no reference is rare, so it takes the last code.
+        writer.count(distance.checked_sub(1).unwrap_or(MAX_REFERENCE_DISTANCE));
         writer.flag(irregular);
         if irregular {
             for difference in [ticks, interval, time] {
@@ -139,7 +140,11 @@ impl SnapshotHeader {
                 writer.put(forgotten_before, MAX_TICK.ilog2());
             }
         }
-        writer.number(command - reference.command);
+        // A client that sends commands has several polled in a round trip, and one that sends none pays one bit.
+        match reference.command {
+            0 => writer.number(command),
+            before => writer.count(command - before),
+        }
         if rules.hold_commands {
             writer.flag(self.slack.is_some());
             if let Some(slack) = self.slack {
@@ -156,7 +161,9 @@ impl SnapshotHeader {
         find: impl FnOnce(u64) -> Option<SnapshotContext>,
         reader: &mut BitReader<'_>,
     ) -> Parsed<Self> {
-        let distance = reader.number_to(MAX_REFERENCE_DISTANCE as usize)? as u64;
+        let code = reader.count();
+        require(code <= MAX_REFERENCE_DISTANCE)?;
+        let distance = (code + 1) % (MAX_REFERENCE_DISTANCE + 1);
         let reference =
             if distance == 0 { SnapshotContext::default() } else { find(distance).ok_or(Malformed)? };
         let mut header = Self { context: reference, ..Self::default() };
@@ -173,11 +180,12 @@ impl SnapshotHeader {
                 }
             }
         }
-        header.read_tail(rules, distance, &reference, differences, reader)?;
+        let commands = if reference.command == 0 { reader.number() } else { reader.count() };
+        header.read_tail(rules, distance, &reference, differences, commands, reader)?;
         Ok(header)
     }
 
-    /// Applies the differences in tick, interval and time, and reads the command and its slack.
+    /// Applies the differences in tick, interval, time and command, and reads the slack.
     #[inline(always)]
     pub fn read_tail(
         &mut self,
@@ -185,13 +193,14 @@ impl SnapshotHeader {
         distance: u64,
         reference: &SnapshotContext,
         [ticks, interval, time]: [i64; 3],
+        commands: u64,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
         let SnapshotContext { at, command, .. } = &mut self.context;
         at.tick = (at.tick + distance).wrapping_add_signed(ticks);
         at.time = reference.at.extrapolate(at.tick).wrapping_add(time);
         at.interval = at.interval.wrapping_add(interval);
-        *command = command.checked_add(reader.number()).ok_or(Malformed)?;
+        *command = command.checked_add(commands).ok_or(Malformed)?;
         require(at.tick >= reference.at.tick && at.is_sound())?;
         if rules.hold_commands && reader.flag() {
             let command = command.wrapping_add_signed(reader.signed());

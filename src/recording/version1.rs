@@ -54,7 +54,8 @@ pub fn read_header(
             header.read_rare(rules, reader)?;
         }
     }
-    header.read_tail(rules, distance, &reference, differences, reader)?;
+    let commands = reader.number();
+    header.read_tail(rules, distance, &reference, differences, commands, reader)?;
     Ok(header)
 }
 

@@ -6,7 +6,7 @@ use crate::bits::BitWriter;
 use crate::client::clock::CommandTiming;
 use crate::delta::{Coder, StatePool, StateRef, copy_state};
 use crate::link::{CommandSource, MAX_COPIES, PacketOutcome, Resend};
-use crate::protocol::commands::{self, MAX_PENDING_COMMANDS};
+use crate::protocol::commands::{CommandList, CommandReferences, MAX_PENDING_COMMANDS};
 
 #[derive(Clone, Copy)]
 struct PendingCommand {
@@ -20,7 +20,11 @@ pub struct PendingCommands {
     pending: VecDeque<PendingCommand>,
     applied: u64,
     unacked: Resend<()>,
+    references: CommandReferences,
+    /// The newest acked datagram with commands.
+    reference: Option<u64>,
     numbers: Vec<u64>,
+    list: CommandList,
     /// The mean of the last datagram, which tells how many of a backlog are worth coding for the next.
     bits_each: usize,
 }
@@ -32,7 +36,10 @@ impl PendingCommands {
             pending: VecDeque::new(),
             applied: first - 1,
             unacked: Resend::new(first, MAX_PENDING_COMMANDS),
+            references: CommandReferences::default(),
+            reference: None,
             numbers: Vec::new(),
+            list: CommandList::default(),
             bits_each: 1,
         }
     }
@@ -85,6 +92,9 @@ impl PendingCommands {
     #[inline]
     pub fn on_outcome(&mut self, outcome: &PacketOutcome) {
         self.unacked.on_outcome(outcome, drop);
+        if outcome.acked && outcome.contents.payload {
+            self.reference = self.reference.max(Some(outcome.sequence));
+        }
     }
 
     /// The queue as the link sends from it, coded with the model that has this number.
@@ -119,15 +129,20 @@ impl CommandSource for OutgoingCommands<'_> {
 
     fn write(&mut self, sequence: u64, limit: usize, writer: &mut BitWriter<'_>) {
         let mut numbers = std::mem::take(&mut self.commands.numbers);
+        let mut list = std::mem::take(&mut self.commands.list);
         let mark = writer.mark();
         let mut count = limit / self.commands.bits_each + 1;
         loop {
             self.commands.unacked.candidates(true, &mut numbers);
             numbers.truncate(count);
             numbers.sort_unstable();
-            writer.number(self.model.into());
-            let states = numbers.iter().filter_map(|&number| Some((number, self.commands.get(number)?)));
-            commands::write(self.coder, states, writer);
+            list.begin(sequence, self.model, &self.commands.references, self.commands.reference);
+            for &number in &numbers {
+                if let Some(words) = self.commands.get(number) {
+                    list.push(number, words);
+                }
+            }
+            list.write(self.coder, writer);
             if writer.len() <= limit || numbers.len() <= 1 {
                 break;
             }
@@ -138,7 +153,9 @@ impl CommandSource for OutgoingCommands<'_> {
             self.commands.unacked.mark_sent(number, Some(sequence));
         }
         self.commands.bits_each = (writer.len() / numbers.len().max(1)).max(1);
+        self.commands.references.add_sent(&list);
         self.commands.numbers = numbers;
+        self.commands.list = list;
         self.bits += writer.len() as u64;
     }
 }

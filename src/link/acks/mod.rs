@@ -10,7 +10,7 @@ mod round_trip;
 mod sent;
 mod window;
 
-pub use ack::Acks;
+pub use ack::{Acks, HEADER_ACK_BITS};
 pub use received::ReceivedPackets;
 pub use round_trip::RoundTrip;
 pub use sent::{Contents, PacketOutcome, SentPackets};

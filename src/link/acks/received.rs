@@ -112,7 +112,7 @@ impl ReceivedPackets {
 
     #[inline]
     pub fn header_bits(&self) -> u16 {
-        self.seen.bits_back_from(self.newest() - 1) as u16
+        self.seen.bits_back_from(self.newest() - 1) as u16 & ((1 << HEADER_ACK_BITS) - 1)
     }
 
     /// Whether a header alone names every arrival that still needs an ack.

@@ -41,6 +41,8 @@ struct SentPacket {
     at: Micros,
     cost: u16,
     size: u16,
+    /// The low bits of the ack in its header.
+    ack: u32,
     contents: Contents,
     acked: bool,
 }
@@ -86,6 +88,8 @@ pub struct SentPackets {
     undecided: u64,
     newest_acked: u64,
     newest_acked_sent_at: Micros,
+    /// The low bits of the ack that the newest acked datagram carried.
+    delivered_ack: u32,
     /// The newest datagram with something resendable, until its outcome.
     last_resendable: Option<Departed>,
     /// When the oldest datagram left that awaits an ack and has had no outcome.
@@ -101,6 +105,7 @@ pub struct SentPackets {
 }
 
 impl SentPackets {
+    /// Both directions start at the sequence `first`.
     pub fn new(first: u64) -> Self {
         Self {
             packets: VecDeque::new(),
@@ -108,6 +113,7 @@ impl SentPackets {
             undecided: first,
             newest_acked: first - 1,
             newest_acked_sent_at: Micros::MIN,
+            delivered_ack: (first - 1) as u32,
             last_resendable: None,
             awaited_since: None,
             round_trip: RoundTrip::default(),
@@ -130,6 +136,17 @@ impl SentPackets {
     }
 
     #[inline]
+    pub fn newest_acked(&self) -> u64 {
+        self.newest_acked
+    }
+
+    /// How far `ack` is past the newest ack that the peer is known to have had.
+    #[inline]
+    pub fn ack_lead(&self, ack: u64) -> u32 {
+        (ack as u32).wrapping_sub(self.delivered_ack)
+    }
+
+    #[inline]
     pub fn round_trip(&self) -> &RoundTrip {
         &self.round_trip
     }
@@ -146,7 +163,7 @@ impl SentPackets {
     }
 
     #[inline(always)]
-    pub fn on_sent(&mut self, now: Micros, cost: usize, size: usize, contents: Contents) {
+    pub fn on_sent(&mut self, now: Micros, cost: usize, size: usize, ack: u64, contents: Contents) {
         if contents.resendable || contents.probe {
             self.last_resendable = Some(Departed { sequence: self.next_sequence(), at: now });
         }
@@ -157,6 +174,7 @@ impl SentPackets {
             at: now,
             cost: cost as u16,
             size: size as u16,
+            ack: ack as u32,
             contents,
             acked: false,
         });
@@ -205,6 +223,7 @@ impl SentPackets {
         outcomes.push(packet.outcome(self.first));
         self.newest_acked = self.first;
         self.newest_acked_sent_at = packet.at;
+        self.delivered_ack = packet.ack;
         self.first += 1;
         if packet.contents.awaits_ack() {
             self.note_ack_time(now - packet.at);
@@ -269,6 +288,7 @@ impl SentPackets {
             if sequence > self.newest_acked {
                 self.newest_acked = sequence;
                 self.newest_acked_sent_at = outcome.sent_at;
+                self.delivered_ack = packet.ack;
             } else {
                 let overtaken_by = self.newest_acked_sent_at - outcome.sent_at;
                 self.reordering = self.reordering.max(overtaken_by + LEAST_REORDERING).min(MOST_REORDERING);
@@ -353,7 +373,7 @@ impl SentPackets {
 impl SentPacket {
     #[inline]
     fn outcome(&self, sequence: u64) -> PacketOutcome {
-        let Self { at, cost, size, contents, acked } = *self;
+        let Self { at, cost, size, contents, acked, .. } = *self;
         PacketOutcome { sequence, acked, reverses: false, sent_at: at, cost, size, contents }
     }
 }
@@ -371,6 +391,7 @@ mod tests {
                 index * 10 * MILLISECOND,
                 100,
                 72,
+                FIRST + index as u64,
                 Contents { payload: true, ..Contents::default() },
             );
         }
@@ -397,7 +418,7 @@ mod tests {
         let mut long = sent_every_10_ms(40);
         for index in 0..40 {
             let now = (100 + 11 * index) * MILLISECOND;
-            let acks = Acks { newest: FIRST + index as u64, bits: u16::MAX, older: &[], delay: Some(0) };
+            let acks = Acks { newest: FIRST + index as u64, bits: u16::MAX >> 1, older: &[], delay: Some(0) };
             assert!(short.acks_only_the_oldest(acks));
             let [mut short_outcomes, mut long_outcomes] = [Vec::new(), Vec::new()];
             short.deliver_oldest(now, &mut short_outcomes);

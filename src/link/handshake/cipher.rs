@@ -5,6 +5,7 @@ use snow::params::DHChoice;
 use snow::resolvers::{CryptoResolver, DefaultResolver};
 
 use crate::error::{Malformed, Parsed, require};
+use crate::link::header::kind;
 
 pub const KEY_BYTES: usize = 32;
 pub const TOKEN_BYTES: usize = 4;
@@ -45,6 +46,13 @@ pub enum Cipher {
     Noise(Box<StatelessTransportState>),
 }
 
+/// After a short header the token also checks the sequence, as a tag does, so that a late datagram cannot pass for a new one.
+#[inline]
+fn plain_trailer(token: [u8; TOKEN_BYTES], sequence: u64, header: &[u8]) -> [u8; TOKEN_BYTES] {
+    let is_short = header.first().is_some_and(|first| first & kind::SHORT != 0);
+    (u32::from_le_bytes(token) ^ if is_short { sequence as u32 } else { 0 }).to_le_bytes()
+}
+
 impl Cipher {
     #[inline]
     pub fn trailer_bytes(&self) -> usize {
@@ -61,7 +69,7 @@ impl Cipher {
         match self {
             Self::Plain(token) => {
                 out.extend_from_slice(body);
-                out.extend_from_slice(token);
+                out.extend_from_slice(&plain_trailer(*token, sequence, header));
             }
             Self::Noise(keys) => {
                 let start = out.len();
@@ -79,7 +87,7 @@ impl Cipher {
         match self {
             Self::Plain(token) => {
                 let (body, trailer) = sealed.split_last_chunk().ok_or(Malformed)?;
-                require(trailer == token)?;
+                require(*trailer == plain_trailer(*token, sequence, header))?;
                 plain[..body.len()].copy_from_slice(body);
                 Ok(body.len())
             }

@@ -112,7 +112,11 @@ impl Responder {
         require(datagram.len() > reset::RESET_BYTES && out.has_room_for_replies())?;
         let token = match &self.key {
             Some(key) => reset::keyed_token(key, connection, from),
-            None => reset::plaintext_token(connection, *datagram.last_chunk().ok_or(Malformed)?),
+            None => {
+                // Only a long header leaves the token bare. A client that hears nothing soon sends one.
+                require(datagram[0] & kind::SHORT == 0)?;
+                reset::plaintext_token(connection, *datagram.last_chunk().ok_or(Malformed)?)
+            }
         };
         out.push(from, &[&[kind::RESET], &token]);
         Ok(())

@@ -10,9 +10,9 @@ pub use sample::SnapshotSample;
 
 use std::sync::Arc;
 
-use crate::delta::{Elapsed, Model, Origin, Trainer};
+use crate::delta::{Model, Trainer};
 use crate::error::Result;
-use crate::protocol::commands::{Received, elapsed_after};
+use crate::protocol::commands::{CommandDelta, CommandList};
 use crate::protocol::framing::FramingSymbol;
 use crate::protocol::{Protocol, model_file};
 use crate::server::client_id::ClientId;
@@ -138,17 +138,12 @@ impl Learner {
     }
 
     /// Samples the commands of one datagram from the client whose snapshot is being sampled.
-    pub fn sample_commands(&mut self, protocol: &Protocol, received: &Received) {
+    pub fn sample_commands(&mut self, protocol: &Protocol, received: &CommandList) {
         let id = protocol.command_codec_layout();
-        let mut previous = None;
         let codec_layout = protocol.codec_layout(id);
         let room = if self.trainer.sample_count() < ROUNDS[self.round] { COMMANDS_PER_DATAGRAM } else { 0 };
-        for (number, words) in received.iter().take(room) {
-            let (origin, old, elapsed) = match previous.replace((number, words)) {
-                Some((before, old)) if before + 1 == number => (Origin::Itself, old, elapsed_after(old)),
-                _ => (Origin::Defaults, &codec_layout.defaults[..], Elapsed::micros(0)),
-            };
-            self.trainer.add(protocol.cpu, id, codec_layout, origin, old, words, elapsed);
+        for CommandDelta { origin, old, new, elapsed } in received.deltas(&codec_layout.defaults).take(room) {
+            self.trainer.add(protocol.cpu, id, codec_layout, origin, old, new, elapsed);
         }
     }
 

@@ -9,7 +9,7 @@ use crate::server::world::World;
 
 use crate::delta::{StatePool, StateRef, copy_state};
 use crate::link::Reorder;
-use crate::protocol::commands::{MAX_PENDING_COMMANDS, Received};
+use crate::protocol::commands::{CommandList, MAX_PENDING_COMMANDS};
 use crate::protocol::header::Slack;
 use crate::schema::command_word;
 use crate::time::{MILLISECOND, Micros, SECOND};
@@ -72,11 +72,11 @@ impl CommandQueue {
     }
 
     /// An honest client never runs further ahead of the last command applied.
-    pub fn admits(&self, received: &Received) -> bool {
+    pub fn admits(&self, received: &CommandList) -> bool {
         received.numbers().iter().all(|&number| number <= self.polled + MAX_PENDING_COMMANDS as u64)
     }
 
-    pub fn accept(&mut self, at: Micros, world: &World, received: &Received) {
+    pub fn accept(&mut self, at: Micros, world: &World, received: &CommandList) {
         for (number, words) in received.iter() {
             if self.arriving.is_new(number) {
                 let state = self.pool.allocate(words.len());

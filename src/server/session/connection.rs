@@ -9,7 +9,7 @@ use crate::link::{
     Address, CloseReason, Closing, Hello, Inbound, Link, Opened, Outbound, PacketOutcome, RATES, Reason,
     Silence,
 };
-use crate::protocol::commands::Received;
+use crate::protocol::commands::{CommandList, CommandReferences};
 use crate::protocol::control::{RateRequest, ServerControl};
 use crate::protocol::header::{Controlled, SnapshotContext, SnapshotHeader};
 use crate::server::client_id::ClientId;
@@ -75,6 +75,8 @@ pub struct Connection {
     /// Whether it stands in the server's queue of connections to poll.
     pub queued: bool,
     pub commands: CommandQueue,
+    /// They outlast a level, since the client codes against them until it hears of the next.
+    command_references: CommandReferences,
     pub command_bits: u64,
     pub snapshots: SnapshotSender,
     pub viewer: Viewer,
@@ -109,6 +111,7 @@ impl Connection {
             pending: PendingEvents::default(),
             queued: false,
             commands: CommandQueue::new(1),
+            command_references: CommandReferences::default(),
             command_bits: 0,
             snapshots: SnapshotSender::default(),
             viewer: Viewer::default(),
@@ -186,30 +189,34 @@ impl Connection {
         opened: &Opened,
         reader: &mut BitReader<'_>,
         inbound: &mut Inbound,
-        received: &mut Received,
+        received: &mut CommandList,
     ) -> Parsed<usize> {
-        received.clear();
         if opened.has_payload() {
-            let id = reader.number();
-            let model = self
-                .offered
-                .iter()
-                .chain([&self.model])
-                .find(|model| u64::from(model.id) == id)
-                .ok_or(Malformed)?;
-            received.read(
-                world.protocol().coder(&model.model, world.protocol().command_codec_layout()),
+            let id = received.read_head(
+                opened.sequence,
+                &self.command_references,
                 self.commands.expected(),
                 reader,
             )?;
-            if matches!(self.stage, ConnectionStage::Playing) {
-                require(self.commands.admits(received))?;
-            } else {
-                received.clear();
-            }
+            let model =
+                self.offered.iter().chain([&self.model]).find(|model| model.id == id).ok_or(Malformed)?;
+            let protocol = world.protocol();
+            received.read_commands(protocol.coder(&model.model, protocol.command_codec_layout()), reader)?;
+            require(!self.is_playing() || self.commands.admits(received))?;
         }
         let command_bits = reader.position();
         self.link.read_frames(opened, reader, inbound).map(|()| command_bits)
+    }
+
+    /// Takes the commands of a datagram that will be acked. Only those of a client that plays reach the engine.
+    #[inline]
+    pub fn take_commands(&mut self, at: Micros, world: &World, received: &CommandList) {
+        if self.is_admitted() || !self.is_open() {
+            self.command_references.add_received(received);
+        }
+        if self.is_playing() {
+            self.commands.accept(at, world, received);
+        }
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use super::connection_table::ConnectionTable;
 use super::timer::ServiceTimer;
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{Address, CloseReason, Foreign, Inbound, Outbound, Plain, Reason, connection_id, kind};
-use crate::protocol::commands::Received;
+use crate::protocol::commands::CommandList;
 use crate::protocol::control::Request;
 use crate::server::client_id::ClientId;
 use crate::server::learning::Learner;
@@ -22,7 +22,7 @@ const CHALLENGE_INTERVAL: Micros = SECOND / 20;
 pub struct ReceiveBuffers {
     plain: Plain,
     inbound: Inbound,
-    commands: Received,
+    commands: CommandList,
 }
 
 /// All that one datagram can touch, borrowed while it is taken.
@@ -107,8 +107,8 @@ impl DatagramRouter<'_> {
         connection.link.accept(at, &opened, &mut self.buffers.inbound);
         connection.take_outcomes(&self.buffers.inbound.outcomes);
         if opened.has_payload() {
-            connection.commands.accept(at, self.world, &self.buffers.commands);
-            if self.learner.samples(connection.id) {
+            connection.take_commands(at, self.world, &self.buffers.commands);
+            if self.learner.samples(connection.id) && connection.is_playing() {
                 self.learner.sample_commands(self.world.protocol(), &self.buffers.commands);
             }
             connection.command_bits += command_bits as u64;

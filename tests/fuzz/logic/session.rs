@@ -24,6 +24,7 @@ struct Edit<'a> {
 /// One direction of the link.
 #[derive(Default)]
 struct Way<'a> {
+    /// The bytes that every session header has.
     header_bytes: usize,
     edits: Vec<Edit<'a>>,
     sent: Vec<Vec<u8>>,
@@ -34,8 +35,16 @@ impl Way<'_> {
     /// What arrives when `datagram` is sent.
     fn carry(&mut self, datagram: &[u8]) -> Vec<Vec<u8>> {
         let of_session = datagram[0] & !7 == 0x98;
-        let (start, trailer) = if of_session { (self.header_bytes, TOKEN_BYTES) } else { (1, 0) };
+        let trailer = if of_session { TOKEN_BYTES } else { 0 };
+        let start_of = |datagram: &[u8]| match datagram[0] {
+            0x98..0x9c => self.header_bytes + 4,
+            0x9c..0xa0 if datagram[3] >> 4 == 15 => self.header_bytes + 2,
+            0x9c..0xa0 => self.header_bytes,
+            _ => 1,
+        };
+        let start = start_of(datagram);
         let split = |datagram: &[u8]| {
+            let start = start_of(datagram);
             datagram.get(start..datagram.len().saturating_sub(trailer)).unwrap_or_default().to_vec()
         };
         let mut header = datagram[..start].to_vec();
@@ -59,7 +68,7 @@ impl Way<'_> {
                 12 => delayed = true,
                 13 => {
                     if let Some(old) = self.sent.get(edit.at % (self.sent.len() + 1)) {
-                        header[0] = old[0];
+                        header[0] = if of_session { header[0] & !3 | old[0] & 3 } else { old[0] };
                         body = split(old);
                     }
                 }
@@ -132,7 +141,7 @@ pub fn play_with(input: &[u8], long: bool, model: Option<&[u8]>) -> Outcome {
     let mut tape = Tape(input);
     let switches = tape.offset();
     let on = |bit: u32| switches >> bit & 1 != 0;
-    let mut ways = [12, 8].map(|header_bytes| Way { header_bytes, ..Way::default() });
+    let mut ways = [8, 4].map(|header_bytes| Way { header_bytes, ..Way::default() });
     while !tape.is_empty() {
         let [index, action] = tape.array();
         let at = tape.offset();

@@ -63,8 +63,13 @@ pub struct Field {
     pub grid: f64,
     /// Marks a time, and gives the microseconds in one of its units.
     pub time_unit: u32,
-    /// The field that holds this one's change per second.
+    /// Marks the time as of which the fields with rates hold, so that the codec moves them by its change instead of
+    /// by game time. It affects coding only. It is one integer of up to 32 bits with a `time_unit`.
+    pub clock: bool,
+    /// The field that holds this one's change per second, in the unit that `rate_scale` gives.
     pub rate: Option<String>,
+    /// The rate's value times this is the change per second. 1e-12 to 1e12, of either sign; 1 at first.
+    pub rate_scale: f64,
     /// How the field is drawn between two states.
     pub lerp: Lerp,
     /// What becomes of a value that does not fit.
@@ -87,7 +92,9 @@ impl Field {
             step: 0.0,
             grid: 0.0,
             time_unit: 0,
+            clock: false,
             rate: None,
+            rate_scale: 1.0,
             lerp: Lerp::Default,
             overflow: Overflow::Refuse,
             private: false,

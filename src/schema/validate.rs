@@ -39,6 +39,7 @@ pub fn check_type(declared: &Type) -> Result<()> {
     }
     for (index, field) in declared.fields.iter().enumerate() {
         check_neighbours(field, &declared.fields[..index])
+            .and_then(|()| check_private_clock(field, &declared.fields))
             .and_then(|()| rate_depth(field, &declared.fields))
             .map_err(|error| within(field, error))?;
     }
@@ -96,6 +97,12 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
     ensure!(field.time_unit == 0 || number, Schema, "only a number can be a time");
     ensure!(field.rate.is_none() || number, Schema, "only a number can have a rate");
     ensure!(field.time_unit == 0 || field.rate.is_none(), Schema, "a time cannot have a rate");
+    ensure!(field.rate_scale == 1.0 || field.rate.is_some(), Schema, "rate_scale is for fields with a rate");
+    ensure!(
+        (1e-12..=1e12).contains(&field.rate_scale.abs()),
+        Schema,
+        "rate_scale must be 1e-12 to 1e12, of either sign"
+    );
     let blend_suits = match field.lerp {
         Lerp::Default | Lerp::Step => true,
         Lerp::Linear | Lerp::Straight => number || is_quaternion,
@@ -114,6 +121,11 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
         Schema,
         "a kind has no rate and is no time"
     );
+    ensure!(
+        !field.clock || (small_integer && field.time_unit != 0),
+        Schema,
+        "a clock is one integer of up to 32 bits with a time_unit"
+    );
     Ok(())
 }
 
@@ -123,6 +135,18 @@ fn check_neighbours(field: &Field, earlier: &[Field]) -> Result<()> {
         let apart = other.span().end <= field.offset || field.span().end <= other.offset;
         ensure!(apart, Schema, "it overlaps field '{}'", other.name);
         ensure!(!(other.kind && field.kind), Schema, "field '{}' is the kind already", other.name);
+        ensure!(!(other.clock && field.clock), Schema, "field '{}' is the clock already", other.name);
+    }
+    Ok(())
+}
+
+/// A client that gets a field with a rate needs the clock to decode it.
+fn check_private_clock(field: &Field, fields: &[Field]) -> Result<()> {
+    if field.clock
+        && field.private
+        && let Some(moved) = fields.iter().find(|other| other.rate.is_some() && !other.private)
+    {
+        return Err(error!(Schema, "it is a private clock, and public field '{}' has a rate", moved.name));
     }
     Ok(())
 }

@@ -9,6 +9,16 @@ use super::validate::{MAX_NAME, MAX_TYPES, check_type, check_types};
 use crate::bits::{BitReader, BitWriter, to_bytes};
 use crate::error::{Malformed, Parsed, Result, error, require};
 
+/// Stands before a field's scalar, none of which has this number, and says that properties follow.
+const EXTENDED: u32 = 0;
+
+/// The codes of what a field can have beyond version 1. A new one takes the next number.
+mod property {
+    pub const END: u64 = 0;
+    pub const RATE_SCALE: u64 = 1;
+    pub const CLOCK: u64 = 2;
+}
+
 impl Schema {
     pub fn to_bytes(&self) -> Vec<u8> {
         to_bytes(|writer| {
@@ -73,6 +83,7 @@ fn write_layout(writer: &mut BitWriter<'_>, layout: &Layout) {
     for (field, first_word) in layout.fields() {
         write_name(writer, &field.name);
         write_name(writer, field.rate.as_deref().unwrap_or_default());
+        write_properties(writer, field);
         let choices = [field.scalar as u32, field.lerp as u32, field.overflow as u32];
         for number in choices.into_iter().chain([field.count as u32, field.bits, field.time_unit]) {
             writer.number(number.into());
@@ -83,6 +94,41 @@ fn write_layout(writer: &mut BitWriter<'_>, layout: &Layout) {
         writer.flag(field.kind);
         for &word in &layout.defaults[first_word..][..field.word_count()] {
             writer.number(word.into());
+        }
+    }
+}
+
+/// Writes nothing for a field that version 1 could declare: a model holds the digest of its schema's bytes.
+fn write_properties(writer: &mut BitWriter<'_>, field: &Field) {
+    let properties = [
+        (field.rate_scale != 1.0).then_some((property::RATE_SCALE, field.rate_scale.to_bits())),
+        field.clock.then_some((property::CLOCK, 1)),
+    ];
+    if properties.iter().all(Option::is_none) {
+        return;
+    }
+    writer.number(EXTENDED.into());
+    for (code, value) in properties.into_iter().flatten() {
+        writer.number(code);
+        writer.number(value);
+    }
+    writer.number(property::END);
+}
+
+/// Takes only what [`write_properties`] writes: at least one, in rising order, and none with its default value.
+fn read_properties(reader: &mut BitReader<'_>, field: &mut Field) -> Parsed<()> {
+    let mut last = property::END;
+    loop {
+        let code = reader.number();
+        if code == property::END {
+            return require(last != property::END);
+        }
+        require(code > last)?;
+        last = code;
+        match (code, reader.number()) {
+            (property::RATE_SCALE, bits) if bits != 1f64.to_bits() => field.rate_scale = f64::from_bits(bits),
+            (property::CLOCK, 1) => field.clock = true,
+            _ => return Err(Malformed),
         }
     }
 }
@@ -109,8 +155,14 @@ fn read_type(reader: &mut BitReader<'_>) -> Parsed<(Type, Vec<u32>)> {
 fn read_field(reader: &mut BitReader<'_>, after: usize) -> Parsed<Field> {
     let name = read_name(reader)?;
     let rate = read_name(reader)?;
-    let scalar = Scalar::from_number(read_u32(reader)?).ok_or(Malformed)?;
-    let mut field = Field::new(&name, after.next_multiple_of(scalar.size()), scalar, 0);
+    let mut field = Field::new(&name, 0, Scalar::U8, 0);
+    let mut scalar = read_u32(reader)?;
+    if scalar == EXTENDED {
+        read_properties(reader, &mut field)?;
+        scalar = read_u32(reader)?;
+    }
+    field.scalar = Scalar::from_number(scalar).ok_or(Malformed)?;
+    field.offset = after.next_multiple_of(field.scalar.size());
     field.rate = (!rate.is_empty()).then_some(rate);
     field.lerp = Lerp::from_number(read_u32(reader)?).ok_or(Malformed)?;
     field.overflow = [Overflow::Refuse, Overflow::Wrap, Overflow::Clamp][reader.number_to(2)?];

@@ -284,7 +284,7 @@ template <typename T> inline T snw_zeroed_with_size_() {
 #define SNW_F64 11
 
 // An element type for `snw_field.type`: each four floats are a quaternion, in any order. A step rounds each;
-// only blending makes it unit length.
+// only blending makes it unit length. With SNW_EITHER_SIGN it may arrive with the opposite sign.
 #define SNW_QUAT 12
 
 // An element type for `snw_field.type`: a char array that holds a terminating zero. Bytes after it are not
@@ -327,6 +327,17 @@ template <typename T> inline T snw_zeroed_with_size_() {
 // own code tables.
 #define SNW_KIND 8
 
+// A bit of `snw_field.flags`: this time says as of when the entity's fields with rates hold, so that the
+// codec moves them by its change instead of by game time. It affects coding only. A type has at most one: an
+// integer of up to 32 bits with a `time_unit`, which is public if any public field has a rate.
+#define SNW_CLOCK 16
+
+// A bit of `snw_field.flags`: this SNW_QUAT with a step may arrive, and be rewound, with the opposite sign,
+// which is the same rotation. A value close to the negation of the entity's last is stored negated, so that
+// the flip costs nothing. Commands, snw_codec_encode and an entity that is set while a client controls it
+// keep their sign.
+#define SNW_EITHER_SIGN 32
+
 // One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
 typedef struct snw_field {
   uint32_t size;
@@ -334,7 +345,7 @@ typedef struct snw_field {
   uint32_t offset;
   // 1 to 63 bytes. Server and client match fields by it.
   const char *name;
-  // The field that holds this one's change per second, with as many elements; or NULL.
+  // The field that holds this one's change per second (see `rate_scale`), with as many elements; or NULL.
   const char *rate;
   // The sizeof of one element, which must suit `type`.
   uint32_t element_size;
@@ -342,7 +353,7 @@ typedef struct snw_field {
   uint32_t count;
   // The type of each element, such as SNW_U8 or SNW_F32.
   uint32_t type;
-  // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND.
+  // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN.
   uint32_t flags;
   // The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
   uint32_t bits;
@@ -355,6 +366,9 @@ typedef struct snw_field {
   // Marks a time that runs with the game's: the microseconds in one of its units, such as 1000.
   uint32_t time_unit;
   uint32_t reserved;
+  // The value of `rate` times this is the change per second: 50.0 / 256 for a velocity in 1/256 units a tick
+  // at 50 Hz. 1e-12 to 1e12, of either sign. Default 1.
+  double rate_scale;
 } snw_field;
 
 // One struct of the engine's. SNW_TYPE fills it.

@@ -92,6 +92,7 @@ struct FlagsHint { uint32_t value; };
 struct GridHint { double value; };
 struct LerpHint { uint32_t value; };
 struct RateHint { const char *value; };
+struct RateScaleHint { double value; };
 struct StepHint { double value; };
 struct TimeUnitHint { uint32_t value; };
 template <uint32_t Code> struct AsHint {};
@@ -112,6 +113,10 @@ template <class L> void apply(snw_field &field, LerpHint hint) { field.lerp = hi
 template <class L> void apply(snw_field &field, RateHint hint) {
     static_assert(is_integer(L::type) || is_float(L::type), "snapwire: rate is for integers and floats");
     field.rate = hint.value;
+}
+template <class L> void apply(snw_field &field, RateScaleHint hint) {
+    static_assert(is_integer(L::type) || is_float(L::type), "snapwire: rate_scale is for integers and floats");
+    field.rate_scale = hint.value;
 }
 template <class L> void apply(snw_field &field, StepHint hint) {
     static_assert(is_float(L::type), "snapwire: step is for floats; an integer takes bits");
@@ -182,6 +187,7 @@ inline detail::FlagsHint flags(uint32_t mask) { return {mask}; }
 inline detail::GridHint grid(double multiple) { return {multiple}; }
 inline detail::LerpHint lerp(uint32_t blend) { return {blend}; }
 inline detail::RateHint rate(const char *field) { return {field}; }
+inline detail::RateScaleHint rate_scale(double factor) { return {factor}; }
 inline detail::StepHint step(double multiple) { return {multiple}; }
 inline detail::TimeUnitHint time_unit(uint32_t microseconds) { return {microseconds}; }
 // Replaces the deduced element type: as<SNW_QUAT>() for a float[4], as<SNW_BYTES>() for a char array.

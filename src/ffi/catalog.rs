@@ -4,7 +4,9 @@ use super::basics::SNW_NONE;
 use super::boundary::{Growable, Output};
 use super::endpoints::snw_client;
 use super::handle::call;
-use super::schema::{SNW_CLAMP, SNW_KIND, SNW_PRIVATE, SNW_WRAP, snw_field, snw_type};
+use super::schema::{
+    SNW_CLAMP, SNW_CLOCK, SNW_EITHER_SIGN, SNW_KIND, SNW_PRIVATE, SNW_WRAP, snw_field, snw_type,
+};
 use crate::error::{Result, error};
 use crate::{ClientCore, Overflow, Type};
 
@@ -66,12 +68,17 @@ pub unsafe extern "C" fn snw_client_field(
                 element_size: own.scalar.size() as u32,
                 count: own.count as u32,
                 r#type: own.scalar as u32,
-                flags: overflow | (SNW_PRIVATE * u32::from(own.private)) | (SNW_KIND * u32::from(own.kind)),
+                flags: overflow
+                    | (SNW_PRIVATE * u32::from(own.private))
+                    | (SNW_KIND * u32::from(own.kind))
+                    | (SNW_CLOCK * u32::from(own.clock))
+                    | (SNW_EITHER_SIGN * u32::from(own.either_sign)),
                 bits: own.bits,
                 lerp: own.lerp as u32,
                 step: own.step,
                 grid: own.grid,
                 time_unit: own.time_unit,
+                rate_scale: if own.rate_scale == 1.0 { 0.0 } else { own.rate_scale },
                 ..snw_field::zeroed()
             });
             Ok(true)

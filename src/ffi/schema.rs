@@ -29,7 +29,7 @@ pub const SNW_F32: u32 = 10;
 /// An element type for `snw_field.type`: a double.
 pub const SNW_F64: u32 = 11;
 /// An element type for `snw_field.type`: each four floats are a quaternion, in any order. A step rounds each;
-/// only blending makes it unit length.
+/// only blending makes it unit length. With SNW_EITHER_SIGN it may arrive with the opposite sign.
 pub const SNW_QUAT: u32 = 12;
 /// An element type for `snw_field.type`: a char array that holds a terminating zero. Bytes after it are not
 /// sent.
@@ -61,6 +61,14 @@ pub const SNW_CLAMP: u32 = 4;
 /// A bit of `snw_field.flags`: this integer tells kinds of entity within the type apart; each kind learns its
 /// own code tables.
 pub const SNW_KIND: u32 = 8;
+/// A bit of `snw_field.flags`: this time says as of when the entity's fields with rates hold, so that the codec
+/// moves them by its change instead of by game time. It affects coding only. A type has at most one: an integer
+/// of up to 32 bits with a `time_unit`, which is public if any public field has a rate.
+pub const SNW_CLOCK: u32 = 16;
+/// A bit of `snw_field.flags`: this SNW_QUAT with a step may arrive, and be rewound, with the opposite sign, which
+/// is the same rotation. A value close to the negation of the entity's last is stored negated, so that the flip
+/// costs nothing. Commands, snw_codec_encode and an entity that is set while a client controls it keep their sign.
+pub const SNW_EITHER_SIGN: u32 = 32;
 
 /// One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
 #[repr(C)]
@@ -71,7 +79,7 @@ pub struct snw_field {
     pub offset: u32,
     /// 1 to 63 bytes. Server and client match fields by it.
     pub name: *const c_char,
-    /// The field that holds this one's change per second, with as many elements; or NULL.
+    /// The field that holds this one's change per second (see `rate_scale`), with as many elements; or NULL.
     pub rate: *const c_char,
     /// The sizeof of one element, which must suit `type`.
     pub element_size: u32,
@@ -79,7 +87,7 @@ pub struct snw_field {
     pub count: u32,
     /// The type of each element, such as SNW_U8 or SNW_F32.
     pub r#type: u32,
-    /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND.
+    /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN.
     pub flags: u32,
     /// The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
     pub bits: u32,
@@ -92,6 +100,9 @@ pub struct snw_field {
     /// Marks a time that runs with the game's: the microseconds in one of its units, such as 1000.
     pub time_unit: u32,
     pub reserved: u32,
+    /// The value of `rate` times this is the change per second: 50.0 / 256 for a velocity in 1/256 units a tick at
+    /// 50 Hz. 1e-12 to 1e12, of either sign. Default 1.
+    pub rate_scale: f64,
 }
 
 /// One struct of the engine's. SNW_TYPE fills it.
@@ -116,7 +127,7 @@ pub struct snw_type {
     pub priority: f64,
 }
 
-growable!(snw_field = 72, snw_type = 48);
+growable!(snw_field = 80, snw_type = 48);
 
 impl snw_field {
     /// # Safety
@@ -131,7 +142,8 @@ impl snw_field {
             Schema,
             "its elements have {given} bytes, and those of {scalar:?} have {wanted}"
         );
-        check_flags("flags", self.flags, SNW_PRIVATE | SNW_WRAP | SNW_CLAMP | SNW_KIND)?;
+        let known = SNW_PRIVATE | SNW_WRAP | SNW_CLAMP | SNW_KIND | SNW_CLOCK | SNW_EITHER_SIGN;
+        check_flags("flags", self.flags, known)?;
         check_flags("reserved", self.reserved, 0)?;
         let mut field = Field::new(name, self.offset as usize, scalar, self.count.max(1) as usize);
         field.bits = self.bits;
@@ -140,6 +152,9 @@ impl snw_field {
         field.time_unit = self.time_unit;
         field.private = self.flags & SNW_PRIVATE != 0;
         field.kind = self.flags & SNW_KIND != 0;
+        field.clock = self.flags & SNW_CLOCK != 0;
+        field.either_sign = self.flags & SNW_EITHER_SIGN != 0;
+        unless_zero(&mut field.rate_scale, self.rate_scale);
         // SAFETY: `rate` is null or a string that ends with a zero, and it is copied here.
         field.rate = unsafe { optional_text("rate", self.rate) }?.map(Into::into);
         field.lerp =

@@ -26,18 +26,19 @@ struct BlendedElement {
     turn: Option<f64>,
     rate: Option<Rate>,
     curved: bool,
-    /// Whether it, its storage and any rate are plain `f32`s: the usual case, which has code of its own.
+    /// Whether it, its storage and any rate are plain `f32`s with no scale: the usual case, which has code of its own.
     is_single: bool,
     /// Whether it is its field's first element.
     leads: bool,
     is_private: bool,
 }
 
-/// The element that holds another's change per second.
+/// The element that, times `scale`, is another's change per second.
 #[derive(Clone, Copy, Debug)]
 struct Rate {
     first_word: usize,
     number: Number,
+    scale: f64,
 }
 
 /// Where a blended state lies.
@@ -125,7 +126,9 @@ impl BlendedElement {
 
     #[inline(always)]
     fn rate<const SINGLE: bool>(&self, words: &[u32]) -> f64 {
-        self.rate.map_or(0.0, |rate| read::<SINGLE>(rate.number, words, rate.first_word))
+        let Some(rate) = self.rate else { return 0.0 };
+        let value = read::<SINGLE>(rate.number, words, rate.first_word);
+        if SINGLE { value } else { value * rate.scale }
     }
 
     /// From `from` to `to`, by the short way if it is an angle.
@@ -278,6 +281,7 @@ impl Blender {
                 first_word: first_word + index * field.stride(),
                 is_single: field.scalar == Scalar::F32
                     && Number::of(field) == Number::Single
+                    && field.rate_scale == 1.0
                     && layout.rate_of(field).is_none_or(|(rate, _)| Number::of(rate) == Number::Single),
                 number: Number::of(field),
                 bits: if field.lerp == Lerp::Wrapped { field.width() } else { 0 },
@@ -286,6 +290,7 @@ impl Blender {
                 rate: layout.rate_of(field).map(|(rate, first)| Rate {
                     first_word: first + index * rate.stride(),
                     number: Number::of(rate),
+                    scale: field.rate_scale,
                 }),
                 curved: field.rate.is_some() && field.lerp != Lerp::Straight,
                 leads: index == 0,

@@ -78,6 +78,9 @@ pub struct Field {
     pub private: bool,
     /// Tells kinds of entity within one type apart, so that each kind learns its own code tables.
     pub kind: bool,
+    /// Lets a quaternion with a step arrive negated, which is the same rotation, so that a flip of its sign costs
+    /// nothing. Commands, the standalone codec and an entity that is set while a client controls it keep their sign.
+    pub either_sign: bool,
 }
 
 impl Field {
@@ -99,6 +102,7 @@ impl Field {
             overflow: Overflow::Refuse,
             private: false,
             kind: false,
+            either_sign: false,
         }
     }
 

@@ -82,6 +82,11 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
         ensure!(spacing == 0.0 || (1e-12..=1e12).contains(&spacing), Schema, "{hint} must be 1e-12 to 1e12");
     }
     ensure!(field.grid == 0.0 || !field.is_stepped(), Schema, "it has both a step and a grid");
+    ensure!(
+        !field.either_sign || (is_quaternion && field.is_stepped()),
+        Schema,
+        "only a quaternion with a step can have either sign"
+    );
     let counted = scalar.is_integer() || field.is_stepped();
     ensure!(field.bits == 0 || counted, Schema, "bits is for integers, and for floats with a step");
     let most_bits = if field.is_stepped() { 32 } else { scalar.size() as u32 * 8 };

@@ -17,6 +17,7 @@ mod property {
     pub const END: u64 = 0;
     pub const RATE_SCALE: u64 = 1;
     pub const CLOCK: u64 = 2;
+    pub const EITHER_SIGN: u64 = 3;
 }
 
 impl Schema {
@@ -103,6 +104,7 @@ fn write_properties(writer: &mut BitWriter<'_>, field: &Field) {
     let properties = [
         (field.rate_scale != 1.0).then_some((property::RATE_SCALE, field.rate_scale.to_bits())),
         field.clock.then_some((property::CLOCK, 1)),
+        field.either_sign.then_some((property::EITHER_SIGN, 1)),
     ];
     if properties.iter().all(Option::is_none) {
         return;
@@ -128,6 +130,7 @@ fn read_properties(reader: &mut BitReader<'_>, field: &mut Field) -> Parsed<()> 
         match (code, reader.number()) {
             (property::RATE_SCALE, bits) if bits != 1f64.to_bits() => field.rate_scale = f64::from_bits(bits),
             (property::CLOCK, 1) => field.clock = true,
+            (property::EITHER_SIGN, 1) => field.either_sign = true,
             _ => return Err(Malformed),
         }
     }
@@ -178,4 +181,61 @@ fn read_field(reader: &mut BitReader<'_>, after: usize) -> Parsed<Field> {
 
 fn read_u32(reader: &mut BitReader<'_>) -> Parsed<u32> {
     u32::try_from(reader.number()).map_err(|_| Malformed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A schema whose command has a time with these numbers before its scalar.
+    fn time_after(numbers: &[u64]) -> Vec<u8> {
+        to_bytes(|writer| {
+            writer.number(0);
+            write_name(writer, "input");
+            writer.number(1);
+            writer.number(1);
+            write_name(writer, "time");
+            write_name(writer, "");
+            for &number in numbers.iter().chain(&[Scalar::I32 as u64, 0, 0, 1, 0, 1000, 0, 0]) {
+                writer.number(number);
+            }
+            writer.put(0, 2);
+            writer.number(0);
+        })
+    }
+
+    #[test]
+    fn properties_are_written_only_when_used() {
+        for (clock, numbers) in [(false, &[][..]), (true, &[0, 2, 1, 0])] {
+            let mut time = Field::new("time", 0, Scalar::I32, 1);
+            time.time_unit = 1000;
+            time.clock = clock;
+            let schema = Schema::new(&[], Some(&Type::new("input", 4, vec![time.clone()]))).unwrap();
+            assert_eq!(schema.to_bytes(), time_after(numbers));
+            assert_eq!(Schema::from_bytes(&time_after(numbers)).unwrap().command.declared.fields, [time]);
+        }
+    }
+
+    #[test]
+    fn malformed_properties_are_refused() {
+        let cases: [(&str, &[u64]); 9] = [
+            ("none", &[0, 0]),
+            ("unknown", &[0, 99, 1, 0]),
+            ("repeated", &[0, 2, 1, 2, 1, 0]),
+            ("out of order", &[0, 2, 1, 1, 2f64.to_bits(), 0]),
+            ("a flag of 0", &[0, 2, 0, 0]),
+            ("a flag of 2", &[0, 2, 2, 0]),
+            ("the default scale", &[0, 1, 1f64.to_bits(), 0]),
+            ("two lists", &[0, 2, 1, 0, 0, 3, 1, 0]),
+            ("no end", &[0, 2, 1]),
+        ];
+        for (case, numbers) in cases {
+            let error = Schema::from_bytes(&time_after(numbers)).expect_err(case);
+            assert!(error.to_string().contains("damaged"), "{case}: {error}");
+        }
+        let whole = time_after(&[0, 2, 1, 0]);
+        assert!((0..whole.len()).all(|length| Schema::from_bytes(&whole[..length]).is_err()));
+        let unsuited = Schema::from_bytes(&time_after(&[0, 1, 2f64.to_bits(), 0])).unwrap_err();
+        assert!(unsuited.to_string().contains("rate_scale"), "{unsuited}");
+    }
 }

@@ -59,6 +59,35 @@ fn sums_up() {
 }
 
 #[test]
+fn shows_the_hints() {
+    let mut fields = vec![
+        Field::new("x", 0, Scalar::I32, 1).with(|field| field.rate = Some("v".into())),
+        Field::new("v", 4, Scalar::I32, 1),
+        Field::new("tick", 8, Scalar::I32, 1).with(|field| field.time_unit = 20_000),
+        Field::new("turn", 12, Scalar::Quat, 4).with(|field| field.step = 0.5),
+    ];
+    fields[0].rate_scale = -0.25;
+    fields[2].clock = true;
+    fields[3].either_sign = true;
+    let mut server = server(|config| {
+        config.address = None;
+        config.types = vec![Type::new("tee", 28, fields)];
+    });
+    let path = scratch("hints");
+    server.start_recording(path.as_ref()).unwrap();
+    server.commit(20_000).unwrap();
+    server.stop_recording().unwrap();
+    let expected = json!({
+        "x": { "rate": "v", "rate_scale": -0.25 },
+        "tick": { "time_unit": 20_000, "clock": true },
+        "turn": { "step": 0.5, "either_sign": true },
+    });
+    assert_eq!(run(&["inspect", &path, "--json"]).json()["types"][0]["hints"], expected);
+    let text = run(&["inspect", &path]).out;
+    assert!(text.contains("tee.x: rate=\"v\" rate_scale=-0.25") && !text.contains("tee.v"), "{text}");
+}
+
+#[test]
 fn json_lists_only_what_changed_and_loses_nothing() {
     let lines = run(&["inspect", &record("json", 1, 4), "--changes", "--json"]).lines();
     let first = json!({

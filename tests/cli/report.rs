@@ -168,7 +168,10 @@ fn the_advice_saves_as_much_in_the_game() {
         let field = config.types[0].fields.iter_mut().find(|field| tip["field"] == field.name).unwrap();
         match tip["hint"].as_str().unwrap() {
             "step" => field.step = value.as_f64().unwrap(),
-            "rate" => field.rate = value.as_str().map(Into::into),
+            "rate" => {
+                field.rate = value.as_str().map(Into::into);
+                field.rate_scale = tip["rate_scale"].as_f64().unwrap();
+            }
             "time_unit" => field.time_unit = value.as_u64().unwrap() as u32,
             other => panic!("nothing in the game calls for a {other}"),
         }

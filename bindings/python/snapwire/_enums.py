@@ -172,6 +172,8 @@ class FieldFlag(IntFlag):
     WRAP = k.SNW_WRAP
     CLAMP = k.SNW_CLAMP
     KIND = k.SNW_KIND
+    CLOCK = k.SNW_CLOCK
+    EITHER_SIGN = k.SNW_EITHER_SIGN
 
 
 class SendFlag(IntFlag):

@@ -58,6 +58,7 @@ class Hint:
     grid: float = 0
     lerp: Lerp | None = None
     rate: str | None = None
+    rate_scale: float = 0
     time_unit: int = 0
     flags: FieldFlag = FieldFlag(0)
     element: Element | None = None

@@ -140,6 +140,7 @@ def _received_field(field: t.snw_field) -> Field:
         grid=field.grid,
         lerp=Lerp(field.lerp) if field.lerp else None,
         rate=field.rate.decode(errors="replace") if field.rate else None,
+        rate_scale=field.rate_scale,
         time_unit=field.time_unit,
         flags=FieldFlag(field.flags),
     )
@@ -163,6 +164,7 @@ def _native_field(field: Field) -> t.snw_field:
         grid=hint.grid,
         lerp=hint.lerp,
         rate=text(hint.rate),
+        rate_scale=hint.rate_scale,
         time_unit=hint.time_unit,
         flags=hint.flags,
     )

@@ -8,7 +8,7 @@ use crate::error::{Result, ensure, error};
 use crate::protocol::header::Controlled;
 use crate::protocol::timeline::TickTime;
 use crate::protocol::{MAX_CONTROLLED, Protocol};
-use crate::schema::Binding;
+use crate::schema::{Binding, FlippableQuaternions};
 use crate::server::client_id::ClientId;
 use crate::settings::check_range;
 use crate::time::Micros;
@@ -84,6 +84,8 @@ pub struct EntityRegistry {
     /// Those to remove after the next commit. Some may have been removed already.
     finished: Vec<u32>,
     bindings: Vec<Binding>,
+    /// By type.
+    flippable: Vec<FlippableQuaternions>,
     /// The states of a bulk call, until all are known to be valid.
     converted: Vec<(u32, StateRef)>,
     max_entities: u32,
@@ -100,6 +102,7 @@ impl EntityRegistry {
             finished: Vec::new(),
             groups: IntegerMap::default(),
             bindings: bindings.collect::<Result<_>>()?,
+            flippable: protocol.schema.entities.iter().map(FlippableQuaternions::of).collect(),
             converted: Vec::new(),
             max_entities: protocol.rules.max_entities,
             datagram_size,
@@ -220,6 +223,9 @@ impl EntityRegistry {
                 Ok(())
             },
         );
+        if !self.flippable[type_index].is_empty() {
+            self.undo_flips(type_index, &converted);
+        }
         for (entity, state) in converted.drain(..) {
             if result.is_err() {
                 self.store.pool.release(state);
@@ -232,6 +238,19 @@ impl EntityRegistry {
         }
         self.converted = converted;
         result
+    }
+
+    /// Gives converted states the signs that their entities' quaternions have. The commit drops any that are then no news.
+    #[inline(never)]
+    fn undo_flips(&mut self, type_index: usize, converted: &[(u32, StateRef)]) {
+        for &(entity, state) in converted {
+            // Prediction compares a controlled entity's words exactly.
+            if self.store.type_of(entity) == Some(type_index) && self.attributes(entity).controller.is_none()
+            {
+                let (previous, state) = self.store.latest_and_converted(entity, state);
+                self.flippable[type_index].undo_flips(previous, state);
+            }
+        }
     }
 
     fn spawn(&mut self, entity: u32, controllers: &mut impl Controllers) {

@@ -168,14 +168,25 @@ impl VersionStore {
     }
 
     #[inline(always)]
+    fn latest_state(&self, stored: &StoredEntity) -> StateRef {
+        stored.staged.pending.unwrap_or_else(|| self.version(stored.newest[1]).state)
+    }
+
+    #[inline(always)]
     fn latest_of(&self, stored: &StoredEntity) -> &[u32] {
-        self.pool.get(stored.staged.pending.unwrap_or_else(|| self.version(stored.newest[1]).state))
+        self.pool.get(self.latest_state(stored))
     }
 
     /// The full state that the next commit would store for a live entity, the library's own words aside.
     #[inline]
     pub fn latest(&self, entity: u32) -> &[u32] {
         self.latest_of(&self.entities[entity])
+    }
+
+    /// A live entity's latest state to read, and a converted one to change.
+    #[inline]
+    pub fn latest_and_converted(&mut self, entity: u32, converted: StateRef) -> (&[u32], &mut [u32]) {
+        self.pool.pair(self.latest_state(&self.entities[entity]), converted)
     }
 
     /// The full state as of the last commit, if the entity existed then and has not been removed.

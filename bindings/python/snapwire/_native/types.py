@@ -26,6 +26,7 @@ class snw_field(c.Structure):
         ("grid", c.c_double),
         ("time_unit", c.c_uint32),
         ("reserved", c.c_uint32),
+        ("rate_scale", c.c_double),
     ]
 
 

@@ -1,6 +1,6 @@
 //! What a reader finds in a file.
 
-use snapwire::Type;
+use snapwire::{Field, Type};
 
 use crate::demo::DemoTally;
 use crate::outcome::Outcome;
@@ -81,7 +81,7 @@ impl Summary {
     pub fn of(types: &[Type]) -> Self {
         let types = types.iter().map(|declared| TypeSummary {
             name: declared.name.clone(),
-            fields: declared.fields.iter().map(|field| field.name.clone()).collect(),
+            fields: declared.fields.clone(),
             spawns: 0,
         });
         Self { types: types.collect(), ..Self::default() }
@@ -98,6 +98,6 @@ impl Summary {
 
 pub struct TypeSummary {
     pub name: String,
-    pub fields: Vec<String>,
+    pub fields: Vec<Field>,
     pub spawns: u64,
 }

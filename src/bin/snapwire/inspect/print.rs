@@ -1,8 +1,10 @@
 //! Items and summaries as text, JSON Lines and CSV.
 
+use std::collections::BTreeMap;
 use std::io::{Result, Write};
 
 use serde_json::json;
+use snapwire::Field;
 
 use super::item::{Item, Summary, What};
 use crate::demo::DemoTally;
@@ -125,6 +127,21 @@ fn loss(summary: &Summary) -> f64 {
     summary.lost as f64 / summary.datagrams.saturating_add(summary.lost).max(1) as f64
 }
 
+/// The hints that a field declares about its values, named as in `Field`.
+fn hints(field: &Field) -> serde_json::Map<String, serde_json::Value> {
+    let all = [
+        ("step", field.step != 0.0, json!(field.step)),
+        ("grid", field.grid != 0.0, json!(field.grid)),
+        ("rate", field.rate.is_some(), json!(field.rate)),
+        ("rate_scale", field.rate_scale != 1.0, json!(field.rate_scale)),
+        ("time_unit", field.time_unit != 0, json!(field.time_unit)),
+        ("clock", field.clock, json!(true)),
+        ("kind", field.kind, json!(true)),
+        ("either_sign", field.either_sign, json!(true)),
+    ];
+    all.into_iter().filter(|(_, is_set, _)| *is_set).map(|(name, _, value)| (name.into(), value)).collect()
+}
+
 fn summary_text(out: &mut impl Write, summary: &Summary) -> Result<()> {
     let Summary { format, kind, ticks, first_tick, last_tick, datagrams, datagram_bytes, lost, .. } = summary;
     let mut levels: Vec<_> = summary.levels.iter().map(|name| format!("{name:?}")).collect();
@@ -138,9 +155,18 @@ fn summary_text(out: &mut impl Write, summary: &Summary) -> Result<()> {
         ("ticks", format!("{ticks}, from {first_tick} to {last_tick}, at {tick_rate:.1} a second")),
         ("duration", format!("{:.3} s", summary.duration as f64 / 1e6)),
     ];
-    rows.extend(summary.types.iter().map(|each| {
-        ("type", format!("{} (fields: {}, spawns: {})", each.name, each.fields.len(), each.spawns))
-    }));
+    for each in &summary.types {
+        rows.push((
+            "type",
+            format!("{} (fields: {}, spawns: {})", each.name, each.fields.len(), each.spawns),
+        ));
+        for field in &each.fields {
+            let hints: Vec<_> = hints(field).iter().map(|(name, value)| format!("{name}={value}")).collect();
+            if !hints.is_empty() {
+                rows.push(("hints", format!("{}.{}: {}", each.name, field.name, hints.join(" "))));
+            }
+        }
+    }
     rows.extend([
         ("entities", format!("{spawns} spawned, at most {} at once", summary.most_entities)),
         ("table values", summary.table_values.to_string()),
@@ -163,8 +189,12 @@ fn summary_text(out: &mut impl Write, summary: &Summary) -> Result<()> {
 }
 
 fn summary_json(summary: &Summary) -> serde_json::Value {
-    let types = summary.types.iter();
-    let types = types.map(|each| json!({ "name": each.name, "fields": each.fields, "spawns": each.spawns }));
+    let types = summary.types.iter().map(|each| {
+        let names: Vec<_> = each.fields.iter().map(|field| &field.name).collect();
+        let hints = each.fields.iter().map(|field| (&field.name, hints(field)));
+        let hints: BTreeMap<_, _> = hints.filter(|(_, hints)| !hints.is_empty()).collect();
+        json!({ "name": each.name, "fields": names, "hints": hints, "spawns": each.spawns })
+    });
     let mut all = json!({
         "event": "summary",
         "format": summary.format,

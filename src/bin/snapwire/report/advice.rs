@@ -105,7 +105,13 @@ impl Tip {
         match &self.hint {
             FieldHint::Step(step) => format!("Quantise {field} to {} (lossy)", fraction(*step)),
             FieldHint::Grid(grid) => format!("Declare a grid of {} for {field}", fraction(*grid)),
-            FieldHint::Rate(rate) => format!("Declare {} as the rate of {field}", name(rate)),
+            FieldHint::Rate { name: rate, scale: 1.0 } => {
+                format!("Declare {} as the rate of {field}", name(rate))
+            }
+            FieldHint::Rate { name: rate, scale } => {
+                format!("Declare {} as the rate of {field}, with a rate_scale of {scale}", name(rate))
+            }
+            FieldHint::Clock => format!("Declare {field} as the type's clock"),
             FieldHint::TimeUnit(unit) => format!("Declare {field} a time, in units of {unit} µs"),
             FieldHint::Kind => format!("Declare {field} as the type's kind"),
         }

@@ -12,13 +12,16 @@ const MOST_SAMPLES: usize = 2000;
 const MOST_ELEMENTS: usize = 16;
 /// A suggested step cuts the range of a field's values into at least so many parts.
 const LEVELS: f64 = 4096.0;
+/// How far a measured scale may lie from a round one: rounding and acceleration blur it by a few percent.
+const SCALE_TOLERANCE: f64 = 0.1;
 
 #[derive(Clone)]
 pub enum FieldHint {
     Step(f64),
     Grid(f64),
-    Rate(String),
+    Rate { name: String, scale: f64 },
     TimeUnit(u32),
+    Clock,
     Kind,
 }
 
@@ -30,8 +33,12 @@ impl FieldHint {
                 field.grid = 0.0;
             }
             Self::Grid(grid) => field.grid = *grid,
-            Self::Rate(rate) => field.rate = Some(rate.clone()),
+            Self::Rate { name, scale } => {
+                field.rate = Some(name.clone());
+                field.rate_scale = *scale;
+            }
             Self::TimeUnit(unit) => field.time_unit = *unit,
+            Self::Clock => field.clock = true,
             Self::Kind => field.kind = true,
         }
     }
@@ -81,10 +88,11 @@ pub fn suggest(
     let plain = is_number(field) && field.rate.is_none() && field.time_unit == 0 && !field.kind;
     let mut hints = Vec::new();
     if plain {
-        hints.extend(rate(declared, field, samples));
+        hints.extend(rate(declared, field, samples, tick_interval));
         hints.extend(time_unit(field, samples, tick_interval));
         hints.extend(kind(declared, field, samples));
     }
+    hints.extend(clock(declared, field));
     if field.scalar.is_float() && field.step == 0.0 {
         hints.extend(spacing(field, samples));
     }
@@ -135,12 +143,17 @@ fn usual_change(field: &Field, samples: &[StateSample<'_>]) -> Option<f64> {
     changes.get(changes.len() / 2).copied()
 }
 
-/// The field that foretells most of this one's changes.
-fn rate(declared: &Type, field: &Field, samples: &[StateSample<'_>]) -> Option<FieldHint> {
+/// The field that foretells most of this one's changes: as it is, or failing that with a scale.
+fn rate(
+    declared: &Type,
+    field: &Field,
+    samples: &[StateSample<'_>],
+    tick_interval: Micros,
+) -> Option<FieldHint> {
     let moves = moves(field, samples);
-    let hits = |rate: &Field| {
+    let hits = |rate: &Field, scale: f64| {
         let foretold = moves.iter().filter(|Move { sample, element, change, seconds }| {
-            (change - value(rate, sample.state, *element) * seconds).abs() < 0.4 * change.abs()
+            (change - value(rate, sample.state, *element) * scale * seconds).abs() < 0.4 * change.abs()
         });
         foretold.count()
     };
@@ -150,8 +163,47 @@ fn rate(declared: &Type, field: &Field, samples: &[StateSample<'_>]) -> Option<F
             && other.count == field.count
             && (field.private || !other.private)
     });
-    let (hits, best) = others.map(|other| (hits(other), other)).max_by_key(|(hits, _)| *hits)?;
-    (2 * hits > moves.len()).then(|| FieldHint::Rate(best.name.clone()))
+    let best = |scale_of: &dyn Fn(&Field) -> Option<f64>| {
+        let scaled = others.clone().filter_map(|other| Some((other, scale_of(other)?)));
+        let scored = scaled.map(|(other, scale)| (hits(other, scale), other, scale));
+        let (hits, best, scale) = scored.max_by_key(|(hits, ..)| *hits)?;
+        (2 * hits > moves.len()).then(|| FieldHint::Rate { name: best.name.clone(), scale })
+    };
+    let scaled = best(&|other| rate_scale(other, &moves, tick_interval));
+    // A scale of 0.8 is within the tolerance of 1, so the same field's measured scale wins.
+    match (best(&|_| Some(1.0)), scaled) {
+        (Some(FieldHint::Rate { name, .. }), Some(FieldHint::Rate { name: same, scale })) if name == same => {
+            Some(FieldHint::Rate { name, scale })
+        }
+        (plain, scaled) => plain.or(scaled),
+    }
+}
+
+/// The usual ratio of the changes to `rate`, if it is near a power of two or ten, a second or a tick.
+fn rate_scale(rate: &Field, moves: &[Move<'_>], tick_interval: Micros) -> Option<f64> {
+    let ratio =
+        |moved: &Move<'_>| moved.change / (value(rate, moved.sample.state, moved.element) * moved.seconds);
+    let mut ratios: Vec<_> = moves.iter().map(ratio).filter(|ratio| ratio.is_normal()).collect();
+    ratios.sort_by(f64::total_cmp);
+    let usual = *ratios.get(ratios.len() / 2)?;
+    let misfit = |scale: &f64| (scale / usual - 1.0).abs();
+    if misfit(&1.0) < SCALE_TOLERANCE {
+        return Some(1.0);
+    }
+    let scales = [1.0, 1e6 / tick_interval as f64].into_iter().flat_map(|unit| {
+        [2f64, 10.0]
+            .map(|base| (unit * base.powi((usual.abs() / unit).log(base).round() as i32)).copysign(usual))
+    });
+    scales.min_by(|a, b| misfit(a).total_cmp(&misfit(b))).filter(|scale| misfit(scale) < SCALE_TOLERANCE)
+}
+
+/// A time that could be the clock of the fields with rates. Only measuring tells whether it is.
+fn clock(declared: &Type, field: &Field) -> Option<FieldHint> {
+    let allowed =
+        field.time_unit != 0 && field.scalar.is_integer() && field.scalar.size() <= 4 && field.count == 1;
+    let fields = &declared.fields;
+    (allowed && fields.iter().any(|other| other.rate.is_some()) && !fields.iter().any(|other| other.clock))
+        .then_some(FieldHint::Clock)
 }
 
 /// The unit in which the field's new values keep pace with the clock.
@@ -205,4 +257,34 @@ fn spacing(field: &Field, samples: &[StateSample<'_>]) -> Option<FieldHint> {
     let usual = usual_change(field, samples).unwrap_or(f64::MAX);
     let step = ((most - least) / LEVELS).min(usual / 4.0).log2().floor().exp2();
     (step >= 1e-9).then_some(FieldHint::Step(step))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_is_found_with_its_scale() {
+        let fields = vec![Field::new("x", 0, Scalar::F64, 1), Field::new("v", 8, Scalar::F64, 1)];
+        let declared = Type::new("mover", 16, fields);
+        for wanted in [1.0, -1.0, 50.0, 50.0 / 256.0, 50.0 / 64.0, 1000.0, -1.0 / 65536.0] {
+            let mut x = 0.0;
+            let state = |tick: i32| {
+                let v = 300.0 * f64::from(tick).sin();
+                x += 1.01 * v * wanted / 50.0;
+                [x, v].map(f64::to_ne_bytes).concat()
+            };
+            let states: Vec<_> = (0..100).map(state).collect();
+            let samples: Vec<_> = states
+                .windows(2)
+                .map(|pair| StateSample { time: 0, state: &pair[1], before: Some((&pair[0], 0.02)) })
+                .collect();
+            let Some(FieldHint::Rate { name, scale }) =
+                rate(&declared, &declared.fields[0], &samples, 20_000)
+            else {
+                panic!("no rate with a scale of {wanted}");
+            };
+            assert_eq!((name.as_str(), scale), ("v", wanted));
+        }
+    }
 }

@@ -75,14 +75,19 @@ fn to_json(traffic: &Traffic, advice: &Advice) -> Value {
         let (hint, value) = match &tip.hint {
             FieldHint::Step(step) => ("step", json!(step)),
             FieldHint::Grid(grid) => ("grid", json!(grid)),
-            FieldHint::Rate(rate) => ("rate", json!(rate)),
+            FieldHint::Rate { name, .. } => ("rate", json!(name)),
+            FieldHint::Clock => ("clock", json!(true)),
             FieldHint::TimeUnit(unit) => ("time_unit", json!(unit)),
             FieldHint::Kind => ("kind", json!(true)),
         };
-        json!({
+        let mut object = json!({
             "type": tip.type_name, "field": tip.field, "hint": hint, "value": value,
             "bytes": tip.bytes, "saving": advice.saving(tip.bytes),
-        })
+        });
+        if let FieldHint::Rate { scale, .. } = tip.hint {
+            object["rate_scale"] = json!(scale);
+        }
+        object
     };
     let fields = traffic.costs.iter().filter(|cost| cost.part == CostPart::Field);
     let fields = fields

@@ -158,10 +158,13 @@ impl Caller<'_> {
                 lerp: field.lerp as u32,
                 flags: overflow
                     | (u32::from(field.private) * SNW_PRIVATE)
-                    | (u32::from(field.kind) * SNW_KIND),
+                    | (u32::from(field.kind) * SNW_KIND)
+                    | (u32::from(field.clock) * SNW_CLOCK)
+                    | (u32::from(field.either_sign) * SNW_EITHER_SIGN),
                 step: field.step,
                 grid: field.grid,
                 time_unit: field.time_unit,
+                rate_scale: field.rate_scale,
             }));
         }
         self.tape = rest;
@@ -170,12 +173,12 @@ impl Caller<'_> {
             let other = self.tape.pick(&fields);
             let index = self.tape.below(fields.len());
             let field = &mut fields[index];
-            match self.tape.below(17) {
+            match self.tape.below(18) {
                 0 => field.offset = self.tape.u32(),
                 1 => field.count = self.tape.u32(),
                 2 => (field.r#type, field.element_size) = (other.r#type, other.element_size),
                 3 => (field.r#type, field.element_size) = (self.tape.u32(), self.tape.u32()),
-                4 => field.flags = self.tape.below(32) as u32,
+                4 => field.flags = self.tape.below(128) as u32,
                 5 => field.bits = self.tape.below(70) as u32,
                 6 => field.lerp = self.tape.u32(),
                 7 => field.step = self.tape.f64(),
@@ -187,6 +190,7 @@ impl Caller<'_> {
                 13 => whole.field_count = index as u32,
                 14 => whole.send_interval = self.tape.u32(),
                 15 => whole.priority = self.tape.f64(),
+                16 => field.rate_scale = self.tape.f64(),
                 _ => whole.defaults = self.state(0),
             }
         }

@@ -43,6 +43,12 @@ static void bad_tables_are_refused_by_name(void) {
     REFUSED("health", SNW_FIELD(monster, health, 99));
     REFUSED("health", SNW_FIELD(monster, health, SNW_I32, .lerp = 99));
     REFUSED("health", SNW_FIELD(monster, health, SNW_I32, .flags = SNW_WRAP | SNW_CLAMP));
+    REFUSED("rate_scale", SNW_FIELD(monster, health, SNW_I32, .rate_scale = 2));
+    REFUSED("rate_scale", SNW_FIELD(monster, health, SNW_I32, .rate = "armor", .rate_scale = NAN),
+            SNW_FIELD(monster, armor, SNW_I32));
+    REFUSED("clock", SNW_FIELD(monster, health, SNW_I32, .flags = SNW_CLOCK));
+    REFUSED("either sign", {.size = sizeof(snw_field), .name = "lossless", .element_size = 4, .count = 4,
+                            .type = SNW_QUAT, .flags = SNW_EITHER_SIGN});
 }
 
 static rig *start(const snw_type *server_type, const snw_type *client_type) {
@@ -128,6 +134,67 @@ static void quantize_is_idempotent_and_matches_the_wire(void) {
     rig_destroy(r);
 }
 
+typedef struct { int32_t x, speed, tick; float turn[4]; } tee;
+static const snw_field tee_fields[] = {
+    SNW_FIELD(tee, speed, SNW_I32), SNW_FIELD(tee, tick, SNW_I32, .time_unit = 20000, .flags = SNW_CLOCK),
+    SNW_ARRAY(tee, turn, SNW_QUAT, .step = 1.0 / 1024, .flags = SNW_EITHER_SIGN),
+    SNW_FIELD(tee, x, SNW_I32, .rate = "speed", .rate_scale = -50.0 / 256),
+};
+static const snw_type tee_type = SNW_TYPE(tee, tee_fields);
+
+static snw_field learnt_field(rig *r, uint32_t index) {
+    snw_field field = SNW_INIT(snw_field);
+    EQUAL(snw_client_field(r->clients[0], 0, index, &field), 1);
+    return field;
+}
+
+static void a_client_learns_the_scale_the_clock_and_the_sign(void) {
+    rig *r = rig_create(&tee_type, 1, NULL);
+    rig_join(r, NULL, 0, NULL);
+    EXPECT(learnt_field(r, 0).rate_scale == 0 && learnt_field(r, 3).rate_scale == -50.0 / 256);
+    EXPECT(learnt_field(r, 1).flags == SNW_CLOCK && learnt_field(r, 2).flags == SNW_EITHER_SIGN);
+    rig_destroy(r);
+}
+
+// Such a table has a shorter stride, so the next field's size lies where rate_scale would.
+static void a_table_from_before_rate_scale_is_read(void) {
+    enum { OLD_SIZE = offsetof(snw_field, rate_scale) };
+    const snw_field fields[] = {SNW_FIELD(tee, x, SNW_I32, .rate = "speed"), SNW_FIELD(tee, speed, SNW_I32)};
+    uint8_t *table = malloc(COUNT(fields) * OLD_SIZE);
+    REQUIRE(table);
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        snw_field field = fields[i];
+        field.size = OLD_SIZE;
+        memcpy(table + i * OLD_SIZE, &field, OLD_SIZE);
+    }
+    snw_type type = SNW_TYPE(tee, fields);
+    type.fields = (const void *)table;
+    rig *r = rig_create(&type, 1, NULL);
+    rig_join(r, NULL, 0, NULL);
+    snw_field x = learnt_field(r, 1);
+    EXPECT(!strcmp(x.rate, "speed") && x.rate_scale == 0);
+    rig_destroy(r);
+    free(table);
+}
+
+static void a_flip_is_undone_by_the_server_and_kept_by_the_codec(void) {
+    const tee first = {1, 2, 3, {.5f, -.5f, .5f, .5f}}, flipped = {1, 2, 3, {-.5f, .5f, -.5f, -.5f}};
+    tee got;
+    rig *r = start(&tee_type, &tee_type);
+    CARRY(r, first, got);
+    CARRY(r, flipped, got);
+    SAME(got, first);
+    rig_destroy(r);
+
+    snw_codec *codec;
+    uint8_t data[128];
+    REQUIRE(snw_codec_create(&tee_type, &codec, NULL) == SNW_OK);
+    int32_t length = snw_codec_encode(codec, &first, &flipped, sizeof flipped, 20000, data, sizeof data);
+    EQUAL(snw_codec_decode(codec, &first, &got, sizeof got, 20000, data, (size_t)length), length);
+    SAME(got, flipped);
+    snw_codec_destroy(codec);
+}
+
 #pragma pack(push, 1)
 typedef struct { uint8_t before; double mass; uint8_t between; uint32_t id; uint8_t after; } packed;
 #pragma pack(pop)
@@ -192,6 +259,9 @@ int main(void) {
     lossless_fields_arrive_bit_for_bit();
     misfits_wrap_clamp_or_fail_by_name();
     quantize_is_idempotent_and_matches_the_wire();
+    a_client_learns_the_scale_the_clock_and_the_sign();
+    a_table_from_before_rate_scale_is_read();
+    a_flip_is_undone_by_the_server_and_kept_by_the_codec();
     packed_structs_keep_their_unregistered_bytes();
     differing_builds_match_by_name();
     a_clash_names_the_field();

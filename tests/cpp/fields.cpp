@@ -68,6 +68,21 @@ static void hints_reach_the_table() {
     REQUIRE(codec.create(&type) == SNW_OK);
 }
 
+static void a_scale_a_clock_and_a_sign_reach_the_table() {
+    const auto plain = snw::Type<Plain>("plain")
+                           .field("at", &Plain::at, snw::time_unit(20000), snw::flags(SNW_CLOCK))
+                           .field("position", &Plain::position, snw::rate("velocity"), snw::rate_scale(-50.0 / 256))
+                           .field("velocity", &Plain::velocity)
+                           .field("turn", &Plain::turn, snw::as<SNW_QUAT>(), snw::step(0.001),
+                                  snw::flags(SNW_EITHER_SIGN));
+    const snw_type type = plain.get();
+    const snw_field *f = type.fields;
+    REQUIRE(f[0].flags == SNW_CLOCK && f[1].rate_scale == -50.0 / 256 && f[2].rate_scale == 0);
+    REQUIRE(f[3].flags == SNW_EITHER_SIGN);
+    snw::Codec codec;
+    REQUIRE(codec.create(&type) == SNW_OK);
+}
+
 struct Named {
     virtual ~Named() {}
     virtual int legs() const { return 0; }
@@ -117,5 +132,6 @@ static void a_class_with_virtuals_and_two_bases_round_trips() {
 
 int main() {
     hints_reach_the_table();
+    a_scale_a_clock_and_a_sign_reach_the_table();
     a_class_with_virtuals_and_two_bases_round_trips();
 }

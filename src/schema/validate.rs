@@ -39,6 +39,7 @@ pub fn check_type(declared: &Type) -> Result<()> {
     }
     for (index, field) in declared.fields.iter().enumerate() {
         check_neighbours(field, &declared.fields[..index])
+            .and_then(|()| check_private_clock(field, &declared.fields))
             .and_then(|()| rate_depth(field, &declared.fields))
             .map_err(|error| within(field, error))?;
     }
@@ -81,6 +82,11 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
         ensure!(spacing == 0.0 || (1e-12..=1e12).contains(&spacing), Schema, "{hint} must be 1e-12 to 1e12");
     }
     ensure!(field.grid == 0.0 || !field.is_stepped(), Schema, "it has both a step and a grid");
+    ensure!(
+        !field.either_sign || (is_quaternion && field.is_stepped()),
+        Schema,
+        "only a quaternion with a step can have either sign"
+    );
     let counted = scalar.is_integer() || field.is_stepped();
     ensure!(field.bits == 0 || counted, Schema, "bits is for integers, and for floats with a step");
     let most_bits = if field.is_stepped() { 32 } else { scalar.size() as u32 * 8 };
@@ -96,6 +102,12 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
     ensure!(field.time_unit == 0 || number, Schema, "only a number can be a time");
     ensure!(field.rate.is_none() || number, Schema, "only a number can have a rate");
     ensure!(field.time_unit == 0 || field.rate.is_none(), Schema, "a time cannot have a rate");
+    ensure!(field.rate_scale == 1.0 || field.rate.is_some(), Schema, "rate_scale is for fields with a rate");
+    ensure!(
+        (1e-12..=1e12).contains(&field.rate_scale.abs()),
+        Schema,
+        "rate_scale must be 1e-12 to 1e12, of either sign"
+    );
     let blend_suits = match field.lerp {
         Lerp::Default | Lerp::Step => true,
         Lerp::Linear | Lerp::Straight => number || is_quaternion,
@@ -114,6 +126,11 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
         Schema,
         "a kind has no rate and is no time"
     );
+    ensure!(
+        !field.clock || (small_integer && field.time_unit != 0),
+        Schema,
+        "a clock is one integer of up to 32 bits with a time_unit"
+    );
     Ok(())
 }
 
@@ -123,6 +140,18 @@ fn check_neighbours(field: &Field, earlier: &[Field]) -> Result<()> {
         let apart = other.span().end <= field.offset || field.span().end <= other.offset;
         ensure!(apart, Schema, "it overlaps field '{}'", other.name);
         ensure!(!(other.kind && field.kind), Schema, "field '{}' is the kind already", other.name);
+        ensure!(!(other.clock && field.clock), Schema, "field '{}' is the clock already", other.name);
+    }
+    Ok(())
+}
+
+/// A client that gets a field with a rate needs the clock to decode it.
+fn check_private_clock(field: &Field, fields: &[Field]) -> Result<()> {
+    if field.clock
+        && field.private
+        && let Some(moved) = fields.iter().find(|other| other.rate.is_some() && !other.private)
+    {
+        return Err(error!(Schema, "it is a private clock, and public field '{}' has a rate", moved.name));
     }
     Ok(())
 }

@@ -1,5 +1,5 @@
 //! When something small earns a datagram of its own, and when it waits to ride with a snapshot or with commands.
-//! A datagram costs 52 bytes before its first bit of content.
+//! A datagram costs 48 bytes before its first bit of content.
 
 use crate::link::limits::KEEP_ALIVE_INTERVAL;
 use crate::time::{MILLISECOND, Micros};

@@ -4,10 +4,18 @@ use crate::game::*;
 use crate::net::*;
 use snapwire::*;
 
+const FIRST_SEQUENCE: u64 = 65_512;
+/// Places in a long header.
 const SEQUENCE: usize = 1;
-const ACK: usize = 3;
-const ACK_BITS: usize = 5;
-const ACK_DELAY: usize = 7;
+const ACK_DELAY: usize = 3;
+
+fn ack_bits_at(from_server: bool) -> usize {
+    if from_server { 4 } else { 8 }
+}
+
+fn ack_at(from_server: bool) -> usize {
+    ack_bits_at(from_server) + 2
+}
 
 fn word(datagram: &[u8], at: usize) -> u16 {
     u16::from_le_bytes([datagram[at], datagram[at + 1]])
@@ -35,6 +43,24 @@ pub fn intercept(net: &mut Net, from_server: bool, message: &[u8]) -> Vec<u8> {
         client.transmit()
     };
     sent.unwrap().expect("the message is due").1.to_vec()
+}
+
+/// An intercepted datagram of a clean plaintext session, rewritten with the long header, which can say more.
+fn intercept_long(net: &mut Net, id: ClientId, from_server: bool) -> Vec<u8> {
+    let short = intercept(net, from_server, b"genuine");
+    let sender = if from_server { net.server.stats(id).unwrap() } else { net.players[0].client.stats() };
+    let sequence = FIRST_SEQUENCE + sender.datagrams_sent - 1;
+    let ack = FIRST_SEQUENCE + sender.datagrams_received - 1;
+    let at = ack_bits_at(from_server);
+    let (rest, trailer) = short.split_last_chunk().unwrap();
+    if short[0] & 4 == 0 {
+        return short;
+    }
+    let delay = (word(&short, 2) >> 5) as u8 & 127;
+    let token = u32::from_le_bytes(*trailer) ^ sequence as u32;
+    let fields = [short[0] & !4, sequence as u8, (sequence >> 8) as u8, delay];
+    let acks = [0xff, 0x7f, ack as u8, (ack >> 8) as u8];
+    [&fields, &rest[4..at], &acks, &rest[at..], &token.to_le_bytes()].concat()
 }
 
 /// Whether the receiver takes a datagram. One that it drops must be counted, and change no other figure.
@@ -74,9 +100,12 @@ fn future_acks_and_stale_sequences_are_refused_and_change_nothing() {
     for from_server in [false, true] {
         let (mut net, id) = Net::duel(link(20, 0.0));
         net.ticks(40);
-        let datagram = intercept(&mut net, from_server, b"genuine");
+        let datagram = intercept_long(&mut net, id, from_server);
         for by in [5, 17, 1024, 30_000] {
-            assert!(!is_taken(&mut net, id, from_server, &shifted(&datagram, ACK, by)), "ack + {by}");
+            assert!(
+                !is_taken(&mut net, id, from_server, &shifted(&datagram, ack_at(from_server), by)),
+                "ack + {by}"
+            );
         }
         for by in [-1, -17, -1023, -1024, -1025, -30_000] {
             assert!(!is_taken(&mut net, id, from_server, &shifted(&datagram, SEQUENCE, by)), "{by}");
@@ -94,8 +123,8 @@ fn stale_acks_and_extreme_ack_fields_lose_no_message() {
         {
             let (mut net, id) = Net::duel(link(20, 0.0));
             net.ticks(10);
-            let mut datagram = shifted(&intercept(&mut net, from_server, b"genuine"), ACK, by);
-            datagram[ACK_BITS..ACK_DELAY].fill(bits);
+            let mut datagram = shifted(&intercept_long(&mut net, id, from_server), ack_at(from_server), by);
+            datagram[ack_bits_at(from_server)..ack_at(from_server)].fill(bits);
             datagram[ACK_DELAY] = delay;
             is_taken(&mut net, id, from_server, &datagram);
             assert_in_play(&mut net);
@@ -128,7 +157,7 @@ fn a_far_future_sequence_in_plaintext_ends_that_session_on_time_and_no_other() {
     for (from_server, by) in [(false, 5000), (false, 30_000), (true, 5000), (true, 30_000)] {
         let (mut net, id) = Net::duel(link(20, 0.0));
         let other = net.join(link(20, 0.0));
-        let datagram = intercept(&mut net, from_server, b"genuine");
+        let datagram = intercept_long(&mut net, id, from_server);
         is_taken(&mut net, id, from_server, &shifted(&datagram, SEQUENCE, by));
         net.ticks(210);
         assert_eq!(net.farewells(), [Reason::TimedOut]);

@@ -11,6 +11,7 @@ mod entities;
 mod event_order;
 mod footprint;
 mod game;
+mod headers;
 mod hints;
 mod learning;
 mod levels;

@@ -84,7 +84,7 @@ fn a_path_too_narrow_for_anything_ends_the_session_and_names_what_was_stuck() {
         ),
         (|net, _| _ = net.players[0].client.send(Delivery::Unordered, &[1; 900]), "an unordered message"),
         (|net, _| _ = net.server.set_table(1, &[1; 900], false), "the table"),
-        (|net, _| (0..100).for_each(|slot| net.set(slot, Body::valued(!slot))), "every snapshot"),
+        (|net, _| (0..200).for_each(|slot| net.set(slot, Body::valued(!slot))), "every snapshot"),
     ];
     for (send, named) in sends {
         let (mut net, id) = narrow(150, 0.0, |_| ());

@@ -153,7 +153,7 @@ impl CommandSource for OutgoingCommands<'_> {
             self.commands.unacked.mark_sent(number, Some(sequence));
         }
         self.commands.bits_each = (writer.len() / numbers.len().max(1)).max(1);
-        self.commands.references.add_sent(&list);
+        list.keep_sent(&mut self.commands.references);
         self.commands.numbers = numbers;
         self.commands.list = list;
         self.bits += writer.len() as u64;

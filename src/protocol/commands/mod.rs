@@ -10,7 +10,7 @@ use crate::delta::{Coder, Elapsed, Form, Origin};
 use crate::error::{Malformed, Parsed, require};
 use crate::schema::command_word;
 use crate::time::Micros;
-use references::{MAX_DISTANCE, Reference};
+use references::{LATENESS, MAX_DISTANCE, Reference};
 
 /// Commands that a client may have made and not yet seen applied.
 pub const MAX_PENDING_COMMANDS: usize = 1024;
@@ -128,17 +128,25 @@ impl CommandList {
         (self.inherited..self.numbers.len()).map(|index| self.delta(index, defaults))
     }
 
-    /// What later datagrams inherit from this one.
-    #[inline]
-    fn as_reference(&self) -> Option<Reference<'_>> {
-        let last = *self.numbers().last()?;
+    pub fn keep_sent(&self, references: &mut CommandReferences) {
+        self.keep(references, 0);
+    }
+
+    pub fn keep_received(&self, references: &mut CommandReferences) {
+        self.keep(references, LATENESS);
+    }
+
+    /// Stores what later datagrams can inherit from this one.
+    fn keep(&self, references: &mut CommandReferences, lateness: u64) {
+        let Some(&last) = self.numbers().last() else { return };
         let count = 1 + usize::from(self.follows(self.numbers.len() - 1));
-        Some(Reference {
+        let reference = Reference {
             sequence: self.sequence,
             model: self.model,
             numbers: last + 1 - count as u64..last + 1,
             words: &self.words[self.words.len() - count * self.size..],
-        })
+        };
+        references.add(reference, self.distance, lateness);
     }
 
     pub fn write(&self, coder: Coder<'_>, writer: &mut BitWriter<'_>) {
@@ -233,6 +241,46 @@ impl CommandList {
             coder.decode_apart(form, old, new, elapsed, reader, &mut |_, _| {})?;
             self.next += 1;
             has_jumped = false;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::VECTOR;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        /// Each datagram is lost, or overtaken by up to `LATENESS`. Its ack may or may not reach the client.
+        #[test]
+        fn the_server_has_what_the_client_names_and_keeps_little(
+            fates in prop::collection::vec((prop::option::of(0..=LATENESS), 0..100u64), 0..600),
+            ack_odds in 0..100u64,
+        ) {
+            let [mut client, mut server] = [CommandReferences::default(), CommandReferences::default()];
+            let mut acked = None;
+            let mut on_the_way = Vec::new();
+            for (sequence, (lateness, luck)) in (1000..).zip(fates) {
+                let mut list = CommandList::default();
+                list.begin(sequence, 0, &client, acked);
+                prop_assert_eq!(list.distance != 0, acked.is_some_and(|acked| sequence - acked <= MAX_DISTANCE));
+                list.push(sequence, &[sequence as u32; VECTOR]);
+                list.keep_sent(&mut client);
+                on_the_way.extend(lateness.map(|lateness| (sequence + lateness, luck < ack_odds, list)));
+                for (_, is_acked, list) in on_the_way.extract_if(.., |(due, ..)| *due == sequence) {
+                    if list.distance != 0 {
+                        let words = server.get(list.sequence - list.distance).map(|reference| reference.words);
+                        prop_assert_eq!(words, Some(&list.words[..list.inherited * VECTOR]));
+                    }
+                    list.keep_received(&mut server);
+                    acked = acked.max(is_acked.then_some(list.sequence));
+                }
+                prop_assert!(server.len() as u64 <= MAX_DISTANCE + LATENESS + 1);
+                prop_assert!(client.len() as u64 <= MAX_DISTANCE + 1);
+            }
         }
     }
 }

@@ -212,7 +212,7 @@ impl Connection {
     #[inline]
     pub fn take_commands(&mut self, at: Micros, world: &World, received: &CommandList) {
         if self.is_admitted() || !self.is_open() {
-            self.command_references.add_received(received);
+            received.keep_received(&mut self.command_references);
         }
         if self.is_playing() {
             self.commands.accept(at, world, received);

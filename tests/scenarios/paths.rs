@@ -84,7 +84,18 @@ fn a_path_too_narrow_for_anything_ends_the_session_and_names_what_was_stuck() {
         ),
         (|net, _| _ = net.players[0].client.send(Delivery::Unordered, &[1; 900]), "an unordered message"),
         (|net, _| _ = net.server.set_table(1, &[1; 900], false), "the table"),
-        (|net, _| (0..200).for_each(|slot| net.set(slot, Body::valued(!slot))), "every snapshot"),
+        (
+            // What a client controls travels as one, so no low pace can cut it small enough.
+            |net, id| {
+                let mut dice = Dice(1);
+                for slot in 0..14 {
+                    let mut noise = || [(); 2].map(|()| dice.below(1 << 24) as f32 / 7.0);
+                    net.set(slot, Body { position: noise(), velocity: noise(), ..Body::default() });
+                    net.server.set_controller(slot, Some(id)).unwrap();
+                }
+            },
+            "every snapshot",
+        ),
     ];
     for (send, named) in sends {
         let (mut net, id) = narrow(150, 0.0, |_| ());

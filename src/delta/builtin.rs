@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
-use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
+use super::codec_layout::{BLOCK, ClockedRate, CodecLayout, Encoding, WordSpec};
 use super::coding::{CodeTable, Coding};
 use super::context::CodingContext;
+use super::predictor::{Method, Operand, Prediction, WHOLE_SHARE};
 use super::residual::float_symbol::{FAR, NEAR, ZERO};
 use super::rule::Guess;
+use super::scale::Scale;
 use crate::huffman::{Lengths, SYMBOLS};
 use crate::schema::VECTOR;
 
@@ -80,12 +82,17 @@ impl BuiltinTables {
             self.0.push((prior, table));
             self.0.len() - 1
         });
-        Coding { table: Arc::clone(&self.0[index].1), guess, precision: 0 }
+        Coding::builtin(Arc::clone(&self.0[index].1), guess)
+    }
+
+    pub fn kind_coding(&mut self, codec_layout: &CodecLayout, kind_word: Option<usize>) -> Coding {
+        let bits = kind_word.map_or(0, |word_index| codec_layout.specs[word_index].range.bits());
+        self.coding(Prior::Integer { bits, hinted: true }, Guess::Plain)
     }
 
     pub fn context(&mut self, codec_layout: &CodecLayout) -> Arc<CodingContext> {
-        let words = codec_layout.specs.iter().map(|spec| {
-            let hinted = spec.hint.is_some();
+        let words = codec_layout.specs.iter().enumerate().map(|(word_index, spec)| {
+            let hinted = spec.hint.is_some() || spec.ends_rotation(word_index);
             let prior = if let Encoding::Integer = spec.encoding {
                 Prior::Integer { bits: spec.range.bits(), hinted }
             } else {
@@ -105,17 +112,25 @@ impl BuiltinTables {
             .specs
             .chunks(BLOCK)
             .map(|_| (Prior::Mask { bits: 0, may_be_zero: true }, Guess::Old));
-        let kind = codec_layout.kind_word.map(|word_index| {
-            (Prior::Integer { bits: codec_layout.specs[word_index].range.bits(), hinted: true }, Guess::Plain)
-        });
-        CodingContext::new(
-            codec_layout,
-            words
-                .chain(lists)
-                .chain(masks)
-                .chain(kind)
-                .map(|(prior, guess)| self.coding(prior, guess))
-                .collect(),
-        )
+        let mut codings: Vec<_> =
+            words.chain(lists).chain(masks).map(|(prior, guess)| self.coding(prior, guess)).collect();
+        codings.push(self.kind_coding(codec_layout, codec_layout.kind_word));
+        let mut guess_by = |word_index: usize, method: Method| {
+            let prediction = Prediction { expected: None, guessed: Some(method.into()) };
+            codings[word_index] = codings[word_index].clone().with_prediction(prediction);
+        };
+        let operand = |word_index: usize| Operand::new(word_index, &codec_layout.specs[word_index]);
+        for &ClockedRate { word, rate, clock, per_million } in &codec_layout.clocked_rates {
+            let scale = Scale::of(per_million, 2, 20);
+            let clock = Some(operand(clock));
+            guess_by(word, Method::Rate { rate: operand(rate), old_share: WHOLE_SHARE / 2, scale, clock });
+        }
+        for word_index in
+            (0..codec_layout.specs.len()).filter(|&word| codec_layout.specs[word].ends_rotation(word))
+        {
+            guess_by(word_index, Method::Sphere);
+        }
+        CodingContext::new(codec_layout, codec_layout.kind_word, codings)
+            .expect("declared rates form no circle")
     }
 }

@@ -1,10 +1,12 @@
 //! One state against another: for each block the change mask, then its changed words.
 
-use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
+use super::basis::{Basis, Origin};
+use super::codec_layout::{CodecLayout, Encoding, WordSpec};
 use super::context::Block;
 use super::guess::{Elapsed, carried_single};
 use super::masks::UNLISTED;
-use super::model::{LayoutModel, Origin};
+use super::model::LayoutModel;
+use super::predicted::PREDICTED_BYTES;
 use super::residual::Whole;
 use super::state::copy_state;
 use super::step::CodingStep;
@@ -20,7 +22,7 @@ pub enum Form {
     /// Changes to the baseline, or to the defaults.
     #[default]
     Changed = 0,
-    /// Changes to the baseline, which is of an earlier entity with the same number.
+    /// Changes to the baseline, which is another entity of the same kind.
     Succeeded = 1,
     /// No bits: the state is the baseline.
     Same = 2,
@@ -58,45 +60,6 @@ pub fn summarise(mask: u64) -> u8 {
     ((tops >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
 }
 
-impl CodecLayout {
-    #[inline(always)]
-    pub fn kind(&self, state: &[u32]) -> u32 {
-        self.kind_word.map_or(0, |word_index| state[word_index])
-    }
-
-    /// What an entity's state is best coded against, given the baseline that the peer has.
-    #[inline(always)]
-    pub fn against<'a>(&'a self, baseline: Option<&'a [u32]>, new: &[u32]) -> (Origin, &'a [u32]) {
-        // An earlier entity helps only if it is much more alike than the defaults, whose masks are more regular:
-        // it must differ in under two fifths as many words.
-        let differences =
-            |old: &[u32]| old.iter().zip(new).map(|(old, new)| u32::from(old != new)).sum::<u32>();
-        match baseline {
-            Some(old) if old[entity_word::GENERATION] == new[entity_word::GENERATION] => {
-                (Origin::Itself, old)
-            }
-            Some(old)
-                if self.kind(old) == self.kind(new)
-                    && 5 * differences(old) < 2 * differences(&self.defaults) =>
-            {
-                (Origin::Predecessor, old)
-            }
-            _ => (Origin::Defaults, &self.defaults),
-        }
-    }
-
-    /// The words of the block from `first` on that its mask may name: against the defaults, the kind goes ahead.
-    #[inline(always)]
-    pub fn spelled(&self, origin: Origin, first: usize) -> u64 {
-        match self.kind_word {
-            Some(word_index) if origin == Origin::Defaults && word_index / BLOCK == first / BLOCK => {
-                !(1 << (word_index % BLOCK))
-            }
-            _ => u64::MAX,
-        }
-    }
-}
-
 impl Block {
     /// Calls `put` with each symbol that stands for `mask`.
     #[inline(always)]
@@ -130,21 +93,39 @@ impl Block {
     }
 }
 
-impl Coder<'_> {
-    /// Writes `new` against `old`, which is the defaults if `origin` says so.
+impl<'a> Coder<'a> {
+    /// What an entity's state is best coded against, given the baseline that the peer has for its number.
     #[inline(always)]
-    pub fn encode(
-        &self,
-        origin: Origin,
-        old: &[u32],
-        new: &[u32],
-        elapsed: Elapsed,
-        writer: &mut BitWriter<'_>,
-    ) -> Form {
+    pub fn against<'s>(&self, baseline: Option<&'s [u32]>, new: &[u32]) -> (Origin, &'s [u32])
+    where
+        'a: 's,
+    {
+        // An earlier entity helps only if it is much more alike than the defaults, whose masks are more regular:
+        // it must differ in under two fifths as many words.
+        let differences =
+            |old: &[u32]| old.iter().zip(new).map(|(old, new)| u32::from(old != new)).sum::<u32>();
+        let defaults = &self.codec_layout.defaults[..];
+        match baseline {
+            Some(old) if old[entity_word::GENERATION] == new[entity_word::GENERATION] => {
+                (Origin::Itself, old)
+            }
+            Some(old)
+                if self.tables.kind(old) == self.tables.kind(new)
+                    && 5 * differences(old) < 2 * differences(defaults) =>
+            {
+                (Origin::Predecessor, old)
+            }
+            _ => (Origin::Defaults, defaults),
+        }
+    }
+
+    #[inline(always)]
+    pub fn encode(&self, basis: &Basis<'_>, new: &[u32], writer: &mut BitWriter<'_>) -> Form {
+        let origin = basis.origin;
         let mark = writer.mark();
         let start = writer.len();
-        let changed = self.encode_words(origin, old, new, elapsed, writer);
-        if !changed && origin == Origin::Itself {
+        let changed = self.encode_words(basis, new, writer);
+        if !changed && matches!(origin, Origin::Itself | Origin::Steady) {
             writer.rewind(mark);
             return Form::Same;
         }
@@ -155,25 +136,19 @@ impl Coder<'_> {
             }
             return Form::Raw;
         }
-        if origin == Origin::Predecessor { Form::Succeeded } else { Form::Changed }
+        if matches!(origin, Origin::Predecessor | Origin::Sibling) { Form::Succeeded } else { Form::Changed }
     }
 
     /// Returns whether any word changed.
     #[inline(always)]
-    fn encode_words(
-        &self,
-        origin: Origin,
-        old: &[u32],
-        new: &[u32],
-        elapsed: Elapsed,
-        writer: &mut BitWriter<'_>,
-    ) -> bool {
+    fn encode_words(&self, basis: &Basis<'_>, new: &[u32], writer: &mut BitWriter<'_>) -> bool {
         let codec_layout = self.codec_layout;
-        let old = &old[..codec_layout.words()];
+        let Basis { origin, elapsed, .. } = *basis;
+        let old = &basis.old[..codec_layout.words()];
         let new = &new[..codec_layout.words()];
-        let kind = codec_layout.kind(if origin == Origin::Defaults { new } else { old });
-        if origin == Origin::Defaults
-            && let Some(step) = self.tables.kind_step()
+        let kind = self.tables.kind(if origin.sends_kind() { new } else { old });
+        if origin.sends_kind()
+            && let Some(step) = self.tables.kind_step(origin)
         {
             step.write_integer(kind, 0, writer);
         }
@@ -181,8 +156,18 @@ impl Coder<'_> {
         for block in &self.tables.context(origin, kind).blocks {
             let olds = &old[block.first..block.end];
             let news = &new[block.first..block.end];
-            let mask = self.cpu.changes(olds, news) & codec_layout.spelled(origin, block.first);
+            let mut mask = self.cpu.changes(olds, news) & self.tables.spelled(origin, block.first);
             any |= mask;
+            let mut predicted;
+            let mut predicted_bytes: &[u8] = &[];
+            let mut predicted_bits = 0;
+            if !block.predicted.is_empty() {
+                predicted = [0; PREDICTED_BYTES];
+                let mut writer = BitWriter::new(&mut predicted);
+                mask = mask & !block.predicted_set | block.write_predicted(basis, new, &mut writer);
+                predicted_bits = writer.len();
+                predicted_bytes = &predicted;
+            }
             block.spell_mask(
                 mask,
                 #[inline(always)]
@@ -222,34 +207,31 @@ impl Coder<'_> {
                     Encoding::Opaque => writer.put(word.into(), step.rule.range.bits()),
                 }
             }
+            if predicted_bits != 0 {
+                writer.splice(predicted_bytes, 0, predicted_bits);
+                writer.put(0, 0);
+            }
         }
         any != 0
     }
 
-    /// Fills `new` from a baseline, or from the defaults. Whatever the bits say, every word ends up within its range.
+    /// Fills `new`. The basis is as the peer's, but its origin need not say what the form `Succeeded` does.
+    /// Whatever the bits say, every word ends up within its range.
     #[inline(always)]
     pub fn decode(
         &self,
         form: Form,
-        baseline: Option<&[u32]>,
+        basis: &Basis<'_>,
         new: &mut [u32],
-        elapsed: Elapsed,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
-        self.decode_with(form, baseline, new, elapsed, reader, |_, _| {})
+        self.decode_with(form, basis, new, reader, |_, _| {})
     }
 
     /// One copy of [`Coder::encode`] for all callers off the hot path.
     #[inline(never)]
-    pub fn encode_apart(
-        &self,
-        origin: Origin,
-        old: &[u32],
-        new: &[u32],
-        elapsed: Elapsed,
-        writer: &mut BitWriter<'_>,
-    ) -> Form {
-        self.encode(origin, old, new, elapsed, writer)
+    pub fn encode_apart(&self, basis: &Basis<'_>, new: &[u32], writer: &mut BitWriter<'_>) -> Form {
+        self.encode(basis, new, writer)
     }
 
     /// One copy of [`Coder::decode`] for all callers off the hot path.
@@ -258,14 +240,13 @@ impl Coder<'_> {
     pub fn decode_apart(
         &self,
         form: Form,
-        baseline: Option<&[u32]>,
+        basis: &Basis<'_>,
         new: &mut [u32],
-        elapsed: Elapsed,
         reader: &mut BitReader<'_>,
         tally: &mut dyn FnMut(Option<usize>, usize),
     ) -> Parsed<()> {
         let mut before = reader.position();
-        self.decode_with(form, baseline, new, elapsed, reader, |word_index, position| {
+        self.decode_with(form, basis, new, reader, |word_index, position| {
             tally(word_index, position - std::mem::replace(&mut before, position))
         })
     }
@@ -275,19 +256,19 @@ impl Coder<'_> {
     fn decode_with(
         &self,
         form: Form,
-        baseline: Option<&[u32]>,
+        basis: &Basis<'_>,
         new: &mut [u32],
-        elapsed: Elapsed,
         reader: &mut BitReader<'_>,
         mut passed: impl FnMut(Option<usize>, usize),
     ) -> Parsed<()> {
         let codec_layout = self.codec_layout;
-        let old = &baseline.unwrap_or(&codec_layout.defaults)[..codec_layout.words()];
+        let elapsed = basis.elapsed;
+        let old = &basis.old[..codec_layout.words()];
         let new = &mut new[..codec_layout.words()];
         copy_state(old, new);
         // The usual form is tested first, which spares it a table of jumps.
         let origin = if form == Form::Changed {
-            if baseline.is_some() { Origin::Itself } else { Origin::Defaults }
+            basis.origin
         } else {
             rarely();
             match form {
@@ -299,16 +280,18 @@ impl Coder<'_> {
                     }
                     return Ok(());
                 }
-                _ => baseline.map(|_| Origin::Predecessor).ok_or(Malformed)?,
+                _ if matches!(basis.origin, Origin::Itself | Origin::Predecessor) => Origin::Predecessor,
+                _ if matches!(basis.origin, Origin::Source | Origin::Sibling) => Origin::Sibling,
+                _ => return Err(Malformed),
             }
         };
-        if origin == Origin::Defaults
-            && let Some((word_index, step)) = codec_layout.kind_word.zip(self.tables.kind_step())
+        if origin.sends_kind()
+            && let Some((word_index, step)) = self.tables.kind_word.zip(self.tables.kind_step(origin))
         {
             new[word_index] = step.read_integer(0, reader);
             passed(Some(word_index), reader.position());
         }
-        for block in &self.tables.context(origin, codec_layout.kind(new)).blocks {
+        for block in &self.tables.context(origin, self.tables.kind(new)).blocks {
             let mask = block.read_mask(reader);
             passed(None, reader.position());
             let steps = &block.steps[..];
@@ -346,6 +329,9 @@ impl Coder<'_> {
                 };
                 passed(Some(word_index), reader.position());
             }
+            block.read_predicted(mask, basis, new, reader, |word_index, reader| {
+                passed(Some(word_index), reader.position())
+            });
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::alphabet::Alphabet;
 use super::codec_layout::{Encoding, WordSpec};
 use super::masks::MaskList;
+use super::predictor::{Method, Prediction, Predictor};
 use super::rule::Guess;
 use crate::huffman::{Decoder, Encoder, Lengths};
 
@@ -48,6 +49,7 @@ pub struct Coding {
     pub table: Arc<CodeTable>,
     pub guess: Guess,
     pub precision: u8,
+    pub prediction: Option<Arc<Prediction>>,
 }
 
 impl Coding {
@@ -60,6 +62,33 @@ impl Coding {
         masks: MaskList,
     ) -> Self {
         let alphabet = spec.map_or(Alphabet::plain(), |spec| Alphabet::of(spec.encoding, precision));
-        Self { table: CodeTable::new(lengths, alphabet, masks, true), guess, precision }
+        Self { table: CodeTable::new(lengths, alphabet, masks, true), guess, precision, prediction: None }
+    }
+
+    pub fn builtin(table: Arc<CodeTable>, guess: Guess) -> Self {
+        Self { table, guess, precision: 0, prediction: None }
+    }
+
+    pub fn with_prediction(self, prediction: Prediction) -> Self {
+        Self { prediction: (prediction != Prediction::default()).then(|| Arc::new(prediction)), ..self }
+    }
+
+    pub fn prediction(&self) -> Prediction {
+        self.prediction.as_deref().copied().unwrap_or_default()
+    }
+
+    /// What a word that the mask names is coded against, if that is not its old value or zero.
+    pub fn guessed(&self) -> Option<Predictor> {
+        (self.guess == Guess::Hinted).then(|| self.prediction().guessed.unwrap_or(Method::Hinted.into()))
+    }
+
+    /// The other words whose new values it needs.
+    pub fn operands(&self, spec: &WordSpec, word_index: usize) -> impl Iterator<Item = usize> + use<> {
+        let predictors = [self.prediction().expected, self.guessed()];
+        predictors
+            .map(|predictor| predictor.map(|it| it.operands(spec, word_index)))
+            .into_iter()
+            .flatten()
+            .flatten()
     }
 }

@@ -4,9 +4,30 @@ use std::sync::Arc;
 
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
 use super::coding::{CodeTable, Coding};
+use super::predictor::Predictor;
 use super::rule::Guess;
 use super::step::CodingStep;
+use crate::bits::set_bits;
 use crate::schema::VECTOR;
+
+/// What a predicted word that the mask names is coded against.
+pub enum PredictedGuess {
+    /// As its rule says.
+    Plain,
+    Expected,
+    Own(Predictor),
+}
+
+/// A word that is worked out after the others of its block.
+pub struct PredictedWord {
+    /// Within the block.
+    pub place: usize,
+    pub spec: WordSpec,
+    pub step: CodingStep,
+    /// Without one, it is expected to stay.
+    pub expected: Option<Predictor>,
+    pub guess: PredictedGuess,
+}
 
 /// Up to 64 words. Changed words are coded class by class, so that no loop dispatches on a word's type.
 pub struct Block {
@@ -20,6 +41,9 @@ pub struct Block {
     pub summary_table: Arc<CodeTable>,
     pub mask_tables: [Arc<CodeTable>; VECTOR],
     pub steps: Box<[CodingStep]>,
+    /// Those of no class: as a set, and each after its operands.
+    pub predicted_set: u64,
+    pub predicted: Box<[PredictedWord]>,
 }
 
 /// A full set of codings for one codec layout.
@@ -27,45 +51,99 @@ pub struct CodingContext {
     /// In the order of [`CodecLayout::coding_count`].
     pub codings: Vec<Coding>,
     pub blocks: Box<[Block]>,
-    /// Codes the kind where there is no baseline to tell it.
+    /// Codes the kind where the baseline does not tell it.
     pub kind: Option<CodingStep>,
 }
 
 impl CodingContext {
-    pub fn new(codec_layout: &CodecLayout, codings: Vec<Coding>) -> Arc<Self> {
+    /// Gives `None` if predictors wait for each other.
+    pub fn new(
+        codec_layout: &CodecLayout,
+        kind_word: Option<usize>,
+        codings: Vec<Coding>,
+    ) -> Option<Arc<Self>> {
+        let blocks = (0..codec_layout.specs.len().div_ceil(BLOCK))
+            .map(|index| Block::new(codec_layout, index, &codings));
+        let kind = kind_word
+            .map(|word| CodingStep::new(&codings[codec_layout.kind_coding()], &codec_layout.specs[word]));
+        Some(Arc::new(Self { blocks: blocks.collect::<Option<_>>()?, kind, codings }))
+    }
+}
+
+impl Block {
+    fn new(codec_layout: &CodecLayout, index: usize, codings: &[Coding]) -> Option<Self> {
         let table = |index: usize| Arc::clone(&codings[index].table);
-        let block = |(index, specs): (usize, &[WordSpec])| {
-            let first = index * BLOCK;
-            let coded = || specs.iter().zip(&codings[first..]);
-            let class = |is: fn(&WordSpec, bool) -> bool| {
-                coded()
-                    .enumerate()
-                    .map(|(bit, (spec, coding))| u64::from(is(spec, coding.guess == Guess::Hinted)) << bit)
-                    .sum::<u64>()
+        let first = index * BLOCK;
+        let specs = &codec_layout.specs[first..codec_layout.specs.len().min(first + BLOCK)];
+        let coded = || specs.iter().zip(&codings[first..]);
+        let [mut integers, mut floats, mut hinted, mut predicted] = [0u64; 4];
+        for (bit, (spec, coding)) in coded().enumerate() {
+            let class = match spec.encoding {
+                _ if coding.prediction.is_some() || spec.rotation.is_some() => &mut predicted,
+                Encoding::Toggle | Encoding::Opaque => continue,
+                _ if coding.guess == Guess::Hinted => &mut hinted,
+                Encoding::Integer => &mut integers,
+                Encoding::Float => &mut floats,
+                Encoding::Gridded(_) => continue,
             };
-            let integers = class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Integer));
-            let floats = class(|spec, hinted| !hinted && matches!(spec.encoding, Encoding::Float));
-            Block {
-                first,
-                end: codec_layout.words().min(first + BLOCK),
-                integers,
-                floats,
-                others: !(integers | floats),
-                list: Some(table(codec_layout.list_coding(index))).filter(|list| !list.masks.is_empty()),
-                summary_table: table(codec_layout.summary_coding(index)),
-                mask_tables: std::array::from_fn(|byte| {
-                    table(codec_layout.mask_coding(first / VECTOR + byte.min((specs.len() - 1) / VECTOR)))
-                }),
-                steps: coded().map(|(spec, coding)| CodingStep::new(coding, spec)).collect(),
-            }
+            *class |= 1 << bit;
+        }
+        let operands = |place: usize| {
+            let words = codings[first + place].operands(&specs[place], first + place);
+            words.filter(|word| word / BLOCK == index).fold(0, |set, word| set | 1 << (word % BLOCK))
         };
-        let kind = codec_layout.kind_word.map(|word_index| {
-            CodingStep::new(&codings[codec_layout.kind_coding()], &codec_layout.specs[word_index])
-        });
-        Arc::new(Self {
-            blocks: codec_layout.specs.chunks(BLOCK).enumerate().map(block).collect(),
-            kind,
-            codings,
+        // A hint follows its rate, which comes before it.
+        for place in set_bits(hinted) {
+            predicted |= u64::from(operands(place) & predicted != 0) << place;
+        }
+        let order = in_order(predicted, operands)?;
+        Some(Self {
+            first,
+            end: codec_layout.words().min(first + BLOCK),
+            integers,
+            floats,
+            others: !(integers | floats | predicted),
+            list: Some(table(codec_layout.list_coding(index))).filter(|list| !list.masks.is_empty()),
+            summary_table: table(codec_layout.summary_coding(index)),
+            mask_tables: std::array::from_fn(|byte| {
+                table(codec_layout.mask_coding(first / VECTOR + byte.min((specs.len() - 1) / VECTOR)))
+            }),
+            steps: coded().map(|(spec, coding)| CodingStep::new(coding, spec)).collect(),
+            predicted_set: predicted,
+            predicted: order
+                .into_iter()
+                .map(|place| PredictedWord::new(place, &specs[place], &codings[first + place]))
+                .collect(),
         })
+    }
+}
+
+/// The places of `waiting`, in rising passes that take each one whose operands are taken.
+fn in_order(mut waiting: u64, operands: impl Fn(usize) -> u64) -> Option<Vec<usize>> {
+    let mut order = Vec::new();
+    while waiting != 0 {
+        let before = waiting;
+        for place in set_bits(before) {
+            if operands(place) & waiting == 0 {
+                waiting &= !(1 << place);
+                order.push(place);
+            }
+        }
+        if waiting == before {
+            return None;
+        }
+    }
+    Some(order)
+}
+
+impl PredictedWord {
+    fn new(place: usize, spec: &WordSpec, coding: &Coding) -> Self {
+        let expected = coding.prediction().expected;
+        let guess = match coding.guessed() {
+            None => PredictedGuess::Plain,
+            guessed if guessed == expected => PredictedGuess::Expected,
+            Some(guessed) => PredictedGuess::Own(guessed),
+        };
+        Self { place, spec: *spec, step: CodingStep::new(coding, spec), expected, guess }
     }
 }

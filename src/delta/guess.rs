@@ -7,22 +7,37 @@ use crate::bits::rarely;
 use crate::schema::{Field, Layout, Number, wide};
 
 /// Guesses are worked out in units of 2^-20.
-const FRACTION: u32 = 20;
+pub const FRACTION: u32 = 20;
 const ONE: f64 = (1u64 << FRACTION) as f64;
 
-/// What hints know of a version's place in time.
+/// [`Elapsed::trend`] counts in 256ths.
+pub const TREND_ONE: u16 = 256;
+
+/// What hints and predictors know of a version, beside its baseline's words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Elapsed {
     /// Since the baseline.
     pub micros: i64,
+    /// The version's game time.
+    pub time: i64,
     /// The low bits of the version's tick.
     pub tick: u16,
+    /// The time since the baseline, over that between the state before it and it.
+    pub trend: u16,
+    /// The number of the entity that is the baseline, if that is another.
+    pub source: u32,
 }
 
 impl Elapsed {
     /// For a state that belongs to no tick.
     pub fn micros(micros: i64) -> Self {
-        Self { micros, tick: 0 }
+        Self { micros, ..Self::default() }
+    }
+
+    /// For a version whose baseline is of the game time `since`, or with 0 the defaults.
+    #[inline(always)]
+    pub fn between(since: i64, time: i64, tick: u16) -> Self {
+        Self { micros: time.wrapping_sub(since), time, tick, trend: 0, source: 0 }
     }
 
     /// Seconds in units of 2^-28; or none, past the time for which a rate says anything.
@@ -65,6 +80,15 @@ pub fn truncate(word: u32, bits: u32, fraction: u32) -> i64 {
     // SAFETY: NaNs, infinities and magnitudes from 2^bits up have returned. So `scaled` is finite and below
     // 2^(bits + fraction), which the assertion keeps within an i64.
     unsafe { scaled.to_int_unchecked() }
+}
+
+fn step(field: &Field) -> f64 {
+    if field.is_stepped() { field.step } else { 1.0 }
+}
+
+/// By how many of its raw units a field changes in a second, for each raw unit of its rate.
+pub fn per_second(field: &Field, rate: &Field) -> f64 {
+    narrow(quotient(step(rate), step(field)) * narrow(field.rate_scale))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -123,15 +147,16 @@ impl Hint {
 
     /// The hint for the word that lies `index` words into `field`.
     pub fn of(layout: &Layout, field: &Field, index: usize) -> Option<Self> {
-        let step = |field: &Field| if field.is_stepped() { field.step } else { 1.0 };
         let source = match layout.rate_of(field) {
-            Some((rate, first)) if (Raw::of(rate), Raw::of(field)) == (Raw::Single, Raw::Single) => {
+            Some((rate, first))
+                if (Raw::of(rate), Raw::of(field), field.rate_scale) == (Raw::Single, Raw::Single, 1.0) =>
+            {
                 HintSource::SingleRate((first + index) as u16)
             }
             Some((rate, first)) => HintSource::Rate {
                 first_word: (first + index / field.stride() * rate.stride()) as u16,
                 number: Raw::of(rate),
-                scale: quotient(step(rate), step(field)) * 32768.0,
+                scale: per_second(field, rate) * 32768.0,
             },
             None if field.time_unit == 0 => return None,
             None => {
@@ -151,6 +176,17 @@ impl Hint {
     /// The word of the rate, if both it and the value are plain `f32`s. Then [`carried_single`] is the guess.
     pub fn single_rate(self) -> Option<u16> {
         if let HintSource::SingleRate(rate) = self.source { Some(rate) } else { None }
+    }
+
+    /// The words whose new values the guess reads.
+    pub fn rate_words(self) -> std::ops::Range<usize> {
+        match self.source {
+            HintSource::Tick | HintSource::Time(_) => 0..0,
+            HintSource::SingleRate(rate) => rate.into()..usize::from(rate) + 1,
+            HintSource::Rate { first_word, number, .. } => {
+                first_word.into()..usize::from(first_word) + 1 + usize::from(number == Raw::Double)
+            }
+        }
     }
 
     /// The expected word. `new` need only be final in the words before this one.
@@ -199,7 +235,7 @@ pub fn carried_single(old: u32, old_rate: u32, new_rate: u32, elapsed: Elapsed) 
 }
 
 #[inline(always)]
-fn moved_single(old: u32, change: i64) -> u32 {
+pub fn moved_single(old: u32, change: i64) -> u32 {
     let moved = wrap_to_double(truncate(old, 30, FRACTION).wrapping_add(change));
     if change == 0 { old } else { (narrow(moved) as f32).to_bits() }
 }

@@ -5,30 +5,35 @@
 //! state again, and models as patches. It knows nothing of clients, acks or datagrams.
 
 mod alphabet;
+mod basis;
 mod builtin;
 mod codec;
 mod codec_layout;
 mod coding;
 mod context;
-mod fit;
 mod guess;
 mod masks;
 mod model;
 mod patch;
 mod pool;
+mod predicted;
+mod predictor;
 mod residual;
+mod rotation;
 mod rule;
+mod scale;
 mod standalone;
 mod state;
 mod step;
-mod trainer;
+mod train;
 
+pub(crate) use basis::{Basis, Origin};
 pub(crate) use codec::{Coder, Form};
 pub(crate) use codec_layout::{CodecLayout, CodecLayoutId, codec_layouts_of};
-pub(crate) use guess::{Elapsed, Hint};
-pub(crate) use model::{FRAMING_TABLES, Model, Origin};
+pub(crate) use guess::{Elapsed, Hint, TREND_ONE};
+pub(crate) use model::{FRAMING_TABLES, Model};
 pub(crate) use pool::{StatePool, StateRef};
 pub(crate) use residual::{Token, untoken};
 pub use standalone::Codec;
 pub(crate) use state::{copy_state, same_fields, same_state};
-pub(crate) use trainer::Trainer;
+pub(crate) use train::{Trained, Trainer};

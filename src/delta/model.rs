@@ -2,31 +2,20 @@
 
 use std::sync::Arc;
 
+use super::basis::{ORIGINS, Origin};
 use super::builtin::BuiltinTables;
-use super::codec_layout::CodecLayout;
+use super::codec_layout::{BLOCK, CodecLayout};
 use super::coding::{CodeTable, Coding};
 use super::context::CodingContext;
 use super::rule::Guess;
 use super::step::CodingStep;
 use crate::huffman::Lengths;
 
-/// What a state is coded against; each has its own contexts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// An earlier state of the same entity.
-    Itself = 0,
-    /// An earlier entity with the same number and of the same kind.
-    Predecessor = 1,
-    Defaults = 2,
-}
+/// What one model may hold, which bounds the memory that a server can make a client spend on it.
+pub const MAX_TABLES: usize = 8192;
+pub const MAX_KIND_CONTEXTS: usize = 512;
 
-pub const ORIGINS: usize = 3;
-
-impl Origin {
-    pub const ALL: [Self; ORIGINS] = [Self::Itself, Self::Predecessor, Self::Defaults];
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ContextKey {
     pub origin: Origin,
     /// The low byte of a kind, or `None` for all kinds that have no context of their own.
@@ -41,16 +30,51 @@ pub struct LayoutModel {
     /// An index into `contexts` for each origin and each low byte of a kind.
     choices: [[u8; 256]; ORIGINS],
     builtin: Arc<CodingContext>,
+    /// The word that selects a context: as declared, or learnt.
+    pub kind_word: Option<usize>,
+    /// How often it has gone back to the built-in codings, so that a patch can tell.
+    pub restarts: u32,
 }
 
 impl LayoutModel {
-    pub fn new(builtin: Arc<CodingContext>) -> Self {
+    fn new(builtin: Arc<CodingContext>, kind_word: Option<usize>) -> Self {
         let keys = Origin::ALL.map(|origin| ContextKey { origin, kind: None }).into();
         Self {
             keys,
             contexts: vec![Arc::clone(&builtin); ORIGINS],
             choices: Origin::ALL.map(|origin| [origin as u8; 256]),
             builtin,
+            kind_word,
+            restarts: 0,
+        }
+    }
+
+    /// Forgets all that was learnt, and has `kind_word` select the contexts from now on.
+    pub fn restart(&mut self, codec_layout: &CodecLayout, kind_word: Option<usize>) {
+        let mut builtin = Arc::clone(&self.builtin);
+        if kind_word != self.kind_word {
+            let mut codings = builtin.codings.clone();
+            codings[codec_layout.kind_coding()] =
+                BuiltinTables::default().kind_coding(codec_layout, kind_word);
+            builtin =
+                CodingContext::new(codec_layout, kind_word, codings).expect("its predictors were in order");
+        }
+        *self = Self { restarts: self.restarts.wrapping_add(1), ..Self::new(builtin, kind_word) };
+    }
+
+    #[inline(always)]
+    pub fn kind(&self, state: &[u32]) -> u32 {
+        self.kind_word.map_or(0, |word_index| state[word_index])
+    }
+
+    /// The words of the block from `first` on that its mask may name: not a kind that has gone ahead.
+    #[inline(always)]
+    pub fn spelled(&self, origin: Origin, first: usize) -> u64 {
+        match self.kind_word {
+            Some(word_index) if origin.sends_kind() && word_index / BLOCK == first / BLOCK => {
+                !(1 << (word_index % BLOCK))
+            }
+            _ => u64::MAX,
         }
     }
 
@@ -60,8 +84,8 @@ impl LayoutModel {
     }
 
     #[inline(always)]
-    pub fn kind_step(&self) -> Option<&CodingStep> {
-        self.contexts[Origin::Defaults as usize].kind.as_ref()
+    pub fn kind_step(&self, origin: Origin) -> Option<&CodingStep> {
+        self.contexts[origin as usize].kind.as_ref()
     }
 
     fn position(&self, key: ContextKey) -> Option<usize> {
@@ -75,6 +99,14 @@ impl LayoutModel {
         self.position(key).map(|index| &self.contexts[index])
     }
 
+    pub fn is_builtin(&self) -> bool {
+        self.contexts.iter().all(|context| Arc::ptr_eq(context, &self.builtin))
+    }
+
+    pub fn builtin(&self) -> &Arc<CodingContext> {
+        &self.builtin
+    }
+
     /// A context that does not exist yet starts from the built-in one.
     pub fn find_or_builtin(&self, key: ContextKey) -> &CodingContext {
         self.find(key).unwrap_or(&self.builtin)
@@ -84,14 +116,15 @@ impl LayoutModel {
         &self.find_or_builtin(key).codings
     }
 
-    /// Returns false if there is no room for another context.
+    /// Returns false, and changes nothing, if there is no room for another context or the predictors are in no order.
     pub fn set(&mut self, codec_layout: &CodecLayout, key: ContextKey, codings: Vec<Coding>) -> bool {
+        let Some(context) = CodingContext::new(codec_layout, self.kind_word, codings) else { return false };
         match (self.position(key), key.kind, u8::try_from(self.keys.len())) {
-            (Some(index), ..) => self.contexts[index] = CodingContext::new(codec_layout, codings),
+            (Some(index), ..) => self.contexts[index] = context,
             (None, Some(kind), Ok(index)) => {
                 self.choices[key.origin as usize][usize::from(kind)] = index;
                 self.keys.push(key);
-                self.contexts.push(CodingContext::new(codec_layout, codings));
+                self.contexts.push(context);
             }
             _ => return false,
         }
@@ -100,7 +133,7 @@ impl LayoutModel {
 }
 
 /// Codes for the symbols that frame the records of a snapshot.
-pub const FRAMING_TABLES: usize = 3;
+pub const FRAMING_TABLES: usize = 5;
 
 /// A clone shares its tables and contexts.
 #[derive(Clone)]
@@ -113,17 +146,41 @@ impl Model {
     /// The model that serves until one is learnt.
     pub fn builtin(codec_layouts: &[CodecLayout], framing: [Lengths; FRAMING_TABLES]) -> Self {
         let mut tables = BuiltinTables::default();
-        let framing = framing.map(|lengths| Coding {
-            table: CodeTable::builtin(lengths),
-            guess: Guess::Old,
-            precision: 0,
-        });
+        let framing = framing.map(|lengths| Coding::builtin(CodeTable::builtin(lengths), Guess::Old));
         Self {
             codec_layouts: codec_layouts
                 .iter()
-                .map(|codec_layout| LayoutModel::new(tables.context(codec_layout)))
+                .map(|codec_layout| LayoutModel::new(tables.context(codec_layout), codec_layout.kind_word))
                 .collect(),
             framing,
+        }
+    }
+
+    /// The model with the built-in codings for all states.
+    pub fn restarted(&self, codec_layouts: &[CodecLayout]) -> Self {
+        let mut model = self.clone();
+        for (tables, codec_layout) in model.codec_layouts.iter_mut().zip(codec_layouts) {
+            if !tables.is_builtin() {
+                tables.restart(codec_layout, tables.kind_word);
+            }
+        }
+        model
+    }
+
+    /// Has steady states coded as other changes are, for a model of version 1, which knew no difference.
+    pub fn copy_to_steady(&mut self, codec_layouts: &[CodecLayout]) {
+        let mut room = MAX_KIND_CONTEXTS.saturating_sub(self.kind_contexts());
+        let mut tables_left = MAX_TABLES.saturating_sub(self.learnt_tables());
+        for (tables, codec_layout) in self.codec_layouts.iter_mut().zip(codec_layouts) {
+            for key in tables.keys.clone().into_iter().filter(|key| key.origin == Origin::Itself) {
+                let codings = tables.codings(key).to_vec();
+                let learnt = codings.iter().filter(|coding| coding.table.is_learnt).count();
+                if learnt != 0 && learnt <= tables_left && room != 0 {
+                    tables_left -= learnt;
+                    room -= 1;
+                    tables.set(codec_layout, ContextKey { origin: Origin::Steady, ..key }, codings);
+                }
+            }
         }
     }
 

@@ -79,12 +79,25 @@ impl StatePool {
         &mut self.words[state.range()]
     }
 
-    /// One state to read and another to write.
+    /// Some states to read, and another to write.
     #[inline(always)]
-    pub fn pair(&mut self, read: StateRef, write: StateRef) -> (&[u32], &mut [u32]) {
-        let [read, write] =
-            self.words.get_disjoint_mut([read.range(), write.range()]).expect("two states never overlap");
-        (read, write)
+    pub fn pair<const COUNT: usize>(
+        &mut self,
+        read: [StateRef; COUNT],
+        write: StateRef,
+    ) -> ([&[u32]; COUNT], &mut [u32]) {
+        let written = write.range();
+        let (before, rest) = self.words.split_at_mut(written.start);
+        let (write, after) = rest.split_at_mut(written.len());
+        let find = |state: StateRef| {
+            let range = state.range();
+            if range.start < written.start {
+                &before[range]
+            } else {
+                &after[range.start - written.end..range.end - written.end]
+            }
+        };
+        (read.map(find), write)
     }
 
     /// The bytes that the arena has grown to.

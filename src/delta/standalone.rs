@@ -1,9 +1,10 @@
 //! The delta codec by itself, for engines that keep their own transport and loop.
 
+use super::basis::{Basis, Origin};
 use super::codec::{Coder, Form};
 use super::codec_layout::CodecLayout;
 use super::guess::Elapsed;
-use super::model::{Model, Origin};
+use super::model::Model;
 use crate::bits::{BitReader, BitWriter, SLACK};
 use crate::error::{Result, ensure, error};
 use crate::huffman::Lengths;
@@ -71,8 +72,8 @@ impl Codec {
             Coder { cpu: self.cpu, codec_layout: &self.codec_layout, tables: &self.model.codec_layouts[0] };
         let mut writer = BitWriter::new(&mut self.bytes);
         writer.put(0, Form::BITS);
-        let form =
-            coder.encode_apart(Origin::Itself, &self.old, &self.new, Elapsed::micros(elapsed), &mut writer);
+        let basis = Basis::new(Origin::Itself, &self.old, Elapsed::micros(elapsed));
+        let form = coder.encode_apart(&basis, &self.new, &mut writer);
         let length = writer.byte_len();
         self.bytes[0] |= form as u8;
         Ok(&self.bytes[..length])
@@ -86,14 +87,8 @@ impl Codec {
             Coder { cpu: self.cpu, codec_layout: &self.codec_layout, tables: &self.model.codec_layouts[0] };
         let mut reader = BitReader::new(bytes);
         let form = Form::from_bits(reader.take(Form::BITS));
-        let decoded = coder.decode_apart(
-            form,
-            Some(&self.old),
-            &mut self.new,
-            Elapsed::micros(elapsed),
-            &mut reader,
-            &mut |_, _| {},
-        );
+        let basis = Basis::new(Origin::Itself, &self.old, Elapsed::micros(elapsed));
+        let decoded = coder.decode_apart(form, &basis, &mut self.new, &mut reader, &mut |_, _| {});
         ensure!(reader.check().is_ok(), Format, "the delta is cut short");
         decoded.map_err(|_| error!(Format, "the delta names a field that the type lacks"))?;
         Ok(reader.position().div_ceil(8))

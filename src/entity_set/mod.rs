@@ -71,6 +71,12 @@ pub fn bit_of(entity: u32) -> u64 {
     1 << (entity % 64)
 }
 
+/// Whether its word of a set has an entity.
+#[inline(always)]
+pub fn has(bits: u64, entity: u32) -> bool {
+    bits >> (entity % 64) & 1 == 1
+}
+
 /// The entities that one word of a set stands for.
 #[inline(always)]
 pub fn entities_of(word: u32, bits: u64) -> impl Iterator<Item = u32> {

@@ -1,7 +1,7 @@
 //! User commands in a client's datagram: runs of consecutive numbers, each of which decodes alone.
 
 use crate::bits::{BitReader, BitWriter, low_bits, widen};
-use crate::delta::{Coder, Elapsed, Form, Origin};
+use crate::delta::{Basis, Coder, Elapsed, Form, Origin};
 use crate::error::{Parsed, require};
 use crate::schema::command_word;
 use crate::time::Micros;
@@ -47,11 +47,11 @@ pub fn write<'a>(
         };
         let mark = writer.mark();
         writer.flag(true);
-        let form = coder.encode_apart(origin, old, words, elapsed_after(old), writer);
+        let form = coder.encode_apart(&Basis::new(origin, old, elapsed_after(old)), words, writer);
         if form != Form::Changed {
             writer.rewind(mark);
             writer.put((form as u64) << 1, OTHER_BITS);
-            coder.encode_apart(origin, old, words, elapsed_after(old), writer);
+            coder.encode_apart(&Basis::new(origin, old, elapsed_after(old)), words, writer);
         }
     }
     writer.put(END, OTHER_BITS);
@@ -104,14 +104,8 @@ impl Received {
             self.words.resize(start + size, 0);
             let (earlier, new) = self.words.split_at_mut(start);
             let old = in_run.then(|| &earlier[start - size..]);
-            coder.decode_apart(
-                form,
-                old,
-                new,
-                old.map_or(Elapsed::micros(0), elapsed_after),
-                reader,
-                &mut |_, _| {},
-            )?;
+            let basis = Basis::of(coder.codec_layout, old, old.map_or(Elapsed::micros(0), elapsed_after));
+            coder.decode_apart(form, &basis, new, reader, &mut |_, _| {})?;
             self.numbers.push(number);
             number += 1;
             in_run = true;

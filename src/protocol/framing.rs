@@ -3,12 +3,13 @@
 //! The *movers* of the reference datagram are implied: each has the usual record, and nothing but its body is sent.
 //! A *lead* names every other record by its gap from the last one named, and every mover that has another header or no
 //! record. Named records rise in entity order, in one or more runs. The implied bodies follow the first run.
+//! Records that are coded against another entity have a run of their own after that, so that their sources come first.
 
 use super::prepared::Protocol;
 use super::record::{self, End, RecordHeader};
 use super::timeline::TickTime;
-use crate::bits::{BitReader, BitWriter};
-use crate::delta::{FRAMING_TABLES, Model, Token, untoken};
+use crate::bits::{BitReader, BitWriter, unzigzag, zigzag};
+use crate::delta::{FRAMING_TABLES, Form, Model, Token, untoken};
 use crate::entity_set::bit_of;
 use crate::error::{Malformed, Parsed, require};
 use crate::huffman::{Decoder, Encoder, Lengths, MAX_CODE_BITS, SYMBOLS};
@@ -18,13 +19,17 @@ use crate::time::Micros;
 pub const MAX_FRAMING_BITS: usize = 253;
 pub const MAX_END_BITS: usize = MAX_CODE_BITS as usize;
 
-// Two markers, a lead with its gap, a header with two ages, and a time correction.
-static_assertions::const_assert!(4 * MAX_CODE_BITS as usize + 20 + 2 * 31 + 92 <= MAX_FRAMING_BITS);
+// Two markers, a lead with its gap, a header with an age and a source or another age, and a time correction.
+static_assertions::const_assert!(5 * MAX_CODE_BITS as usize + 20 + 31 + 20 + 92 <= MAX_FRAMING_BITS);
 
 /// The model's framing tables.
 const LEADS: usize = 0;
 const HEADERS: usize = 1;
 const MOVER_HEADERS: usize = 2;
+/// A source of the record's own kind is named by its distance, and any other by its number.
+const SIBLINGS: usize = 3;
+const SOURCES: usize = 4;
+const SOURCE_PRECISION: u32 = 3;
 
 /// A gap's symbol keeps its leading one and this many bits after it.
 const GAP_PRECISION: u32 = 1;
@@ -48,6 +53,8 @@ pub struct FramedRecord {
     pub is_past: bool,
     /// The game time of a version's tick.
     pub time: Micros,
+    /// The entity that it is coded against, if its header says so.
+    pub source: u32,
 }
 
 /// A datagram's movers among the 64 entities from `64 * word` on.
@@ -57,6 +64,8 @@ pub struct MoverWord {
     pub movers: u64,
     /// Those that no lead named.
     pub implied: u64,
+    /// Those whose records were usual. The client has their change from an earlier tick.
+    pub steady: u64,
 }
 
 /// What the framing remembers within one datagram, the same on both sides.
@@ -202,6 +211,18 @@ impl<'a> FramingWriter<'a> {
         }
     }
 
+    /// Names the source of the record that was just named.
+    #[inline(always)]
+    pub fn write_source(&mut self, record: &FramedRecord, writer: &mut BitWriter<'_>) {
+        let (table, number) = match record.header.form() {
+            Form::Succeeded => (SIBLINGS, zigzag(i64::from(record.entity) - i64::from(record.source)) as u32),
+            _ => (SOURCES, record.source),
+        };
+        let token = Token::of(number, SOURCE_PRECISION);
+        self.tables[table].put_with(writer, token.symbol, token.raw, token.raw_bits);
+        self.note(table, token.symbol);
+    }
+
     /// Turns corrections on if the record needs one. Returns the one that follows its header, if any does.
     #[inline(always)]
     fn begin_correction(&mut self, record: &FramedRecord, writer: &mut BitWriter<'_>) -> Option<Micros> {
@@ -272,17 +293,17 @@ impl<'a> FramingReader<'a> {
             && next.word <= word
         {
             if next.movers != 0 {
-                self.movers.push(MoverWord { implied: next.movers, ..*next });
+                self.movers.push(MoverWord { implied: next.movers, steady: next.movers, ..*next });
             }
             self.ahead = Some(rest);
         }
     }
 
-    /// After the first marker, the movers whose bodies follow it; after later ones, none.
+    /// After the first marker, the movers whose bodies follow it.
     #[inline(always)]
-    pub fn take_implied(&mut self) -> &[MoverWord] {
+    pub fn take_implied(&mut self) -> Option<&[MoverWord]> {
         self.pass_movers(u32::MAX);
-        if self.ahead.take().is_some() { self.movers } else { &[] }
+        self.ahead.take().map(|_| &self.movers[..])
     }
 
     /// Notes that a lead names this entity. Returns whether it is one of the reference's movers.
@@ -294,6 +315,7 @@ impl<'a> FramingReader<'a> {
         if is_mover {
             last.implied &= !bit_of(entity);
             last.movers &= !bit_of(entity);
+            last.steady &= !bit_of(entity);
         }
         is_mover
     }
@@ -350,7 +372,7 @@ impl<'a> FramingReader<'a> {
             }
         }
         if header.is_mover() && self.ahead.is_some() {
-            add_mover(self.movers, entity);
+            add_mover(self.movers, entity, header == RecordHeader::usual(self.reference_age));
         }
         let age = header.age();
         require(u64::from(age) < self.at.tick)?;
@@ -362,16 +384,30 @@ impl<'a> FramingReader<'a> {
             }
             time = time.wrapping_add(*correction);
         }
-        Ok(FramedRecord { entity, header, is_past: self.state.is_past, time })
+        let source = if header.has_source() { self.read_source(entity, header, reader) } else { 0 };
+        Ok(FramedRecord { entity, header, is_past: self.state.is_past, time, source })
+    }
+
+    #[inline(always)]
+    fn read_source(&self, entity: u32, header: RecordHeader, reader: &mut BitReader<'_>) -> u32 {
+        let is_sibling = header.form() == Form::Succeeded;
+        let symbol = self.tables[if is_sibling { SIBLINGS } else { SOURCES }].take(reader);
+        let (number, used) = untoken(symbol, SOURCE_PRECISION, reader.peek());
+        reader.skip(used);
+        if is_sibling { entity.wrapping_sub(unzigzag(number.into()) as u32) } else { number }
     }
 }
 
 /// Adds a mover that is in the list's last word, or past it.
 #[inline(always)]
-pub fn add_mover(movers: &mut Vec<MoverWord>, entity: u32) {
+pub fn add_mover(movers: &mut Vec<MoverWord>, entity: u32, is_steady: bool) {
+    let steady = u64::from(is_steady) << (entity % 64);
     match movers.last_mut().filter(|last| last.word == entity / 64) {
-        Some(last) => last.movers |= bit_of(entity),
-        None => movers.push(MoverWord { word: entity / 64, movers: bit_of(entity), implied: 0 }),
+        Some(last) => {
+            last.movers |= bit_of(entity);
+            last.steady |= steady;
+        }
+        None => movers.push(MoverWord { word: entity / 64, movers: bit_of(entity), implied: 0, steady }),
     }
 }
 
@@ -385,7 +421,10 @@ impl Protocol {
             symbol => 64 * u32::from(symbol <= UNEVEN),
         };
         let leads: [u32; SYMBOLS] = std::array::from_fn(lead);
-        let weights = [leads, record::builtin_weights(false), record::builtin_weights(true)];
+        let numbers = |symbol: usize| 4096 / (16 + symbol as u32) * u32::from(symbol < 64);
+        let numbers: [u32; SYMBOLS] = std::array::from_fn(numbers);
+        let weights =
+            [leads, record::builtin_weights(false), record::builtin_weights(true), numbers, numbers];
         Model::builtin(&self.codec_layouts, weights.map(|weights| Lengths::fit(&weights, 1)))
     }
 }

@@ -3,10 +3,12 @@
 use super::limits::{MAX_CONTROLLED, SessionSettings};
 use super::timeline::{MAX_TICK, TickTime};
 use crate::bits::{BitReader, BitWriter, width};
+use crate::delta::TREND_ONE;
 use crate::error::{Malformed, Parsed, require};
 
 /// How many datagrams back a reference may lie.
 pub const MAX_REFERENCE_DISTANCE: u64 = 2047;
+pub const MAX_TREND_TICKS: u8 = 62;
 /// Datagrams in one tick. What does not fit is deferred.
 pub const MAX_PARTS: u32 = 256;
 
@@ -22,9 +24,17 @@ pub struct SnapshotContext {
     pub joined: bool,
     /// No entity that left the view before this tick is a baseline any more.
     pub forgotten_before: u64,
+    /// A steady entity's trend is its change in so many ticks up to the reference. With 0 it has none.
+    pub trend_ticks: u8,
 }
 
 impl SnapshotContext {
+    /// The time since the reference over that of the trend, as [`Elapsed::trend`](crate::delta::Elapsed) counts it.
+    #[inline(always)]
+    pub fn trend_ratio(reference_age: u64, trend_ticks: u8) -> u16 {
+        (reference_age.min(255) as u16 * TREND_ONE).checked_div(trend_ticks.into()).unwrap_or(0)
+    }
+
     /// What a header with no reference is coded against.
     pub const NONE: Self = Self {
         at: TickTime { tick: 0, time: 0, interval: 0, jumped_at: 0 },
@@ -33,6 +43,7 @@ impl SnapshotContext {
         model: 0,
         joined: false,
         forgotten_before: 0,
+        trend_ticks: 0,
     };
 }
 
@@ -106,7 +117,8 @@ impl SnapshotHeader {
         reference: &SnapshotContext,
         writer: &mut BitWriter<'_>,
     ) {
-        let SnapshotContext { at, command, epoch, model, joined, forgotten_before } = self.context;
+        let SnapshotContext { at, command, epoch, model, joined, forgotten_before, trend_ticks } =
+            self.context;
         let before = &reference.at;
         let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
         let interval = at.interval - before.interval;
@@ -115,7 +127,12 @@ impl SnapshotHeader {
             != (reference.epoch, reference.model, reference.joined, before.jumped_at)
             || forgotten_before != reference.forgotten_before
             || self.controlled.is_some();
-        let irregular = rare || ticks != 0 || interval != 0 || time != 0 || self.is_split;
+        let irregular = rare
+            || trend_ticks != reference.trend_ticks
+            || ticks != 0
+            || interval != 0
+            || time != 0
+            || self.is_split;
         writer.number(distance);
         writer.flag(irregular);
         if irregular {
@@ -123,6 +140,7 @@ impl SnapshotHeader {
                 writer.signed(difference);
             }
             writer.number(u64::from(self.part) + u64::from(self.is_split));
+            writer.number(trend_ticks.into());
             writer.flag(rare);
         }
         if rare {
@@ -166,6 +184,7 @@ impl SnapshotHeader {
             let part = reader.number_to(MAX_PARTS as usize)? as u32;
             header.is_split = part != 0;
             header.part = part.saturating_sub(1);
+            header.context.trend_ticks = reader.number_to(MAX_TREND_TICKS.into())? as u8;
             if reader.flag() {
                 header.read_rare(rules, reader)?;
                 if reader.flag() {

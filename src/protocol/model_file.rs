@@ -39,6 +39,7 @@ pub fn read(protocol: &Protocol, builtin: &Model, file: &[u8]) -> Result<Model> 
     if version == 1 {
         // Its framing tables are for other symbols.
         model.framing = builtin.framing.clone();
+        model.copy_to_steady(&protocol.codec_layouts);
     }
     Ok(model)
 }

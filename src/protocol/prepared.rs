@@ -1,5 +1,7 @@
 //! What both sides derive from the server's schema and settings.
 
+use std::sync::Arc;
+
 use super::limits::SessionSettings;
 use super::timeline::SUB_TICKS_PER_TICK;
 use crate::bits::width;
@@ -12,15 +14,24 @@ pub struct Protocol {
     pub cpu: Cpu,
     pub rules: SessionSettings,
     pub schema: Schema,
-    pub codec_layouts: Vec<CodecLayout>,
+    pub codec_layouts: Arc<[CodecLayout]>,
     /// The bits that name a type.
     pub type_bits: u32,
 }
 
 impl Protocol {
     pub fn new(schema: Schema, rules: SessionSettings) -> Self {
-        let codec_layouts =
-            codec_layouts_of(&schema, Hint::clock(SUB_TICKS_PER_TICK as i64, rules.tick_interval));
+        Self::with_rotations(schema, rules, true)
+    }
+
+    /// Version 1 coded the parts of a quaternion apart.
+    pub fn of_version1(schema: Schema, rules: SessionSettings) -> Self {
+        Self::with_rotations(schema, rules, false)
+    }
+
+    fn with_rotations(schema: Schema, rules: SessionSettings, rotations: bool) -> Self {
+        let view_clock = Hint::clock(SUB_TICKS_PER_TICK as i64, rules.tick_interval);
+        let codec_layouts = codec_layouts_of(&schema, view_clock, rotations).into();
         let type_bits = width(schema.entities.len().saturating_sub(1) as u64);
         Self { cpu: Cpu::detect(), rules, schema, codec_layouts, type_bits }
     }

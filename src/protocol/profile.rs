@@ -2,7 +2,7 @@
 
 use super::prepared::Protocol;
 use crate::bits::BitReader;
-use crate::delta::{CodecLayoutId, Coder, Elapsed, Form};
+use crate::delta::{Basis, CodecLayoutId, Coder, Form};
 use crate::entity_map::IntegerMap;
 
 /// The most entity numbers that a profile has a sum for. One more makes it drop the cheaper half.
@@ -76,8 +76,7 @@ pub struct Coded<'a> {
     pub entity: u32,
     pub codec_layout: CodecLayoutId,
     pub form: Form,
-    pub baseline: Option<&'a [u32]>,
-    pub elapsed: Elapsed,
+    pub basis: Basis<'a>,
     pub bits: BitReader<'a>,
 }
 
@@ -107,14 +106,7 @@ impl Profile {
             tally.bits += bits as u64;
             tally.count += u64::from(field.is_some());
         };
-        _ = coder.decode_apart(
-            coded.form,
-            coded.baseline,
-            &mut self.scratch,
-            coded.elapsed,
-            &mut coded.bits,
-            &mut tally,
-        );
+        _ = coder.decode_apart(coded.form, &coded.basis, &mut self.scratch, &mut coded.bits, &mut tally);
         self.entities.add(coded.entity, (coded.bits.position() - start) as u64);
     }
 

@@ -30,6 +30,9 @@ mod naming {
     pub const HELD_AT_OTHER: u8 = 4;
     /// The codec layout follows.
     pub const DEFAULTS: u8 = 5;
+    /// The source's number follows.
+    pub const STANDING_SOURCE: u8 = 6;
+    pub const MOVED_SOURCE: u8 = 7;
 }
 
 /// How a tick's datagram ends.
@@ -49,6 +52,10 @@ pub enum Baseline {
     Until(u16),
     /// The newest version that the client holds from this age or before, however long ago it left the view.
     Held(u16),
+    /// Another entity's version of the datagram's tick, which `has_moved` if it is later than the record's.
+    Source {
+        has_moved: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,8 +79,9 @@ mod packing {
     pub const UNTIL: u8 = 0;
     pub const HELD: u8 = 1;
     pub const DEFAULTS: u8 = 2;
-    pub const OUT_OF_VIEW: u8 = 3;
-    pub const DESTROYED: u8 = 4;
+    pub const SOURCE: u8 = 3;
+    pub const OUT_OF_VIEW: u8 = 4;
+    pub const DESTROYED: u8 = 5;
 }
 
 /// A header's symbol, and what follows it.
@@ -116,6 +124,9 @@ impl RecordHeader {
             RecordContent::Version { baseline: Baseline::Defaults(id), form } => {
                 (packing::DEFAULTS, id.0, form)
             }
+            RecordContent::Version { baseline: Baseline::Source { has_moved }, form } => {
+                (packing::SOURCE, has_moved.into(), form)
+            }
         };
         let lower = u64::from(age) | u64::from(argument) << packing::ARGUMENT;
         Self(lower | u64::from(tag) << packing::TAG).with_form(form)
@@ -149,7 +160,7 @@ impl RecordHeader {
     }
 
     #[inline(always)]
-    fn form(self) -> Form {
+    pub fn form(self) -> Form {
         Form::from_bits(self.0 >> packing::FORM)
     }
 
@@ -164,10 +175,16 @@ impl RecordHeader {
             packing::UNTIL => Baseline::Until(self.argument()),
             packing::HELD => Baseline::Held(self.argument()),
             packing::DEFAULTS => Baseline::Defaults(CodecLayoutId(self.argument())),
+            packing::SOURCE => Baseline::Source { has_moved: self.argument() != 0 },
             packing::OUT_OF_VIEW => return RecordContent::OutOfView,
             _ => return RecordContent::Destroyed,
         };
         RecordContent::Version { baseline, form: self.form() }
+    }
+
+    #[inline(always)]
+    pub fn has_source(self) -> bool {
+        self.tag() == packing::SOURCE
     }
 
     /// Whether the entity changed from a baseline in the datagram's tick, and so is likely to go on.
@@ -186,6 +203,7 @@ impl RecordHeader {
             (packing::HELD, age) if age == reference_age => (version(naming::HELD_AT_REFERENCE), false),
             (packing::HELD, _) => (version(naming::HELD_AT_OTHER), true),
             (packing::DEFAULTS, _) => (version(naming::DEFAULTS), true),
+            (packing::SOURCE, has_moved) => (version(naming::STANDING_SOURCE + has_moved as u8), false),
             (packing::OUT_OF_VIEW, _) => (OUT_OF_VIEW, false),
             _ => (DESTROYED, false),
         };
@@ -235,6 +253,8 @@ impl RecordHeader {
             naming::UNTIL_OTHER => Baseline::Until(read_age(reader, 0)?),
             naming::HELD_AT_REFERENCE => Baseline::Held(reference_age),
             naming::HELD_AT_OTHER => Baseline::Held(read_age(reader, 0)?),
+            naming::STANDING_SOURCE => Baseline::Source { has_moved: false },
+            naming::MOVED_SOURCE => Baseline::Source { has_moved: true },
             naming => {
                 require(naming == naming::DEFAULTS)?;
                 Baseline::Defaults(read_codec_layout(protocol, reader)?)
@@ -258,6 +278,7 @@ pub fn builtin_weights(of_mover: bool) -> [u32; SYMBOLS] {
             (naming::DEFAULTS, Form::Changed) => 240,
             (naming::HELD_AT_REFERENCE, Form::Changed | Form::Succeeded | Form::Same) => 120,
             (naming::HELD_AT_OTHER, Form::Changed) => 30,
+            (naming::STANDING_SOURCE | naming::MOVED_SOURCE, Form::Changed | Form::Succeeded) => 50,
             _ => 0,
         };
         if age == 0 { 2 * weight } else { weight }

@@ -2,7 +2,7 @@
 
 use super::format::FormatVersion;
 use crate::bits::{BitReader, BitWriter, to_bytes};
-use crate::delta::{CodecLayoutId, Elapsed, Form, Model, Origin};
+use crate::delta::{Basis, CodecLayoutId, Elapsed, Form, Model, Origin};
 use crate::entity_set::entities_of;
 use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
@@ -127,9 +127,14 @@ impl Outline {
             RowCoder::write_all(self.datagrams.iter().map(rest), writer);
             let mut forgotten = RowCoder::START;
             for datagram in &self.datagrams {
-                forgotten.write([datagram.context.forgotten_before], writer);
-                let movers = datagram.movers.iter().flat_map(|held| entities_of(held.word, held.movers));
-                RowCoder::write_all(Vec::from_iter(movers).into_iter().map(|entity| [entity.into()]), writer);
+                forgotten
+                    .write([datagram.context.forgotten_before, datagram.context.trend_ticks.into()], writer);
+                let row = |held: &MoverWord, entity: u32| [entity.into(), held.steady >> (entity % 64) & 1];
+                let rows = datagram
+                    .movers
+                    .iter()
+                    .flat_map(|held| entities_of(held.word, held.movers).map(|it| row(held, it)));
+                RowCoder::write_all(Vec::from_iter(rows).into_iter(), writer);
             }
             write_records(protocol, model, records, writer);
         })
@@ -159,16 +164,19 @@ impl Outline {
                 model,
                 joined: joined != 0,
                 forgotten_before: 0,
+                trend_ticks: 0,
             };
             outline.datagrams.push(RecentDatagram { sequence, context, movers: Vec::new() });
         }
         let mut forgotten = RowCoder::START;
         for datagram in outline.datagrams.iter_mut().filter(|_| version != FormatVersion::First) {
-            [datagram.context.forgotten_before] = forgotten.read(reader).ok_or(Malformed)?;
+            let [forgotten_before, trend_ticks] = forgotten.read(reader).ok_or(Malformed)?;
+            datagram.context.forgotten_before = forgotten_before;
+            datagram.context.trend_ticks = trend_ticks as u8;
             let mut least = 0;
-            for [entity] in RowCoder::read_all(protocol.rules.max_entities as usize, reader)? {
+            for [entity, steady] in RowCoder::read_all(protocol.rules.max_entities as usize, reader)? {
                 require((least..protocol.rules.max_entities.into()).contains(&entity))?;
-                add_mover(&mut datagram.movers, entity as u32);
+                add_mover(&mut datagram.movers, entity as u32, steady != 0);
                 least = entity + 1;
             }
         }
@@ -206,16 +214,16 @@ fn write_records(
         let KeyframeContent::State(codec_layout, new) = content else { continue };
         let coder = protocol.coder(model, codec_layout);
         let baseline = before.replace((codec_layout, time, new)).filter(|(held, ..)| *held == codec_layout);
-        let (origin, old) = coder.codec_layout.against(baseline.map(|(.., old)| old), new);
+        let (origin, old) = coder.against(baseline.map(|(.., old)| old), new);
         let since = baseline.filter(|_| origin != Origin::Defaults).map_or(0, |(_, since, _)| since);
-        let elapsed = Elapsed { micros: time.wrapping_sub(since), tick: tick as u16 };
+        let basis = Basis::new(origin, old, Elapsed::between(since, time, tick as u16));
         // The form goes first, and is known only afterwards.
         let mark = writer.mark();
-        let form = coder.encode_apart(origin, old, new, elapsed, writer);
+        let form = coder.encode_apart(&basis, new, writer);
         writer.rewind(mark);
         writer.put(form as u64, Form::BITS);
         writer.flag(origin != Origin::Defaults);
-        coder.encode_apart(origin, old, new, elapsed, writer);
+        coder.encode_apart(&basis, new, writer);
     }
     writer.flag(false);
 }
@@ -257,18 +265,9 @@ pub fn read_records(
                 require(coder.codec_layout.words() != 0 && has_baseline == since.is_some())?;
                 std::mem::swap(&mut old, &mut new);
                 new.resize(coder.codec_layout.words(), 0);
-                let elapsed = Elapsed {
-                    micros: time.wrapping_sub(since.map_or(0, |(_, since)| since)),
-                    tick: tick as u16,
-                };
-                coder.decode_apart(
-                    form,
-                    since.map(|_| &old[..]),
-                    &mut new,
-                    elapsed,
-                    reader,
-                    &mut |_, _| {},
-                )?;
+                let elapsed = Elapsed::between(since.map_or(0, |(_, since)| since), time, tick as u16);
+                let basis = Basis::of(coder.codec_layout, since.map(|_| &old[..]), elapsed);
+                coder.decode_apart(form, &basis, &mut new, reader, &mut |_, _| {})?;
                 KeyframeContent::State(codec_layout, &new)
             }
         };

@@ -3,7 +3,7 @@
 //! `docs/files.md` gives the format. Bodies, keyframes and models are coded as they are today.
 
 use crate::bits::{BitReader, low_bits};
-use crate::delta::{Form, Model, untoken};
+use crate::delta::{FRAMING_TABLES, Form, Model, untoken};
 use crate::error::{Malformed, Parsed, require};
 use crate::huffman::{Lengths, SYMBOLS};
 use crate::protocol::framing::FramedRecord;
@@ -95,7 +95,7 @@ impl<'a> ItemReader<'a> {
         self.next_entity = entity + 1;
         require(entity < rules.max_entities).and(reader.check())?;
         let header = RecordHeader::usual(self.reference_age);
-        let usual = FramedRecord { entity, header, is_past: false, time: self.at.time };
+        let usual = FramedRecord { entity, header, is_past: false, time: self.at.time, source: 0 };
         if lead & 1 == 0 { Ok(Item::Record(usual)) } else { self.read_unusual(usual, reader) }
     }
 
@@ -160,6 +160,8 @@ pub fn builtin_model(protocol: &Protocol) -> Model {
         };
         weight * if age == 0 { 2 } else { 1 }
     };
-    let weights: [[u32; SYMBOLS]; 3] = [std::array::from_fn(lead), std::array::from_fn(header), [0; SYMBOLS]];
+    let mut weights = [[0; SYMBOLS]; FRAMING_TABLES];
+    weights[0] = std::array::from_fn(lead);
+    weights[1] = std::array::from_fn(header);
     Model::builtin(&protocol.codec_layouts, weights.map(|weights| Lengths::fit(&weights, 1)))
 }

@@ -3,9 +3,9 @@
 use super::spawn_events::SpawnEvents;
 use super::store::{BodyKey, EntityStore, Entry, EntryKind, LastState};
 use crate::bits::BitReader;
-use crate::delta::{Elapsed, Form, Model, StateRef};
+use crate::delta::{Basis, Elapsed, Form, Model, Origin, StateRef};
 use crate::entity_map::NO_INDEX;
-use crate::entity_set::entities_of;
+use crate::entity_set::{entities_of, has};
 use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
 use crate::protocol::framing::{Framed, FramedRecord, FramingReader, MoverWord};
@@ -32,7 +32,10 @@ struct Extension {
 
 /// A baseline, and the game time since which the client has had it.
 struct HeldState {
+    origin: Origin,
     state: StateRef,
+    /// The state before it, for a steady entity.
+    older: StateRef,
     time: Micros,
 }
 
@@ -52,6 +55,10 @@ pub struct DatagramDecoder<'a> {
     model: &'a Model,
     model_id: u32,
     at: TickTime,
+    trend_ticks: u8,
+    trend_ratio: u16,
+    /// Where the implied records begin among the decoded ones, and where they end.
+    implied: std::ops::Range<usize>,
     /// The most bytes that the store may grow to.
     room: usize,
 }
@@ -73,6 +80,9 @@ impl SnapshotDecoder {
             model,
             model_id: context.model,
             at: context.at,
+            trend_ticks: context.trend_ticks,
+            trend_ratio: 0,
+            implied: 0..0,
             room,
         }
     }
@@ -115,12 +125,13 @@ impl SnapshotDecoder {
 }
 
 impl DatagramDecoder<'_> {
-    /// `implied` are the reference's movers.
+    /// `reference` has the reference's movers. They are implied unless the tick `is_split`.
     #[inline(never)]
     pub fn read(
         &mut self,
         reference_tick: u64,
-        implied: &[MoverWord],
+        reference: &[MoverWord],
+        is_split: bool,
         reader: &mut BitReader<'_>,
     ) -> Parsed<End> {
         let mut movers = std::mem::take(&mut self.output.movers);
@@ -129,15 +140,24 @@ impl DatagramDecoder<'_> {
             || {
                 let Self { protocol, model, at, .. } = *self;
                 let reference_age = age_of(reference_tick, at.tick);
+                let usual = RecordHeader::usual(reference_age);
+                self.trend_ratio = SnapshotContext::trend_ratio(reference_age.into(), self.trend_ticks);
+                let implied = if is_split { &[] } else { reference };
                 let mut framing =
                     FramingReader::new(protocol, model, at, reference_age, implied, &mut movers);
                 // A local copy can live in registers.
                 let mut local = reader.clone();
                 loop {
                     match framing.read(&mut local)? {
-                        Framed::Record(record) => self.read_record(record, tick_mark, true, &mut local)?,
+                        Framed::Record(record) => {
+                            let is_steady = record.header == usual
+                                && has(self.steady(reference, record.entity / 64), record.entity);
+                            self.read_record(record, is_steady, tick_mark, true, &mut local)?;
+                        }
                         Framed::Marker(end) => {
-                            self.read_implied(framing.take_implied(), reference_age, &mut local)?;
+                            if let Some(implied) = framing.take_implied() {
+                                self.read_implied(implied, reference, usual, &mut local)?;
+                            }
                             if let Some(end) = end {
                                 *reader = local;
                                 return reader.check().map(|()| end);
@@ -151,21 +171,31 @@ impl DatagramDecoder<'_> {
         end
     }
 
+    /// The entities of a word whose usual records have a trend.
+    #[inline(always)]
+    fn steady(&self, reference: &[MoverWord], word: u32) -> u64 {
+        let index = reference.binary_search_by_key(&word, |held| held.word).ok();
+        index.filter(|_| self.trend_ticks != 0).map_or(0, |index| reference[index].steady)
+    }
+
     #[inline(always)]
     fn read_implied(
         &mut self,
         movers: &[MoverWord],
-        reference_age: u16,
+        reference: &[MoverWord],
+        header: RecordHeader,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
-        let header = RecordHeader::usual(reference_age);
+        let start = self.output.records.len();
         for word in movers {
+            let steady = self.steady(reference, word.word);
             for entity in entities_of(word.word, word.implied) {
-                let record = FramedRecord { entity, header, is_past: false, time: self.at.time };
-                self.read_record(record, tick_mark, true, reader)?;
+                let record = FramedRecord { entity, header, is_past: false, time: self.at.time, source: 0 };
+                self.read_record(record, has(steady, entity), tick_mark, true, reader)?;
             }
             reader.check()?;
         }
+        self.implied = start..self.output.records.len();
         Ok(())
     }
 
@@ -174,7 +204,7 @@ impl DatagramDecoder<'_> {
         let mut items = ItemReader::new(self.protocol, self.model, self.at, reference_tick);
         loop {
             match items.read(reader)? {
-                Item::Record(record) => self.read_record(record, |tick| tick as u16, false, reader)?,
+                Item::Record(record) => self.read_record(record, false, |tick| tick as u16, false, reader)?,
                 Item::Rests { entity, tick } => {
                     let index = self.store.find(entity, |held| held.tick == tick);
                     self.output.extensions.extend(index.map(|index| Extension { index, last: self.at.tick }));
@@ -208,11 +238,12 @@ impl DatagramDecoder<'_> {
     fn read_record(
         &mut self,
         record: FramedRecord,
+        is_steady: bool,
         mark: impl Fn(u64) -> u16,
         has_last_states: bool,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
-        let FramedRecord { entity, header, is_past, time } = record;
+        let FramedRecord { entity, header, is_past, time, source } = record;
         let tick = self.at.tick - u64::from(header.age());
         let (baseline, form) = match header.content() {
             RecordContent::Version { baseline, form } => (baseline, form),
@@ -220,11 +251,17 @@ impl DatagramDecoder<'_> {
             RecordContent::Destroyed => return self.push_removal(entity, tick, EntryKind::Destroyed),
         };
         let mut entry = Entry::new(tick, if is_past { tick } else { self.at.tick }, time, EntryKind::InView);
-        let base = self.find_baseline(entity, baseline, &mut entry)?;
+        let base = match baseline {
+            Baseline::Source { has_moved } => Some(self.find_source(source, has_moved, &mut entry)?),
+            _ => self.find_baseline(entity, baseline, is_steady, &mut entry)?,
+        };
         if header.age() != 0 && !is_past && self.skip_repeat(entity, &entry, reader) {
             return Ok(());
         }
-        let (index, shift) = self.decode_state(entity, form, base, mark(tick), entry, reader)?;
+        let since = base.as_ref().map_or(0, |base| base.time);
+        let trend = if is_steady { self.trend_ratio } else { 0 };
+        let elapsed = Elapsed { trend, source, ..Elapsed::between(since, time, mark(tick)) };
+        let (index, shift) = self.decode_state(entity, form, base, elapsed, entry, reader)?;
         if has_last_states && shift == entity_word::LAST_STATE {
             return self.note_last_state(entity, index, is_past);
         }
@@ -237,6 +274,7 @@ impl DatagramDecoder<'_> {
         &mut self,
         entity: u32,
         baseline: Baseline,
+        is_steady: bool,
         entry: &mut Entry,
     ) -> Parsed<Option<HeldState>> {
         entry.body_key = BodyKey { baseline_tick: 0, model: self.model_id as u16 };
@@ -246,6 +284,7 @@ impl DatagramDecoder<'_> {
                 entry.codec_layout = codec_layout;
                 return Ok(None);
             }
+            Baseline::Source { .. } => return Err(Malformed),
         };
         let index =
             self.store.find(entity, |held| held.tick <= named && held.is_version()).ok_or(Malformed)?;
@@ -256,7 +295,41 @@ impl DatagramDecoder<'_> {
         entry.codec_layout = base.codec_layout;
         // Never 0, which stands for the defaults.
         entry.body_key.baseline_tick = (base.tick << 1 | 1) as u32;
-        Ok(Some(HeldState { state: base.state, time: base.time }))
+        let mut held =
+            HeldState { origin: Origin::Itself, state: base.state, older: base.state, time: base.time };
+        if is_steady {
+            let trend_tick = named.saturating_sub(self.trend_ticks.into());
+            let mut older = base;
+            while older.tick > trend_tick {
+                older = self.store.older(older).ok_or(Malformed)?;
+            }
+            require(older.state.vectors() == base.state.vectors())?;
+            held.origin = Origin::Steady;
+            held.older = older.state;
+        }
+        Ok(Some(held))
+    }
+
+    /// Another entity's version of this tick: from this datagram, or else from the store.
+    #[inline(always)]
+    fn find_source(&mut self, source: u32, has_moved: bool, entry: &mut Entry) -> Parsed<HeldState> {
+        let records = &self.output.records;
+        let runs = [0..self.implied.start, self.implied.clone(), self.implied.end..records.len()];
+        let decoded = runs.into_iter().find_map(|run| {
+            let run = &records[run];
+            run.binary_search_by_key(&source, |record| record.entity).ok().map(|index| run[index].entry)
+        });
+        let base = match decoded.filter(|&index| index != NO_INDEX) {
+            Some(index) => Some(self.store.get(index)),
+            None => self.store.at(source, self.at.tick),
+        };
+        let base = base.filter(|base| base.is_version()).ok_or(Malformed)?;
+        entry.codec_layout = base.codec_layout;
+        // A source that has moved gives other bits in each tick. The key's low bits tell it from a baseline's.
+        let tick = if has_moved { self.at.tick } else { base.tick };
+        entry.body_key = BodyKey { baseline_tick: (tick << 2 | 2) as u32, model: self.model_id as u16 };
+        let time = if has_moved { self.at.time } else { entry.time };
+        Ok(HeldState { origin: Origin::Source, state: base.state, older: base.state, time })
     }
 
     /// Skips the body if the store has its version from the very same bits.
@@ -281,28 +354,26 @@ impl DatagramDecoder<'_> {
         entity: u32,
         form: Form,
         base: Option<HeldState>,
-        mark: u16,
+        elapsed: Elapsed,
         entry: Entry,
         reader: &mut BitReader<'_>,
     ) -> Parsed<(u32, u32)> {
         let coder = self.protocol.coder(self.model, entry.codec_layout);
         let index = self.push(entity, coder.codec_layout.words())?;
         let (entry, pool) = self.store.fill(index, entry);
-        let (old, new, since) = match base {
-            Some(base) => {
-                let (old, new) = pool.pair(base.state, entry.state);
-                (Some(old), new, base.time)
+        let (basis, new) = match base {
+            Some(HeldState { origin, state, older, .. }) => {
+                let ([old, older], new) = pool.pair([state, older], entry.state);
+                (Basis { origin, old, older, elapsed }, new)
             }
-            None => (None, pool.get_mut(entry.state), 0),
+            None => (Basis::of(coder.codec_layout, None, elapsed), pool.get_mut(entry.state)),
         };
-        let elapsed = Elapsed { micros: entry.time.wrapping_sub(since), tick: mark };
         if let Some(profile) = &mut self.output.profile {
-            let codec_layout = entry.codec_layout;
-            let coded = Coded { entity, codec_layout, form, baseline: old, elapsed, bits: reader.clone() };
+            let coded = Coded { entity, codec_layout: entry.codec_layout, form, basis, bits: reader.clone() };
             profile.add_state(self.protocol, coder, coded);
         }
         let start = reader.position();
-        coder.decode(form, old, new, elapsed, reader)?;
+        coder.decode(form, &basis, new, reader)?;
         entry.generation = new[entity_word::GENERATION] as u16;
         entry.body_bits = (reader.position() - start) as u16;
         Ok((index, new[entity_word::SHIFT]))

@@ -186,8 +186,8 @@ impl SnapshotHistory {
         let reference_tick = reference.map_or(0, |datagram| datagram.context.at.tick);
         match self.version {
             FormatVersion::Current => {
-                let implying = reference.filter(|_| !received.header.is_split);
-                datagram.read(reference_tick, implying.map_or(&[], |datagram| &datagram.movers), reader)
+                let movers = reference.map_or(&[][..], |datagram| &datagram.movers);
+                datagram.read(reference_tick, movers, received.header.is_split, reader)
             }
             FormatVersion::First => datagram.read_version1(reference_tick, reader),
         }

@@ -69,7 +69,11 @@ impl Replica {
         schema: &[u8],
         version: FormatVersion,
     ) -> Result<Self> {
-        let bindings = TypeBindings::new(Protocol::new(Schema::from_bytes(schema)?, rules), config)?;
+        let protocol = match version {
+            FormatVersion::Current => Protocol::new(Schema::from_bytes(schema)?, rules),
+            FormatVersion::First => Protocol::of_version1(Schema::from_bytes(schema)?, rules),
+        };
+        let bindings = TypeBindings::new(protocol, config)?;
         Ok(Self {
             models: InstalledModels::new(match version {
                 FormatVersion::Current => bindings.protocol().builtin_model(),

@@ -2,25 +2,29 @@
 //!
 //! In: one client's snapshot and commands at a time, as samples. Out: which client to sample, and the newest model.
 
+mod audit;
 mod models;
 mod sample;
 
 pub use models::{ModelOffer, VersionedModel};
-pub use sample::SnapshotSample;
+pub use sample::{SampledDelta, SnapshotSample};
 
 use std::sync::Arc;
+use std::task::Poll;
 
-use crate::delta::{Elapsed, Model, Origin, Trainer};
+use crate::bits::{BitWriter, SLACK};
+use crate::delta::{Basis, Elapsed, Model, Trained, Trainer};
 use crate::error::Result;
 use crate::protocol::commands::{Received, elapsed_after};
 use crate::protocol::framing::FramingSymbol;
 use crate::protocol::{Protocol, model_file};
 use crate::server::client_id::ClientId;
-use crate::server::world::{DeltaInput, VersionStore, World};
-use crate::time::{Micros, SECOND};
+use crate::server::world::World;
+use crate::time::{MILLISECOND, Micros, SECOND};
+use audit::{Audit, Verdict};
 
 /// A round is trained when this many samples are in. After the last, sampling rests, then starts anew.
-const ROUNDS: [usize; 3] = [2500, 16_000, 96_000];
+const ROUNDS: [usize; 4] = [2500, 10_000, 40_000, 160_000];
 const REST: Micros = 600 * SECOND;
 /// A quiet server, whose ticks are short, makes do with a third of them after this long.
 const PATIENCE: Micros = 30 * SECOND;
@@ -28,11 +32,20 @@ const PATIENCE: Micros = 30 * SECOND;
 const SAMPLES_A_SECOND: i64 = 12_000;
 /// A model must pay for itself within this time, or within three times the time that its samples took.
 const PAYBACK: Micros = 60 * SECOND;
-/// Training work in one tick, in samples; more for a busier server, whose ticks are longer.
-const WORK: usize = 1200;
-const WORK_PER_CLIENT: usize = 16;
-/// A model that saves fewer bits than this for each client is not sent.
-const LEAST_SAVING: f32 = 2000.0;
+/// The instructions of learning in one tick, which stay below those of the tick itself: some for any, some for each
+/// client, and some for each record of the snapshots.
+const WORK: usize = 3000;
+const WORK_PER_CLIENT: usize = 3000;
+const WORK_PER_RECORD: usize = 60;
+/// What a sampled record takes, and what the snapshot's coding of it did.
+const RECORD_WORK: usize = 400;
+/// A few records are coded with the built-in model too, this often.
+const AUDIT_INTERVAL: Micros = 500 * MILLISECOND;
+const AUDITED_RECORDS: usize = 8;
+const AUDIT_WORK: usize = 2000;
+/// Each fresh start within [`PAYBACK`] of the last spreads the samples twice as wide, up to so many times. They then
+/// span a game that changes back and forth.
+const MOST_SPREADS: u32 = 6;
 /// The most commands sampled from one datagram, so that one client's backlog cannot fill a round.
 const COMMANDS_PER_DATAGRAM: usize = 64;
 
@@ -40,16 +53,22 @@ pub struct Learner {
     builtin: Arc<Model>,
     offer: ModelOffer,
     sampled: Option<ClientId>,
+    /// The index of the connection that was sampled last, and the records of its snapshot.
+    turn: usize,
+    records: usize,
     trainer: Trainer,
     round: usize,
     /// The tick at which sampling may go on, and the one at which these samples began.
     resume_at: u64,
     began_at: u64,
     snapshots: u32,
-    /// The index of the connection that was sampled last.
-    turn: usize,
-    /// A trained model that is serialised in the next tick.
-    trained: Option<Model>,
+    spreads: u32,
+    audit: Audit,
+    audit_at: u64,
+}
+
+fn ticks_in(time: Micros, world: &World) -> u64 {
+    (time / world.protocol().rules.tick_interval) as u64
 }
 
 impl Learner {
@@ -63,16 +82,19 @@ impl Learner {
         }
         let whole = newest.model.to_patch(&protocol.codec_layouts, &builtin);
         Ok(Self {
+            trainer: Trainer::new(protocol.cpu, Arc::clone(&protocol.codec_layouts), Arc::clone(&builtin)),
             builtin,
             offer: ModelOffer { newest, patch: whole.clone(), whole },
             sampled: None,
-            trainer: Trainer::default(),
+            turn: 0,
+            records: 0,
             round: if file.is_some() { ROUNDS.len() - 1 } else { 0 },
             resume_at: 0,
             began_at: 0,
             snapshots: 0,
-            turn: 0,
-            trained: None,
+            spreads: 0,
+            audit: Audit::default(),
+            audit_at: 0,
         })
     }
 
@@ -100,93 +122,152 @@ impl Learner {
     /// Picks the client to sample in this tick, in turn. `playing_after` gives the next one after a connection index.
     #[inline]
     pub fn choose_client(&mut self, world: &World, playing_after: impl FnOnce(usize) -> Option<ClientId>) {
-        let wants_samples =
-            world.config().learns && !self.trainer.is_training() && world.tick() >= self.resume_at;
+        let is_due = world.tick() >= self.resume_at.min(self.audit_at);
+        let wants_samples = is_due && world.config().learns && !self.trainer.is_training();
         self.sampled = if wants_samples { playing_after(self.turn) } else { None };
         if let Some(client) = self.sampled {
             self.turn = client.index();
         }
     }
 
-    fn add_sample(&mut self, protocol: &Protocol, store: &VersionStore, sample: &mut SnapshotSample) {
-        let before = self.trainer.sample_count();
-        self.snapshots += 1;
-        if self.snapshots == 1 {
-            self.began_at = store.at().tick;
-        }
-        for FramingSymbol { table, symbol } in sample.symbols.drain(..) {
-            self.trainer.add_framing(table, symbol);
-        }
-        protocol.cpu.tuned(
-            #[inline(always)]
-            || {
-                for key in sample.deltas.drain(..) {
-                    let id = store.version(key.version).codec_layout;
-                    let codec_layout = protocol.codec_layout(id);
-                    let DeltaInput { origin, old, new, elapsed } = key.states(store, codec_layout);
-                    self.trainer.add(protocol.cpu, id, codec_layout, origin, old, new, elapsed);
-                }
-            },
-        );
-        let added = (self.trainer.sample_count() - before) as i64;
-        let pause = if self.round == 0 {
-            0
-        } else {
-            added * SECOND / SAMPLES_A_SECOND / protocol.rules.tick_interval
-        };
-        self.resume_at = store.at().tick + pause as u64;
-    }
-
     /// Samples the commands of one datagram from the client whose snapshot is being sampled.
-    pub fn sample_commands(&mut self, protocol: &Protocol, received: &Received) {
-        let id = protocol.command_codec_layout();
+    pub fn sample_commands(&mut self, world: &World, received: &Received) {
+        if world.tick() < self.resume_at || self.trainer.sample_count() >= ROUNDS[self.round] {
+            return;
+        }
+        let id = world.protocol().command_codec_layout();
+        let coder = world.protocol().coder(&self.offer.newest.model, id);
         let mut previous = None;
-        let codec_layout = protocol.codec_layout(id);
-        let room = if self.trainer.sample_count() < ROUNDS[self.round] { COMMANDS_PER_DATAGRAM } else { 0 };
-        for (number, words) in received.iter().take(room) {
-            let (origin, old, elapsed) = match previous.replace((number, words)) {
-                Some((before, old)) if before + 1 == number => (Origin::Itself, old, elapsed_after(old)),
-                _ => (Origin::Defaults, &codec_layout.defaults[..], Elapsed::micros(0)),
-            };
-            self.trainer.add(protocol.cpu, id, codec_layout, origin, old, words, elapsed);
+        for (number, words) in received.iter().take(COMMANDS_PER_DATAGRAM) {
+            let old = previous
+                .replace((number, words))
+                .filter(|(before, _)| before + 1 == number)
+                .map(|(_, old)| old);
+            let basis = Basis::of(coder.codec_layout, old, old.map_or(Elapsed::micros(0), elapsed_after));
+            self.trainer.add(id, coder, &basis, words);
         }
     }
 
     /// Does this tick's share of the learning.
+    #[inline]
     pub fn learn(&mut self, world: &World, sample: Option<&mut SnapshotSample>, connections: usize) {
+        if let Some(sample) = sample {
+            self.take_sample(world, sample, connections);
+        } else if self.trainer.has_work() {
+            self.train(world, connections);
+        }
+    }
+
+    fn work(&self, connections: usize) -> usize {
+        WORK + connections * (WORK_PER_CLIENT + WORK_PER_RECORD * self.records) + RECORD_WORK * self.records
+    }
+
+    fn take_sample(&mut self, world: &World, sample: &mut SnapshotSample, connections: usize) {
+        self.records = sample.deltas.len();
+        if world.tick() >= self.audit_at {
+            self.audit(world, sample, connections);
+        } else if world.tick() >= self.resume_at {
+            self.gather(world, sample);
+        }
+        sample.symbols.clear();
+        sample.deltas.clear();
+    }
+
+    fn gather(&mut self, world: &World, sample: &SnapshotSample) {
         let protocol = world.protocol();
         let tick = world.tick();
-        let ticks_in = |time: Micros| (time / protocol.rules.tick_interval) as u64;
-        if let Some(model) = self.trained.take() {
-            let whole = model.to_patch(&protocol.codec_layouts, &self.builtin);
-            let patch = model.to_patch(&protocol.codec_layouts, &self.offer.newest.model);
-            self.offer = ModelOffer {
-                newest: VersionedModel { id: self.offer.newest.id + 1, model: Arc::new(model) },
-                whole,
-                patch,
-            };
-        } else if let Some(sample) = sample {
-            self.add_sample(protocol, world.store(), sample);
-            let count = self.trainer.sample_count();
-            let wanted = ROUNDS[self.round];
-            if count >= wanted || (count >= wanted / 3 && tick - self.began_at >= ticks_in(PATIENCE)) {
-                let payback = ticks_in(PAYBACK).max(3 * (tick - self.began_at));
-                // An early model is soon replaced.
-                let payback = if self.round == 0 { payback / 3 } else { payback };
-                self.trainer.begin(&self.offer.newest.model, payback as f32 / self.snapshots as f32);
-            }
-        } else if let Some((model, saved_bits)) =
-            self.trainer.advance(protocol.cpu, &protocol.codec_layouts, WORK + WORK_PER_CLIENT * connections)
-        {
-            self.trained = (saved_bits >= LEAST_SAVING).then_some(model);
-            self.resume_at = tick + 2;
-            if self.round + 1 < ROUNDS.len() {
-                self.round += 1;
-            } else {
-                self.trainer.clear();
-                self.snapshots = 0;
-                self.resume_at = tick + ticks_in(REST);
+        let before = self.trainer.sample_count();
+        self.snapshots += 1;
+        if self.snapshots == 1 {
+            self.began_at = tick;
+        }
+        for &FramingSymbol { table, symbol } in &sample.symbols {
+            self.trainer.add_framing(table, symbol);
+        }
+        for SampledDelta { key, .. } in &sample.deltas {
+            let id = world.store().version(key.version).codec_layout;
+            let coder = protocol.coder(&self.offer.newest.model, id);
+            self.trainer.add(id, coder, &key.basis(world.store(), &coder), world.store().words(key.version));
+        }
+        let count = self.trainer.sample_count();
+        if self.round != 0 || self.spreads != 0 {
+            self.resume_at = tick
+                + ticks_in((((count - before) as i64) << self.spreads) * SECOND / SAMPLES_A_SECOND, world);
+        }
+        let wanted = ROUNDS[self.round];
+        let is_patient =
+            self.round + 1 == ROUNDS.len() || tick - self.began_at < ticks_in(PATIENCE, world) << self.round;
+        if count >= wanted || (count >= wanted / 2 && !is_patient) {
+            let payback = ticks_in(PAYBACK, world).max(3 * (tick - self.began_at));
+            // An early model is soon replaced.
+            let payback = if self.round == 0 { payback / 3 } else { payback };
+            let snapshots = payback as f32 / sample.stride.max(1) as f32;
+            self.trainer.begin(Arc::clone(&self.offer.newest.model), snapshots / self.snapshots as f32);
+        }
+    }
+
+    fn train(&mut self, world: &World, connections: usize) {
+        let Poll::Ready(trained) = self.trainer.advance(self.work(connections)) else { return };
+        if let Some(Trained { model, whole, patch }) = trained {
+            self.publish(model, whole, patch);
+        }
+        self.round += 1;
+        if self.round == ROUNDS.len() {
+            self.round -= 1;
+            self.trainer.clear();
+            self.snapshots = 0;
+            self.resume_at = world.tick() + ticks_in(REST, world);
+        }
+    }
+
+    fn publish(&mut self, model: Model, whole: Vec<u8>, patch: Vec<u8>) {
+        let newest = VersionedModel { id: self.offer.newest.id + 1, model: Arc::new(model) };
+        self.offer = ModelOffer { newest, whole, patch };
+        self.audit = Audit::default();
+    }
+
+    /// Codes a few of the sample's records with the built-in model, and starts afresh if the newest no longer fits.
+    fn audit(&mut self, world: &World, sample: &SnapshotSample, connections: usize) {
+        self.audit_at = world.tick() + ticks_in(AUDIT_INTERVAL, world).max(2);
+        if sample.model == 0 || sample.model != self.offer.newest.id {
+            return;
+        }
+        let count = sample.deltas.len().min(AUDITED_RECORDS).min(self.work(connections) / AUDIT_WORK);
+        for index in 0..count {
+            let place = (world.tick() as usize).wrapping_add(index * sample.deltas.len() / count);
+            let SampledDelta { key, bits } = &sample.deltas[place % sample.deltas.len()];
+            let coder =
+                world.protocol().coder(&self.builtin, world.store().version(key.version).codec_layout);
+            // Bits past the end of a buffer are still counted.
+            let mut nowhere = [0; SLACK];
+            let mut writer = BitWriter::new(&mut nowhere);
+            coder.encode_apart(
+                &key.basis(world.store(), &coder),
+                world.store().words(key.version),
+                &mut writer,
+            );
+            let verdict = self.audit.add(usize::from(*bits), writer.len());
+            if verdict != Verdict::Fits {
+                return self.start_afresh(world, verdict);
             }
         }
+    }
+
+    #[cold]
+    fn start_afresh(&mut self, world: &World, verdict: Verdict) {
+        if verdict == Verdict::Harms {
+            let codec_layouts = &world.protocol().codec_layouts;
+            let model = self.offer.newest.model.restarted(codec_layouts);
+            let whole = model.to_patch(codec_layouts, &self.builtin);
+            let patch = model.to_patch(codec_layouts, &self.offer.newest.model);
+            self.publish(model, whole, patch);
+        }
+        let is_soon = world.tick() - self.began_at < ticks_in(PAYBACK, world) << self.spreads;
+        self.spreads = if is_soon { (self.spreads + 1).min(MOST_SPREADS) } else { 0 };
+        self.audit = Audit::default();
+        self.trainer.clear();
+        self.round = 0;
+        self.snapshots = 0;
+        self.resume_at = 0;
     }
 }

@@ -3,9 +3,18 @@
 use crate::protocol::framing::FramingSymbol;
 use crate::server::world::DeltaKey;
 
+pub struct SampledDelta {
+    pub key: DeltaKey,
+    /// What it took in the snapshot.
+    pub bits: u16,
+}
+
 /// What one client was sent in one tick.
 #[derive(Default)]
 pub struct SnapshotSample {
-    pub deltas: Vec<DeltaKey>,
+    /// The number of the model that it was coded with, and the ticks since the client's last snapshot.
+    pub model: u32,
+    pub stride: u64,
+    pub deltas: Vec<SampledDelta>,
     pub symbols: Vec<FramingSymbol>,
 }

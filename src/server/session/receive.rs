@@ -109,7 +109,7 @@ impl DatagramRouter<'_> {
         if opened.has_payload() {
             connection.commands.accept(at, self.world, &self.buffers.commands);
             if self.learner.samples(connection.id) {
-                self.learner.sample_commands(self.world.protocol(), &self.buffers.commands);
+                self.learner.sample_commands(self.world, &self.buffers.commands);
             }
             connection.command_bits += command_bits as u64;
         }

@@ -1,13 +1,12 @@
 //! Encode once: each coded delta, kept for every client that needs the same one, and for the repeats in later ticks.
 
 use super::record::{CodedDelta, Record, RecordBasis};
-use super::shared::SharedRecords;
+use super::shared::{SharedKey, SharedRecords, SharedSet};
 use crate::bits::{BitWriter, SPLICE_PADDING, set_bits};
 use crate::delta::{Form, Model, Origin};
 use crate::huffman::MAX_CODE_BITS;
 use crate::protocol::Protocol;
-use crate::protocol::record::{RecordHeader, age_of};
-use crate::server::world::{DeltaInput, DeltaKey, FreshVersions, NO_VERSION, World};
+use crate::server::world::{DeltaKey, NO_VERSION, World};
 use crate::time::Micros;
 
 /// The cache starts afresh at this age in ticks, or sooner if it has outgrown the processor's.
@@ -22,6 +21,8 @@ const MAX_REFERENCES: usize = 32;
 struct LastingKey {
     /// The serials of the version and the baseline.
     serials: [u32; 2],
+    /// With a trend, the ticks that it runs over and its ratio.
+    trend: [u16; 2],
     /// The times of the two.
     times: [Micros; 2],
     tick: u16,
@@ -82,16 +83,16 @@ impl DeltaCache {
 
     /// The index of the shared records for a reference tick and model.
     #[inline(always)]
-    fn find_shared(&mut self, reference: u64, model: u32, world: &World) -> usize {
+    fn find_shared(&mut self, key: SharedKey, world: &World) -> usize {
         let in_use = &self.shared[..self.shared_used];
-        if let Some(index) = in_use.iter().position(|held| held.is_for(reference, model)) {
+        if let Some(index) = in_use.iter().position(|held| held.is_for(key)) {
             return index;
         }
         self.shared_used = (self.shared_used + 1).min(MAX_REFERENCES);
         if self.shared.len() < self.shared_used {
             self.shared.push(SharedRecords::default());
         }
-        self.shared[self.shared_used - 1].restart(reference, model, world);
+        self.shared[self.shared_used - 1].restart(key, world);
         self.shared_used - 1
     }
 
@@ -145,7 +146,7 @@ impl<'a> RecordCoder<'a> {
     #[inline(always)]
     pub fn new(
         world: &'a World,
-        reference: u64,
+        basis: RecordBasis<'a>,
         model: &'a Model,
         model_id: u32,
         cache: &'a mut DeltaCache,
@@ -153,15 +154,11 @@ impl<'a> RecordCoder<'a> {
         if cache.tick != world.tick() {
             cache.begin_tick(world.tick());
         }
-        let shared = cache.find_shared(reference, model_id, world);
-        Self {
-            basis: RecordBasis::new(world, reference),
-            protocol: world.protocol(),
-            model,
-            model_id,
-            cache,
-            shared,
-        }
+        let shared = cache.find_shared(
+            SharedKey { reference: basis.reference, trend_ticks: basis.trend_ticks, model: model_id },
+            world,
+        );
+        Self { basis, protocol: world.protocol(), model, model_id, cache, shared }
     }
 
     /// The bytes that each [`CodedDelta`] is an offset into.
@@ -177,38 +174,42 @@ impl<'a> RecordCoder<'a> {
 
     /// Sees that some of a word's fresh versions have shared records. Returns those whose records are usual.
     #[inline(always)]
-    pub fn share(&mut self, word: u32, wanted: u64, fresh: &FreshVersions) -> u64 {
-        for bit in set_bits(wanted & !self.shared().made(fresh)) {
+    pub fn share(&mut self, word: u32, wanted: u64, set: &SharedSet) -> u64 {
+        for bit in set_bits(wanted & !self.shared().made(set)) {
             let basis = self.basis;
             let mut record = basis.record_against_reference(64 * word + bit as u32, false);
+            if set.steady >> bit & 1 == 1 {
+                basis.add_trend(&mut record);
+            }
             if record.is_against(basis.reference, basis.store) {
                 // No other reference tick has that baseline, and no later tick repeats the record.
-                let Coding { delta, origin, form } = self.encode(record.key(basis.tick));
+                let Coding { delta, origin, form } = self.encode(&record.key(&basis));
                 record.set_coded(delta, origin, form, &basis);
             } else {
                 self.code(&mut record);
             }
-            let is_usual = record.framed.header == RecordHeader::usual(age_of(basis.reference, basis.tick));
-            self.cache.shared[self.shared].insert(fresh, bit, record, is_usual);
+            let is_usual = record.framed.header == basis.usual_header();
+            self.cache.shared[self.shared].insert(set, bit, record, is_usual);
         }
-        wanted & self.shared().usual(fresh)
+        wanted & self.shared().usual(set)
     }
 
     #[inline(always)]
     pub fn code(&mut self, record: &mut Record) {
-        let key = record.key(self.basis.tick);
+        let key = record.key(&self.basis);
         let store = self.basis.store;
         let has_baseline = key.baseline != NO_VERSION;
         let baseline = if has_baseline { store.version(key.baseline).serial } else { 0 };
         let lasting = LastingKey {
             serials: [store.version(key.version).serial, baseline],
             times: [key.time, key.baseline_time],
+            trend: if key.older == NO_VERSION { [0; 2] } else { [self.basis.trend_ticks.into(), key.trend] },
             tick: key.tick,
             has_baseline,
             model: self.model_id,
         };
         let Coding { delta, origin, form } = self.cache.probe(&lasting).unwrap_or_else(|index| {
-            let coding = self.encode(key);
+            let coding = self.encode(&key);
             self.cache.insert(index, lasting, coding);
             coding
         });
@@ -216,7 +217,7 @@ impl<'a> RecordCoder<'a> {
     }
 
     #[inline(always)]
-    fn encode(&mut self, key: DeltaKey) -> Coding {
+    fn encode(&mut self, key: &DeltaKey) -> Coding {
         self.protocol.cpu.tuned(
             #[inline(always)]
             || self.encode_tuned(key),
@@ -224,7 +225,7 @@ impl<'a> RecordCoder<'a> {
     }
 
     #[inline(always)]
-    fn encode_tuned(&mut self, key: DeltaKey) -> Coding {
+    fn encode_tuned(&mut self, key: &DeltaKey) -> Coding {
         let store = self.basis.store;
         let coder = self.protocol.coder(self.model, store.version(key.version).codec_layout);
         let DeltaCache { bytes, used, .. } = self.cache;
@@ -232,11 +233,11 @@ impl<'a> RecordCoder<'a> {
         if bytes.len() < *used + longest + 4 * SPLICE_PADDING {
             bytes.resize(2 * (*used + longest + 4 * SPLICE_PADDING), 0);
         }
-        let DeltaInput { origin, old, new, elapsed } = key.states(store, coder.codec_layout);
+        let basis = key.basis(store, &coder);
         let mut writer = BitWriter::new(&mut bytes[*used..]);
-        let form = coder.encode(origin, old, new, elapsed, &mut writer);
+        let form = coder.encode(&basis, store.words(key.version), &mut writer);
         let delta = CodedDelta { offset: *used as u32, bits: writer.len() as u16 };
         *used += writer.byte_len();
-        Coding { delta, origin, form }
+        Coding { delta, origin: basis.origin, form }
     }
 }

@@ -4,10 +4,9 @@
 //! one bit here, and stays among the shared records. Only the others are *listed*.
 
 use super::record::{CodedDelta, Record};
-use super::shared::SharedRecords;
+use super::shared::{SharedRecords, SharedSet};
 use crate::bits::set_bits;
 use crate::entity_set::bit_of;
-use crate::server::world::FreshVersions;
 
 /// The records of the 64 entities from `64 * word` on.
 #[derive(Clone, Copy, Default)]
@@ -16,7 +15,7 @@ pub struct DueWord {
     pub usual: u64,
     pub listed: u64,
     /// Finds the usual ones.
-    pub fresh: FreshVersions,
+    pub shared: SharedSet,
     /// Those that the writer found it need not name.
     pub implied: u64,
 }
@@ -27,6 +26,9 @@ pub struct DueRecords {
     pub words: Vec<DueWord>,
     /// The listed ones of the present, in entity order; then any others.
     pub records: Vec<Record>,
+    /// The indices of those that may have a source, and the records that replace those that have one.
+    pub arrivals: Vec<usize>,
+    pub sourced: Vec<Record>,
     /// Entities that need a record only if the tick is not complete, to say that they rest.
     pub resting: Vec<u32>,
     /// The writer's list of the listed records that are implied.
@@ -39,6 +41,8 @@ impl DueRecords {
     pub fn clear(&mut self) {
         self.words.clear();
         self.records.clear();
+        self.arrivals.clear();
+        self.sourced.clear();
         self.resting.clear();
     }
 
@@ -52,6 +56,15 @@ impl DueRecords {
         self.records.push(record);
     }
 
+    /// Leaves in `records` those that the snapshot had.
+    pub fn list_sent(&mut self, shared: &SharedRecords) {
+        self.list_all(shared);
+        if !self.sourced.is_empty() {
+            self.records.retain(|record| !record.is_replaced);
+            self.records.append(&mut self.sourced);
+        }
+    }
+
     /// Puts the usual records among the listed ones, for those who weigh or measure each. Only `records` is of use after it.
     pub fn list_all(&mut self, shared: &SharedRecords) {
         self.merged.clear();
@@ -60,7 +73,7 @@ impl DueRecords {
             for bit in set_bits(word.usual | word.listed) {
                 let is_usual = word.usual >> bit & 1 == 1;
                 self.merged.extend(if is_usual {
-                    Some(shared.record(&word.fresh, bit))
+                    Some(shared.record(&word.shared, bit))
                 } else {
                     listed.next()
                 });

@@ -44,12 +44,29 @@ pub struct SentWord {
     /// Those with a usual record, which the world can tell again.
     pub usual: u64,
     pub movers: u64,
+    /// Those with the usual header, listed or not.
+    pub steady: u64,
+}
+
+impl SentWord {
+    /// The steady entities of a word. It passes the earlier ones of `words`.
+    #[inline(always)]
+    pub fn steady_in(words: &mut &[Self], word: u32) -> u64 {
+        while let [next, rest @ ..] = words
+            && next.word < word
+        {
+            *words = rest;
+        }
+        words.first().filter(|next| next.word == word).map_or(0, |next| next.steady)
+    }
 }
 
 #[derive(Default)]
 pub struct SentDatagram {
     pub sequence: u64,
     pub context: SnapshotContext,
+    /// The reference tick that its records were made against.
+    pub reference: u64,
     /// Whether it alone makes a complete tick.
     pub is_whole: bool,
     pub lists_controlled: bool,
@@ -98,6 +115,8 @@ pub struct Reference {
     /// Its tick is 0 if there is none.
     pub context: SnapshotContext,
     pub words: Vec<SentWord>,
+    /// Its own reference tick.
+    pub reference: u64,
 }
 
 #[derive(Default)]
@@ -151,6 +170,7 @@ impl InFlight {
         if outcome.acked && sent.sequence > self.reference.sequence {
             self.reference.sequence = sent.sequence;
             self.reference.context = sent.context;
+            self.reference.reference = sent.reference;
             self.reference.words.clone_from(&sent.words);
         }
         Some(sent)

@@ -2,8 +2,9 @@
 
 use crate::delta::{Form, Origin};
 use crate::protocol::framing::FramedRecord;
+use crate::protocol::header::{MAX_TREND_TICKS, SnapshotContext};
 use crate::protocol::record::{Baseline, MAX_AGE, RecordContent, RecordHeader, age_of, tick_mark};
-use crate::server::world::{DeltaKey, NO_VERSION, Version, VersionStore, World};
+use crate::server::world::{DeltaKey, NO_SOURCE, NO_VERSION, Version, VersionStore, World};
 use crate::time::Micros;
 
 /// Where a delta's bits lie in the cache.
@@ -30,6 +31,8 @@ pub struct RecordBasis<'a> {
     /// The newest that the client has acked, or 0.
     pub reference: u64,
     pub history: u64,
+    /// As [`SnapshotContext::trend_ticks`].
+    pub trend_ticks: u8,
 }
 
 impl<'a> RecordBasis<'a> {
@@ -40,7 +43,50 @@ impl<'a> RecordBasis<'a> {
             tick: world.tick(),
             reference,
             history: world.protocol().rules.history.into(),
+            trend_ticks: 0,
         }
+    }
+
+    /// With trends that run from `tick` up to the reference, if the versions of that tick are still held.
+    #[inline(always)]
+    pub fn with_trend_from(self, tick: u64) -> Self {
+        let ticks = self.reference.wrapping_sub(tick);
+        let is_held = tick != 0 && ticks <= MAX_TREND_TICKS.into() && self.tick - tick < self.history;
+        Self { trend_ticks: if is_held { ticks as u8 } else { 0 }, ..self }
+    }
+
+    #[inline(always)]
+    pub fn usual_header(&self) -> RecordHeader {
+        RecordHeader::usual(age_of(self.reference, self.tick))
+    }
+
+    /// Gives the record of an entity that was steady at the reference its trend, if the record is usual.
+    #[inline(always)]
+    pub fn add_trend(&self, record: &mut Record) {
+        if record.framed.header == self.usual_header() {
+            let tick = self.reference - u64::from(self.trend_ticks);
+            record.older = self.store.version_before(record.baseline, tick);
+        }
+    }
+
+    /// The record of a first version against `source`, the newest version of that one's look-alike.
+    #[inline(always)]
+    pub fn against_source(&self, record: &Record, source: u32) -> Option<Record> {
+        let born = self.store.version(record.version);
+        let held = Some(self.store.version(source)).filter(|held| held.codec_layout == born.codec_layout)?;
+        let has_moved = held.tick > record.since(self.tick);
+        let content =
+            RecordContent::Version { baseline: Baseline::Source { has_moved }, form: Form::Changed };
+        let header = RecordHeader::new(record.framed.header.age(), content);
+        Some(Record {
+            framed: FramedRecord { header, source: born.source, ..record.framed },
+            baseline: source,
+            older: NO_VERSION,
+            delta: CodedDelta::default(),
+            is_coded: false,
+            baseline_time: if has_moved { self.store.at().time } else { record.framed.time },
+            ..*record
+        })
     }
 
     /// Names a baseline that has been in view ever since the client got it, for a record that holds since `since`.
@@ -85,10 +131,12 @@ impl<'a> RecordBasis<'a> {
         let content = RecordContent::Version { baseline: baseline.name, form: Form::Changed };
         let header = RecordHeader::new(age_of(since, self.tick), content);
         Record {
-            framed: FramedRecord { entity, header, is_past: false, time },
+            framed: FramedRecord { entity, header, is_past: false, time, source: NO_SOURCE },
             version,
             baseline: baseline.version,
             baseline_time: baseline.time,
+            older: NO_VERSION,
+            is_replaced: false,
             delta: CodedDelta::default(),
             is_coded: false,
         }
@@ -98,10 +146,12 @@ impl<'a> RecordBasis<'a> {
     pub fn removal_record(&self, entity: u32, since: u64, content: RecordContent) -> Record {
         let header = RecordHeader::new(age_of(since, self.tick).min(MAX_AGE), content);
         Record {
-            framed: FramedRecord { entity, header, is_past: false, time: 0 },
+            framed: FramedRecord { entity, header, is_past: false, time: 0, source: NO_SOURCE },
             version: NO_VERSION,
             baseline: NO_VERSION,
             baseline_time: 0,
+            older: NO_VERSION,
+            is_replaced: false,
             delta: CodedDelta::default(),
             is_coded: true,
         }
@@ -115,6 +165,9 @@ pub struct Record {
     pub version: u32,
     baseline: u32,
     baseline_time: Micros,
+    older: u32,
+    /// Whether a record with a source stands for it, unless the tick is split.
+    pub is_replaced: bool,
     pub delta: CodedDelta,
     /// Until it is, the delta and the form are not known. Most of a large backlog never is.
     pub is_coded: bool,
@@ -141,15 +194,29 @@ impl Record {
     }
 
     #[inline(always)]
-    pub fn key(&self, tick: u64) -> DeltaKey {
-        let Self { version, baseline, baseline_time, .. } = *self;
+    pub fn key(&self, basis: &RecordBasis<'_>) -> DeltaKey {
+        let Self { version, baseline, older, baseline_time, .. } = *self;
+        let FramedRecord { time, source, .. } = self.framed;
+        let trend = match older {
+            NO_VERSION => 0,
+            _ => SnapshotContext::trend_ratio(basis.tick - basis.reference, basis.trend_ticks),
+        };
         DeltaKey {
             version,
             baseline,
-            time: self.framed.time,
+            older,
+            source,
+            time,
             baseline_time,
-            tick: tick_mark(self.since(tick)),
+            tick: tick_mark(self.since(basis.tick)),
+            trend,
         }
+    }
+
+    /// Whether it is of an entity's first version, which has a look-alike and which the client does not have.
+    #[inline(always)]
+    pub fn may_have_source(&self, store: &VersionStore) -> bool {
+        store.version(self.version).source != NO_SOURCE && self.baseline != self.version
     }
 
     /// Takes the result of coding it, in which the defaults may have served better than the baseline.

@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use super::delta_cache::{DeltaCache, RecordCoder};
 use super::due::DueRecords;
 use super::in_flight::SentWord;
+use super::record::RecordBasis;
 use super::writer::{code_within, write_whole};
 use crate::bits::{BitWriter, SLACK, SPLICE_PADDING};
-use crate::entity_set::entities_of;
+use crate::entity_set::{entities_of, has};
 use crate::protocol::control::{ServerControl, TableUpdate};
 use crate::protocol::framing::{FramingWriter, MAX_END_BITS, MAX_FRAMING_BITS, MoverWord};
 use crate::protocol::header::{SnapshotContext, SnapshotHeader, max_bits};
@@ -28,6 +29,8 @@ pub struct Recorder {
     /// That of the last tick, unless a level has begun since. Its number is its sequence number too.
     reference: Option<SnapshotContext>,
     model: u32,
+    /// That of the last keyframe, which has no earlier states to take a trend from.
+    keyframe_tick: u64,
     /// Those of the last tick.
     words: Vec<SentWord>,
     /// Timed table values, kept back until their tick so that the table depends on the position alone.
@@ -48,6 +51,7 @@ impl Recorder {
             recording_writer,
             reference: in_level.then(|| context(world, offer)),
             model: offer.newest.id,
+            keyframe_tick: 0,
             words: Vec::new(),
             timed: BTreeMap::new(),
             snapshot: Vec::new(),
@@ -77,10 +81,12 @@ impl Recorder {
             outline.joined = true;
             outline.timeline = vec![*store.at()];
             outline.tallies = vec![[tick, 1, 1]];
+            self.keyframe_tick = tick;
             let movers = self.words.iter().map(|&SentWord { word, movers, .. }| MoverWord {
                 word,
                 movers,
                 implied: 0,
+                steady: 0,
             });
             outline.datagrams = vec![RecentDatagram { sequence: tick, context, movers: movers.collect() }];
             records.extend(store.live().map(|(entity, index)| {
@@ -150,7 +156,6 @@ impl Recorder {
             envelope: 0,
             snapshot,
         });
-        self.reference = Some(context(world, offer));
         self.recording_writer.advance(SubTick(SubTick::of_tick(tick).0 - 1));
         self.write_timed(tick);
         if self.recording_writer.wants_keyframe() {
@@ -167,7 +172,10 @@ impl Recorder {
         let model = &*offer.newest.model;
         let at = *store.at();
         let reference = self.reference.unwrap_or_default();
-        let mut coder = RecordCoder::new(world, reference.at.tick, model, offer.newest.id, &mut self.deltas);
+        let trend_from = if reference.at.tick > self.keyframe_tick { reference.at.tick - 1 } else { 0 };
+        let basis = RecordBasis::new(world, reference.at.tick).with_trend_from(trend_from);
+        let mut trending = if basis.trend_ticks == 0 { &[][..] } else { &self.words };
+        let mut coder = RecordCoder::new(world, basis, model, offer.newest.id, &mut self.deltas);
         self.changed.clear();
         self.changed.extend(store.changes().last_commit().flat_map(|(word, bits)| entities_of(word, bits)));
         self.changed.sort_unstable();
@@ -175,7 +183,11 @@ impl Recorder {
         self.due.clear();
         for &entity in &self.changed {
             if store.versions_at(entity, true, at.tick).is_some() {
-                self.due.push(coder.basis.record_against_reference(entity, true));
+                let mut record = basis.record_against_reference(entity, true);
+                if has(SentWord::steady_in(&mut trending, entity / 64), entity) {
+                    basis.add_trend(&mut record);
+                }
+                self.due.push(record);
             } else if self.reference.is_some() {
                 self.due.push(coder.basis.removal_record(entity, at.tick, RecordContent::Destroyed));
             }
@@ -188,12 +200,14 @@ impl Recorder {
         let bits = max_bits(0) + bodies + framing_bits + MAX_END_BITS;
         self.snapshot.resize(self.snapshot.len().max(bits / 8 + SLACK + 2 * SPLICE_PADDING), 0);
         let mut writer = BitWriter::new(&mut self.snapshot);
-        let header = SnapshotHeader { context: context(world, offer), ..SnapshotHeader::default() };
+        let context = SnapshotContext { trend_ticks: basis.trend_ticks, ..context(world, offer) };
+        let header = SnapshotHeader { context, ..SnapshotHeader::default() };
         header.write(&protocol.rules, self.reference.is_some().into(), &reference, &mut writer);
         let mut framing =
             FramingWriter::new(protocol, model, at, age_of(reference.at.tick, at.tick), 0, None);
         let reference = std::mem::take(&mut self.words);
         write_whole(&mut self.due, &reference, &coder, &mut framing, &mut self.words, &mut writer);
+        self.reference = Some(context);
         writer.byte_len()
     }
 }
@@ -206,5 +220,6 @@ fn context(world: &World, offer: &ModelOffer) -> SnapshotContext {
         model: offer.newest.id,
         joined: true,
         forgotten_before: world.tick() / FORGETTING_TICKS * FORGETTING_TICKS,
+        trend_ticks: 0,
     }
 }

@@ -70,6 +70,7 @@ impl<'a> SnapshotRequest<'a> {
     ) {
         sent.sequence = self.link.next_sequence();
         sent.context = self.header.context;
+        sent.reference = in_flight.reference().context.at.tick;
         sent.is_whole = end == End::Complete && self.header.part == 0;
         sent.lists_controlled = self.header.controlled.is_some();
         in_flight.push(sent);

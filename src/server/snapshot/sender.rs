@@ -4,7 +4,7 @@ use super::delta_cache::RecordCoder;
 use super::due::DueRecords;
 use super::in_flight::InFlight;
 use super::parts::{self, Parts};
-use super::record::Record;
+use super::record::{Record, RecordBasis};
 use super::request::SnapshotRequest;
 use super::scheduler::PriorityScheduler;
 use super::scratch::SnapshotScratch;
@@ -14,11 +14,11 @@ use super::writer::{code_within, measure, write_whole};
 use crate::bits::BitWriter;
 use crate::link::{Outbound, PacketOutcome};
 use crate::protocol::framing::FramingSymbol;
-use crate::protocol::header::Controlled;
+use crate::protocol::header::{Controlled, MAX_PARTS, MAX_REFERENCE_DISTANCE};
 use crate::protocol::message::Envelope;
 use crate::protocol::record::End;
 use crate::server::client_id::ClientId;
-use crate::server::learning::SnapshotSample;
+use crate::server::learning::{SampledDelta, SnapshotSample};
 use crate::server::world::{EffectReach, World};
 use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
@@ -103,9 +103,22 @@ impl SnapshotSender {
         );
         let reference = self.sets.end_acks();
 
-        let mut coder =
-            RecordCoder::new(world, reference, request.model, request.header.context.model, deltas);
-        self.sets.update(&query.visible_words, &self.waiting, &mut coder, due);
+        let mut basis = RecordBasis::new(world, reference);
+        let held = self.in_flight.reference();
+        // The client must find the reference from every part of the tick.
+        if request.link.next_sequence() - held.sequence + u64::from(MAX_PARTS) <= MAX_REFERENCE_DISTANCE {
+            basis = basis.with_trend_from(held.reference.max(self.sets.complete_before_reference()));
+        }
+        request.header.context.trend_ticks = basis.trend_ticks;
+        // A join is not like the play that follows.
+        request.is_sampled &= reference != 0;
+        if request.is_sampled {
+            sample.model = request.header.context.model;
+            sample.stride = world.tick() - self.tick();
+        }
+        let trending = if basis.trend_ticks == 0 { &[][..] } else { &held.words };
+        let mut coder = RecordCoder::new(world, basis, request.model, request.header.context.model, deltas);
+        self.sets.update(&query.visible_words, trending, &self.waiting, &mut coder, due);
         self.send_effects(&mut request);
         self.complete_header(&mut request);
 
@@ -123,10 +136,10 @@ impl SnapshotSender {
         self.counts.snapshots += 1;
         self.counts.bits += bits as u64;
         if request.is_sampled || profile.is_some() {
-            due.list_all(coder.shared());
+            due.list_sent(coder.shared());
         }
         if request.is_sampled {
-            take_sample(&due.records, world.tick(), sample);
+            take_sample(&due.records, &basis, sample);
         }
         if let Some(profile) = profile {
             profile.add_datagrams(request.link.next_sequence() - first_sequence, bits as u64);
@@ -228,7 +241,7 @@ impl SnapshotSender {
         outbound: &mut Outbound,
     ) -> Option<usize> {
         let limit = request.link.body_bits_within(allowance);
-        if !code_within(&mut due.records, limit, coder) {
+        if !code_within(&mut due.records, limit, coder) || !code_within(&mut due.sourced, limit, coder) {
             return None;
         }
         let mut sent = self.in_flight.blank();
@@ -268,6 +281,7 @@ impl SnapshotSender {
         if request.is_sampled {
             symbols.clear();
         }
+        due.sourced.clear();
         due.list_all(coder.shared());
         self.sets.list_resting(&basis, due);
         let records = &mut due.records;
@@ -297,12 +311,14 @@ impl SnapshotSender {
 
 /// Adds the deltas of the records that were sent to the framing's symbols.
 #[inline(never)]
-fn take_sample(records: &[Record], tick: u64, sample: &mut SnapshotSample) {
+fn take_sample(records: &[Record], basis: &RecordBasis<'_>, sample: &mut SnapshotSample) {
     // Bounds the time that sampling adds to a tick.
     const MOST: usize = 256;
     // Of a long list, a different stretch each tick.
-    let start = (tick as usize).wrapping_mul(MOST) % (records.len().saturating_sub(MOST) + 1);
+    let start = (basis.tick as usize).wrapping_mul(MOST) % (records.len().saturating_sub(MOST) + 1);
     let coded = records[start..].iter().take(MOST).filter(|record| record.delta.bits != 0);
-    sample.deltas.extend(coded.map(|record| record.key(tick)));
+    sample
+        .deltas
+        .extend(coded.map(|record| SampledDelta { key: record.key(basis), bits: record.delta.bits }));
     sample.symbols.drain(..sample.symbols.len().saturating_sub(2 * MOST));
 }

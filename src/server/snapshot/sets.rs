@@ -7,13 +7,13 @@
 
 use super::delta_cache::RecordCoder;
 use super::due::{DueRecords, DueWord};
-use super::in_flight::{SentDatagram, SentRecord};
+use super::in_flight::{SentDatagram, SentRecord, SentWord};
 use super::milestones::{MilestoneId, Milestones};
 use super::record::{Record, RecordBasis};
 use super::statuses::Statuses;
 use super::waiting::WaitingRecords;
 use crate::bits::set_bits;
-use crate::entity_set::{bit_of, entities_of};
+use crate::entity_set::{bit_of, entities_of, has};
 use crate::protocol::record::MAX_AGE;
 use crate::server::world::{LifeEvents, NO_VERSION, World};
 use crate::vector::prefetch;
@@ -40,8 +40,9 @@ pub struct ReplicationSets {
     /// The newest tick up to which all datagrams have been applied, and the one that is being.
     reference: u64,
     passing: u64,
-    /// The newest complete tick that is acked.
+    /// The newest complete tick that is acked, and the one before it.
     complete: u64,
+    complete_before: u64,
     updated_at: u64,
 }
 
@@ -55,11 +56,6 @@ fn seek(words: &[SetWord], from: &mut usize, word: u32) -> Option<usize> {
         }
     }
     (words.get(*from)?.word == word).then_some(*from)
-}
-
-#[inline(always)]
-fn has(set: u64, entity: u32) -> bool {
-    set >> (entity % 64) & 1 == 1
 }
 
 impl SetWord {
@@ -87,8 +83,8 @@ impl ReplicationSets {
         if !is_acked {
             return self.miss(sent, &RecordBasis::new(world, self.reference));
         }
-        if sent.is_whole {
-            self.complete = self.complete.max(tick);
+        if sent.is_whole && tick > self.complete {
+            self.complete_before = std::mem::replace(&mut self.complete, tick);
         }
         // Only an entity that has got a status since needs its usual record noted.
         let mut from = 0;
@@ -143,6 +139,12 @@ impl ReplicationSets {
         self.reference
     }
 
+    /// The newest acked tick before the reference that was complete.
+    #[inline(always)]
+    pub fn complete_before_reference(&self) -> u64 {
+        if self.complete < self.reference { self.complete } else { self.complete_before }
+    }
+
     /// Notes that this tick's snapshot left out the records of these entities, which rise.
     pub fn defer(&mut self, entities: impl Iterator<Item = u32>, basis: &RecordBasis<'_>) {
         let mut from = 0;
@@ -192,11 +194,12 @@ impl ReplicationSets {
         self.word_of(entity).is_some_and(|index| has(self.words[index].seen, entity))
     }
 
-    /// Applies this tick's view, and lists the records that are due.
+    /// Applies this tick's view, and lists the records that are due. `trending` has the entities that are steady.
     #[inline(always)]
     pub fn update(
         &mut self,
         visible: &[VisibleBits],
+        mut trending: &[SentWord],
         waiting: &WaitingRecords,
         coder: &mut RecordCoder<'_>,
         due: &mut DueRecords,
@@ -222,7 +225,7 @@ impl ReplicationSets {
                 set.open |= self.changed(set, &basis);
             }
             if set.open != 0 {
-                self.list_open(set, waiting.tick(), coder, due);
+                self.list_open(set, SentWord::steady_in(&mut trending, set.word), waiting.tick(), coder, due);
             }
             has_idle_words |= set.seen | set.open == 0;
         }
@@ -231,8 +234,36 @@ impl ReplicationSets {
         }
         self.words = words;
         self.updated_at = basis.tick;
+        if !due.arrivals.is_empty() {
+            self.list_sourced(&basis, due);
+        }
         if !self.milestones.is_empty() {
             self.list_milestones(&basis, due);
+        }
+    }
+
+    /// Replaces the records of the arrivals whose look-alikes are in view. The client decodes those first.
+    #[inline(always)]
+    fn list_sourced(&self, basis: &RecordBasis<'_>, due: &mut DueRecords) {
+        for &index in &due.arrivals {
+            let record = &due.records[index];
+            let source = basis.store.version(record.version).source;
+            let Some(set) =
+                self.word_of(source).map(|word| &self.words[word]).filter(|set| has(set.seen, source))
+            else {
+                continue;
+            };
+            let is_arrival =
+                || due.arrivals.binary_search_by_key(&source, |&other| due.records[other].entity()).is_ok();
+            if source >= record.entity() && is_arrival() {
+                continue;
+            }
+            if let Some(sourced) =
+                basis.against_source(record, basis.store.newest(source, has(set.private, source)))
+            {
+                due.sourced.push(sourced);
+                due.records[index].is_replaced = true;
+            }
         }
     }
 
@@ -287,26 +318,31 @@ impl ReplicationSets {
     fn list_open(
         &mut self,
         set: &mut SetWord,
+        steady: u64,
         last_snapshot: u64,
         coder: &mut RecordCoder<'_>,
         due: &mut DueRecords,
     ) {
         let basis = coder.basis;
         let mut word = DueWord { word: set.word, ..DueWord::default() };
+        word.shared.steady = steady;
         if set.known != 0 {
-            word.fresh = basis.store.changes().word(set.word).fresh(basis.tick);
+            word.shared.fresh = basis.store.changes().word(set.word).fresh(basis.tick);
         }
-        let shared = word.fresh.public & set.known & !set.private;
+        let shared = word.shared.fresh.public & set.known & !set.private;
         if shared != 0 {
-            word.usual = coder.share(set.word, shared, &word.fresh);
+            word.usual = coder.share(set.word, shared, &word.shared);
         }
         for bit in set_bits(set.open & !word.usual) {
             let entity = 64 * set.word + bit as u32;
             let listed = due.records.len();
             if has(shared, entity) {
-                due.records.push(*coder.shared().record(&word.fresh, bit));
+                due.records.push(*coder.shared().record(&word.shared, bit));
             } else if has(set.seen, entity) {
                 self.list_version(set, entity, &basis, due);
+                if let Some(record) = due.records.get_mut(listed).filter(|_| has(steady, entity)) {
+                    basis.add_trend(record);
+                }
             } else if let Some(record) = self.statuses.removal(entity, last_snapshot, &basis) {
                 // A last state says it too, and must not come after it.
                 if self.milestones.is_empty()
@@ -317,7 +353,12 @@ impl ReplicationSets {
             } else {
                 set.open &= !bit_of(entity);
             }
-            word.listed |= u64::from(due.records.len() != listed) << bit;
+            if let Some(record) = due.records.get(listed) {
+                word.listed |= 1 << bit;
+                if has(set.seen, entity) && record.may_have_source(basis.store) {
+                    due.arrivals.push(listed);
+                }
+            }
         }
         if word.usual | word.listed != 0 {
             due.words.push(word);

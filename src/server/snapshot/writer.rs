@@ -8,15 +8,14 @@ use crate::bits::{BitReader, BitWriter, set_bits};
 use crate::entity_set::entities_of;
 use crate::protocol::framing::FramingWriter;
 use crate::protocol::profile::{Coded, Profile};
-use crate::protocol::record::{Baseline, End, RecordContent};
-use crate::server::world::DeltaInput;
+use crate::protocol::record::{End, RecordContent};
 
 /// Codes the records. Returns false, and stops, if their bodies alone exceed `limit` bits.
 #[inline(always)]
 pub fn code_within(records: &mut [Record], limit: usize, coder: &mut RecordCoder<'_>) -> bool {
     let mut bits = 0;
     for record in records {
-        if !record.is_coded {
+        if !record.is_coded && !record.is_replaced {
             if bits > limit {
                 return false;
             }
@@ -48,16 +47,22 @@ pub fn write_whole(
         |writer| present = write_named(due, reference, coder, framing, sent, writer),
     );
     let past = &due.records[present..];
-    if past.is_empty() {
-        framing.write_end(End::Complete, writer);
+    let has_more = !past.is_empty() || !due.sourced.is_empty();
+    if has_more {
+        framing.write_run(due.sourced.is_empty(), writer);
     } else {
-        framing.write_run(true, writer);
+        framing.write_end(End::Complete, writer);
     }
     writer.locally(
         #[inline(always)]
         |writer| write_implied(due, coder, writer),
     );
-    if !past.is_empty() {
+    if has_more {
+        for record in &due.sourced {
+            framing.write(&record.framed, false, writer);
+            framing.write_source(&record.framed, writer);
+            write_body(record.delta, coder.bytes(), writer);
+        }
         for record in past {
             write_anywhere(record, coder.bytes(), framing, writer);
         }
@@ -84,19 +89,24 @@ fn write_named(
     for word in &mut due.words {
         let expected = pass_movers(&mut reference, word.word, framing, writer);
         let mut movers = word.usual;
+        let mut steady = word.usual;
         word.implied = word.usual & expected;
         for bit in set_bits(word.listed | (word.usual ^ expected)) {
             let of_mover = expected >> bit & 1 == 1;
             let record = match word.listed >> bit & 1 == 1 {
                 true => listed.next(),
-                false => (!of_mover).then(|| coder.shared().record(&word.fresh, bit)),
+                false => (!of_mover).then(|| coder.shared().record(&word.shared, bit)),
             };
-            let Some(record) = record else {
-                framing.write_absence(64 * word.word + bit as u32, writer);
+            let Some(record) = record.filter(|record| !record.is_replaced) else {
+                if of_mover {
+                    framing.write_absence(64 * word.word + bit as u32, writer);
+                }
                 continue;
             };
             movers |= u64::from(record.framed.header.is_mover()) << bit;
-            if of_mover && record.framed.header == usual_header {
+            let is_usual = record.framed.header == usual_header;
+            steady |= u64::from(is_usual) << bit;
+            if of_mover && is_usual {
                 word.implied |= 1 << bit;
                 due.implied.push(record.delta);
                 continue;
@@ -107,7 +117,7 @@ fn write_named(
             }
         }
         if movers != 0 {
-            sent.push(SentWord { word: word.word, usual: word.usual, movers });
+            sent.push(SentWord { word: word.word, usual: word.usual, movers, steady });
         }
     }
     pass_movers(&mut reference, u32::MAX, framing, writer);
@@ -142,7 +152,7 @@ fn write_implied(due: &DueRecords, coder: &RecordCoder<'_>, writer: &mut BitWrit
     for &word in &due.words {
         for bit in set_bits(word.implied) {
             if word.usual >> bit & 1 == 1 {
-                write_body(shared[word.fresh.ordinal(bit)], bodies, writer);
+                write_body(shared[word.shared.place(bit)], bodies, writer);
             } else if let Some(&delta) = listed.next() {
                 write_body(delta, bodies, writer);
             }
@@ -167,18 +177,15 @@ pub fn write_anywhere(
 pub fn measure(records: &[Record], coder: &RecordCoder<'_>, profile: &mut Profile) {
     let RecordCoder { protocol, basis, .. } = coder;
     for record in records {
-        let RecordContent::Version { baseline, form } = record.framed.header.content() else { continue };
+        let RecordContent::Version { form, .. } = record.framed.header.content() else { continue };
         let codec_layout = basis.store.version(record.version).codec_layout;
-        let DeltaInput { old, elapsed, .. } =
-            record.key(basis.tick).states(basis.store, protocol.codec_layout(codec_layout));
-        let coded = Coded {
-            entity: record.entity(),
-            codec_layout,
-            form,
-            baseline: (!matches!(baseline, Baseline::Defaults(_))).then_some(old),
-            elapsed,
-            bits: BitReader::new(&coder.bytes()[record.delta.offset as usize..]),
-        };
-        profile.add_state(protocol, protocol.coder(coder.model, codec_layout), coded);
+        let state_coder = protocol.coder(coder.model, codec_layout);
+        let bits = BitReader::new(&coder.bytes()[record.delta.offset as usize..]);
+        let basis = record.key(basis).basis(basis.store, &state_coder);
+        profile.add_state(
+            protocol,
+            state_coder,
+            Coded { entity: record.entity(), codec_layout, form, basis, bits },
+        );
     }
 }

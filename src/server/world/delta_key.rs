@@ -1,8 +1,8 @@
-//! The pair of versions that a delta is coded from.
+//! The versions that a delta is coded from.
 
 use super::store::VersionStore;
-use super::versions::NO_VERSION;
-use crate::delta::{CodecLayout, Elapsed, Origin};
+use super::versions::{NO_SOURCE, NO_VERSION};
+use crate::delta::{Basis, Coder, Elapsed, Origin};
 use crate::time::Micros;
 
 /// All that a delta's bits depend on but the model. The versions imply the audience.
@@ -11,29 +11,40 @@ pub struct DeltaKey {
     pub version: u32,
     /// [`NO_VERSION`] for the defaults.
     pub baseline: u32,
+    /// The version before the baseline, if the entity is steady; else [`NO_VERSION`].
+    pub older: u32,
+    /// The baseline's entity if that is another; else [`NO_SOURCE`].
+    pub source: u32,
     /// The game times since which the client has had the two.
     pub time: Micros,
     pub baseline_time: Micros,
     /// The mark of the tick since which it has had the version.
     pub tick: u16,
-}
-
-/// What the codec is given to make one delta.
-pub struct DeltaInput<'a> {
-    pub origin: Origin,
-    pub old: &'a [u32],
-    pub new: &'a [u32],
-    pub elapsed: Elapsed,
+    /// As [`Elapsed::trend`].
+    pub trend: u16,
 }
 
 impl DeltaKey {
-    /// The states that the key names, and the time between them.
+    /// What the version is coded against.
     #[inline(always)]
-    pub fn states<'a>(&self, store: &'a VersionStore, codec_layout: &'a CodecLayout) -> DeltaInput<'a> {
-        let baseline = (self.baseline != NO_VERSION).then(|| store.words(self.baseline));
+    pub fn basis<'a>(&self, store: &'a VersionStore, coder: &Coder<'a>) -> Basis<'a> {
         let new = store.words(self.version);
-        let (origin, old) = codec_layout.against(baseline, new);
-        let since = if origin == Origin::Defaults { 0 } else { self.baseline_time };
-        DeltaInput { origin, old, new, elapsed: Elapsed { micros: self.time - since, tick: self.tick } }
+        let mut elapsed = Elapsed::between(self.baseline_time, self.time, self.tick);
+        if self.source != NO_SOURCE {
+            let old = store.words(self.baseline);
+            let is_sibling = coder.tables.kind(old) == coder.tables.kind(new);
+            elapsed.source = self.source;
+            return Basis::new(if is_sibling { Origin::Sibling } else { Origin::Source }, old, elapsed);
+        }
+        let baseline = (self.baseline != NO_VERSION).then(|| store.words(self.baseline));
+        match coder.against(baseline, new) {
+            (Origin::Itself, old) if self.older != NO_VERSION => {
+                Basis::steady(old, store.words(self.older), Elapsed { trend: self.trend, ..elapsed })
+            }
+            (Origin::Defaults, old) => {
+                Basis::new(Origin::Defaults, old, Elapsed::between(0, self.time, self.tick))
+            }
+            (origin, old) => Basis::new(origin, old, elapsed),
+        }
     }
 }

@@ -8,19 +8,20 @@ mod changes;
 mod delta_key;
 mod effects;
 mod entities;
+mod look_alikes;
 mod rewind;
 mod store;
 mod table;
 mod versions;
 
 pub use changes::{FreshVersions, LifeEvents};
-pub use delta_key::{DeltaInput, DeltaKey};
+pub use delta_key::DeltaKey;
 pub use effects::EffectReach;
 pub use entities::{Audience, Controllers, Slots};
 pub use rewind::Rewound;
 pub use store::VersionStore;
 pub use table::VersionedTable;
-pub use versions::{NEVER, NO_VERSION, Version};
+pub use versions::{NEVER, NO_SOURCE, NO_VERSION, Version};
 
 use std::sync::Arc;
 

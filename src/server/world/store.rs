@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use super::changes::ChangeLog;
-use super::versions::{NEVER, NO_VERSION, Version, Versions};
+use super::look_alikes::{LookAlikes, MAX_SEARCHES};
+use super::versions::{NEVER, NO_SOURCE, NO_VERSION, Version, Versions};
 use crate::delta::{CodecLayoutId, StatePool, StateRef, copy_state, same_fields, same_state};
 use crate::entity_map::EntityMap;
 use crate::error::Result;
@@ -55,6 +56,8 @@ pub struct VersionStore {
     versions: Versions,
     entities: EntityMap<StoredEntity>,
     changes: ChangeLog,
+    /// By type.
+    look_alikes: Vec<LookAlikes>,
     timeline: Timeline,
     at: TickTime,
     /// The tick since which game time has advanced by the last commit's interval.
@@ -125,6 +128,18 @@ impl VersionStore {
         self.entities.get(entity).is_some_and(|stored| stored.destroyed_at == self.at.tick)
     }
 
+    /// What the entity of a version was to the same audience at an earlier tick of its life, within the history.
+    #[inline(always)]
+    pub fn version_before(&self, mut index: u32, tick: u64) -> u32 {
+        loop {
+            let version = self.version(index);
+            if version.tick <= tick {
+                return index;
+            }
+            index = version.previous[usize::from(version.codec_layout.is_private())];
+        }
+    }
+
     /// The entity's public or full version at `tick`, and the one after it.
     #[inline(always)]
     pub fn versions_at(&self, entity: u32, full: bool, tick: u64) -> Option<(u32, Option<&Version>)> {
@@ -186,7 +201,8 @@ impl VersionStore {
     /// A live entity's latest state to read, and a converted one to change.
     #[inline]
     pub fn latest_and_converted(&mut self, entity: u32, converted: StateRef) -> (&[u32], &mut [u32]) {
-        self.pool.pair(self.latest_state(&self.entities[entity]), converted)
+        let ([latest], converted) = self.pool.pair([self.latest_state(&self.entities[entity])], converted);
+        (latest, converted)
     }
 
     /// The full state as of the last commit, if the entity existed then and has not been removed.
@@ -266,6 +282,9 @@ impl VersionStore {
         self.at = at;
         self.timeline.insert(at, history + 1);
         self.changes.begin_commit();
+        if self.look_alikes.is_empty() {
+            self.look_alikes.resize_with(protocol.schema.entities.len(), LookAlikes::default);
+        }
         let mut waiting = 0;
         for index in 0..self.dirty.len() {
             let entity = self.dirty[index];
@@ -282,6 +301,7 @@ impl VersionStore {
         }
         self.dirty.truncate(waiting);
         self.changes.end_commit();
+        self.find_sources(protocol);
         let oldest = at.tick.saturating_sub(history);
         self.versions.free_replaced_before(oldest, &mut self.pool);
         while let Some(&(tick, entity)) = self.destroyed.front().filter(|(tick, _)| *tick < oldest) {
@@ -290,6 +310,23 @@ impl VersionStore {
             {
                 self.has_forgotten = true;
                 self.forget(entity);
+            }
+        }
+    }
+
+    /// In rising order, so that one birth can be the source of a later one.
+    #[inline(always)]
+    fn find_sources(&mut self, protocol: &Protocol) {
+        let Self { changes, entities, versions, look_alikes, pool, at, .. } = self;
+        for &entity in changes.born_or_finished().iter().take(MAX_SEARCHES) {
+            let stored = &entities[entity];
+            let born = stored.newest[0];
+            let id = versions[born].codec_layout;
+            if !stored.staged.is_finished {
+                let look_alikes = &mut look_alikes[id.type_index()];
+                let source = look_alikes.find(protocol.cpu, protocol.codec_layout(id), born, versions, pool);
+                versions.set_source(born, source);
+                look_alikes.add(born, at.tick);
             }
         }
     }
@@ -389,6 +426,7 @@ impl VersionStore {
                 state,
                 codec_layout,
                 serial: 0,
+                source: NO_SOURCE,
                 entity,
                 previous,
             })
@@ -401,6 +439,9 @@ impl VersionStore {
         } else {
             [advance(pool, state, false); 2]
         };
+        if was_live && stored.newest[0] != previous[0] {
+            self.look_alikes[type_index].add(stored.newest[0], at.tick);
+        }
         if !was_live || stored.newest[1] != previous[1] {
             self.changes.note_version(entity, at.tick, !was_live || stored.newest[0] != previous[0]);
         }
@@ -433,7 +474,7 @@ impl StoredEntity {
 #[inline(always)]
 fn copy_of(pool: &mut StatePool, state: StateRef, words: usize) -> StateRef {
     let copy = pool.allocate(words);
-    let (from, to) = pool.pair(state, copy);
+    let ([from], to) = pool.pair([state], copy);
     copy_state(from, to);
     copy
 }

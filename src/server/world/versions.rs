@@ -6,6 +6,7 @@ use crate::delta::{CodecLayoutId, StatePool, StateRef};
 use crate::time::Micros;
 
 pub const NO_VERSION: u32 = u32::MAX;
+pub const NO_SOURCE: u32 = u32::MAX;
 pub const NEVER: u64 = u64::MAX;
 
 /// One state of one entity, as one audience sees it.
@@ -19,6 +20,8 @@ pub struct Version {
     pub codec_layout: CodecLayoutId,
     /// Tells it from the versions that had its place lately.
     pub serial: u32,
+    /// For a first public version, an entity that is much like it; else [`NO_SOURCE`].
+    pub source: u32,
     pub(super) entity: u32,
     /// The entity's public and full version before this one, if those have not been freed since.
     pub(super) previous: [u32; 2],
@@ -50,6 +53,16 @@ impl Versions {
             None => self.all.push(version),
         }
         index
+    }
+
+    pub fn set_source(&mut self, version: u32, source: u32) {
+        self.all[version as usize].source = source;
+    }
+
+    /// The public version that the number had before this one, unless it has been freed.
+    #[inline(always)]
+    pub fn previous_public(&self, version: &Version) -> Option<&Version> {
+        self.get(version.previous[0]).filter(|last| last.entity == version.entity && last.tick < version.tick)
     }
 
     #[inline(always)]

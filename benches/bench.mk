@@ -35,6 +35,13 @@ bench-instructions: $(BUILD)/replay replay-setup ## Counts the instructions of a
 	@python3 -B benches/instructions.py --traces $(SHARED)/traces $(MATCHES:%=--match %) \
 	    $(if $(PROFILES),--profiles "$(PROFILES)") $< $(replay_arguments)
 
+$(BUILD)/games: $(wildcard benches/games/*.c) $(HEADERS) $(STATIC)
+	$(C_COMPILE) $(POSIX) $(filter %.c,$^) $(STATIC) $(SYSTEM_LIBS) -o $@
+
+.PHONY: bench-games
+bench-games: $(BUILD)/games ## Measures Teeworlds and the cubes [HINTS=] [FRAMES=] [LEARN=] [SEED=] [PROFILE=1]
+	@benches/games.sh $< $(SHARED)/traces HINTS=$(HINTS) FRAMES=$(FRAMES) LEARN=$(LEARN) SEED=$(SEED) PROFILE=$(PROFILE)
+
 DEMO_PACKAGES := openarena-data openarena-081-misc openarena-088-data
 
 .PHONY: bench-demos

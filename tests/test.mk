@@ -63,8 +63,9 @@ $(BUILD)/ticket $(BUILD)/static/examples-c/ticket $(BUILD)/shared/examples-c/tic
 .SECONDARY:
 test-c: $(C_CHECKS:=.run) $(BUILD)/static/minimal.run $(BUILD)/shared/minimal.run ## Runs the C examples and tests under sanitizers
 
-test-traces: $(BUILD)/replay ## Replays the recorded matches [SHARED=folder]
+test-traces: $(BUILD)/replay $(BUILD)/games ## Replays the recorded matches [SHARED=folder]
 	tests/traces.sh $< $(SHARED)/traces
+	benches/games.sh $(BUILD)/games $(SHARED)/traces FRAMES=500
 
 # id Tech 3's codec must write the original's very bytes for every recorded match.
 .PHONY: test-classic

@@ -6,7 +6,7 @@ mod references;
 pub use references::CommandReferences;
 
 use crate::bits::{BitReader, BitWriter, low_bits, widen};
-use crate::delta::{Coder, Elapsed, Form, Origin};
+use crate::delta::{Basis, Coder, Elapsed, Form, Origin, TREND_ONE};
 use crate::error::{Malformed, Parsed, require};
 use crate::schema::command_word;
 use crate::time::Micros;
@@ -23,6 +23,8 @@ const NUMBER_BIAS: u64 = (1 << NUMBER_BITS) - 32;
 /// How far a command can lie from the one that it is coded against. Each datagram since the reference can have moved
 /// the pending commands on by their whole count.
 const MAX_JUMP: u64 = (MAX_DISTANCE + 1) * MAX_PENDING_COMMANDS as u64;
+/// The most that a trend can be scaled by.
+const MAX_TREND_STEPS: u64 = (u16::MAX / TREND_ONE) as u64;
 
 /// A set bit leads a coded command, and a clear and a set one end the list. After two clear bits, two more say what comes.
 const END: u64 = 0b10;
@@ -30,12 +32,22 @@ const JUMP: u64 = 1;
 
 static_assertions::const_assert!(MAX_COMMAND_DURATION < 1 << command_word::DURATION_BITS);
 
-/// What the coder takes for one command.
-pub struct CommandDelta<'a> {
-    pub origin: Origin,
-    pub old: &'a [u32],
-    pub new: &'a [u32],
-    pub elapsed: Elapsed,
+/// What the last of `numbers` is coded against. `earlier` has the words of all the others, each as long as `defaults`.
+#[inline]
+fn basis<'a>(numbers: &[u64], earlier: &'a [u32], defaults: &'a [u32]) -> Basis<'a> {
+    let [ref others @ .., baseline, number] = *numbers else {
+        return Basis::new(Origin::Defaults, defaults, Elapsed::micros(0));
+    };
+    let (earlier, old) = earlier.split_at(earlier.len() - defaults.len());
+    // Commands between the two are taken to last as long as the baseline.
+    let steps = number.saturating_sub(baseline);
+    let elapsed = Elapsed::micros(steps as Micros * Micros::from(old[command_word::DURATION]));
+    if others.last().is_some_and(|before| before + 1 == baseline) {
+        let trend = steps.min(MAX_TREND_STEPS) as u16 * TREND_ONE;
+        Basis::steady(old, &earlier[earlier.len() - defaults.len()..], Elapsed { trend, ..elapsed })
+    } else {
+        Basis::new(Origin::Itself, old, elapsed)
+    }
 }
 
 /// The commands of one datagram, as it is written or once it is read. Both sides hold the same list.
@@ -106,26 +118,11 @@ impl CommandList {
         index > 0 && self.numbers[index - 1] + 1 == self.numbers[index]
     }
 
-    /// The time from a command's baseline to it. Commands between them are taken to last as long as the baseline.
-    #[inline]
-    fn elapsed(&self, index: usize) -> Elapsed {
-        let Some(before) = index.checked_sub(1) else { return Elapsed::micros(0) };
-        let steps = self.numbers[index].saturating_sub(self.numbers[before]) as Micros;
-        Elapsed::micros(steps * Micros::from(self.words_of(before)[command_word::DURATION]))
-    }
-
-    #[inline]
-    fn delta<'a>(&'a self, index: usize, defaults: &'a [u32]) -> CommandDelta<'a> {
-        let (origin, old) = match index.checked_sub(1) {
-            Some(before) => (Origin::Itself, self.words_of(before)),
-            None => (Origin::Defaults, defaults),
-        };
-        CommandDelta { origin, old, new: self.words_of(index), elapsed: self.elapsed(index) }
-    }
-
-    /// The datagram's own commands, as they are coded.
-    pub fn deltas<'a>(&'a self, defaults: &'a [u32]) -> impl Iterator<Item = CommandDelta<'a>> {
-        (self.inherited..self.numbers.len()).map(|index| self.delta(index, defaults))
+    /// The datagram's own commands, each after what it is coded against.
+    pub fn deltas<'a>(&'a self, defaults: &'a [u32]) -> impl Iterator<Item = (Basis<'a>, &'a [u32])> {
+        (self.inherited..self.numbers.len()).map(|index| {
+            (basis(&self.numbers[..=index], &self.words[..index * self.size], defaults), self.words_of(index))
+        })
     }
 
     pub fn keep_sent(&self, references: &mut CommandReferences) {
@@ -162,19 +159,18 @@ impl CommandList {
             let first = self.numbers.first().copied().unwrap_or(0);
             writer.put((first + NUMBER_BIAS) & low_bits(NUMBER_BITS), NUMBER_BITS);
         }
-        for index in self.inherited..self.numbers.len() {
+        for (index, (basis, new)) in (self.inherited..).zip(self.deltas(&coder.codec_layout.defaults)) {
             if index > 0 && !self.follows(index) {
                 writer.put(JUMP << 2, 4);
                 writer.signed(self.numbers[index].wrapping_sub(self.numbers[index - 1] + 1) as i64);
             }
-            let CommandDelta { origin, old, new, elapsed } = self.delta(index, &coder.codec_layout.defaults);
             let mark = writer.mark();
             writer.flag(true);
-            let form = coder.encode_apart(origin, old, new, elapsed, writer);
+            let form = coder.encode_apart(&basis, new, writer);
             if form != Form::Changed {
                 writer.rewind(mark);
                 writer.put((form as u64) << 2, 4);
-                coder.encode_apart(origin, old, new, elapsed, writer);
+                coder.encode_apart(&basis, new, writer);
             }
         }
         writer.put(END, 2);
@@ -231,14 +227,12 @@ impl CommandList {
                 }
             };
             require(self.numbers().len() < MAX_PENDING_COMMANDS).and(reader.check())?;
-            let index = self.numbers.len();
             self.numbers.push(self.next);
-            let elapsed = self.elapsed(index);
             let start = self.words.len();
             self.words.resize(start + self.size, 0);
             let (earlier, new) = self.words.split_at_mut(start);
-            let old = (index > 0).then(|| &earlier[start - self.size..]);
-            coder.decode_apart(form, old, new, elapsed, reader, &mut |_, _| {})?;
+            let basis = basis(&self.numbers, earlier, &coder.codec_layout.defaults);
+            coder.decode_apart(form, &basis, new, reader, &mut |_, _| {})?;
             self.next += 1;
             has_jumped = false;
         }

@@ -52,6 +52,12 @@ impl<'a> Basis<'a> {
         Self { origin: Origin::Steady, old, older, elapsed }
     }
 
+    /// With states of just so many words, so that one bounds check serves for all.
+    #[inline(always)]
+    pub fn cut_to(&self, words: usize) -> Self {
+        Self { old: &self.old[..words], older: &self.older[..words], ..*self }
+    }
+
     /// An earlier state of the same entity if there is one, or else the defaults.
     #[inline(always)]
     pub fn of(codec_layout: &'a CodecLayout, baseline: Option<&'a [u32]>, elapsed: Elapsed) -> Self {

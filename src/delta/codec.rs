@@ -161,10 +161,10 @@ impl<'a> Coder<'a> {
             let mut predicted;
             let mut predicted_bytes: &[u8] = &[];
             let mut predicted_bits = 0;
-            if !block.predicted.is_empty() {
+            if mask & block.predicted_set | block.always_predicted != 0 {
                 predicted = [0; PREDICTED_BYTES];
                 let mut writer = BitWriter::new(&mut predicted);
-                mask = mask & !block.predicted_set | block.write_predicted(basis, new, &mut writer);
+                mask = mask & !block.predicted_set | block.write_predicted(mask, basis, new, &mut writer);
                 predicted_bits = writer.len();
                 predicted_bytes = &predicted;
             }

@@ -49,6 +49,10 @@ impl WordSpec {
         !matches!(self.encoding, Encoding::Toggle | Encoding::Opaque)
     }
 
+    pub fn is_generation(&self) -> bool {
+        self.hint.is_some_and(Hint::is_birth)
+    }
+
     /// Whether this word's coding is for the largest part of a rotation.
     pub fn ends_rotation(&self, word_index: usize) -> bool {
         self.rotation.is_some_and(|rotation| rotation.last() == word_index)

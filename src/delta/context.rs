@@ -20,8 +20,6 @@ pub enum PredictedGuess {
 
 /// A word that is worked out after the others of its block.
 pub struct PredictedWord {
-    /// Within the block.
-    pub place: usize,
     pub spec: WordSpec,
     pub step: CodingStep,
     /// Without one, it is expected to stay.
@@ -41,8 +39,12 @@ pub struct Block {
     pub summary_table: Arc<CodeTable>,
     pub mask_tables: [Arc<CodeTable>; VECTOR],
     pub steps: Box<[CodingStep]>,
-    /// Those of no class: as a set, and each after its operands.
+    /// Those of no class, and those of them that take work even if they stay as they were.
     pub predicted_set: u64,
+    pub always_predicted: u64,
+    /// They come in passes over the block, each after its operands.
+    pub passes: Box<[u64]>,
+    /// In rising order.
     pub predicted: Box<[PredictedWord]>,
 }
 
@@ -96,7 +98,8 @@ impl Block {
         for place in set_bits(hinted) {
             predicted |= u64::from(operands(place) & predicted != 0) << place;
         }
-        let order = in_order(predicted, operands)?;
+        let passes = passes(predicted, operands)?;
+        let is_always = |&place: &usize| specs[place].rotation.is_some() || codings[first + place].prediction().expected.is_some();
         Some(Self {
             first,
             end: codec_layout.words().min(first + BLOCK),
@@ -110,40 +113,36 @@ impl Block {
             }),
             steps: coded().map(|(spec, coding)| CodingStep::new(coding, spec)).collect(),
             predicted_set: predicted,
-            predicted: order
-                .into_iter()
-                .map(|place| PredictedWord::new(place, &specs[place], &codings[first + place]))
-                .collect(),
+            always_predicted: set_bits(predicted).filter(is_always).map(|place| 1 << place).sum(),
+            passes: passes.into(),
+            predicted: set_bits(predicted).map(|place| PredictedWord::new(&specs[place], &codings[first + place])).collect(),
         })
     }
 }
 
-/// The places of `waiting`, in rising passes that take each one whose operands are taken.
-fn in_order(mut waiting: u64, operands: impl Fn(usize) -> u64) -> Option<Vec<usize>> {
-    let mut order = Vec::new();
+/// Divides `waiting` into rising passes, each of which takes every word whose operands are taken.
+fn passes(mut waiting: u64, operands: impl Fn(usize) -> u64) -> Option<Vec<u64>> {
+    let mut passes = Vec::new();
     while waiting != 0 {
         let before = waiting;
         for place in set_bits(before) {
             if operands(place) & waiting == 0 {
                 waiting &= !(1 << place);
-                order.push(place);
             }
         }
-        if waiting == before {
-            return None;
-        }
+        passes.push(Some(before & !waiting).filter(|&pass| pass != 0)?);
     }
-    Some(order)
+    Some(passes)
 }
 
 impl PredictedWord {
-    fn new(place: usize, spec: &WordSpec, coding: &Coding) -> Self {
+    fn new(spec: &WordSpec, coding: &Coding) -> Self {
         let expected = coding.prediction().expected;
         let guess = match coding.guessed() {
             None => PredictedGuess::Plain,
             guessed if guessed == expected => PredictedGuess::Expected,
             Some(guessed) => PredictedGuess::Own(guessed),
         };
-        Self { place, spec: *spec, step: CodingStep::new(coding, spec), expected, guess }
+        Self { spec: *spec, step: CodingStep::new(coding, spec), expected, guess }
     }
 }

@@ -178,6 +178,10 @@ impl Hint {
         if let HintSource::SingleRate(rate) = self.source { Some(rate) } else { None }
     }
 
+    pub fn is_birth(self) -> bool {
+        matches!(self.source, HintSource::Tick)
+    }
+
     /// The words whose new values the guess reads.
     pub fn rate_words(self) -> std::ops::Range<usize> {
         match self.source {

@@ -55,6 +55,7 @@ impl Operand {
 
 /// A `clock` is the word whose change is the time that has passed; without one, that is game time in microseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
 pub enum Method {
     /// The offset alone.
     Constant,
@@ -79,7 +80,7 @@ pub enum Method {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Predictor {
     pub method: Method,
-    /// Added to the bits of the result.
+    /// Added to the bits of the result, unless the method moves the old value.
     pub offset: u32,
     /// Whether a float that has moved is rounded to a whole number.
     pub is_whole: bool,
@@ -103,7 +104,10 @@ pub struct Prediction {
 /// The time that has passed since the baseline.
 #[inline(always)]
 pub fn span(clock: Option<Operand>, basis: &Basis<'_>, new: &[u32]) -> i64 {
-    let span = clock.map_or(basis.elapsed.micros, |clock| clock.change(basis.old, new));
+    let span = match clock {
+        Some(clock) => clock.change(basis.old, new),
+        None => basis.elapsed.micros,
+    };
     if span.unsigned_abs() <= LONGEST_SPAN as u64 { span } else { 0 }
 }
 
@@ -112,57 +116,48 @@ impl Predictor {
     #[inline(always)]
     pub fn predict(&self, spec: &WordSpec, word_index: usize, basis: &Basis<'_>, new: &[u32]) -> u32 {
         let Basis { old, older, elapsed, .. } = basis;
-        let moved = |change: i64| self.moved(spec, old[word_index], change);
-        let word = match self.method {
-            Method::Constant => 0,
-            Method::Hinted => {
-                spec.hint.map_or(old[word_index], |hint| hint.guess(word_index, old, new, *elapsed))
-            }
-            Method::Copy(other) => new[other.word()],
-            Method::Source => elapsed.source,
-            Method::Time(scale) => {
-                ((i128::from(elapsed.time) * i128::from(scale.fixed()) + (1 << (SCALE_FRACTION - 1)))
-                    >> SCALE_FRACTION) as u32
-            }
-            Method::Timer { scale, clock } => {
-                moved(span(clock, basis, new).wrapping_mul(scale.fixed()) >> (SCALE_FRACTION - FRACTION))
-            }
+        let is_integer = matches!(spec.encoding, Encoding::Integer);
+        let plus_offset = |word: u32| spec.range.wrap(word.wrapping_add(self.offset));
+        // In units of 2^-FRACTION.
+        let change = match self.method {
             Method::Rate { rate, old_share, scale, clock } => {
-                let blend = rate.rate(old) * i64::from(old_share)
-                    + rate.rate(new) * i64::from(WHOLE_SHARE - old_share);
+                let new_rate = rate.rate(new);
+                let blend = new_rate * i64::from(WHOLE_SHARE) + (rate.rate(old) - new_rate) * i64::from(old_share);
                 let factor = span(clock, basis, new).wrapping_mul(scale.fixed());
                 let shift = RATE_FRACTION + WHOLE_SHARE.ilog2() + SCALE_FRACTION - FRACTION;
-                moved(((i128::from(blend) * i128::from(factor)) >> shift) as i64)
+                ((i128::from(blend) * i128::from(factor)) >> shift) as i64
             }
             Method::Trend { share, clock } => {
-                let own = Operand::new(word_index, spec);
-                let before = match own.is_float {
-                    true => {
-                        truncate(old[word_index], 30, FRACTION) - truncate(older[word_index], 30, FRACTION)
-                    }
-                    false => own.change(older, old) << FRACTION,
+                let before = match is_integer {
+                    true => Operand::new(word_index, spec).change(older, old) << FRACTION,
+                    false => truncate(old[word_index], 30, FRACTION) - truncate(older[word_index], 30, FRACTION),
                 };
-                let ratio = clock.map_or(elapsed.trend.into(), |clock| {
-                    (span(Some(clock), basis, new) * i64::from(TREND_ONE))
-                        .checked_div(clock.change(older, old))
-                        .unwrap_or(0)
-                });
-                moved(
-                    before.wrapping_mul(ratio * i64::from(share))
-                        >> (TREND_ONE.ilog2() + WHOLE_SHARE.ilog2()),
-                )
+                let ratio = match clock {
+                    None => elapsed.trend.into(),
+                    Some(own) => (span(clock, basis, new) * i64::from(TREND_ONE)).checked_div(own.change(older, old)).unwrap_or(0),
+                };
+                before.wrapping_mul(ratio * i64::from(share)) >> (TREND_ONE.ilog2() + WHOLE_SHARE.ilog2())
             }
-            Method::Sphere => spec.rotation.map_or(0, |rotation| rotation.complete(word_index, old, new)),
+            Method::Timer { scale, clock } => span(clock, basis, new).wrapping_mul(scale.fixed()) >> (SCALE_FRACTION - FRACTION),
+            Method::Constant => return plus_offset(0),
+            Method::Copy(other) => return plus_offset(new[other.word()]),
+            Method::Source => return plus_offset(elapsed.source),
+            Method::Time(scale) => {
+                let time = i128::from(elapsed.time) * i128::from(scale.fixed()) + (1 << (SCALE_FRACTION - 1));
+                return plus_offset((time >> SCALE_FRACTION) as u32);
+            }
+            Method::Hinted => {
+                return plus_offset(match &spec.hint {
+                    Some(hint) => hint.guess(word_index, old, new, *elapsed),
+                    None => old[word_index],
+                });
+            }
+            Method::Sphere => return plus_offset(spec.rotation.map_or(0, |it| it.complete(word_index, old, new))),
         };
-        spec.range.wrap(word.wrapping_add(self.offset))
-    }
-
-    /// `change` counts in units of 2^-`FRACTION`.
-    #[inline(always)]
-    fn moved(&self, spec: &WordSpec, old: u32, change: i64) -> u32 {
+        let old = old[word_index];
         let rounded = |fixed: i64| fixed.wrapping_add(1 << (FRACTION - 1)) >> FRACTION;
-        if matches!(spec.encoding, Encoding::Integer) {
-            old.wrapping_add(rounded(change) as u32)
+        if is_integer {
+            spec.range.wrap(old.wrapping_add(rounded(change) as u32))
         } else if self.is_whole && change != 0 {
             // Cut to 24 bits, which convert exactly.
             ((rounded(truncate(old, 30, FRACTION).wrapping_add(change)) << 40 >> 40) as f32).to_bits()

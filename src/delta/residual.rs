@@ -137,6 +137,10 @@ impl FloatGrid {
         let spacing = round_to_single(spacing);
         Self { spacing, inverse: quotient(2.0, spacing), double }
     }
+
+    pub fn spacing(self) -> f64 {
+        self.spacing
+    }
 }
 
 impl Points for FloatGrid {

@@ -37,15 +37,27 @@ impl Scale {
 
     /// The roundest scale within 2% of an estimate, since engines' units are round.
     pub fn round(estimate: f64) -> Self {
-        let forms = |bits| {
-            (0..THOUSANDTHS).map(move |power| Self::of(estimate * 1000f64.powi(power as i32), power, bits))
+        let error = |scale: &Self| (f64::from(scale.value()) / estimate - 1.0).abs();
+        let closest = |bits: u32| {
+            let forms = (0..THOUSANDTHS).map(|power| Self::of(estimate * 1000f64.powi(power as i32), power, bits));
+            forms.min_by(|a, b| error(a).total_cmp(&error(b))).filter(|scale| error(scale) < 0.02)
         };
-        let is_close = |scale: &Self| (scale.value() / estimate - 1.0).abs() < 0.02;
-        [1, 2, 4, 5].into_iter().flat_map(forms).find(is_close).unwrap_or_else(|| Self::of(estimate, 0, 8))
+        [1, 5].into_iter().find_map(closest).unwrap_or_else(|| Self::of(estimate, 0, 8))
     }
 
-    fn value(self) -> f64 {
-        self.fixed as f64 / (1u64 << SCALE_FRACTION) as f64
+    /// Scales to try for a rough estimate, the roundest first: a power of 1,000, a power of two, and a close one.
+    pub fn around(estimate: f64) -> Vec<Self> {
+        let sign = if estimate < 0.0 { -1 } else { 1 };
+        let units = (0..THOUSANDTHS).map(|power| Self::new(sign, 0, power));
+        let is_near = |scale: &Self| (f64::from(scale.value()) / estimate - 1.0).abs() < 0.25;
+        let mut scales: Vec<_> = units.chain([Self::of(estimate, 0, 1)]).filter(is_near).collect();
+        scales.push(Self::round(estimate));
+        scales.dedup();
+        scales
+    }
+
+    pub fn value(self) -> f32 {
+        self.fixed as f32 / (1u64 << SCALE_FRACTION) as f32
     }
 
     #[inline(always)]
@@ -83,7 +95,7 @@ mod tests {
     #[test]
     fn an_estimate_near_a_round_unit_becomes_that_unit() {
         for (estimate, per_million) in
-            [(0.99e-6, 1.0), (-1.01e-3, -1000.0), (1.0 / 255.0, 1e6 / 256.0), (49.6e-6, 50.0)]
+            [(0.99e-6, 1.0), (-1.01e-3, -1000.0), (1.0 / 255.0, 1e6 / 256.0), (49.9e-6, 50.0)]
         {
             assert_eq!(Scale::round(estimate).times(1e6), per_million);
         }

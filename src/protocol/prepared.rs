@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::limits::SessionSettings;
 use super::timeline::SUB_TICKS_PER_TICK;
 use crate::bits::width;
-use crate::delta::{CodecLayout, CodecLayoutId, Coder, Hint, Model, codec_layouts_of};
+use crate::delta::{CodecLayout, CodecLayoutId, Coder, Hint, LearntRule, Model, codec_layouts_of};
 use crate::schema::Schema;
 use crate::vector::Cpu;
 
@@ -44,6 +44,17 @@ impl Protocol {
     #[inline(always)]
     pub fn command_codec_layout(&self) -> CodecLayoutId {
         CodecLayoutId::new(self.schema.entities.len(), false)
+    }
+
+    /// The predictors that a model has learnt, for every type.
+    pub fn rules_of(&self, model: &Model) -> Vec<LearntRule> {
+        let mut rules = Vec::new();
+        for (index, (codec_layout, tables)) in self.codec_layouts.iter().zip(&model.codec_layouts).enumerate() {
+            let id = CodecLayoutId(index as u16);
+            let layout = self.schema.entities.get(id.type_index()).unwrap_or(&self.schema.command);
+            rules.extend(tables.rules(layout, codec_layout, id.is_private()));
+        }
+        rules
     }
 
     #[inline(always)]

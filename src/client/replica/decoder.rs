@@ -375,7 +375,8 @@ impl DatagramDecoder<'_> {
         let start = reader.position();
         coder.decode(form, &basis, new, reader)?;
         entry.generation = new[entity_word::GENERATION] as u16;
-        entry.body_bits = (reader.position() - start) as u16;
+        // A repeat has no trend, and so other bits.
+        entry.body_bits = if basis.origin == Origin::Steady { 0 } else { (reader.position() - start) as u16 };
         Ok((index, new[entity_word::SHIFT]))
     }
 

@@ -17,8 +17,8 @@ use crate::schema::VECTOR;
 
 /// One or two samples say nothing of a distribution.
 const LEAST_SAMPLES: u32 = 3;
-/// Nor do fewer than this of what predicts a word.
-const LEAST_SEARCHED: u32 = 8;
+/// A search takes time, so it is made only for a word that will take so many bits.
+const WORTH_A_SEARCH: f32 = 500.0;
 
 pub struct ContextFit<'a> {
     effort: &'a Effort,
@@ -79,7 +79,7 @@ impl<'a> ContextFit<'a> {
             if spec.has_symbols()
                 && (changes[word] >= LEAST_SAMPLES || self.codings[word].prediction().expected.is_some())
             {
-                self.fit_word(word, search.as_ref().filter(|_| changes[word] >= LEAST_SEARCHED)).await;
+                self.fit_word(word, search.as_ref()).await;
             }
         }
         for block in 0..self.masks.len() {
@@ -189,26 +189,21 @@ impl<'a> ContextFit<'a> {
         let held = self.codings[word].clone();
         let changed = self.named(word).await;
         let before = Prediction { expected: held.prediction().expected, guessed: held.guessed() };
+        let mut misses = self.misses(word, &changed, before).await;
+        let mut stakes = Stakes::of(self.effort, &held, spec, &misses, self.horizon).await;
+        let search = search.filter(|_| stakes.bits_to_come() >= WORTH_A_SEARCH);
         let mut prediction = before;
         if let Some(search) = search {
-            self.effort.spend(4000).await;
-            let rows: Vec<_> = changed.iter().map(|&row| self.rows[row as usize]).collect();
+            self.effort.spend(2000).await;
             let dependants = self.dependants(word);
             let may_use = |other: usize| other / BLOCK <= word / BLOCK && !dependants[other];
-            prediction = search.predict(word, &rows, before, &may_use).await;
-            let mut operands = prediction
-                .expected
-                .into_iter()
-                .chain(prediction.guessed)
-                .flat_map(|it| it.operands(spec, word));
-            if !operands.all(may_use) {
-                prediction = before;
-            }
+            let is_usable = |found: &Prediction| {
+                found.expected.into_iter().chain(found.guessed).flat_map(|it| it.operands(spec, word)).all(may_use)
+            };
+            prediction = search.predict(word, &may_use).await.filter(is_usable).unwrap_or(before);
         } else if changed.len() < LEAST_SAMPLES as usize {
             prediction.expected = None;
         }
-        let mut misses = self.misses(word, &changed, before).await;
-        let mut stakes = Stakes::of(self.effort, &held, spec, &misses, self.horizon).await;
         let mut new_misses = None;
         if prediction != before {
             let misses_now = self.misses(word, &changed, prediction).await;
@@ -218,7 +213,7 @@ impl<'a> ContextFit<'a> {
         // A declared hint needs no predictor of its own, and is quicker without.
         let is_declared = prediction.guessed == Some(Method::Hinted.into());
         let guesses =
-            fit::guesses(spec, prediction.guessed.is_some(), search.is_none().then_some(held.guess));
+            fit::guesses(spec, prediction.guessed.is_some(), (search.is_none() && held.table.is_learnt).then_some(held.guess));
         let better =
             fit::improve_word(self.effort, spec, new_misses.as_ref().unwrap_or(&misses), &guesses, stakes)
                 .await;

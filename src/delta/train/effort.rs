@@ -6,8 +6,8 @@ use std::task::Poll;
 
 use crate::vector::Cpu;
 
-/// The work that is done between two chances to wait. All work is counted in instructions, roughly.
-const CHUNK: usize = 2400;
+/// What it takes to stop and go on. All work is counted in instructions, roughly.
+const RESUMING: usize = 200;
 
 #[derive(Clone)]
 pub struct Effort {
@@ -41,17 +41,21 @@ impl Effort {
 
     /// Calls `each` with every item and its index, at `work` apiece. Mark the closure `#[inline(always)]`.
     pub async fn for_each<T>(&self, items: &[T], work: usize, mut each: impl FnMut(usize, &T)) {
-        let length = (CHUNK / work).max(1);
-        for (number, chunk) in items.chunks(length).enumerate() {
-            self.spend(chunk.len() * work + 100).await;
+        let mut done = 0;
+        while done < items.len() {
+            self.spend(work + RESUMING).await;
+            let left = self.left.load(Relaxed);
+            let count = (left / work).min(items.len() - done - 1);
+            self.left.store(left - count * work, Relaxed);
             self.cpu.tuned(
                 #[inline(always)]
                 || {
-                    for (index, item) in (number * length..).zip(chunk) {
+                    for (index, item) in (done..).zip(&items[done..=done + count]) {
                         each(index, item);
                     }
                 },
             );
+            done += count + 1;
         }
     }
 }
@@ -59,5 +63,6 @@ impl Effort {
 /// At most `most` items, evenly spaced.
 pub fn spaced<T: Copy>(items: &[T], most: usize) -> Vec<T> {
     let count = items.len().min(most);
-    (0..count).map(|index| items[index * items.len() / count]).collect()
+    let stride = ((items.len() as u64) << 16) / count.max(1) as u64;
+    (0..count as u64).map(|index| items[((index * stride) >> 16) as usize]).collect()
 }

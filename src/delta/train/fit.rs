@@ -23,6 +23,8 @@ const TABLE_BITS: f32 = 28.0;
 const PREDICTION_BITS: f32 = 30.0;
 /// Masks are coded whole, so one bit of them costs only this share of what it would alone.
 const MASK_SHARE: f32 = 0.6;
+/// A table that could not save this much is not tried.
+const LEAST_STAKE: f32 = 150.0;
 /// Samples enough to tell the guesses apart.
 const TRIAL_SAMPLES: usize = 160;
 /// About the instructions that it takes to find a code's lengths, and to build its tables.
@@ -185,9 +187,13 @@ impl Stakes {
         self.fixed_bits = TABLE_BITS + PREDICTION_BITS;
     }
 
-    /// Whether any table could pay. No code is shorter than a bit.
+    pub fn bits_to_come(&self) -> f32 {
+        self.held_bits * self.horizon
+    }
+
+    /// Whether any table could pay, and by enough to be worth the time. No code is shorter than a bit.
     fn are_worth_trying(&self, samples: usize) -> bool {
-        (self.held_bits - samples as f32 - 2.0 * OVERFIT_BITS) * self.horizon > self.fixed_bits + LISTING_BITS
+        (self.held_bits - samples as f32 - 2.0 * OVERFIT_BITS) * self.horizon > self.fixed_bits + LEAST_STAKE
     }
 
     /// The code for a census, if it pays, and what it saves.
@@ -236,7 +242,7 @@ pub async fn improve_word(
     let mut rule = (Guess::Old, 0);
     for &guess in guesses {
         let census = Census::new(effort, spec, guess, finest as u8, &trial).await;
-        effort.spend(3000).await;
+        effort.spend(1500).await;
         let (bits, precision) = effort.cpu().tuned(
             #[inline(always)]
             || census.best(finest, merging, trial.len().max(1), symbol_bits),

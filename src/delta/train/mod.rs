@@ -5,6 +5,7 @@
 //! For each codec layout, `kinds` finds the word that selects a context. For each context, `search` finds the words'
 //! predictors, and `fit` their tables. A change is taken only if it saves more than it takes to send.
 
+mod columns;
 mod context;
 mod effort;
 mod fit;
@@ -33,7 +34,8 @@ use samples::{Ring, RingKey, Row, Samples};
 const ROWS_FOR_A_CONTEXT: usize = 64;
 /// Predictors are looked for again when a context has this many times the states, until it has enough.
 const SEARCH_GROWTH: usize = 3;
-const ENOUGH_SEARCHED: usize = 500;
+const LEAST_SEARCHED: usize = 16;
+const ENOUGH_SEARCHED: usize = 300;
 /// The states of the rare kinds that a shared context is fitted to.
 const MAX_SHARED_ROWS: usize = 1500;
 /// A model that saves fewer bits than this for each client is not sent.
@@ -58,8 +60,15 @@ struct Outcome {
 #[derive(Default)]
 struct Material {
     samples: Samples,
-    /// For each codec layout and context, the states that its predictors were found on.
-    searched: BTreeMap<(usize, ContextKey), usize>,
+    /// By codec layout and context.
+    progress: BTreeMap<(usize, ContextKey), Progress>,
+}
+
+/// On how many states a context's tables were last fitted, and its predictors found.
+#[derive(Default)]
+struct Progress {
+    fitted: usize,
+    searched: usize,
 }
 
 pub struct Trainer {
@@ -217,7 +226,7 @@ impl Round {
         if found != tables.kind_word {
             self.effort.spend(100 * codec_layout.coding_count()).await;
             tables.restart(codec_layout, found);
-            self.material.searched.retain(|(searched, _), _| *searched != index);
+            self.material.progress.retain(|(fitted, _), _| *fitted != index);
         }
         // The samples may also have been sorted for a model that was not sent.
         let Some(kind_word) = found else { return };
@@ -285,16 +294,18 @@ impl Round {
     async fn fit(&mut self, index: usize, key: ContextKey, rows: &[&Row], seen: usize, kinds: &[WordSample]) {
         let codec_layout = &self.codec_layouts[index];
         let tables = &self.model.codec_layouts[index];
-        if self.tables + codec_layout.coding_count() + FRAMING_TABLES > MAX_TABLES {
+        let progress = self.material.progress.entry((index, key)).or_default();
+        let has_grown = 2 * rows.len() >= 3 * progress.fitted || !kinds.is_empty();
+        if !has_grown || self.tables + codec_layout.coding_count() + FRAMING_TABLES > MAX_TABLES {
             return;
         }
         self.effort.spend(30 * codec_layout.coding_count()).await;
         let horizon = self.horizon * seen.max(1) as f32 / rows.len().max(1) as f32;
         let mut fit = ContextFit::new(&self.effort, codec_layout, tables, key, rows, horizon);
-        let searched = self.material.searched.entry((index, key)).or_default();
-        let searches = *searched < ENOUGH_SEARCHED && rows.len() >= SEARCH_GROWTH * *searched;
+        let searches = progress.searched < ENOUGH_SEARCHED && rows.len() >= (SEARCH_GROWTH * progress.searched).max(LEAST_SEARCHED);
+        progress.fitted = rows.len();
         if searches {
-            *searched = rows.len();
+            progress.searched = rows.len();
         }
         fit.run(searches).await;
         let kind_coding = codec_layout.kind_coding();

@@ -52,6 +52,16 @@ impl Row {
         &self.words[self.width..2 * self.width]
     }
 
+    /// A word in the state, in its baseline and before that.
+    #[inline(always)]
+    pub fn history(&self, word: usize) -> [u32; 3] {
+        [word, self.width + word, self.words.len() - self.width + word].map(|index| self.words[index])
+    }
+
+    pub fn time(&self) -> i64 {
+        self.elapsed.time
+    }
+
     #[inline(always)]
     pub fn origin(&self) -> Origin {
         self.origin.unwrap_or(Origin::Defaults)

@@ -34,7 +34,7 @@ const SAMPLES_A_SECOND: i64 = 12_000;
 const PAYBACK: Micros = 60 * SECOND;
 /// The instructions of learning in one tick, which stay below those of the tick itself: some for any, some for each
 /// client, and some for each record of the snapshots.
-const WORK: usize = 3000;
+const WORK: usize = 6000;
 const WORK_PER_CLIENT: usize = 3000;
 const WORK_PER_RECORD: usize = 60;
 /// What a sampled record takes, and what the snapshot's coding of it did.
@@ -209,6 +209,7 @@ impl Learner {
     fn train(&mut self, world: &World, connections: usize) {
         let Poll::Ready(trained) = self.trainer.advance(self.work(connections)) else { return };
         if let Some(Trained { model, whole, patch }) = trained {
+            if std::env::var("DBG").is_ok() { eprintln!("MODEL tick {} round {} whole {} patch {} kinds {:?}", world.tick(), self.round, whole.len(), patch.len(), model.codec_layouts.iter().map(|it| it.kind_word).collect::<Vec<_>>()); if std::env::var("DBG") == Ok(self.round.to_string()) { for r in world.protocol().rules_of(&model) { eprintln!("{} {} | {} | E {:?} | G {:?}", r.type_name, r.context, r.field, r.expected.unwrap_or_default(), r.guessed.unwrap_or_default()); } } } // DBG
             self.publish(model, whole, patch);
         }
         self.round += 1;
@@ -255,6 +256,7 @@ impl Learner {
 
     #[cold]
     fn start_afresh(&mut self, world: &World, verdict: Verdict) {
+        if std::env::var("DBG").is_ok() { eprintln!("AFRESH {} {verdict:?}", world.tick()); } // DBG
         if verdict == Verdict::Harms {
             let codec_layouts = &world.protocol().codec_layouts;
             let model = self.offer.newest.model.restarted(codec_layouts);

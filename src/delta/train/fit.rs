@@ -10,7 +10,7 @@ use crate::delta::rule::{Guess, Rule};
 use crate::huffman::{Lengths, SYMBOLS, for_each_seen};
 
 /// What a symbol seen in the samples costs beyond them, in bits: the future will not match them exactly.
-const OVERFIT_BITS: f32 = 3.0;
+const OVERFIT_BITS: f32 = 4.0;
 /// What a listed mask costs beyond the samples, in bits.
 const MASK_OVERFIT_BITS: f32 = 3.0;
 /// A mask is listed if at least one sample in this many has it.

@@ -5,13 +5,14 @@
 use super::effort::{Effort, spaced};
 use super::fit::entropy;
 use super::samples::Row;
-use crate::delta::basis::ORIGINS;
-use crate::delta::codec_layout::{CodecLayout, Encoding};
+use crate::bits::set_bits;
+use crate::delta::basis::{ORIGINS, Origin};
+use crate::delta::codec_layout::{BLOCK, CodecLayout, Encoding};
 use crate::schema::OWN_WORDS;
 
 const TRIAL_ROWS: usize = 256;
 /// Fewer states than this show no kinds.
-const LEAST_ROWS: usize = 48;
+const LEAST_ROWS: usize = 300;
 const MOST_KINDS: usize = 32;
 /// What each class of states is charged, and each word that changes in it, since each needs tables of its own.
 const CLASS_BITS: f32 = 24.0;
@@ -65,7 +66,7 @@ async fn cost(effort: &Effort, classes: &[RowSet], changes: &[RowSet]) -> f32 {
     bits
 }
 
-/// The word that should select the contexts, which is `held` unless another is clearly better.
+/// `rows` are in the order of their origins. Returns the word that should select the contexts, which is `held` unless another is clearly better.
 pub async fn find(
     effort: &Effort,
     codec_layout: &CodecLayout,
@@ -75,38 +76,48 @@ pub async fn find(
     if rows.len() < LEAST_ROWS {
         return held;
     }
-    let rows = spaced(rows, TRIAL_ROWS);
+    // Kinds differ most in their births, so each origin gets its share of the trial, however rare it is.
+    effort.spend(10 * rows.len()).await;
+    let of_origins: Vec<_> = rows.chunk_by(|a, b| a.origin() == b.origin()).collect();
+    let rows: Vec<_> =
+        of_origins.iter().flat_map(|rows| spaced(rows, TRIAL_ROWS / of_origins.len())).collect();
     let specs = &codec_layout.specs;
     let mut origins = [RowSet::default(); ORIGINS];
     let mut changes = vec![RowSet::default(); specs.len()];
     // Only a word that has had two values can be a kind.
-    let mut varies = vec![false; specs.len()];
+    let mut varies = vec![0u64; specs.len().div_ceil(BLOCK)];
+    let cpu = effort.cpu();
     effort
         .for_each(
             &rows,
-            14 * specs.len(),
+            220 * varies.len(),
             #[inline(always)]
-            |index, row: &&Row| {
+            |index, row| {
                 origins[row.origin() as usize].insert(index);
-                for (word, changed) in changes.iter_mut().enumerate() {
-                    if row.state()[word] != row.old()[word] {
-                        changed.insert(index);
+                for (first, varies) in (0..).step_by(BLOCK).zip(&mut varies) {
+                    for bit in set_bits(cpu.changes(&row.old()[first..], &row.state()[first..])) {
+                        changes[first + bit].insert(index);
                     }
-                    varies[word] |= row.state()[word] != rows[0].state()[word];
+                    *varies |= cpu.changes(&rows[0].state()[first..], &row.state()[first..]);
                 }
             },
         )
         .await;
+    // A kind stays as it is in most states that have a baseline of their own.
+    let own = [Origin::Itself, Origin::Steady].map(|origin| origins[origin as usize]);
+    let is_steady = |word: usize| own.iter().all(|own| 2 * own.and(&changes[word]).len() <= own.len() + 4);
+    let may_be_kind = |&word: &usize| {
+        let is_number = matches!(specs[word].encoding, Encoding::Integer) && specs[word].rotation.is_none();
+        is_number && varies[word / BLOCK] >> (word % BLOCK) & 1 == 1 && is_steady(word)
+    };
+    effort.spend(60 * specs.len()).await;
+    let candidates: Vec<_> = held.into_iter().chain((OWN_WORDS..specs.len()).filter(may_be_kind)).collect();
     changes.retain(|changed| changed.len() >= 3);
 
     let plain = cost(effort, &origins, &changes).await;
     let mut best = held;
     let mut most = LEAST_GAIN * rows.len() as f32;
-    let may_be_kind =
-        |&word: &usize| matches!(specs[word].encoding, Encoding::Integer) && specs[word].rotation.is_none();
-    for word in
-        held.into_iter().chain((OWN_WORDS..specs.len()).filter(may_be_kind).filter(|&word| varies[word]))
-    {
+    for word in candidates {
         let mut places = [None; 256];
         let mut kinds = Vec::new();
         effort

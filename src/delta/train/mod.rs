@@ -28,10 +28,10 @@ use crate::vector::Cpu;
 use context::ContextFit;
 use effort::{Effort, spaced};
 use fit::{Stakes, WordSample};
-use samples::{Ring, RingKey, Row, Samples};
+use samples::{FREEING_WORK, Ring, RingKey, Row, Samples};
 
 /// A kind with fewer states than this goes to the shared context.
-const ROWS_FOR_A_CONTEXT: usize = 64;
+const ROWS_FOR_A_CONTEXT: usize = 100;
 /// Predictors are looked for again when a context has this many times the states, until it has enough.
 const SEARCH_GROWTH: usize = 3;
 const LEAST_SEARCHED: usize = 16;
@@ -40,8 +40,6 @@ const ENOUGH_SEARCHED: usize = 300;
 const MAX_SHARED_ROWS: usize = 1500;
 /// A model that saves fewer bits than this for each client is not sent.
 const LEAST_SAVING: f32 = 2000.0;
-/// About the instructions that it takes to free a sample.
-const FREEING_WORK: usize = 150;
 
 /// A model that is worth sending.
 pub struct Trained {
@@ -75,8 +73,11 @@ pub struct Trainer {
     codec_layouts: Arc<[CodecLayout]>,
     builtin: Arc<Model>,
     effort: Effort,
+    /// The samples since the last round began, and about how many symbols all of them take.
+    fresh: Samples,
+    symbols: usize,
     /// A round has it while it runs.
-    material: Option<Material>,
+    material: Material,
     round: Option<Pin<Box<dyn Future<Output = Outcome> + Send + Sync>>>,
     /// Samples that are freed a few at a time.
     spent: Vec<Ring>,
@@ -84,13 +85,22 @@ pub struct Trainer {
 
 impl Trainer {
     pub fn new(cpu: Cpu, codec_layouts: Arc<[CodecLayout]>, builtin: Arc<Model>) -> Self {
-        let material = Some(Material::default());
-        Self { codec_layouts, builtin, effort: Effort::new(cpu), material, round: None, spent: Vec::new() }
+        Self {
+            codec_layouts,
+            builtin,
+            effort: Effort::new(cpu),
+            fresh: Samples::default(),
+            symbols: 0,
+            material: Material::default(),
+            round: None,
+            spent: Vec::new(),
+        }
     }
 
     /// About how many symbols the samples take.
+    #[inline]
     pub fn sample_count(&self) -> usize {
-        self.material.as_ref().map_or(0, |material| material.samples.symbols)
+        self.symbols
     }
 
     #[inline]
@@ -103,34 +113,32 @@ impl Trainer {
         self.round.is_some() || !self.spent.is_empty()
     }
 
-    /// Forgets the samples. It does nothing while a round runs.
+    /// Forgets the samples. No round may be running.
     pub fn clear(&mut self) {
-        if let Some(material) = &mut self.material {
-            self.spent.extend(std::mem::take(material).samples.rings.into_values());
-        }
+        let fresh = std::mem::take(&mut self.fresh).rings;
+        let earlier = std::mem::take(&mut self.material).samples.rings;
+        self.spent.extend(fresh.into_values().chain(earlier.into_values()));
+        self.symbols = 0;
     }
 
     pub fn add_framing(&mut self, table: usize, symbol: u8) {
-        if let Some(Material { samples, .. }) = &mut self.material {
-            samples.framing[table][usize::from(symbol)] += 1;
-            samples.symbols += 1;
-        }
+        self.fresh.framing[table][usize::from(symbol)] += 1;
+        self.symbols += 1;
     }
 
     /// Samples one body. `coder` has the newest model. Strings and bytes are looked at only for whether they changed.
     pub fn add(&mut self, id: CodecLayoutId, coder: Coder<'_>, basis: &Basis<'_>, new: &[u32]) {
-        let Some(Material { samples, .. }) = &mut self.material else { return };
         for first in (0..coder.codec_layout.words()).step_by(BLOCK) {
-            samples.symbols +=
-                2 + coder.cpu.changes(&basis.old[first..], &new[first..]).count_ones() as usize;
+            self.symbols += 2 + coder.cpu.changes(&basis.old[first..], &new[first..]).count_ones() as usize;
         }
         let kind = coder.tables.kind(if basis.origin.sends_kind() { new } else { basis.old });
-        samples.add(id, coder.codec_layout, kind, basis, new);
+        self.fresh.add(id, coder.codec_layout, kind, basis, new);
     }
 
     /// Starts improving on `model`, for traffic to come that is `horizon` times the samples.
     pub fn begin(&mut self, model: Arc<Model>, horizon: f32) {
-        let Some(material) = self.material.take() else { return };
+        let material = std::mem::take(&mut self.material);
+        let fresh = std::mem::take(&mut self.fresh);
         let round = Round {
             effort: self.effort.clone(),
             codec_layouts: Arc::clone(&self.codec_layouts),
@@ -140,7 +148,7 @@ impl Trainer {
             material,
             saved_bits: 0.0,
         };
-        self.round = Some(Box::pin(round.run(model, Arc::clone(&self.builtin))));
+        self.round = Some(Box::pin(round.run(fresh, model, Arc::clone(&self.builtin))));
     }
 
     /// Does about `work` instructions' worth. At the end of a round, it gives the model if that is worth sending.
@@ -155,7 +163,7 @@ impl Trainer {
         self.effort.allow(work);
         let outcome = std::task::ready!(round.as_mut().poll(&mut Context::from_waker(Waker::noop())));
         self.round = None;
-        self.material = Some(outcome.material);
+        self.material = outcome.material;
         Poll::Ready(outcome.trained)
     }
 }
@@ -177,7 +185,8 @@ fn rings_of(codec_layout: usize) -> std::ops::RangeInclusive<RingKey> {
 }
 
 impl Round {
-    async fn run(mut self, before: Arc<Model>, builtin: Arc<Model>) -> Outcome {
+    async fn run(mut self, fresh: Samples, before: Arc<Model>, builtin: Arc<Model>) -> Outcome {
+        self.material.samples.absorb(fresh, &self.effort).await;
         let mut sampled: Vec<_> =
             self.material.samples.rings.keys().map(|key| usize::from(key.codec_layout)).collect();
         sampled.dedup();
@@ -228,25 +237,27 @@ impl Round {
             tables.restart(codec_layout, found);
             self.material.progress.retain(|(fitted, _), _| *fitted != index);
         }
-        // The samples may also have been sorted for a model that was not sent.
+        // Samples are sorted by the model that was in use when they were taken.
         let Some(kind_word) = found else { return };
-        let is_sorted = |(key, ring): (&RingKey, &Ring)| {
-            [ring.rows.first(), ring.rows.last()]
-                .into_iter()
-                .flatten()
-                .all(|row| row.kind(kind_word) == key.kind)
-        };
-        if tables.is_builtin() || !rings.range(rings_of(index)).all(is_sorted) {
-            let keys: Vec<_> = rings.range(rings_of(index)).map(|(key, _)| *key).collect();
-            let unsorted: Vec<_> = keys.iter().filter_map(|key| rings.remove_entry(key)).collect();
-            for (key, ring) in unsorted {
-                for row in ring.rows {
-                    self.effort.spend(150).await;
-                    let ring = rings.entry(RingKey { kind: row.kind(kind_word), ..key }).or_default();
-                    ring.rows.push(row);
-                    ring.seen += 1;
-                }
-            }
+        let mut strays = Vec::new();
+        for (key, ring) in rings.range_mut(rings_of(index)) {
+            self.effort.spend(15 * ring.rows.len()).await;
+            let before = ring.rows.len();
+            strays.extend(ring.rows.extract_if(.., |row| row.kind(kind_word) != key.kind));
+            ring.seen = ring.seen * ring.rows.len() / before.max(1);
+        }
+        rings.retain(|_, ring| !ring.rows.is_empty());
+        for row in strays {
+            self.effort.spend(150).await;
+            let ring = rings
+                .entry(RingKey {
+                    codec_layout: index as u16,
+                    origin: row.origin(),
+                    kind: row.kind(kind_word),
+                })
+                .or_default();
+            ring.rows.push(row);
+            ring.seen += 1;
         }
     }
 
@@ -302,7 +313,8 @@ impl Round {
         self.effort.spend(30 * codec_layout.coding_count()).await;
         let horizon = self.horizon * seen.max(1) as f32 / rows.len().max(1) as f32;
         let mut fit = ContextFit::new(&self.effort, codec_layout, tables, key, rows, horizon);
-        let searches = progress.searched < ENOUGH_SEARCHED && rows.len() >= (SEARCH_GROWTH * progress.searched).max(LEAST_SEARCHED);
+        let searches = progress.searched < ENOUGH_SEARCHED
+            && rows.len() >= (SEARCH_GROWTH * progress.searched).max(LEAST_SEARCHED);
         progress.fitted = rows.len();
         if searches {
             progress.searched = rows.len();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::effort::Effort;
 use crate::delta::basis::{Basis, Origin};
 use crate::delta::codec_layout::{CodecLayout, CodecLayoutId};
 use crate::delta::guess::Elapsed;
@@ -11,7 +12,10 @@ use crate::huffman::SYMBOLS;
 /// The newest states of one context that are kept, which bounds the time that it takes to fit.
 const MAX_ROWS: usize = 1500;
 /// All that are kept take no more words than this.
-const MAX_WORDS: usize = 4 << 20;
+const MAX_WORDS: usize = 2 << 20;
+
+/// About the instructions that it takes to free a row.
+pub const FREEING_WORK: usize = 150;
 
 /// One state with its basis. Rotations have their largest part last, as their codings see them.
 #[derive(Default)]
@@ -85,6 +89,8 @@ impl Row {
 pub struct Ring {
     pub rows: Vec<Row>,
     pub seen: usize,
+    /// How many rows have given way to newer ones, oldest first.
+    replaced: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,23 +103,39 @@ pub struct RingKey {
 pub struct Samples {
     pub rings: BTreeMap<RingKey, Ring>,
     pub framing: Box<[[u32; SYMBOLS]; FRAMING_TABLES]>,
-    /// About how many symbols all that were shown take.
-    pub symbols: usize,
     words: usize,
 }
 
 impl Default for Samples {
     fn default() -> Self {
-        Self {
-            rings: BTreeMap::new(),
-            framing: Box::new([[0; SYMBOLS]; FRAMING_TABLES]),
-            symbols: 0,
-            words: 0,
-        }
+        Self { rings: BTreeMap::new(), framing: Box::new([[0; SYMBOLS]; FRAMING_TABLES]), words: 0 }
     }
 }
 
 impl Samples {
+    /// Takes over later samples, and drops the oldest that no longer fit.
+    pub async fn absorb(&mut self, later: Samples, effort: &Effort) {
+        for (key, Ring { rows, seen, .. }) in later.rings {
+            let ring = self.rings.entry(key).or_default();
+            ring.seen += seen;
+            for row in rows {
+                effort.spend(60).await;
+                if ring.rows.len() < MAX_ROWS && self.words < MAX_WORDS {
+                    self.words += row.words.len();
+                    ring.rows.push(row);
+                } else if let Some(index) = ring.replaced.checked_rem(ring.rows.len()) {
+                    effort.spend(FREEING_WORK).await;
+                    ring.rows[index] = row;
+                    ring.replaced += 1;
+                }
+            }
+        }
+        effort.spend(1000).await;
+        for (counts, later) in self.framing.as_flattened_mut().iter_mut().zip(later.framing.as_flattened()) {
+            *counts += later;
+        }
+    }
+
     pub fn add(
         &mut self,
         id: CodecLayoutId,
@@ -128,8 +150,9 @@ impl Samples {
             self.words += 3 * codec_layout.words();
             ring.rows.push(Row::default());
             ring.rows.last_mut().expect("it was just pushed").set(codec_layout, basis, new);
-        } else if let Some(index) = ring.seen.checked_rem(ring.rows.len()) {
+        } else if let Some(index) = ring.replaced.checked_rem(ring.rows.len()) {
             ring.rows[index].set(codec_layout, basis, new);
+            ring.replaced += 1;
         }
         ring.seen += 1;
     }

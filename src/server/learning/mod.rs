@@ -32,13 +32,15 @@ const PATIENCE: Micros = 30 * SECOND;
 const SAMPLES_A_SECOND: i64 = 12_000;
 /// A model must pay for itself within this time, or within three times the time that its samples took.
 const PAYBACK: Micros = 60 * SECOND;
-/// The instructions of learning in one tick, which stay below those of the tick itself: some for any, some for each
-/// client, and some for each record of the snapshots.
-const WORK: usize = 6000;
+/// Learning takes no more instructions in a tick than the tick itself takes at least: some for any tick, for each
+/// version that it makes, for each client, for each of a client's records, and for coding one client's records.
+const WORK: usize = 5000;
+const WORK_PER_VERSION: usize = 600;
 const WORK_PER_CLIENT: usize = 3000;
-const WORK_PER_RECORD: usize = 60;
-/// What a sampled record takes, and what the snapshot's coding of it did.
-const RECORD_WORK: usize = 400;
+const WORK_PER_RECORD: usize = 200;
+const CODING_WORK: usize = 900;
+/// What it takes to sample a record.
+const SAMPLING_WORK: usize = 700;
 /// A few records are coded with the built-in model too, this often.
 const AUDIT_INTERVAL: Micros = 500 * MILLISECOND;
 const AUDITED_RECORDS: usize = 8;
@@ -53,18 +55,37 @@ pub struct Learner {
     builtin: Arc<Model>,
     offer: ModelOffer,
     sampled: Option<ClientId>,
-    /// The index of the connection that was sampled last, and the records of its snapshot.
+    /// The index of the connection that was sampled last.
     turn: usize,
-    records: usize,
+    /// The usual number of records in a snapshot, and of versions in a tick.
+    records: LowMean,
+    versions: LowMean,
     trainer: Trainer,
     round: usize,
     /// The tick at which sampling may go on, and the one at which these samples began.
     resume_at: u64,
     began_at: u64,
+    /// How many snapshots they are, and the ticks that one stands for.
     snapshots: u32,
+    stride: u64,
     spreads: u32,
     audit: Audit,
     audit_at: u64,
+}
+
+/// A running mean that is quick to fall, so that bursts do not count.
+#[derive(Default)]
+struct LowMean(f32);
+
+impl LowMean {
+    fn add(&mut self, value: usize) {
+        let value = value as f32;
+        self.0 += (value - self.0) / if value < self.0 { 4.0 } else { 16.0 };
+    }
+
+    fn times(&self, factor: usize) -> usize {
+        (self.0 * factor as f32) as usize
+    }
 }
 
 fn ticks_in(time: Micros, world: &World) -> u64 {
@@ -87,11 +108,13 @@ impl Learner {
             offer: ModelOffer { newest, patch: whole.clone(), whole },
             sampled: None,
             turn: 0,
-            records: 0,
+            records: LowMean::default(),
+            versions: LowMean::default(),
             round: if file.is_some() { ROUNDS.len() - 1 } else { 0 },
             resume_at: 0,
             began_at: 0,
             snapshots: 0,
+            stride: 1,
             spreads: 0,
             audit: Audit::default(),
             audit_at: 0,
@@ -123,7 +146,7 @@ impl Learner {
     #[inline]
     pub fn choose_client(&mut self, world: &World, playing_after: impl FnOnce(usize) -> Option<ClientId>) {
         let is_due = world.tick() >= self.resume_at.min(self.audit_at);
-        let wants_samples = is_due && world.config().learns && !self.trainer.is_training();
+        let wants_samples = is_due && world.config().learns;
         self.sampled = if wants_samples { playing_after(self.turn) } else { None };
         if let Some(client) = self.sampled {
             self.turn = client.index();
@@ -132,7 +155,7 @@ impl Learner {
 
     /// Samples the commands of one datagram from the client whose snapshot is being sampled.
     pub fn sample_commands(&mut self, world: &World, received: &Received) {
-        if world.tick() < self.resume_at || self.trainer.sample_count() >= ROUNDS[self.round] {
+        if world.tick() < self.resume_at || !self.wants_samples() {
             return;
         }
         let id = world.protocol().command_codec_layout();
@@ -151,26 +174,38 @@ impl Learner {
     /// Does this tick's share of the learning.
     #[inline]
     pub fn learn(&mut self, world: &World, sample: Option<&mut SnapshotSample>, connections: usize) {
+        if sample.is_some() || self.trainer.has_work() {
+            self.do_work(world, sample, connections);
+        }
+    }
+
+    fn do_work(&mut self, world: &World, sample: Option<&mut SnapshotSample>, connections: usize) {
+        self.versions.add(world.store().changes().ordinals());
+        let of_each_client = WORK_PER_CLIENT + self.records.times(WORK_PER_RECORD);
+        let mut work = WORK
+            + self.versions.times(WORK_PER_VERSION)
+            + connections * of_each_client
+            + self.records.times(CODING_WORK);
         if let Some(sample) = sample {
-            self.take_sample(world, sample, connections);
-        } else if self.trainer.has_work() {
-            self.train(world, connections);
+            self.records.add(sample.deltas.len());
+            if world.tick() >= self.audit_at {
+                work -= self.audit(world, sample, work);
+            } else if world.tick() >= self.resume_at {
+                self.gather(world, sample);
+                work = work.saturating_sub(SAMPLING_WORK * (2 + sample.deltas.len()));
+            }
+            sample.symbols.clear();
+            sample.deltas.clear();
+        }
+        if work >= WORK {
+            self.train(world, work);
         }
     }
 
-    fn work(&self, connections: usize) -> usize {
-        WORK + connections * (WORK_PER_CLIENT + WORK_PER_RECORD * self.records) + RECORD_WORK * self.records
-    }
-
-    fn take_sample(&mut self, world: &World, sample: &mut SnapshotSample, connections: usize) {
-        self.records = sample.deltas.len();
-        if world.tick() >= self.audit_at {
-            self.audit(world, sample, connections);
-        } else if world.tick() >= self.resume_at {
-            self.gather(world, sample);
-        }
-        sample.symbols.clear();
-        sample.deltas.clear();
+    /// While one round is trained, the next one's samples are taken.
+    fn wants_samples(&self) -> bool {
+        let round = self.round + usize::from(self.trainer.is_training());
+        ROUNDS.get(round).is_some_and(|&wanted| self.trainer.sample_count() < wanted)
     }
 
     fn gather(&mut self, world: &World, sample: &SnapshotSample) {
@@ -194,27 +229,38 @@ impl Learner {
             self.resume_at = tick
                 + ticks_in((((count - before) as i64) << self.spreads) * SECOND / SAMPLES_A_SECOND, world);
         }
-        let wanted = ROUNDS[self.round];
-        let is_patient =
-            self.round + 1 == ROUNDS.len() || tick - self.began_at < ticks_in(PATIENCE, world) << self.round;
-        if count >= wanted || (count >= wanted / 2 && !is_patient) {
-            let payback = ticks_in(PAYBACK, world).max(3 * (tick - self.began_at));
-            // An early model is soon replaced.
-            let payback = if self.round == 0 { payback / 3 } else { payback };
-            let snapshots = payback as f32 / sample.stride.max(1) as f32;
-            self.trainer.begin(Arc::clone(&self.offer.newest.model), snapshots / self.snapshots as f32);
+        self.stride = sample.stride.max(1);
+        if !self.wants_samples() {
+            self.resume_at = u64::MAX;
+        }
+        if !self.trainer.is_training() {
+            self.begin_round_if_due(world);
         }
     }
 
-    fn train(&mut self, world: &World, connections: usize) {
-        let Poll::Ready(trained) = self.trainer.advance(self.work(connections)) else { return };
+    fn begin_round_if_due(&mut self, world: &World) {
+        let waited = world.tick() - self.began_at;
+        let is_patient = self.round + 1 == ROUNDS.len() || waited < ticks_in(PATIENCE, world) << self.round;
+        if self.trainer.sample_count() < ROUNDS[self.round] / if is_patient { 1 } else { 2 } {
+            return;
+        }
+        let payback = ticks_in(PAYBACK, world).max(3 * waited);
+        // An early model is soon replaced.
+        let payback = if self.round == 0 { payback / 3 } else { payback };
+        let horizon = payback as f32 / self.stride as f32 / self.snapshots as f32;
+        self.trainer.begin(Arc::clone(&self.offer.newest.model), horizon);
+        self.resume_at = if self.wants_samples() { 0 } else { u64::MAX };
+    }
+
+    fn train(&mut self, world: &World, work: usize) {
+        let Poll::Ready(trained) = self.trainer.advance(work) else { return };
         if let Some(Trained { model, whole, patch }) = trained {
-            if std::env::var("DBG").is_ok() { eprintln!("MODEL tick {} round {} whole {} patch {} kinds {:?}", world.tick(), self.round, whole.len(), patch.len(), model.codec_layouts.iter().map(|it| it.kind_word).collect::<Vec<_>>()); if std::env::var("DBG") == Ok(self.round.to_string()) { for r in world.protocol().rules_of(&model) { eprintln!("{} {} | {} | E {:?} | G {:?}", r.type_name, r.context, r.field, r.expected.unwrap_or_default(), r.guessed.unwrap_or_default()); } } } // DBG
             self.publish(model, whole, patch);
         }
-        self.round += 1;
-        if self.round == ROUNDS.len() {
-            self.round -= 1;
+        if self.round + 1 < ROUNDS.len() {
+            self.round += 1;
+            self.resume_at = 0;
+        } else {
             self.trainer.clear();
             self.snapshots = 0;
             self.resume_at = world.tick() + ticks_in(REST, world);
@@ -228,12 +274,13 @@ impl Learner {
     }
 
     /// Codes a few of the sample's records with the built-in model, and starts afresh if the newest no longer fits.
-    fn audit(&mut self, world: &World, sample: &SnapshotSample, connections: usize) {
+    /// Returns how much of the `work` it took.
+    fn audit(&mut self, world: &World, sample: &SnapshotSample, work: usize) -> usize {
         self.audit_at = world.tick() + ticks_in(AUDIT_INTERVAL, world).max(2);
-        if sample.model == 0 || sample.model != self.offer.newest.id {
-            return;
+        if sample.model == 0 || sample.model != self.offer.newest.id || self.trainer.is_training() {
+            return 0;
         }
-        let count = sample.deltas.len().min(AUDITED_RECORDS).min(self.work(connections) / AUDIT_WORK);
+        let count = sample.deltas.len().min(AUDITED_RECORDS).min(work / AUDIT_WORK);
         for index in 0..count {
             let place = (world.tick() as usize).wrapping_add(index * sample.deltas.len() / count);
             let SampledDelta { key, bits } = &sample.deltas[place % sample.deltas.len()];
@@ -249,14 +296,15 @@ impl Learner {
             );
             let verdict = self.audit.add(usize::from(*bits), writer.len());
             if verdict != Verdict::Fits {
-                return self.start_afresh(world, verdict);
+                self.start_afresh(world, verdict);
+                break;
             }
         }
+        count * AUDIT_WORK
     }
 
     #[cold]
     fn start_afresh(&mut self, world: &World, verdict: Verdict) {
-        if std::env::var("DBG").is_ok() { eprintln!("AFRESH {} {verdict:?}", world.tick()); } // DBG
         if verdict == Verdict::Harms {
             let codec_layouts = &world.protocol().codec_layouts;
             let model = self.offer.newest.model.restarted(codec_layouts);

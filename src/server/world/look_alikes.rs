@@ -12,7 +12,7 @@ const RECENT_TICKS: u64 = 8;
 /// Only the candidates that differ in the fewest words are weighed word by word.
 const FINALISTS: usize = 4;
 /// About what it takes to name a source, and a margin.
-const NAMING_BITS: u32 = 14;
+const NAMING_BITS: u32 = 24;
 /// Bounds the time that a tick with many births takes.
 pub const MAX_SEARCHES: usize = 256;
 /// After so many searches in a row have found nothing, only one birth in so many is searched for.
@@ -77,7 +77,9 @@ impl LookAlikes {
             }
         }
         let [(fewest, Some(_)), ..] = finalists else { return NO_SOURCE };
-        let mut least = codec_layout.unlikeness(cpu, &codec_layout.defaults, new).saturating_sub(NAMING_BITS);
+        let alone = codec_layout.unlikeness(cpu, &codec_layout.defaults, new);
+        // Births are alike, so a model learns much of what the defaults lack. A source must do clearly better.
+        let mut least = alone.saturating_sub(NAMING_BITS).min(alone * 3 / 5);
         // Clients that saw the number's last entity can use that, and need not name it.
         if let Some(last) =
             versions.previous_public(born).filter(|last| last.codec_layout == born.codec_layout)

@@ -13,6 +13,10 @@ use crate::protocol::record::{age_of, tick_mark};
 use crate::protocol::timeline::{TickTime, Timeline};
 use crate::schema::{Binding, Layout, OWN_WORDS, VECTOR, entity_word};
 
+/// The last states of so many destroyed entities stay baselines past the history, since a number's next entity is often
+/// the same thing again.
+const KEPT_DEAD: usize = 1024;
+
 /// What the engine has said of an entity since it was made.
 #[derive(Clone, Copy, Default)]
 pub struct StagedEntity {
@@ -30,7 +34,7 @@ pub struct StagedEntity {
     pending: Option<StateRef>,
 }
 
-/// An entity number that is in use, or was within the history.
+/// An entity number that is in use, or was lately.
 struct StoredEntity {
     staged: StagedEntity,
     generation: u16,
@@ -303,11 +307,15 @@ impl VersionStore {
         self.changes.end_commit();
         self.find_sources(protocol);
         let oldest = at.tick.saturating_sub(history);
-        self.versions.free_replaced_before(oldest, &mut self.pool);
-        while let Some(&(tick, entity)) = self.destroyed.front().filter(|(tick, _)| *tick < oldest) {
+        self.versions.free_before(oldest, &mut self.pool);
+        while self.destroyed.len() > KEPT_DEAD
+            && let Some(&(tick, entity)) = self.destroyed.front().filter(|(tick, _)| *tick < oldest)
+        {
             self.destroyed.pop_front();
-            if self.entities.get(entity).is_some_and(|stored| !stored.is_live && stored.destroyed_at == tick)
+            if let Some(stored) =
+                self.entities.get(entity).filter(|it| !it.is_live && it.destroyed_at == tick)
             {
+                stored.release_last(&mut self.versions, at.tick);
                 self.has_forgotten = true;
                 self.forget(entity);
             }
@@ -382,6 +390,9 @@ impl VersionStore {
         self.changes.note_life(entity, true, stored.is_live, stored.staged.is_finished);
         if stored.is_live {
             stored.end_life(&mut self.versions, self.at.tick);
+        }
+        if stored.newest[1] != NO_VERSION {
+            stored.release_last(&mut self.versions, self.at.tick);
         }
     }
 
@@ -460,11 +471,19 @@ impl StagedEntity {
 }
 
 impl StoredEntity {
+    fn last_versions(&self) -> &[u32] {
+        &self.newest[..if self.newest[0] == self.newest[1] { 1 } else { 2 }]
+    }
+
+    fn release_last(&self, versions: &mut Versions, tick: u64) {
+        for &version in self.last_versions() {
+            versions.release(version, tick);
+        }
+    }
+
     fn end_life(&mut self, versions: &mut Versions, tick: u64) {
-        let [public, full] = self.newest;
-        versions.retire(full, tick);
-        if public != full {
-            versions.retire(public, tick);
+        for &version in self.last_versions() {
+            versions.end(version, tick);
         }
         self.is_live = false;
         self.destroyed_at = tick;

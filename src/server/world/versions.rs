@@ -27,13 +27,15 @@ pub struct Version {
     pub(super) previous: [u32; 2],
 }
 
-/// Each is freed a history after it was replaced.
+/// Each is freed a history after it was replaced, or after it was released.
 #[derive(Default)]
 pub struct Versions {
     all: Vec<Version>,
     free: Vec<u32>,
     /// Replaced ones, oldest first.
     retired: VecDeque<u32>,
+    /// The last ones of destroyed entities that are no longer kept, each with the tick since when.
+    released: VecDeque<(u64, u32)>,
     serial: u32,
 }
 
@@ -71,17 +73,36 @@ impl Versions {
         self.retired.push_back(version);
     }
 
+    /// Ends an entity's last version, and keeps it as a baseline for the number's next entity.
+    pub fn end(&mut self, version: u32, tick: u64) {
+        self.all[version as usize].replaced = tick;
+    }
+
+    /// Lets go of a version that was ended.
+    pub fn release(&mut self, version: u32, tick: u64) {
+        self.released.push_back((tick, version));
+    }
+
     #[inline(always)]
-    pub fn free_replaced_before(&mut self, tick: u64, pool: &mut StatePool) {
-        while let Some(&index) = self.retired.front()
-            && let version = &mut self.all[index as usize]
-            && version.replaced < tick
+    fn free(&mut self, index: u32, pool: &mut StatePool) {
+        let version = &mut self.all[index as usize];
+        version.tick = NEVER;
+        pool.prefetch(version.state);
+        pool.release(version.state);
+        self.free.push(index);
+    }
+
+    #[inline(always)]
+    pub fn free_before(&mut self, tick: u64, pool: &mut StatePool) {
+        while let Some(&index) =
+            self.retired.front().filter(|&&index| self.all[index as usize].replaced < tick)
         {
-            version.tick = NEVER;
-            pool.prefetch(version.state);
-            pool.release(version.state);
-            self.free.push(index);
             self.retired.pop_front();
+            self.free(index, pool);
+        }
+        while let Some(&(_, index)) = self.released.front().filter(|(since, _)| *since < tick) {
+            self.released.pop_front();
+            self.free(index, pool);
         }
     }
 }

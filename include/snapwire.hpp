@@ -85,6 +85,9 @@ public:
     int32_t send_near(const float *position, float range, const void *data, size_t length, uint32_t flags = 0) {
         return snw_server_send_near(get(), position, range, data, length, flags);
     }
+    int32_t send_effect(uint32_t type, const void *state, size_t size, const snw_reach *reach) {
+        return snw_server_send_effect(get(), type, state, size, reach);
+    }
     int32_t set_rate(snw_client_id client, uint32_t rate, uint32_t snapshot_rate) {
         return snw_server_set_rate(get(), client, rate, snapshot_rate);
     }
@@ -192,6 +195,9 @@ public:
     template <class T>
     int32_t set_many(const uint32_t *entities, uint32_t first, size_t count, uint32_t type, const T *states) {
         return set_many(entities, first, count, type, states, detail::state_size<T>());
+    }
+    template <class T> int32_t send_effect(uint32_t type, const T &state, const snw_reach *reach = nullptr) {
+        return send_effect(type, std::addressof(state), detail::state_size<T>(), reach);
     }
     template <class T> int32_t rewind(uint32_t entity, int64_t time, T &state, snw_entity_info *info = nullptr) {
         return rewind(entity, time, std::addressof(state), detail::state_size<T>(), info);

@@ -75,7 +75,8 @@ pub use protocol::message::{Delivery, MessageInfo, SendOptions};
 pub use protocol::profile::{Cost, CostPart};
 pub use schema::{Field, Lerp, Overflow, Scalar, Type};
 pub use server::{
-    Audience, ClientId, Command, Peer, Recipients, Rewound, ServerConfig, ServerCore, ServerEvent, Slots,
+    Audience, ClientId, Command, EffectOptions, Peer, Recipients, Rewound, ServerConfig, ServerCore,
+    ServerEvent, Slots,
 };
 pub use stats::Stats;
 pub use time::Micros;

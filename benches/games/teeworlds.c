@@ -114,6 +114,7 @@ static void count_effect(game_t *game, uint32_t client, uint64_t tick, uint32_t 
 }
 
 static void check_event(void *user, uint32_t client, const snw_event *event) {
+    if (event->kind == SNW_EVENT_EFFECT) count_effect(user, client, event->tick, event->type, event->data);
     if (event->kind != SNW_EVENT_MESSAGE) return;
     int16_t message[1 + MAX_VALUES] = {0};
     int32_t values[MAX_VALUES];
@@ -125,13 +126,20 @@ static void check_event(void *user, uint32_t client, const snw_event *event) {
 
 static void send_event(game_t *game, const item_t *item) {
     session_t *session = &game->session;
+    snw_server *server = session->server;
+    snw_client_id clients[MAX_CLIENTS];
+    snw_reach reach = {.size = sizeof reach, .audience = SNW_AUDIENCE_ONLY, .clients = clients};
+    for (uint32_t client = 0; client < MAX_CLIENTS; client++)
+        if (item->seen >> client & 1) clients[reach.client_count++] = session->ids[client];
+    session->result.effects_sent += reach.client_count;
+    if (game->hinted) {
+        SERVER(server, snw_server_send_effect(server, item->type, item->values, sizeof item->values, &reach));
+        return;
+    }
     int16_t message[1 + MAX_VALUES] = {item->type};
     for (uint32_t index = 0; index < item->count; index++) message[1 + index] = (int16_t)item->values[index];
-    for (uint32_t client = 0; client < MAX_CLIENTS; client++) {
-        if (!(item->seen >> client & 1)) continue;
-        session->result.effects_sent++;
-        SERVER(session->server, snw_server_send(session->server, session->ids[client], message, 2 + 2u * item->count, SNW_ONE_SHOT));
-    }
+    for (uint32_t index = 0; index < reach.client_count; index++)
+        SERVER(server, snw_server_send(server, clients[index], message, 2 + 2u * item->count, SNW_ONE_SHOT));
 }
 
 static void set_entity(session_t *session, uint32_t entity, const item_t *item) {

@@ -170,6 +170,9 @@ struct Event : snw_event {
     // The state that a destroyed entity was finished with. It is NULL if the entity was only removed, if the
     // state's length is not that of a T, and for other events. `type` tells which struct it is.
     template <class T> const T *last_state() const { return kind == SNW_EVENT_DESTROYED ? as<T>() : nullptr; }
+    // The struct of an effect. It is NULL if its length is not that of a T, and for other events. `type` tells
+    // which struct it is.
+    template <class T> const T *effect() const { return kind == SNW_EVENT_EFFECT ? as<T>() : nullptr; }
 };
 
 // Polls as a range-for advances, so a `break` loses no event. An error ends the loop.

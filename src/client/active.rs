@@ -326,6 +326,7 @@ impl ActiveState {
     pub fn end_seek(&mut self, origin: SeekOrigin, tick: u64, pending: &mut PendingClientEvents) {
         let progress = self.progress();
         *pending = origin.pending;
+        self.replica.skip_effects(tick);
         if self.level.epoch() == origin.epoch {
             self.level.set_awaits_ready(origin.awaited_ready);
             self.clocks.restore_view(origin.view.filter(|_| progress.entered));

@@ -66,6 +66,9 @@ pub const SNW_EVENT_PLAYBACK_ENDED: u32 = 19;
 /// A server's event: `number` messages sent with SNW_SKIP_FULL have skipped this client since its last such
 /// event. The engine may send it the missing state later, or kick it. Sets `client` and `slot`.
 pub const SNW_EVENT_MESSAGES_SKIPPED: u32 = 20;
+/// A client's event: the view time has reached an effect of snw_server_send_effect. `data` is the struct of its
+/// type, whose private fields are defaults unless they were sent. Sets `type` and `tick`.
+pub const SNW_EVENT_EFFECT: u32 = 21;
 
 /// Why a session ended, in `snw_event.reason`: the server's engine refused the join.
 pub const SNW_REASON_REFUSED: u32 = 1;
@@ -232,6 +235,9 @@ impl snw_event {
             ClientEvent::Spawn(change) => about(SNW_EVENT_SPAWN, change),
             ClientEvent::OutOfView(change) => about(SNW_EVENT_OUT_OF_VIEW, change),
             ClientEvent::Destroyed(change) => about(SNW_EVENT_DESTROYED, change),
+            ClientEvent::Effect { type_index, tick } => {
+                Self { r#type: type_index as u32, tick, ..of(SNW_EVENT_EFFECT) }
+            }
             ClientEvent::Message { tick, .. } => {
                 Self { tick, ..of(SNW_EVENT_MESSAGE) }.about_message(message)
             }

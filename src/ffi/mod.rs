@@ -29,6 +29,7 @@ mod timing;
 mod prediction;
 mod catalog;
 mod messages;
+mod effects;
 mod lobby;
 mod transfers;
 mod trajectory;
@@ -42,7 +43,8 @@ mod keys;
 mod codec;
 
 pub use {
-    address::*, basics::*, catalog::*, client::*, codec::*, diagnostics::*, endpoints::*, events::*, keys::*,
-    lobby::*, messages::*, prediction::*, query::*, reads::*, recording::*, schema::*, server::*, sight::*,
-    simulator::*, stats::*, timing::*, trajectory::*, transfers::*, transport::*, world::*,
+    address::*, basics::*, catalog::*, client::*, codec::*, diagnostics::*, effects::*, endpoints::*,
+    events::*, keys::*, lobby::*, messages::*, prediction::*, query::*, reads::*, recording::*, schema::*,
+    server::*, sight::*, simulator::*, stats::*, timing::*, trajectory::*, transfers::*, transport::*,
+    world::*,
 };

@@ -249,11 +249,18 @@ pub unsafe extern "C" fn snw_server_set_audience(
     // SAFETY: unless null, `server` is a live handle; `clients` has `count` numbers. A `ClientId` is a
     // transparent `u64`.
     unsafe {
-        call(server, |server| match (audience, array("clients", clients.cast::<ClientId>(), count)?) {
-            (SNW_AUDIENCE_EXCEPT, clients) => server.set_audience(entity, Audience::Except(clients)),
-            (SNW_AUDIENCE_ONLY, clients) => server.set_audience(entity, Audience::Only(clients)),
-            _ => Err(error!(Argument, "unknown audience {audience}")),
+        call(server, |server| {
+            let clients = array("clients", clients.cast::<ClientId>(), count)?;
+            server.set_audience(entity, audience_of(audience, clients)?)
         })
+    }
+}
+
+pub(super) fn audience_of(audience: u32, clients: &[ClientId]) -> Result<Audience<'_>> {
+    match audience {
+        SNW_AUDIENCE_EXCEPT => Ok(Audience::Except(clients)),
+        SNW_AUDIENCE_ONLY => Ok(Audience::Only(clients)),
+        _ => Err(error!(Argument, "unknown audience {audience}")),
     }
 }
 

@@ -25,7 +25,9 @@ mod session;
 pub(crate) use acks::PacketOutcome;
 pub use address::Address;
 pub(crate) use channel::{Channel, ORDERED_CHANNELS};
-pub(crate) use channels::{Channels, MAX_COPIES, MAX_MESSAGE_HEAD, MAX_TRANSFER, Reorder, Resend};
+pub(crate) use channels::{
+    COPY_SPACING, Channels, MAX_COPIES, MAX_MESSAGE_HEAD, MAX_TRANSFER, Reorder, Resend,
+};
 pub use channels::{Transfer, TransferState};
 pub use close_reason::Reason;
 pub(crate) use close_reason::{CloseReason, printable};
@@ -40,4 +42,4 @@ pub(crate) use liveness::Silence;
 pub(crate) use outbox::Outbox;
 pub(crate) use receive::{Inbound, Opened, Plain};
 pub(crate) use send::{CommandSource, Outbound};
-pub(crate) use session::{Link, LinkConfig, MAX_ENVELOPE, Side};
+pub(crate) use session::{Link, LinkConfig, MAX_ENVELOPE, Side, UNRELIABLE_LIFE};

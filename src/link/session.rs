@@ -18,7 +18,7 @@ const FIRST_SEQUENCE: u64 = (1 << 16) - 24;
 /// Past this the two sides could no longer agree on a sequence's upper bits.
 const MAX_UNANSWERED: u64 = 1 << 14;
 /// How long an unreliable message is worth sending, from its first chance to go.
-const UNRELIABLE_LIFE: Micros = 500 * MILLISECOND;
+pub const UNRELIABLE_LIFE: Micros = 500 * MILLISECOND;
 /// A client's round trips also show queues on the way down, which it cannot drain. So delay always leaves it this
 /// many bytes for each datagram of its packet rate.
 const COMMAND_DATAGRAM_BYTES: Micros = 160;
@@ -194,8 +194,9 @@ impl Link {
         self.channels.send_unreliable(head, body, is_timed, life);
     }
 
+    /// How many datagrams a small message should travel in, at the measured loss.
     #[inline]
-    pub(super) fn copies(&self) -> u8 {
+    pub fn copies(&self) -> u8 {
         copies_for(self.sent.expected_loss())
     }
 

@@ -35,6 +35,8 @@ const END: u8 = 2 * GAP_CLASSES;
 const PRESENT_RUN: u8 = END + 3;
 const PAST_RUN: u8 = END + 4;
 const UNEVEN: u8 = END + 5;
+/// Each lead from this one on begins a typed effect.
+pub(super) const FIRST_EFFECT_LEAD: u8 = 128;
 
 /// The corrections that are remembered, since all records of one age have the same.
 const CORRECTIONS: usize = 8;
@@ -137,7 +139,7 @@ impl<'a> FramingWriter<'a> {
     }
 
     #[inline(always)]
-    fn write_marker(&mut self, symbol: u8, writer: &mut BitWriter<'_>) {
+    pub(super) fn write_marker(&mut self, symbol: u8, writer: &mut BitWriter<'_>) {
         self.tables[LEADS].put(writer, symbol);
         self.note(LEADS, symbol);
     }
@@ -234,6 +236,8 @@ pub enum Framed {
     Record(FramedRecord),
     /// The end of a run, and of the datagram if it says so.
     Marker(Option<End>),
+    /// The lead of a typed effect, which leaves the run as it is.
+    Effect(u8),
 }
 
 pub struct FramingReader<'a> {
@@ -320,6 +324,7 @@ impl<'a> FramingReader<'a> {
             reader.skip(length);
             match symbol {
                 UNEVEN => self.state.is_uneven = true,
+                FIRST_EFFECT_LEAD.. => return Ok(Framed::Effect(symbol)),
                 PRESENT_RUN | PAST_RUN => {
                     self.state.next_entity = 0;
                     self.state.is_past = symbol == PAST_RUN;

@@ -8,6 +8,7 @@
 pub mod bytes;
 pub mod commands;
 pub mod control;
+pub mod effects;
 pub mod framing;
 pub mod header;
 pub mod level;

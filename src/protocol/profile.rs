@@ -1,12 +1,16 @@
 //! Where the bits of snapshots go.
 
+use super::effects::EffectHeader;
 use super::prepared::Protocol;
 use crate::bits::BitReader;
-use crate::delta::{CodecLayoutId, Coder, Elapsed, Form};
+use crate::delta::{CodecLayoutId, Coder, Elapsed, Form, Model};
 use crate::entity_map::IntegerMap;
 
 /// The most entity numbers that a profile has a sum for. One more makes it drop the cheaper half.
 const MAX_PROFILED_ENTITIES: usize = 32768;
+
+/// Beyond every entity number.
+const NO_ENTITY: u32 = u32::MAX;
 
 /// What a [`Cost`] is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,7 +119,24 @@ impl Profile {
             &mut coded.bits,
             &mut tally,
         );
-        self.entities.add(coded.entity, (coded.bits.position() - start) as u64);
+        if coded.entity != NO_ENTITY {
+            self.entities.add(coded.entity, (coded.bits.position() - start) as u64);
+        }
+    }
+
+    /// An effect counts under its type's masks and fields.
+    #[cold]
+    pub fn add_effect(
+        &mut self,
+        protocol: &Protocol,
+        model: &Model,
+        header: &EffectHeader,
+        bits: BitReader<'_>,
+    ) {
+        let &EffectHeader { codec_layout, form, tick, time, .. } = header;
+        let elapsed = protocol.effect_elapsed(codec_layout, tick, time);
+        let coded = Coded { entity: NO_ENTITY, codec_layout, form, baseline: None, elapsed, bits };
+        self.add_state(protocol, protocol.coder(model, codec_layout), coded);
     }
 
     /// The sum of some profiles: the framing, then each type's masks and fields. None gives no rows.

@@ -5,7 +5,7 @@ use super::config::ServerConfig;
 use super::learning::Learner;
 use super::session::{Recipients, ServerEvent, Sessions, ThreadPool};
 use super::snapshot::Recorder;
-use super::world::{Audience, Rewound, Slots, World};
+use super::world::{Audience, Controllers, EffectOptions, EffectReach, Rewound, Slots, World};
 use crate::endpoint::{Endpoint, Health};
 use crate::error::Result;
 use crate::link::{Address, CloseReason, Foreign, KEY_BYTES, Outbox, Reason};
@@ -301,6 +301,36 @@ impl ServerCore {
             recorder.writer().message(options.info(), &envelope);
         }
         Ok(skipped)
+    }
+
+    /// Sends a struct of any registered type as an effect of the next commit.
+    ///
+    /// It rides in the snapshots, and is repeated for up to half a second until acked. A client in the level polls it
+    /// at most once, as [`Effect`](crate::ClientEvent::Effect), when its view time reaches that tick. Only those who
+    /// see the entity of [`Recipients::ViewersOf`] privately get its private fields.
+    pub fn send_effect(&mut self, to: Recipients, type_index: usize, state: &[u8]) -> Result<()> {
+        self.send_effect_with(to, EffectOptions::default(), type_index, state)
+    }
+
+    /// Sends a typed effect to some of its recipients only, or with its private fields.
+    pub fn send_effect_with(
+        &mut self,
+        to: Recipients,
+        options: EffectOptions<'_>,
+        type_index: usize,
+        state: &[u8],
+    ) -> Result<()> {
+        let check = |client| self.sessions.controllers().controlled_by(client).map(drop);
+        let (Audience::Except(listed) | Audience::Only(listed)) = options.audience;
+        let single = if let Recipients::Client(client) = to { Some(client) } else { None };
+        listed.iter().copied().chain(single).try_for_each(check)?;
+        let reach = match to {
+            Recipients::Client(client) => EffectReach::Client(client),
+            Recipients::All => EffectReach::All,
+            Recipients::ViewersOf(entity) => EffectReach::Viewers(entity),
+            Recipients::Near(position, range) => EffectReach::Near(position, range),
+        };
+        self.world.add_typed_effect(reach, options, type_index, state)
     }
 
     /// Sets a value of the keyed table; an empty one is no value. If `timed`, it takes effect at the clients' view time.

@@ -22,4 +22,4 @@ pub use client_id::ClientId;
 pub use config::ServerConfig;
 pub(crate) use session::ThreadPool;
 pub use session::{Command, Peer, Recipients, ServerEvent};
-pub use world::{Audience, Rewound, Slots};
+pub use world::{Audience, EffectOptions, Rewound, Slots};

@@ -6,6 +6,7 @@ mod budget;
 mod channels;
 mod commands;
 mod congestion;
+mod effects;
 mod encryption;
 mod entities;
 mod event_order;

@@ -263,6 +263,38 @@ class Server(Endpoint):
         """Sends to clients with a viewpoint in range. It cannot be reliable."""
         self._call("send_near", vector(position), range, *readable(data), flags)
 
+    def send_effect(
+        self,
+        state: State,
+        type: TypeKey | None = None,
+        *,
+        viewers_of: int | None = None,
+        position: Sequence[float] | None = None,
+        range: float = 0,
+        audience: Audience = Audience.EXCEPT,
+        clients: Iterable[int] = (),
+        with_private: bool = False,
+    ) -> None:
+        """Sends a struct as an effect of the next commit. By default the state's class gives its type.
+
+        It goes to whoever sees the entity `viewers_of`, to those within `range` of `position`, or else to
+        all; and of those, to the `audience` of `clients`.
+        """
+        index, entry = self._schema.find(state.__class__ if type is None else type)
+        listed = integers(clients, c.c_uint64)
+        flags = 0 if viewers_of is None else k.SNW_TO_VIEWERS
+        reach = make(
+            t.snw_reach,
+            flags=flags | (k.SNW_WITH_PRIVATE if with_private else 0),
+            position=None if position is None else vector(position),
+            clients=listed,
+            client_count=len(listed),
+            audience=audience,
+            entity=viewers_of or 0,
+            range=range,
+        )
+        self._call("send_effect", index, *entry._argument(state), reach)
+
     def transfer(self, client: int, tag: int, data: Buffer) -> None:
         """Sends up to 1 GiB in the rate that snapshots and messages leave."""
         self._call("transfer", client, tag, *readable(data))

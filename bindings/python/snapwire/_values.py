@@ -120,6 +120,13 @@ class Event:
         return self.type.struct.from_buffer_copy(self.data)
 
     @property
+    def effect(self) -> Any:
+        """The struct of an EFFECT event. It is None for other events."""
+        if self.kind is not EventKind.EFFECT or self.type is None:
+            return None
+        return self.type.struct.from_buffer_copy(self.data)
+
+    @property
     def channel(self) -> int:
         """The channel that a message came on. It is 0 for one that has none, and for other events."""
         return self.number if self.kind is EventKind.MESSAGE else 0

@@ -62,4 +62,11 @@ pub enum ClientEvent {
         /// Whether it came by the reliable queue.
         reliable: bool,
     },
+    /// The data is the struct of a [typed effect](crate::ServerCore::send_effect).
+    Effect {
+        /// An index into the client's types.
+        type_index: usize,
+        /// The tick that it was sent for.
+        tick: u64,
+    },
 }

@@ -1,8 +1,8 @@
 //! Owns the order in which the engine hears of things, the bytes of the last event, and the keyed table, whose values
 //! take effect as they are polled.
 //!
-//! In: pending events, the session's messages and transfers, the replica's spawns and removals, and table updates.
-//! Out: one event at a time: by level, then by tick, and within a tick table values, spawns, messages, removals.
+//! In: pending events, the session's messages and transfers, the replica's spawns, effects and removals, and table updates.
+//! Out: one event at a time: by level, then by tick, and within a tick table values, spawns, messages, effects, removals.
 
 mod event;
 mod table;
@@ -37,10 +37,11 @@ enum EventClass {
     Table,
     Spawn,
     Message,
+    Effect,
     Removal,
 }
 
-/// How a timed message stands to the spawns of its tick.
+/// How a timed message or an effect stands to the spawns of its tick.
 enum EarlierSpawns {
     Polled,
     /// One that may belong before it can be given now.
@@ -183,17 +184,23 @@ impl EventSequencer {
             let due = |change| spawn_events.next_tick(change).filter(|&tick| tick <= entity_limit);
             let table_tick = self.table.next_tick().filter(|&tick| tick <= reached);
             let spawn_tick = due(ChangeKind::Spawn);
+            let effect_tick = from.active.replica().history().effects().next_tick();
             let candidates = [
                 table_tick.map(|tick| (tick, EventClass::Table)),
                 spawn_tick.map(|tick| (tick, EventClass::Spawn)),
                 message_tick.map(|tick| (tick, EventClass::Message)),
+                effect_tick.filter(|&tick| tick <= reached).map(|tick| (tick, EventClass::Effect)),
                 due(ChangeKind::Removal).map(|tick| (tick, EventClass::Removal)),
             ];
             let event = match candidates.into_iter().flatten().min()? {
                 (_, EventClass::Table) => self.table_event(reached, from),
                 (_, EventClass::Spawn) => self.entity_event(from.active.replica_mut(), ChangeKind::Spawn),
                 (_, EventClass::Removal) => self.entity_event(from.active.replica_mut(), ChangeKind::Removal),
-                (tick, EventClass::Message) => match spawns_before(tick, reached, spawn_tick, from) {
+                (tick, class) => match spawns_before(tick, reached, spawn_tick, from) {
+                    EarlierSpawns::Polled if class == EventClass::Effect => {
+                        let type_index = from.active.replica_mut().take_effect(&mut self.data);
+                        type_index.map(|type_index| ClientEvent::Effect { type_index, tick })
+                    }
                     EarlierSpawns::Polled => {
                         let event =
                             self.message_event(from, |it| it.tick == tick && (!it.timed || tick <= reached));

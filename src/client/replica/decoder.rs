@@ -1,5 +1,6 @@
 //! Decodes a datagram's records beside the store, and then puts all of them in it, or none.
 
+use super::effects::ReceivedEffects;
 use super::spawn_events::SpawnEvents;
 use super::store::{BodyKey, EntityStore, Entry, EntryKind, LastState};
 use crate::bits::BitReader;
@@ -8,6 +9,7 @@ use crate::entity_map::NO_INDEX;
 use crate::entity_set::entities_of;
 use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
+use crate::protocol::effects::EffectFraming;
 use crate::protocol::framing::{Framed, FramedRecord, FramingReader, MoverWord};
 use crate::protocol::header::SnapshotContext;
 use crate::protocol::profile::{Coded, Profile};
@@ -41,6 +43,7 @@ pub struct SnapshotDecoder {
     records: Vec<DecodedRecord>,
     extensions: Vec<Extension>,
     movers: Vec<MoverWord>,
+    pub effects: ReceivedEffects,
     pub profile: Option<Box<Profile>>,
 }
 
@@ -87,6 +90,7 @@ impl SnapshotDecoder {
         }
         self.extensions.clear();
         self.movers.clear();
+        self.effects.discard();
     }
 
     /// Swaps the datagram's movers with the empty list `movers`.
@@ -131,11 +135,18 @@ impl DatagramDecoder<'_> {
                 let reference_age = age_of(reference_tick, at.tick);
                 let mut framing =
                     FramingReader::new(protocol, model, at, reference_age, implied, &mut movers);
+                let mut effect_framing = EffectFraming::new(at);
                 // A local copy can live in registers.
                 let mut local = reader.clone();
                 loop {
                     match framing.read(&mut local)? {
                         Framed::Record(record) => self.read_record(record, tick_mark, true, &mut local)?,
+                        Framed::Effect(lead) => {
+                            let SnapshotDecoder { effects, profile, .. } = &mut *self.output;
+                            let profile = profile.as_deref_mut();
+                            local =
+                                effects.read(lead, &mut effect_framing, protocol, model, profile, local)?;
+                        }
                         Framed::Marker(end) => {
                             self.read_implied(framing.take_implied(), reference_age, &mut local)?;
                             if let Some(end) = end {

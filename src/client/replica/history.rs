@@ -1,6 +1,7 @@
 //! The recent snapshots of one level: a datagram is decoded beside them, then applied whole.
 
 use super::decoder::SnapshotDecoder;
+use super::effects::ReceivedEffects;
 use super::references::References;
 use super::spawn_events::{ChangeKind, SpawnEvent, SpawnEvents};
 use super::store::{EntityStore, Entry, EntryKind, LastState};
@@ -124,6 +125,16 @@ impl SnapshotHistory {
     }
 
     #[inline]
+    pub fn effects(&self) -> &ReceivedEffects {
+        &self.decoder.effects
+    }
+
+    #[inline]
+    pub fn effects_mut(&mut self) -> &mut ReceivedEffects {
+        &mut self.decoder.effects
+    }
+
+    #[inline]
     pub fn profile(&self) -> Option<&Profile> {
         self.decoder.profile.as_deref()
     }
@@ -221,6 +232,7 @@ impl SnapshotHistory {
         self.references
             .insert(RecentDatagram { sequence, context: header.context, movers }, received.reference);
         self.references.trim(newest.saturating_sub(self.lateness));
+        self.decoder.effects.apply(newest.saturating_sub(self.lateness));
         self.store.trim(newest, horizon);
         match self.version {
             FormatVersion::Current => {

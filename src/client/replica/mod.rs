@@ -1,10 +1,11 @@
 //! Owns the client's copy of the server's world: its types, its coding models and the level's recent snapshots.
 //!
 //! In: the payload of each snapshot datagram, new models, and a recording's keyframes.
-//! Out: entity states as sent or at a view time, spawns and removals, and keyframes.
+//! Out: entity states as sent or at a view time, spawns and removals, typed effects, and keyframes.
 
 mod bindings;
 mod decoder;
+mod effects;
 mod history;
 mod interpolation;
 mod models;
@@ -21,6 +22,7 @@ pub use spawn_events::{ChangeKind, SpawnEvent, SpawnEvents};
 pub use store::EntryKind;
 
 use super::config::ClientConfig;
+use crate::aligned::AlignedBytes;
 use crate::bits::BitReader;
 use crate::error::{Malformed, Parsed, Result};
 use crate::protocol::header::{SnapshotContext, SnapshotHeader};
@@ -174,6 +176,21 @@ impl Replica {
     #[inline]
     pub fn take_spawn_event(&mut self, change: ChangeKind) -> Option<SpawnEvent> {
         self.history.take_spawn_event(change)
+    }
+
+    /// Puts the earliest typed effect in `state`, and returns its type. With `None` this build lacks that type.
+    pub fn take_effect(&mut self, state: &mut AlignedBytes) -> Option<usize> {
+        self.history.effects_mut().take(|codec_layout, words| {
+            let bound = self.bindings.bound(codec_layout.type_index())?;
+            bound.binding.scatter(words, state.zeroed(bound.binding.size));
+            Some(bound.index)
+        })
+    }
+
+    /// After a seek to `tick`, drops the typed effects on the way. Those of ticks that are yet to be played will come.
+    pub fn skip_effects(&mut self, tick: u64) {
+        let played = self.history.newest().tick;
+        self.history.effects_mut().skip_through(tick.min(played));
     }
 
     /// Takes away what the engine has been told of, so that it outlasts a seek.

@@ -15,6 +15,7 @@ mod unreliable;
 
 pub use departure::{Departure, MAX_COPIES, copies_for};
 pub use resend::{Reorder, Resend};
+pub use sender::COPY_SPACING;
 pub use transfers::{MAX_TRANSFER, Transfer, TransferState};
 pub use unreliable::Life;
 

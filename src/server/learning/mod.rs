@@ -166,6 +166,10 @@ impl Learner {
                 patch,
             };
         } else if let Some(sample) = sample {
+            for key in sample.effects.drain(..) {
+                let (id, DeltaInput { origin, old, new, elapsed }) = world.effects().states(key, protocol);
+                self.trainer.add(protocol.cpu, id, protocol.codec_layout(id), origin, old, new, elapsed);
+            }
             self.add_sample(protocol, world.store(), sample);
             let count = self.trainer.sample_count();
             let wanted = ROUNDS[self.round];

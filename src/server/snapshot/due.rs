@@ -3,6 +3,7 @@
 //! Most are *usual*: a known entity's public version of this tick, against that of the reference. Each of those is
 //! one bit here, and stays among the shared records. Only the others are *listed*.
 
+use super::due_effects::DueEffects;
 use super::record::{CodedDelta, Record};
 use super::shared::SharedRecords;
 use crate::bits::set_bits;
@@ -23,6 +24,8 @@ pub struct DueWord {
 
 #[derive(Default)]
 pub struct DueRecords {
+    /// Empty between two snapshots.
+    pub effects: DueEffects,
     /// In rising order.
     pub words: Vec<DueWord>,
     /// The listed ones of the present, in entity order; then any others.

@@ -5,10 +5,13 @@
 //!
 //! `sender` passes the acks from `in_flight` to `sets`, which holds the replication rules and says which records are
 //! `due`. `writer` frames them around deltas that `delta_cache` codes once for all clients. If they do not fit one
-//! datagram, `scheduler` picks which go first, and `parts` sends them.
+//! datagram, `scheduler` picks which go first, and `parts` sends them. Typed effects ride beside the records:
+//! `effect_queue` has those that a client is owed, and `due_effects` codes and writes them.
 
 mod delta_cache;
 mod due;
+mod due_effects;
+mod effect_queue;
 mod in_flight;
 mod milestones;
 mod parts;

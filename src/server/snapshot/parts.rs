@@ -1,5 +1,6 @@
 //! Sends a tick that does not fit one datagram: in several, as far as the rate allows.
 
+use super::due_effects::{DueEffects, EffectBudget, PartRoom};
 use super::in_flight::InFlight;
 use super::record::Record;
 use super::request::SnapshotRequest;
@@ -38,6 +39,9 @@ pub struct Parts<'a> {
     pub bodies: &'a [u8],
     /// The most bits of what must go whatever the allowance, if that exceeds it.
     pub overdraft: Option<usize>,
+    /// They follow the last record.
+    pub effects: &'a mut DueEffects,
+    pub effect_budget: EffectBudget,
     pub symbols: &'a mut Vec<FramingSymbol>,
 }
 
@@ -49,7 +53,7 @@ impl Parts<'_> {
         in_flight: &mut InFlight,
         outbound: &mut Outbound,
     ) -> Option<SentParts> {
-        let Self { scheduler, records, bodies, overdraft, symbols } = self;
+        let Self { scheduler, records, bodies, overdraft, effects, effect_budget, symbols } = self;
         request.header.is_split = true;
         let header_bits = {
             let mut writer = BitWriter::new(&mut outbound.body[..]);
@@ -101,6 +105,14 @@ impl Parts<'_> {
                 }
                 sent.units += 1;
             }
+            let is_stuck = next_bits.is_some() && sent.units == 0;
+            if next_bits.is_none() && !effects.is_empty() {
+                let at = request.header.context.at;
+                let room = PartRoom { link, at, is_empty: writer.len() == start, earlier_bits: sent.bits };
+                next_bits = effects
+                    .write_some(request.world.protocol(), effect_budget, room, &mut framing, &mut writer)
+                    .filter(|_| overdraft.is_none());
+            }
             let cost = link.cost_of((writer.len() + MAX_END_BITS).div_ceil(8));
             let next_cost =
                 next_bits.map(|bits| link.cost_of((header_bits + bits + 2 * MAX_FRAMING_BITS).div_ceil(8)));
@@ -108,7 +120,7 @@ impl Parts<'_> {
                 request.header.part + 1 < MAX_PARTS && cost + next_cost <= room && link.has_room_for(2)
             };
             let end = match next_cost {
-                Some(next_cost) if sent.units == 0 => {
+                Some(next_cost) if is_stuck => {
                     // An empty datagram would only delay the first unit.
                     request.link.claim_payload_room(next_cost);
                     in_flight.recycle(datagram);

@@ -18,7 +18,7 @@ use crate::recording::format::{Datagram, KeyframeSetting};
 use crate::recording::keyframe::{KeyframeContent, KeyframeRecord, Outline, RecentDatagram};
 use crate::recording::writer::RecordingWriter;
 use crate::server::learning::ModelOffer;
-use crate::server::world::World;
+use crate::server::world::{EffectKey, EffectKind, World};
 
 /// Destroyed entities are no baselines here. A player is told so this often, since it costs a longer header.
 const FORGETTING_TICKS: u64 = 256;
@@ -181,17 +181,28 @@ impl Recorder {
             }
         }
         code_within(&mut self.due.records, usize::MAX, &mut coder);
+        let effects = world.effects().after(at.tick - 1);
+        let typed = effects.filter(|effect| matches!(effect.kind, EffectKind::Typed { .. }));
+        let mut effect_count = 0;
+        for effect in typed {
+            let key = EffectKey { serial: effect.serial, is_private: true };
+            let coded = self.due.effects.code(key, effect_count as u16, offer.newest.id, world, &coder);
+            self.due.effects.push(coded, true, usize::MAX);
+            effect_count += 1;
+        }
 
         let bodies: usize = self.due.records.iter().map(|record| usize::from(record.delta.bits)).sum();
         let movers: usize = self.words.iter().map(|word| word.movers.count_ones() as usize).sum();
-        let framing_bits = (self.due.records.len() + movers) * MAX_FRAMING_BITS;
-        let bits = max_bits(0) + bodies + framing_bits + MAX_END_BITS;
+        let framing_bits = (self.due.records.len() + movers + effect_count) * MAX_FRAMING_BITS;
+        let bits = max_bits(0) + bodies + self.due.effects.bits() + framing_bits + MAX_END_BITS;
         self.snapshot.resize(self.snapshot.len().max(bits / 8 + SLACK + 2 * SPLICE_PADDING), 0);
         let mut writer = BitWriter::new(&mut self.snapshot);
         let header = SnapshotHeader { context: context(world, offer), ..SnapshotHeader::default() };
         header.write(&protocol.rules, self.reference.is_some().into(), &reference, &mut writer);
         let mut framing =
             FramingWriter::new(protocol, model, at, age_of(reference.at.tick, at.tick), 0, None);
+        self.due.effects.write_all(protocol, at, at.tick, &mut framing, &mut writer);
+        self.due.effects.clear();
         let reference = std::mem::take(&mut self.words);
         write_whole(&mut self.due, &reference, &coder, &mut framing, &mut self.words, &mut writer);
         writer.byte_len()

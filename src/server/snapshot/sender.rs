@@ -2,6 +2,8 @@
 
 use super::delta_cache::RecordCoder;
 use super::due::DueRecords;
+use super::due_effects::DueEffects;
+use super::effect_queue::EffectQueue;
 use super::in_flight::InFlight;
 use super::parts::{self, Parts};
 use super::record::Record;
@@ -16,10 +18,11 @@ use crate::link::{Outbound, PacketOutcome};
 use crate::protocol::framing::FramingSymbol;
 use crate::protocol::header::Controlled;
 use crate::protocol::message::Envelope;
+use crate::protocol::profile::Profile;
 use crate::protocol::record::End;
 use crate::server::client_id::ClientId;
 use crate::server::learning::SnapshotSample;
-use crate::server::world::{EffectReach, World};
+use crate::server::world::{EffectKey, EffectKind, EffectReach, World};
 use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
 
@@ -28,6 +31,9 @@ const SHORTAGE: Micros = SECOND;
 
 /// After this long without a snapshot, births are not followed, so that a stalled client takes no more memory.
 const MAX_SILENCE: Micros = 4 * SECOND;
+
+/// Records, and effects. It bounds the time that sampling adds to a tick.
+const MOST_SAMPLED: usize = 256;
 
 #[derive(Clone, Copy, Default)]
 pub struct SnapshotCounts {
@@ -42,8 +48,9 @@ pub struct SnapshotSender {
     in_flight: InFlight,
     waiting: WaitingRecords,
     effects_through: u64,
-    /// The serials of the unsent effects whose entities it saw until they were destroyed.
-    owed_effects: Vec<u64>,
+    /// The unsent effects whose entities it saw until they were destroyed, and how it saw those.
+    owed_effects: Vec<EffectKey>,
+    typed_effects: EffectQueue,
     /// Until when far effects are left out, to save rate.
     short_until: Micros,
     /// The list of controlled entities as last sent, and the tick of its change until that is acked.
@@ -72,6 +79,9 @@ impl SnapshotSender {
     /// Only notes it. The work is left to the next snapshot, which may run on another thread.
     #[inline]
     pub fn on_outcome(&mut self, outcome: &PacketOutcome) {
+        if !self.typed_effects.is_empty() {
+            self.typed_effects.on_outcome(outcome);
+        }
         if let Some(sent) = self.in_flight.on_outcome(outcome) {
             self.controlled_since
                 .take_if(|since| outcome.acked && sent.lists_controlled && *since <= sent.tick());
@@ -107,6 +117,9 @@ impl SnapshotSender {
             RecordCoder::new(world, reference, request.model, request.header.context.model, deltas);
         self.sets.update(&query.visible_words, &self.waiting, &mut coder, due);
         self.send_effects(&mut request);
+        if !self.typed_effects.is_empty() {
+            self.typed_effects.list_due(&request, allowance, &coder, &mut due.effects);
+        }
         self.complete_header(&mut request);
 
         let first_sequence = request.link.next_sequence();
@@ -115,6 +128,9 @@ impl SnapshotSender {
             self.send_whole(&mut request, allowance, due, &mut coder, symbols, outbound).or_else(|| {
                 self.send_in_parts(&mut request, allowance, due, scheduler, &mut coder, symbols, outbound)
             });
+        if !due.effects.is_empty() {
+            self.end_effects(&mut request, &mut due.effects, &coder, sample, profile.as_deref_mut());
+        }
         let Some(bits) = sent else {
             self.short_until = request.now + SHORTAGE;
             return false;
@@ -146,7 +162,8 @@ impl SnapshotSender {
                 && destroyed_at == world.tick()
                 && self.sets.sees(entity)
             {
-                self.owed_effects.push(effect.serial);
+                let is_private = self.sets.sees_privately(entity);
+                self.owed_effects.push(EffectKey { serial: effect.serial, is_private });
             }
         }
     }
@@ -183,24 +200,74 @@ impl SnapshotSender {
         if request.world.effects().is_empty() {
             return self.owed_effects.clear();
         }
-        self.owed_effects.sort_unstable();
-        for effect in request.world.effects().after(if since == 0 { tick - 1 } else { since }) {
+        self.take_effects(if since == 0 { tick - 1 } else { since }, request);
+    }
+
+    /// Settles which of the effects after the tick `since` this client gets.
+    #[inline(never)]
+    fn take_effects(&mut self, since: u64, request: &mut SnapshotRequest<'_>) {
+        let client = request.client;
+        self.owed_effects.sort_unstable_by_key(|key| key.serial);
+        for effect in request.world.effects().after(since).filter(|effect| effect.admits(client)) {
+            let mut sees_privately = false;
             let reaches = match effect.reach {
-                EffectReach::Viewers(entity) => self.sets.sees(entity),
-                EffectReach::LastViewers { .. } => self.owed_effects.binary_search(&effect.serial).is_ok(),
-                EffectReach::Listed => effect.viewers.binary_search(&request.client).is_ok(),
+                EffectReach::All => true,
+                EffectReach::Client(only) => only == client,
+                EffectReach::Viewers(entity) => {
+                    sees_privately = self.sets.sees_privately(entity);
+                    self.sets.sees(entity)
+                }
+                EffectReach::LastViewers { .. } => {
+                    let owed = self.owed_effects.binary_search_by_key(&effect.serial, |key| key.serial);
+                    sees_privately = owed.is_ok_and(|index| self.owed_effects[index].is_private);
+                    owed.is_ok()
+                }
+                EffectReach::Listed => effect.lists.viewers.binary_search(&client).is_ok(),
                 EffectReach::Near(position, range) => {
                     request.viewer.distance_to(position).is_some_and(|distance| {
-                        effect.carries(distance / range, request.client, request.now < self.short_until)
+                        effect.carries(distance / range, client, request.now < self.short_until)
                     })
                 }
             };
-            if reaches && request.link.channels().check_unreliable_room().is_ok() {
-                let envelope = Envelope { tick: effect.tick, timed: effect.timed, data: &effect.data };
-                envelope.send(request.now, effect.delivery.into(), request.level_tag, request.link);
+            match effect.kind {
+                EffectKind::Typed { with_private, .. } if reaches => {
+                    let key = EffectKey { serial: effect.serial, is_private: with_private || sees_privately };
+                    self.typed_effects.push(key, effect.tick, request.now);
+                }
+                EffectKind::Message { delivery, timed }
+                    if reaches && request.link.channels().check_unreliable_room().is_ok() =>
+                {
+                    let envelope = Envelope { tick: effect.tick, timed, data: &effect.lists.data };
+                    envelope.send(request.now, delivery.into(), request.level_tag, request.link);
+                }
+                _ => {}
             }
         }
         self.owed_effects.clear();
+    }
+
+    /// Notes the typed effects that this tick's datagrams took, and empties their list.
+    #[inline(never)]
+    fn end_effects(
+        &mut self,
+        request: &mut SnapshotRequest<'_>,
+        effects: &mut DueEffects,
+        coder: &RecordCoder<'_>,
+        sample: &mut SnapshotSample,
+        profile: Option<&mut Profile>,
+    ) {
+        self.typed_effects.on_sent(effects, request.link.copies(), request.now);
+        if effects.is_cut_short() {
+            self.short_until = request.now + SHORTAGE;
+        }
+        if request.is_sampled {
+            sample.effects.clear();
+            sample.effects.extend(effects.written().iter().take(MOST_SAMPLED).map(|effect| effect.key));
+        }
+        if let Some(profile) = profile {
+            effects.measure(coder, profile);
+        }
+        effects.clear();
     }
 
     #[inline(always)]
@@ -228,12 +295,22 @@ impl SnapshotSender {
         outbound: &mut Outbound,
     ) -> Option<usize> {
         let limit = request.link.body_bits_within(allowance);
-        if !code_within(&mut due.records, limit, coder) {
+        if due.effects.bits() > limit || !code_within(&mut due.records, limit, coder) {
             return None;
         }
         let mut sent = self.in_flight.blank();
         let mut writer = BitWriter::new(&mut outbound.body[..]);
         let (mut framing, reference) = request.begin(&self.in_flight, symbols, &mut writer);
+        if !due.effects.is_empty() {
+            let sequence = request.link.next_sequence();
+            due.effects.write_all(
+                coder.protocol,
+                request.header.context.at,
+                sequence,
+                &mut framing,
+                &mut writer,
+            );
+        }
         coder.protocol.cpu.tuned(
             #[inline(always)]
             || write_whole(due, reference, coder, &mut framing, &mut sent.words, &mut writer),
@@ -241,6 +318,7 @@ impl SnapshotSender {
         let bits = writer.len();
         if bits > limit {
             self.in_flight.recycle(sent);
+            due.effects.unwrite();
             return None;
         }
         let tick = coder.basis.tick;
@@ -272,9 +350,13 @@ impl SnapshotSender {
         self.sets.list_resting(&basis, due);
         let records = &mut due.records;
         scheduler.gather(records, &self.waiting, basis.reference, request, coder);
-        let budget = parts::budget(request.link, allowance);
+        let mut budget = parts::budget(request.link, allowance);
+        let effects = &mut due.effects;
+        let effect_budget = effects.budget(budget.bits);
+        budget.bits -= effect_budget.share;
         let overdraft = scheduler.select(records, budget, self.waiting.first_turn(), coder);
-        let parts = Parts { scheduler, records, bodies: coder.bytes(), overdraft, symbols };
+        let parts =
+            Parts { scheduler, records, bodies: coder.bytes(), overdraft, effects, effect_budget, symbols };
         let Some(sent) = parts.send(request, &mut self.in_flight, outbound) else {
             if request.is_sampled {
                 symbols.clear();
@@ -298,11 +380,9 @@ impl SnapshotSender {
 /// Adds the deltas of the records that were sent to the framing's symbols.
 #[inline(never)]
 fn take_sample(records: &[Record], tick: u64, sample: &mut SnapshotSample) {
-    // Bounds the time that sampling adds to a tick.
-    const MOST: usize = 256;
     // Of a long list, a different stretch each tick.
-    let start = (tick as usize).wrapping_mul(MOST) % (records.len().saturating_sub(MOST) + 1);
-    let coded = records[start..].iter().take(MOST).filter(|record| record.delta.bits != 0);
+    let start = (tick as usize).wrapping_mul(MOST_SAMPLED) % (records.len().saturating_sub(MOST_SAMPLED) + 1);
+    let coded = records[start..].iter().take(MOST_SAMPLED).filter(|record| record.delta.bits != 0);
     sample.deltas.extend(coded.map(|record| record.key(tick)));
-    sample.symbols.drain(..sample.symbols.len().saturating_sub(2 * MOST));
+    sample.symbols.drain(..sample.symbols.len().saturating_sub(2 * MOST_SAMPLED));
 }

@@ -192,6 +192,10 @@ impl ReplicationSets {
         self.word_of(entity).is_some_and(|index| has(self.words[index].seen, entity))
     }
 
+    pub fn sees_privately(&self, entity: u32) -> bool {
+        self.word_of(entity).is_some_and(|index| has(self.words[index].private, entity))
+    }
+
     /// Applies this tick's view, and lists the records that are due.
     #[inline(always)]
     pub fn update(

@@ -1,22 +1,51 @@
-//! Unreliable messages for whoever sees an entity or is near a point. They wait for each client's next snapshot,
-//! which settles whether that client gets them.
+//! Typed effects, and unreliable messages for whoever sees an entity or is near a point. They wait for each client's
+//! next snapshot, which settles whether that client gets them.
 
 use std::collections::VecDeque;
 
 use super::changes::LifeEvents;
+use super::delta_key::DeltaInput;
+use super::entities::Audience;
+use crate::delta::{CodecLayoutId, Origin};
 use crate::entity_map::IntegerMap;
 use crate::entity_set::bit_of;
 use crate::error::{Result, ensure};
+use crate::protocol::Protocol;
+use crate::protocol::effects::MAX_EFFECTS;
 use crate::protocol::message::{Delivery, Envelope};
+use crate::protocol::timeline::TickTime;
 use crate::random::Random;
 use crate::server::client_id::ClientId;
+use crate::time::Micros;
 use crate::visibility::Position;
 
-/// Bounds the memory of an engine that sends effects and never commits.
-const MAX_EFFECTS: usize = 16384;
+/// The choices for a typed effect beside its recipients.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EffectOptions<'a> {
+    /// Which of the recipients may get it; at first, all.
+    pub audience: Audience<'a>,
+    /// Whether all who get it get its private fields. Otherwise only those do who see its entity privately.
+    pub with_private: bool,
+}
+
+impl Default for EffectOptions<'_> {
+    fn default() -> Self {
+        Self { audience: Audience::Except(&[]), with_private: false }
+    }
+}
+
+/// A typed effect as one audience gets it.
+#[derive(Clone, Copy)]
+pub struct EffectKey {
+    pub serial: u64,
+    pub is_private: bool,
+}
 
 #[derive(Clone, Copy)]
 pub enum EffectReach {
+    All,
+    Client(ClientId),
     Viewers(u32),
     /// Those who saw an entity until it was destroyed at this tick. Its number may be another's by now.
     LastViewers {
@@ -28,17 +57,35 @@ pub enum EffectReach {
     Listed,
 }
 
+#[derive(Clone, Copy)]
+pub enum EffectKind {
+    /// Its bytes are the `data`.
+    Message { delivery: Delivery, timed: bool },
+    /// Its state is the `words`. It is for the `audience` alone if that `is_only`, and else for the others.
+    Typed { type_index: usize, is_only: bool, with_private: bool },
+}
+
+/// Kept from one effect for a later one.
+#[derive(Default)]
+pub struct EffectLists {
+    pub data: Vec<u8>,
+    /// The whole state, and then the public one if the type has private fields.
+    words: Vec<u32>,
+    /// In rising order.
+    audience: Vec<ClientId>,
+    /// In rising order, for [`EffectReach::Listed`].
+    pub viewers: Vec<ClientId>,
+}
+
 pub struct Effect {
-    /// The first commit after it was sent.
+    /// The first commit after it was sent, and from then on its game time.
     pub tick: u64,
+    pub time: Micros,
     pub reach: EffectReach,
     /// Counts the effects.
     pub serial: u64,
-    pub delivery: Delivery,
-    pub timed: bool,
-    pub data: Vec<u8>,
-    /// In rising order, for [`EffectReach::Listed`].
-    pub viewers: Vec<ClientId>,
+    pub kind: EffectKind,
+    pub lists: EffectLists,
     /// The serial of the effect before it for the same entity, if no commit has seen that.
     earlier: Option<u64>,
     /// Whether its entity is born at `tick`, so that a removal in that tick is of the number's last occupant.
@@ -46,6 +93,22 @@ pub struct Effect {
 }
 
 impl Effect {
+    /// Whether its audience lets a client have it.
+    pub fn admits(&self, client: ClientId) -> bool {
+        match self.kind {
+            EffectKind::Message { .. } => true,
+            EffectKind::Typed { is_only, .. } => {
+                self.lists.audience.binary_search(&client).is_ok() == is_only
+            }
+        }
+    }
+
+    /// Of a typed effect.
+    pub fn codec_layout(&self, is_private: bool, protocol: &Protocol) -> CodecLayoutId {
+        let EffectKind::Typed { type_index, .. } = self.kind else { unreachable!("a message has no key") };
+        CodecLayoutId::new(type_index, is_private && protocol.schema.entities[type_index].has_private())
+    }
+
     /// Whether it gets to a client at this share of its range: surely within half, and ever more rarely beyond.
     pub fn carries(&self, share: f32, client: ClientId, rate_is_short: bool) -> bool {
         share <= 0.5
@@ -58,7 +121,7 @@ impl Effect {
 pub struct Effects {
     /// In tick order.
     queue: VecDeque<Effect>,
-    spare: Vec<Effect>,
+    spare: Vec<EffectLists>,
     count: u64,
     /// The serial of the last effect for each entity that no commit has seen.
     of_unborn: IntegerMap<u32, u64>,
@@ -82,13 +145,12 @@ impl Effects {
             let index = self.queue.len() - 1 - (self.count - serial) as usize;
             let effect = &mut self.queue[index];
             effect.reach = EffectReach::Listed;
-            viewers.clone_into(&mut effect.viewers);
+            viewers.clone_into(&mut effect.lists.viewers);
             next = effect.earlier;
         }
     }
 
-    /// `unborn` is the entity whose viewers get it, if no commit has seen that.
-    pub fn push(
+    pub fn push_message(
         &mut self,
         reach: EffectReach,
         unborn: Option<u32>,
@@ -96,35 +158,99 @@ impl Effects {
         envelope: &Envelope<'_>,
     ) -> Result<()> {
         ensure!(
-            self.queue.len() < MAX_EFFECTS,
-            Full,
-            "{MAX_EFFECTS} messages for viewers are waiting already"
-        );
-        ensure!(
             !delivery.is_reliable(),
             Argument,
             "a message for viewers or for those near cannot be reliable"
         );
-        let (mut buffer, viewers) =
-            self.spare.pop().map(|effect| (effect.data, effect.viewers)).unwrap_or_default();
-        envelope.data.clone_into(&mut buffer);
+        let kind = EffectKind::Message { delivery, timed: envelope.timed };
+        self.push(envelope.tick, reach, unborn, kind, |lists| {
+            envelope.data.clone_into(&mut lists.data);
+            Ok(())
+        })
+    }
+
+    /// `convert` fills in the state.
+    pub fn push_typed(
+        &mut self,
+        tick: u64,
+        reach: EffectReach,
+        unborn: Option<u32>,
+        options: EffectOptions<'_>,
+        type_index: usize,
+        convert: impl FnOnce(&mut Vec<u32>) -> Result<()>,
+    ) -> Result<()> {
+        let (Audience::Except(clients) | Audience::Only(clients)) = options.audience;
+        let is_only = matches!(options.audience, Audience::Only(_));
+        let kind = EffectKind::Typed { type_index, is_only, with_private: options.with_private };
+        self.push(tick, reach, unborn, kind, |lists| {
+            clients.clone_into(&mut lists.audience);
+            lists.audience.sort_unstable();
+            convert(&mut lists.words)
+        })
+    }
+
+    /// `unborn` is the entity whose viewers get it, if no commit has seen that.
+    fn push(
+        &mut self,
+        tick: u64,
+        reach: EffectReach,
+        unborn: Option<u32>,
+        kind: EffectKind,
+        fill: impl FnOnce(&mut EffectLists) -> Result<()>,
+    ) -> Result<()> {
+        ensure!(
+            self.queue.len() < MAX_EFFECTS,
+            Full,
+            "{MAX_EFFECTS} effects and messages for viewers are waiting already"
+        );
+        let mut lists = self.spare.pop().unwrap_or_default();
+        fill(&mut lists)?;
         self.count += 1;
         self.queue.push_back(Effect {
-            tick: envelope.tick,
+            tick,
+            time: 0,
             reach,
             serial: self.count,
-            delivery,
-            timed: envelope.timed,
-            data: buffer,
-            viewers,
+            kind,
+            lists,
             earlier: unborn.and_then(|entity| self.of_unborn.insert(entity, self.count)),
             precedes_birth: unborn.is_some(),
         });
         Ok(())
     }
 
-    /// Ties the effects of the entities that the commit of `tick` destroyed to their last viewers.
-    pub fn on_commit(&mut self, tick: u64, life_events: &[LifeEvents]) {
+    /// Those before it are forgotten.
+    pub fn first_serial(&self) -> u64 {
+        self.count + 1 - self.queue.len() as u64
+    }
+
+    /// One that is not forgotten.
+    pub fn get(&self, serial: u64) -> &Effect {
+        &self.queue[(serial - self.first_serial()) as usize]
+    }
+
+    /// What the codec is given to make a typed effect's body.
+    pub fn states<'a>(&'a self, key: EffectKey, protocol: &'a Protocol) -> (CodecLayoutId, DeltaInput<'a>) {
+        let effect = self.get(key.serial);
+        let id = effect.codec_layout(key.is_private, protocol);
+        let old = &protocol.codec_layout(id).defaults;
+        let (private, public) =
+            effect.lists.words.split_at(protocol.schema.entities[id.type_index()].words());
+        let new = if id == CodecLayoutId::new(id.type_index(), true) || public.is_empty() {
+            private
+        } else {
+            public
+        };
+        let elapsed = protocol.effect_elapsed(id, effect.tick, effect.time);
+        (id, DeltaInput { origin: Origin::Defaults, old, new, elapsed })
+    }
+
+    /// Gives the new effects their time, and ties those of the entities that the commit destroyed to their last viewers.
+    pub fn on_commit(&mut self, at: TickTime, life_events: &[LifeEvents]) {
+        let tick = at.tick;
+        for effect in self.queue.iter_mut().rev().take_while(|effect| effect.tick == tick) {
+            effect.time = at.time;
+        }
         if self.queue.is_empty() || life_events.iter().all(|events| events.destroyed == 0) {
             return;
         }
@@ -143,7 +269,7 @@ impl Effects {
     pub fn forget_through(&mut self, tick: u64) {
         self.of_unborn.clear();
         while self.queue.front().is_some_and(|effect| effect.tick <= tick) {
-            self.spare.extend(self.queue.pop_front());
+            self.spare.extend(self.queue.pop_front().map(|effect| effect.lists));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::rewind::{Rewound, rewind};
 use super::store::{StagedEntity, VersionStore};
-use crate::delta::StateRef;
+use crate::delta::{CodecLayoutId, StateRef};
 use crate::entity_map::{EntityMap, IntegerMap};
 use crate::error::{Result, ensure, error};
 use crate::protocol::header::Controlled;
@@ -443,6 +443,29 @@ impl EntityRegistry {
         let converted = store.convert(binding, protocol.schema.entities[type_index].words(), state)?;
         binding.scatter(store.pool.get(converted), state);
         store.pool.release(converted);
+        Ok(())
+    }
+
+    /// Fills `words` with the state of an effect, and then with its public state if the type has private fields.
+    pub(super) fn convert_effect(
+        &self,
+        protocol: &Protocol,
+        type_index: usize,
+        state: &[u8],
+        words: &mut Vec<u32>,
+    ) -> Result<()> {
+        self.state_size(type_index)?;
+        let binding = &self.bindings[type_index];
+        let layout = &protocol.schema.entities[type_index];
+        binding.check_size(state.len())?;
+        words.clear();
+        words.resize(layout.words(), 0);
+        binding.gather(state, words)?;
+        if layout.has_private() {
+            let public = protocol.codec_layout(CodecLayoutId::new(type_index, false));
+            words.extend_from_within(..public.specs.len());
+            words.resize(layout.words() + public.words(), 0);
+        }
         Ok(())
     }
 

@@ -15,7 +15,7 @@ mod versions;
 
 pub use changes::{FreshVersions, LifeEvents};
 pub use delta_key::{DeltaInput, DeltaKey};
-pub use effects::EffectReach;
+pub use effects::{EffectKey, EffectKind, EffectOptions, EffectReach};
 pub use entities::{Audience, Controllers, Slots};
 pub use rewind::Rewound;
 pub use store::VersionStore;
@@ -32,7 +32,7 @@ use crate::protocol::message::{Delivery, Envelope};
 use crate::protocol::timeline::TickTime;
 use crate::server::client_id::ClientId;
 use crate::server::config::ServerConfig;
-use crate::time::{Micros, SECOND, check_time};
+use crate::time::{Micros, check_time};
 use crate::visibility::{Scene, check_distance, check_position};
 use effects::Effects;
 use entities::EntityRegistry;
@@ -206,6 +206,26 @@ impl World {
         delivery: Delivery,
         envelope: &Envelope<'_>,
     ) -> Result<()> {
+        let unborn = self.check_reach(reach)?;
+        self.effects.push_message(reach, unborn, delivery, envelope)
+    }
+
+    /// Keeps a struct for the clients whose next snapshot finds them within `reach`.
+    pub fn add_typed_effect(
+        &mut self,
+        reach: EffectReach,
+        options: EffectOptions<'_>,
+        type_index: usize,
+        state: &[u8],
+    ) -> Result<()> {
+        let unborn = self.check_reach(reach)?;
+        self.effects.push_typed(self.tick() + 1, reach, unborn, options, type_index, |words| {
+            self.entities.convert_effect(&self.protocol, type_index, state, words)
+        })
+    }
+
+    /// Returns the entity whose viewers it reaches, if no commit has seen that.
+    fn check_reach(&self, reach: EffectReach) -> Result<Option<u32>> {
         let mut unborn = None;
         match reach {
             EffectReach::Viewers(entity) => {
@@ -216,9 +236,9 @@ impl World {
                 check_position(position)?;
                 check_distance("range", range)?;
             }
-            EffectReach::LastViewers { .. } | EffectReach::Listed => {}
+            _ => {}
         }
-        self.effects.push(reach, unborn, delivery, envelope)
+        Ok(unborn)
     }
 
     /// Gives these clients the effects for the viewers of an entity that no commit will see.
@@ -232,8 +252,7 @@ impl World {
     pub fn begin_next_tick(&mut self, controllers: &mut impl Controllers) {
         self.entities.remove_finished(controllers);
         if !self.effects.is_empty() {
-            let ticks_a_second = (SECOND / self.protocol.rules.tick_interval) as u64;
-            self.effects.forget_through(self.tick().saturating_sub(ticks_a_second));
+            self.effects.forget_through(self.tick().saturating_sub(self.protocol.effect_ticks()));
         }
     }
 
@@ -265,6 +284,6 @@ impl World {
             #[inline(always)]
             || entities.commit(protocol, at),
         );
-        self.effects.on_commit(at.tick, self.entities.store().changes().life_events());
+        self.effects.on_commit(at, self.entities.store().changes().life_events());
     }
 }

@@ -40,6 +40,10 @@ pub enum What {
         type_name: String,
         fields: Vec<(String, Value)>,
     },
+    Effect {
+        type_name: String,
+        fields: Vec<(String, Value)>,
+    },
     Message {
         reliable: bool,
         data: Vec<u8>,
@@ -67,6 +71,7 @@ pub struct Summary {
     pub types: Vec<TypeSummary>,
     pub most_entities: usize,
     pub messages: u64,
+    pub effects: u64,
     pub table_values: u64,
     pub file_bytes: u64,
     pub datagrams: u64,

@@ -23,7 +23,7 @@ use print::Format;
 pub struct Options {
     /// A server's or a client's recording, or a demo (.dm_66 to .dm_71)
     file: PathBuf,
-    /// Lists each snapshot's changed fields, with messages and table values, before the summary
+    /// Lists each snapshot's changed fields, with effects, messages and table values, before the summary
     #[arg(long)]
     changes: bool,
     /// Prints JSON, one object a line

@@ -38,6 +38,27 @@ impl Format {
     }
 }
 
+fn fields_text(fields: &[(String, Value)]) -> String {
+    fields.iter().map(|(name, value)| format!(" {name}={value}")).collect()
+}
+
+fn fields_json(fields: &[(String, Value)]) -> serde_json::Map<String, serde_json::Value> {
+    fields.iter().map(|(name, value)| (name.clone(), value.json())).collect()
+}
+
+/// One row for each value, which begins with `start`.
+fn fields_csv(out: &mut impl Write, start: &str, fields: &[(String, Value)]) -> Result<()> {
+    if fields.is_empty() {
+        writeln!(out, "{start},,,")?;
+    }
+    fields.iter().try_for_each(|(name, value)| match value {
+        Value::List(values) => values.iter().enumerate().try_for_each(|(index, value)| {
+            writeln!(out, "{start},{},{index},{}", text_cell(name), cell(value))
+        }),
+        value => writeln!(out, "{start},{},,{}", text_cell(name), cell(value)),
+    })
+}
+
 fn item_text(what: &What) -> String {
     match what {
         What::Snapshot { time, bytes, deferred, .. } => {
@@ -46,9 +67,9 @@ fn item_text(what: &What) -> String {
         }
         What::Level { name } => format!("  level {name:?}"),
         What::Entity { event, entity, type_name, fields } => {
-            let fields: String = fields.iter().map(|(name, value)| format!(" {name}={value}")).collect();
-            format!("  {event} {entity} {type_name}{fields}")
+            format!("  {event} {entity} {type_name}{}", fields_text(fields))
         }
+        What::Effect { type_name, fields } => format!("  effect {type_name}{}", fields_text(fields)),
         What::Message { reliable, data } => {
             format!("  message {}{}", Value::of_data(data), if *reliable { "" } else { " (unreliable)" })
         }
@@ -65,9 +86,11 @@ fn item_json(Item { tick, what }: &Item) -> serde_json::Value {
         }),
         What::Level { name } => json!({ "event": "level", "tick": tick, "name": name }),
         What::Entity { event, entity, type_name, fields } => {
-            let fields: serde_json::Map<_, _> =
-                fields.iter().map(|(name, value)| (name.clone(), value.json())).collect();
+            let fields = fields_json(fields);
             json!({ "event": event, "tick": tick, "entity": entity, "type": type_name, "fields": fields })
+        }
+        What::Effect { type_name, fields } => {
+            json!({ "event": "effect", "tick": tick, "type": type_name, "fields": fields_json(fields) })
         }
         What::Message { reliable, data } => json!({
             "event": "message", "tick": tick, "reliable": reliable, "text": text(data), "hex": hex(data),
@@ -102,16 +125,10 @@ fn item_csv(out: &mut impl Write, Item { tick, what }: &Item) -> Result<()> {
         }
         What::Level { name } => writeln!(out, "{tick},level,,,name,,{}", text_cell(name)),
         What::Entity { event, entity, type_name, fields } => {
-            let start = format!("{tick},{event},{entity},{}", text_cell(type_name));
-            if fields.is_empty() {
-                writeln!(out, "{start},,,")?;
-            }
-            fields.iter().try_for_each(|(name, value)| match value {
-                Value::List(values) => values.iter().enumerate().try_for_each(|(index, value)| {
-                    writeln!(out, "{start},{},{index},{}", text_cell(name), cell(value))
-                }),
-                value => writeln!(out, "{start},{},,{}", text_cell(name), cell(value)),
-            })
+            fields_csv(out, &format!("{tick},{event},{entity},{}", text_cell(type_name)), fields)
+        }
+        What::Effect { type_name, fields } => {
+            fields_csv(out, &format!("{tick},effect,,{}", text_cell(type_name)), fields)
         }
         What::Message { reliable, data } => {
             let delivery = if *reliable { "reliable" } else { "unreliable" };
@@ -149,6 +166,7 @@ fn summary_text(out: &mut impl Write, summary: &Summary) -> Result<()> {
         || {
             vec![
                 ("messages", summary.messages.to_string()),
+                ("effects", summary.effects.to_string()),
                 (
                     "bytes",
                     format!("{} in the file, {datagram_bytes} in {datagrams} datagrams", summary.file_bytes),
@@ -186,6 +204,7 @@ fn summary_json(summary: &Summary) -> serde_json::Value {
         || {
             json!({
                 "messages": summary.messages,
+                "effects": summary.effects,
                 "datagrams": summary.datagrams,
                 "datagram_bytes": summary.datagram_bytes,
                 "datagrams_lost": summary.lost,

@@ -109,6 +109,13 @@ impl RecordingSource {
                 self.summary.messages += 1;
                 Item { tick, what: What::Message { reliable, data: data.into() } }
             }
+            ClientEvent::Effect { type_index, tick } => {
+                self.summary.effects += 1;
+                let declared = &self.client.types()?.0[type_index];
+                let listed = declared.fields.iter().filter(|_| self.reads_fields);
+                let fields = listed.map(|field| (field.name.clone(), Value::of(field, data))).collect();
+                Item { tick, what: What::Effect { type_name: declared.name.clone(), fields } }
+            }
             ClientEvent::Table { key, tick } => {
                 self.summary.table_values += 1;
                 Item { tick, what: What::Table { key, data: data.into() } }

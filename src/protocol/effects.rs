@@ -8,7 +8,7 @@ use super::prepared::Protocol;
 use super::record::tick_mark;
 use super::timeline::TickTime;
 use crate::bits::{BitReader, BitWriter};
-use crate::delta::{CodecLayoutId, Elapsed, Form};
+use crate::delta::{Basis, CodecLayoutId, Elapsed, Form};
 use crate::error::{Malformed, Parsed, require};
 use crate::time::{Micros, SECOND};
 
@@ -53,9 +53,10 @@ impl Protocol {
         self.schema.entities[id.type_index()].declared.fields.iter().any(|field| field.time_unit != 0)
     }
 
-    /// What the guesses in an effect's body know of time.
-    pub fn effect_elapsed(&self, id: CodecLayoutId, tick: u64, time: Micros) -> Elapsed {
-        Elapsed { micros: if self.has_time_field(id) { time } else { 0 }, tick: tick_mark(tick) }
+    /// What an effect's body is coded against: the defaults, since a client may lack any other effect or entity.
+    pub fn effect_basis(&self, id: CodecLayoutId, tick: u64, time: Micros) -> Basis<'_> {
+        let time = if self.has_time_field(id) { time } else { 0 };
+        Basis::of(self.codec_layout(id), None, Elapsed::between(0, time, tick_mark(tick)))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::effects::EffectHeader;
 use super::prepared::Protocol;
 use crate::bits::BitReader;
-use crate::delta::{CodecLayoutId, Coder, Elapsed, Form, Model};
+use crate::delta::{Basis, CodecLayoutId, Coder, Form, Model};
 use crate::entity_map::IntegerMap;
 
 /// The most entity numbers that a profile has a sum for. One more makes it drop the cheaper half.
@@ -80,8 +80,7 @@ pub struct Coded<'a> {
     pub entity: u32,
     pub codec_layout: CodecLayoutId,
     pub form: Form,
-    pub baseline: Option<&'a [u32]>,
-    pub elapsed: Elapsed,
+    pub basis: Basis<'a>,
     pub bits: BitReader<'a>,
 }
 
@@ -111,14 +110,7 @@ impl Profile {
             tally.bits += bits as u64;
             tally.count += u64::from(field.is_some());
         };
-        _ = coder.decode_apart(
-            coded.form,
-            coded.baseline,
-            &mut self.scratch,
-            coded.elapsed,
-            &mut coded.bits,
-            &mut tally,
-        );
+        _ = coder.decode_apart(coded.form, &coded.basis, &mut self.scratch, &mut coded.bits, &mut tally);
         if coded.entity != NO_ENTITY {
             self.entities.add(coded.entity, (coded.bits.position() - start) as u64);
         }
@@ -134,8 +126,8 @@ impl Profile {
         bits: BitReader<'_>,
     ) {
         let &EffectHeader { codec_layout, form, tick, time, .. } = header;
-        let elapsed = protocol.effect_elapsed(codec_layout, tick, time);
-        let coded = Coded { entity: NO_ENTITY, codec_layout, form, baseline: None, elapsed, bits };
+        let basis = protocol.effect_basis(codec_layout, tick, time);
+        let coded = Coded { entity: NO_ENTITY, codec_layout, form, basis, bits };
         self.add_state(protocol, protocol.coder(model, codec_layout), coded);
     }
 

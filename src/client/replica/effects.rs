@@ -58,10 +58,10 @@ impl ReceivedEffects {
         }
         let codec_layout = header.codec_layout;
         let coder = protocol.coder(model, codec_layout);
-        let elapsed = protocol.effect_elapsed(codec_layout, header.tick, header.time);
+        let basis = protocol.effect_basis(codec_layout, header.tick, header.time);
         let mut words = self.spare.pop().unwrap_or_default();
         words.resize(coder.codec_layout.words(), 0);
-        coder.decode_apart(header.form, None, &mut words, elapsed, &mut reader, &mut |_, _| {})?;
+        coder.decode_apart(header.form, &basis, &mut words, &mut reader, &mut |_, _| {})?;
         words.truncate(coder.codec_layout.specs.len());
         words.extend_from_slice(&protocol.schema.entities[codec_layout.type_index()].defaults[words.len()..]);
         self.most_age = protocol.effect_ticks();

@@ -12,7 +12,7 @@ use crate::protocol::effects::{EffectFraming, EffectHeader};
 use crate::protocol::framing::{FramingWriter, MAX_END_BITS};
 use crate::protocol::profile::Profile;
 use crate::protocol::timeline::TickTime;
-use crate::server::world::{DeltaInput, EffectKey, World};
+use crate::server::world::{EffectInput, EffectKey, World};
 
 /// The bodies are forgotten between two ticks once there are more than this.
 const MAX_BODIES: usize = 2048;
@@ -60,13 +60,13 @@ impl EffectBodies {
         // The models that are in use within a second differ in their low bits.
         let packed = key.serial << 17 | u64::from(key.is_private) << 16 | u64::from(model_id as u16);
         *self.coded.entry(packed).or_insert_with(|| {
-            let (id, DeltaInput { origin, old, new, elapsed }) = world.effects().states(key, coder.protocol);
-            let coder = coder.protocol.coder(coder.model, id);
+            let EffectInput { codec_layout, basis, words } = world.effects().input(key, coder.protocol);
+            let coder = coder.protocol.coder(coder.model, codec_layout);
             let longest = coder.codec_layout.coding_count() * (MAX_CODE_BITS as usize + 32) / 8;
             let room = self.used + longest + 4 * SPLICE_PADDING;
             self.bytes.resize(self.bytes.len().max(room), 0);
             let mut writer = BitWriter::new(&mut self.bytes[self.used..]);
-            let form = coder.encode_apart(origin, old, new, elapsed, &mut writer);
+            let form = coder.encode_apart(&basis, words, &mut writer);
             let body = CodedDelta { offset: self.used as u32, bits: writer.len() as u16 };
             self.used += writer.byte_len();
             (body, form)

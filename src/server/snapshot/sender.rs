@@ -6,7 +6,7 @@ use super::due_effects::DueEffects;
 use super::effect_queue::EffectQueue;
 use super::in_flight::InFlight;
 use super::parts::{self, Parts};
-use super::record::Record;
+use super::record::{Record, RecordBasis};
 use super::request::SnapshotRequest;
 use super::scheduler::PriorityScheduler;
 use super::scratch::SnapshotScratch;
@@ -16,12 +16,12 @@ use super::writer::{code_within, measure, write_whole};
 use crate::bits::BitWriter;
 use crate::link::{Outbound, PacketOutcome};
 use crate::protocol::framing::FramingSymbol;
-use crate::protocol::header::Controlled;
+use crate::protocol::header::{Controlled, MAX_PARTS, MAX_REFERENCE_DISTANCE};
 use crate::protocol::message::Envelope;
 use crate::protocol::profile::Profile;
 use crate::protocol::record::End;
 use crate::server::client_id::ClientId;
-use crate::server::learning::SnapshotSample;
+use crate::server::learning::{SampledDelta, SnapshotSample};
 use crate::server::world::{EffectKey, EffectKind, EffectReach, World};
 use crate::time::{Micros, SECOND};
 use crate::visibility::Viewer;
@@ -113,9 +113,22 @@ impl SnapshotSender {
         );
         let reference = self.sets.end_acks();
 
-        let mut coder =
-            RecordCoder::new(world, reference, request.model, request.header.context.model, deltas);
-        self.sets.update(&query.visible_words, &self.waiting, &mut coder, due);
+        let mut basis = RecordBasis::new(world, reference);
+        let held = self.in_flight.reference();
+        // The client must find the reference from every part of the tick.
+        if request.link.next_sequence() - held.sequence + u64::from(MAX_PARTS) <= MAX_REFERENCE_DISTANCE {
+            basis = basis.with_trend_from(held.reference.max(self.sets.complete_before_reference()));
+        }
+        request.header.context.trend_ticks = basis.trend_ticks;
+        // A join is not like the play that follows.
+        request.is_sampled &= reference != 0;
+        if request.is_sampled {
+            sample.model = request.header.context.model;
+            sample.stride = world.tick() - self.tick();
+        }
+        let trending = if basis.trend_ticks == 0 { &[][..] } else { &held.words };
+        let mut coder = RecordCoder::new(world, basis, request.model, request.header.context.model, deltas);
+        self.sets.update(&query.visible_words, trending, &self.waiting, &mut coder, due);
         self.send_effects(&mut request);
         if !self.typed_effects.is_empty() {
             self.typed_effects.list_due(&request, allowance, &coder, &mut due.effects);
@@ -139,10 +152,10 @@ impl SnapshotSender {
         self.counts.snapshots += 1;
         self.counts.bits += bits as u64;
         if request.is_sampled || profile.is_some() {
-            due.list_all(coder.shared());
+            due.list_sent(coder.shared());
         }
         if request.is_sampled {
-            take_sample(&due.records, world.tick(), sample);
+            take_sample(&due.records, &basis, sample);
         }
         if let Some(profile) = profile {
             profile.add_datagrams(request.link.next_sequence() - first_sequence, bits as u64);
@@ -261,7 +274,6 @@ impl SnapshotSender {
             self.short_until = request.now + SHORTAGE;
         }
         if request.is_sampled {
-            sample.effects.clear();
             sample.effects.extend(effects.written().iter().take(MOST_SAMPLED).map(|effect| effect.key));
         }
         if let Some(profile) = profile {
@@ -295,7 +307,10 @@ impl SnapshotSender {
         outbound: &mut Outbound,
     ) -> Option<usize> {
         let limit = request.link.body_bits_within(allowance);
-        if due.effects.bits() > limit || !code_within(&mut due.records, limit, coder) {
+        if due.effects.bits() > limit
+            || !code_within(&mut due.records, limit, coder)
+            || !code_within(&mut due.sourced, limit, coder)
+        {
             return None;
         }
         let mut sent = self.in_flight.blank();
@@ -346,6 +361,7 @@ impl SnapshotSender {
         if request.is_sampled {
             symbols.clear();
         }
+        due.sourced.clear();
         due.list_all(coder.shared());
         self.sets.list_resting(&basis, due);
         let records = &mut due.records;
@@ -379,10 +395,13 @@ impl SnapshotSender {
 
 /// Adds the deltas of the records that were sent to the framing's symbols.
 #[inline(never)]
-fn take_sample(records: &[Record], tick: u64, sample: &mut SnapshotSample) {
+fn take_sample(records: &[Record], basis: &RecordBasis<'_>, sample: &mut SnapshotSample) {
     // Of a long list, a different stretch each tick.
-    let start = (tick as usize).wrapping_mul(MOST_SAMPLED) % (records.len().saturating_sub(MOST_SAMPLED) + 1);
+    let start =
+        (basis.tick as usize).wrapping_mul(MOST_SAMPLED) % (records.len().saturating_sub(MOST_SAMPLED) + 1);
     let coded = records[start..].iter().take(MOST_SAMPLED).filter(|record| record.delta.bits != 0);
-    sample.deltas.extend(coded.map(|record| record.key(tick)));
+    sample
+        .deltas
+        .extend(coded.map(|record| SampledDelta { key: record.key(basis), bits: record.delta.bits }));
     sample.symbols.drain(..sample.symbols.len().saturating_sub(2 * MOST_SAMPLED));
 }

@@ -4,9 +4,8 @@
 use std::collections::VecDeque;
 
 use super::changes::LifeEvents;
-use super::delta_key::DeltaInput;
 use super::entities::Audience;
-use crate::delta::{CodecLayoutId, Origin};
+use crate::delta::{Basis, CodecLayoutId};
 use crate::entity_map::IntegerMap;
 use crate::entity_set::bit_of;
 use crate::error::{Result, ensure};
@@ -40,6 +39,13 @@ impl Default for EffectOptions<'_> {
 pub struct EffectKey {
     pub serial: u64,
     pub is_private: bool,
+}
+
+/// What the codec is given to make a typed effect's body.
+pub struct EffectInput<'a> {
+    pub codec_layout: CodecLayoutId,
+    pub basis: Basis<'a>,
+    pub words: &'a [u32],
 }
 
 #[derive(Clone, Copy)]
@@ -229,20 +235,17 @@ impl Effects {
         &self.queue[(serial - self.first_serial()) as usize]
     }
 
-    /// What the codec is given to make a typed effect's body.
-    pub fn states<'a>(&'a self, key: EffectKey, protocol: &'a Protocol) -> (CodecLayoutId, DeltaInput<'a>) {
+    pub fn input<'a>(&'a self, key: EffectKey, protocol: &'a Protocol) -> EffectInput<'a> {
         let effect = self.get(key.serial);
-        let id = effect.codec_layout(key.is_private, protocol);
-        let old = &protocol.codec_layout(id).defaults;
-        let (private, public) =
-            effect.lists.words.split_at(protocol.schema.entities[id.type_index()].words());
-        let new = if id == CodecLayoutId::new(id.type_index(), true) || public.is_empty() {
-            private
-        } else {
-            public
-        };
-        let elapsed = protocol.effect_elapsed(id, effect.tick, effect.time);
-        (id, DeltaInput { origin: Origin::Defaults, old, new, elapsed })
+        let codec_layout = effect.codec_layout(key.is_private, protocol);
+        let layout = &protocol.schema.entities[codec_layout.type_index()];
+        let (whole, public) = effect.lists.words.split_at(layout.words());
+        let words = if layout.has_private() && !key.is_private { public } else { whole };
+        EffectInput {
+            codec_layout,
+            basis: protocol.effect_basis(codec_layout, effect.tick, effect.time),
+            words,
+        }
     }
 
     /// Gives the new effects their time, and ties those of the entities that the commit destroyed to their last viewers.

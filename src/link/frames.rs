@@ -13,8 +13,8 @@ mod tag {
     /// A segment that continues the one before it in the datagram.
     pub const NEXT_SEGMENT: u64 = 2;
     pub const UNRELIABLE: u64 = 3;
-    /// An unreliable message whose number follows that of the one before it.
-    pub const NEXT_UNRELIABLE: u64 = 4;
+    /// An unreliable message whose number is near that of the one before it.
+    pub const NEAR_UNRELIABLE: u64 = 4;
     pub const OLDER_ACKS: u64 = 5;
     pub const CHALLENGE: u64 = 6;
     pub const RESPONSE: u64 = 7;
@@ -28,9 +28,13 @@ const TAG_BITS: u32 = 4;
 const CHANNEL_BITS: u32 = 4;
 pub const OFFSET_BITS: u32 = 24;
 const LENGTH_BITS: u32 = 11;
+/// An unreliable message's length has only so many bits if it fits them. Most do, and each copy pays for it.
+const SHORT_LENGTH_BITS: u32 = 5;
+/// A step between two numbers that is shorter than this takes fewer bits than a number does.
+const NEAR_STEP: u64 = 1024;
 const ACK_WORD_COUNT_BITS: u32 = 5;
 const SEGMENT_HEAD_BITS: usize = (TAG_BITS + CHANNEL_BITS + OFFSET_BITS + 2 + LENGTH_BITS) as usize;
-const UNRELIABLE_HEAD_BITS: usize = (TAG_BITS + OFFSET_BITS + LENGTH_BITS) as usize;
+const UNRELIABLE_HEAD_BITS: usize = (TAG_BITS + OFFSET_BITS + 1 + LENGTH_BITS) as usize;
 /// The bytes that its frame and the end tag add to an unreliable message.
 pub const UNRELIABLE_OVERHEAD: usize = (UNRELIABLE_HEAD_BITS + TAG_BITS as usize).div_ceil(8);
 
@@ -146,9 +150,11 @@ impl Frames {
                     let number = channels.widen_unreliable(reader.take(OFFSET_BITS))?;
                     self.read_unreliable(number, reader)?;
                 }
-                tag::NEXT_UNRELIABLE => {
+                tag::NEAR_UNRELIABLE => {
                     let (previous, _) = self.unreliable.last().ok_or(Malformed)?;
-                    self.read_unreliable(previous + 1, reader)?;
+                    let step = reader.signed();
+                    require(step.unsigned_abs() < NEAR_STEP)?;
+                    self.read_unreliable((previous + 1).checked_add_signed(step).ok_or(Malformed)?, reader)?;
                 }
                 tag::OLDER_ACKS if self.older_acks.is_empty() => {
                     let count = reader.take(ACK_WORD_COUNT_BITS);
@@ -162,7 +168,7 @@ impl Frames {
                     self.credits.push((channel, channels.widen_credit(channel, reader.take(OFFSET_BITS))));
                 }
                 tag::PADDING => {
-                    self.read_bytes(reader)?;
+                    self.read_bytes(LENGTH_BITS, reader)?;
                     self.is_padded = true;
                 }
                 tag::PAUSE => self.pause = true,
@@ -172,9 +178,9 @@ impl Frames {
         }
     }
 
-    fn read_bytes(&mut self, reader: &mut BitReader<'_>) -> Parsed<Range<usize>> {
+    fn read_bytes(&mut self, length_bits: u32, reader: &mut BitReader<'_>) -> Parsed<Range<usize>> {
         let start = self.bytes.len();
-        let length = reader.take(LENGTH_BITS) as usize;
+        let length = reader.take(length_bits) as usize;
         reader.bytes(length, &mut self.bytes)?;
         Ok(start..self.bytes.len())
     }
@@ -188,14 +194,15 @@ impl Frames {
     ) -> Parsed<()> {
         let head =
             SegmentHead { channel, offset, starts_message: reader.flag(), ends_message: reader.flag() };
-        let place = self.read_bytes(reader)?;
+        let place = self.read_bytes(LENGTH_BITS, reader)?;
         require(!place.is_empty() && channels.admits(channel, offset, place.len()))?;
         self.segments.push((head, place));
         Ok(())
     }
 
     fn read_unreliable(&mut self, number: u64, reader: &mut BitReader<'_>) -> Parsed<()> {
-        let place = self.read_bytes(reader)?;
+        let length_bits = if reader.flag() { SHORT_LENGTH_BITS } else { LENGTH_BITS };
+        let place = self.read_bytes(length_bits, reader)?;
         self.unreliable.push((number, place));
         Ok(())
     }
@@ -278,15 +285,21 @@ impl<'a, 'b> FrameWriter<'a, 'b> {
     }
 
     pub fn unreliable(&mut self, number: u64, bytes: &[u8]) -> bool {
-        let continues = self.next_unreliable == Some(number);
-        let tag = if continues { tag::NEXT_UNRELIABLE } else { tag::UNRELIABLE };
+        // Copies follow the new messages, so a step is often back.
+        let step = self.next_unreliable.map(|next| number.wrapping_sub(next) as i64);
+        let step = step.filter(|step| step.unsigned_abs() < NEAR_STEP);
+        let tag = if step.is_some() { tag::NEAR_UNRELIABLE } else { tag::UNRELIABLE };
         if !self.begin(tag, UNRELIABLE_HEAD_BITS + 8 * bytes.len()) {
             return false;
         }
-        if !continues {
-            self.writer.put(number & low_bits(OFFSET_BITS), OFFSET_BITS);
+        match step {
+            Some(step) => self.writer.signed(step),
+            None => self.writer.put(number & low_bits(OFFSET_BITS), OFFSET_BITS),
         }
-        self.put_bytes(bytes);
+        let is_short = bytes.len() < 1 << SHORT_LENGTH_BITS;
+        self.writer.flag(is_short);
+        self.writer.put(bytes.len() as u64, if is_short { SHORT_LENGTH_BITS } else { LENGTH_BITS });
+        self.writer.bytes(bytes);
         self.next_unreliable = Some(number + 1);
         true
     }

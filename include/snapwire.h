@@ -18,17 +18,18 @@
 //   13. Client: commands and prediction
 //   14. Client: inspecting types
 //   15. Messages
-//   16. Joins, levels, content, the keyed table and shutdown
-//   17. Large transfers and foreign datagrams
-//   18. Trajectories
-//   19. Sockets, clocks and an engine's own transport
-//   20. The link simulator
-//   21. Status queries and LAN discovery
-//   22. Recording and playback
-//   23. Statistics
-//   24. The bandwidth profile and the log
-//   25. Server keys and content digests
-//   26. The delta codec by itself
+//   16. Typed effects
+//   17. Joins, levels, content, the keyed table and shutdown
+//   18. Large transfers and foreign datagrams
+//   19. Trajectories
+//   20. Sockets, clocks and an engine's own transport
+//   21. The link simulator
+//   22. Status queries and LAN discovery
+//   23. Recording and playback
+//   24. Statistics
+//   25. The bandwidth profile and the log
+//   26. Server keys and content digests
+//   27. The delta codec by itself
 //
 // A server, each tick:                             A client, each frame:
 //
@@ -137,10 +138,10 @@ int32_t snw_client_create(const struct snw_client_config *config,
 // Takes in datagrams and gives the next event: 1 if there is one, else 0. Call it until it gives 0, once a
 // frame; that last call brings the prediction up to date. Errors: HOOK, VALUE (after a predicted step).
 //
-// Events come by level, then by tick, and within a tick as table values, spawns, messages, removals. An
-// entity that replaces another of its number comes right after that one's removal. What is not timed is given
-// as it arrives, and so is what loss has made late. A timed message waits up to 250 ms for a lost snapshot,
-// so it follows the spawns of its tick unless they were deferred by the bandwidth limit.
+// Events come by level, then by tick, and within a tick as table values, spawns, messages, effects, removals.
+// An entity that replaces another of its number comes right after that one's removal. What is not timed is
+// given as it arrives, and so is what loss has made late. A timed message or an effect waits up to 250 ms for
+// a lost snapshot, so it follows the spawns of its tick unless they were deferred by the bandwidth limit.
 int32_t snw_client_poll(struct snw_client *client,
                         struct snw_event *event);
 
@@ -548,6 +549,10 @@ int32_t snw_address_format(const struct snw_address *address, char *string, size
 // A server's event: `number` messages sent with SNW_SKIP_FULL have skipped this client since its last such
 // event. The engine may send it the missing state later, or kick it. Sets `client` and `slot`.
 #define SNW_EVENT_MESSAGES_SKIPPED 20
+
+// A client's event: the view time has reached an effect of snw_server_send_effect. `data` is the struct of
+// its type, whose private fields are defaults unless they were sent. Sets `type` and `tick`.
+#define SNW_EVENT_EFFECT 21
 
 // Why a session ended, in `snw_event.reason`: the server's engine refused the join.
 #define SNW_REASON_REFUSED 1
@@ -1368,7 +1373,46 @@ int32_t snw_client_send(struct snw_client *client, const void *data, size_t leng
 // waits for another. With no flag, a message arrives once, and in order on channel 0.
 #define SNW_CHANNEL(n) ((uint32_t)(n) << SNW_CHANNEL_SHIFT)
 
-// ---- 16. Joins, levels, content, the keyed table and shutdown
+// ---- 16. Typed effects
+
+// A bit of `snw_reach.flags`: only for whoever sees `entity` at their next snapshot, or saw it until it was
+// destroyed. Those who see it privately get the effect's private fields.
+#define SNW_TO_VIEWERS 1
+
+// A bit of `snw_reach.flags`: everyone who gets the effect gets its private fields.
+#define SNW_WITH_PRIVATE 2
+
+// Who gets an effect. With all zeros, every client in the level does, without its private fields.
+typedef struct snw_reach {
+  uint32_t size;
+  // SNW_TO_VIEWERS, SNW_WITH_PRIVATE.
+  uint32_t flags;
+  // Three floats: only for clients with a viewpoint within `range` of them. Beyond half the range ever fewer
+  // get it, and none who is at the bandwidth limit. NULL for no such test, and with SNW_TO_VIEWERS.
+  const float *position;
+  // The clients that `audience` leaves out, or limits the effect to.
+  const snw_client_id *clients;
+  uint32_t client_count;
+  // SNW_AUDIENCE_EXCEPT or SNW_AUDIENCE_ONLY.
+  uint32_t audience;
+  // The entity of SNW_TO_VIEWERS.
+  uint32_t entity;
+  // The distance from `position`, up to 1e15.
+  float range;
+} snw_reach;
+
+// Sends a struct of any registered type as an effect of the next commit, such as an explosion or a sound. It
+// rides in the snapshots, coded like an entity, and is repeated for up to half a second until acked. A client
+// polls it at most once, as SNW_EVENT_EFFECT, when its view time reaches that tick. `size` is at least the
+// type's. With `reach` NULL, every client in the level gets it. Up to 16,384 effects and messages for viewers
+// or those near are sent a second. Errors: NOT_FOUND (the entity or a client), VALUE, FULL.
+int32_t snw_server_send_effect(struct snw_server *server,
+                               uint32_t type,
+                               const void *state,
+                               size_t size,
+                               const struct snw_reach *reach);
+
+// ---- 17. Joins, levels, content, the keyed table and shutdown
 
 // A bit of `snw_level.flags`: a client whose content differs stays, loading, so that the engine can send it
 // what it lacks. Otherwise it is disconnected.
@@ -1438,7 +1482,7 @@ int32_t snw_server_table(struct snw_server *server, uint32_t key, void *data, si
 // only the length. Errors: LIMIT, BUFFER.
 int32_t snw_client_table(struct snw_client *client, uint32_t key, void *data, size_t capacity);
 
-// ---- 17. Large transfers and foreign datagrams
+// ---- 18. Large transfers and foreign datagrams
 
 // Copies up to 1 GiB and sends it in the rate that snapshots and messages leave. Up to 16 wait for each
 // client and go one by one; `tag` names one in events. Errors: NOT_FOUND, STATE (the tag is in use), LIMIT,
@@ -1473,7 +1517,7 @@ int32_t snw_client_send_foreign(struct snw_client *client,
                                 const void *data,
                                 size_t length);
 
-// ---- 18. Trajectories
+// ---- 19. Trajectories
 
 // A value of `snw_trajectory.kind`: it stays at `base`.
 #define SNW_TRAJECTORY_STATIONARY 0
@@ -1511,7 +1555,7 @@ int32_t snw_trajectory_evaluate(const struct snw_trajectory *trajectory,
 // Rounds `base` and `delta` to whole numbers, which take about half the bytes. Call it at spawn.
 int32_t snw_trajectory_snap(struct snw_trajectory *trajectory);
 
-// ---- 19. Sockets, clocks and an engine's own transport
+// ---- 20. Sockets, clocks and an engine's own transport
 
 // A datagram for an engine's own transport to send.
 typedef struct snw_datagram {
@@ -1590,7 +1634,7 @@ int32_t snw_client_receive(struct snw_client *client, const void *data, size_t l
 // gives 0 once a frame, and whenever the timeout has passed. Errors: STATE.
 int32_t snw_client_transmit(struct snw_client *client, struct snw_datagram *datagram);
 
-// ---- 20. The link simulator
+// ---- 21. The link simulator
 
 // A typical LAN link, for snw_conditions_preset. In each direction: 0.5 ms of delay and 0.2 ms of jitter.
 #define SNW_PRESET_LAN 1
@@ -1649,7 +1693,7 @@ int32_t snw_server_simulate(struct snw_server *server, const struct snw_conditio
 // 65,536 datagrams are under way in each direction.
 int32_t snw_client_simulate(struct snw_client *client, const struct snw_conditions *conditions);
 
-// ---- 21. Status queries and LAN discovery
+// ---- 22. Status queries and LAN discovery
 
 // What a server tells anyone who asks. Nothing in it is authenticated.
 typedef struct snw_server_info {
@@ -1685,7 +1729,7 @@ int32_t snw_discover(const char *address,
                      size_t capacity,
                      struct snw_error *error);
 
-// ---- 22. Recording and playback
+// ---- 23. Recording and playback
 
 // A bit of `snw_playback.flags`: it holds a server's whole world, rather than one client's view.
 #define SNW_WHOLE_WORLD 1
@@ -1704,9 +1748,10 @@ typedef struct snw_playback {
   char fault[128];
 } snw_playback;
 
-// Starts recording to a new file: every entity with its private fields, the table, the levels, and the
-// messages that are not for one client. NULL finishes the file, as destroying does. It never replaces a file.
-// If a later write fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
+// Starts recording to a new file: every entity with its private fields, the table, the levels, the effects,
+// and the messages that are not for one client. NULL finishes the file, as destroying does. It never replaces
+// a file. If a later write fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already),
+// SYSTEM.
 int32_t snw_server_record(struct snw_server *server,
                           const char *path);
 
@@ -1727,7 +1772,7 @@ int32_t snw_client_set_speed(struct snw_client *client, double speed);
 // STATE.
 int32_t snw_client_seek(struct snw_client *client, int64_t position);
 
-// ---- 23. Statistics
+// ---- 24. Statistics
 
 // The statistics of one connection. Counts run from its start; bytes leave out IP and UDP headers.
 typedef struct snw_stats {
@@ -1780,7 +1825,7 @@ int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct
 // Gives the statistics of the client's connection.
 int32_t snw_client_stats(struct snw_client *client, struct snw_stats *stats);
 
-// ---- 24. The bandwidth profile and the log
+// ---- 25. The bandwidth profile and the log
 
 // A value of `snw_cost.part`: one field of one type. `count` is of changed values.
 #define SNW_COST_FIELD 1
@@ -1841,7 +1886,7 @@ int32_t snw_client_cost(struct snw_client *client, uint32_t index, struct snw_co
 // and at most once a second of drops and deferrals. It runs only within a poll that gives 0.
 int32_t snw_client_set_log(struct snw_client *client, snw_log_fn log, void *user);
 
-// ---- 25. Server keys and content digests
+// ---- 26. Server keys and content digests
 
 // The bytes of a secret or public key.
 #define SNW_KEY_BYTES 32
@@ -1865,7 +1910,7 @@ int32_t snw_server_public_key(struct snw_server *server, uint8_t *public_key);
 // Writes the 32 bytes of the BLAKE2s digest of `data`, for `snw_content.digest`.
 int32_t snw_digest(const void *data, size_t length, uint8_t *digest);
 
-// ---- 26. The delta codec by itself
+// ---- 27. The delta codec by itself
 
 // Codes one struct against another, for engines that keep their own transport and loop.
 typedef struct snw_codec snw_codec;

@@ -185,9 +185,9 @@ pub unsafe extern "C" fn snw_client_last_error(client: *mut snw_client, error: *
 /// a frame; that last call brings the prediction up to date. Errors: HOOK, VALUE (after a predicted step).
 ///
 /// Events come by level, then by tick, and within a tick as table values, spawns, messages, effects, removals.
-/// An entity that replaces another of its number comes right after that one's removal. What is not timed is given as it
-/// arrives, and so is what loss has made late. A timed message or an effect waits up to 250 ms for a lost snapshot, so it follows
-/// the spawns of its tick unless they were deferred by the bandwidth limit.
+/// An entity that replaces another of its number comes right after that one's removal. What is not timed is given
+/// as it arrives, and so is what loss has made late. A timed message or an effect waits up to 250 ms for a lost
+/// snapshot, so it follows the spawns of its tick unless they were deferred by the bandwidth limit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_poll(client: *mut snw_client, event: *mut snw_event) -> i32 {
     // SAFETY: unless null, `client` is a live handle; `event` is writable for its `size`.

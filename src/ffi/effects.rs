@@ -32,7 +32,7 @@ pub struct snw_reach {
     pub audience: u32,
     /// The entity of SNW_TO_VIEWERS.
     pub entity: u32,
-    /// The distance from `position`, above 0 and up to 1e15.
+    /// The distance from `position`, up to 1e15.
     pub range: f32,
 }
 

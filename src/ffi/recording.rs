@@ -37,9 +37,9 @@ fn record<E: Endpoint>(host: &mut Host<E>, path: Option<&str>) -> Result<()> {
     }
 }
 
-/// Starts recording to a new file: every entity with its private fields, the table, the levels, and the messages
-/// that are not for one client. NULL finishes the file, as destroying does. It never replaces a file. If a later
-/// write fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
+/// Starts recording to a new file: every entity with its private fields, the table, the levels, the effects, and
+/// the messages that are not for one client. NULL finishes the file, as destroying does. It never replaces a file. If
+/// a later write fails, SNW_EVENT_RECORDING_FAILED follows. Errors: STATE (recording already), SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_record(server: *mut snw_server, path: *const c_char) -> i32 {
     // SAFETY: unless null, `server` is a live handle; `path` ends with a zero.

@@ -161,6 +161,7 @@ CALL(write_snapshot, snw_classic_writer_snapshot(writer, given))
 CALL(set_map, snw_server_set_map(r->server, given))
 CALL(set_viewpoint, snw_server_set_viewpoints(r->server, r->ids[0], given, 1))
 CALL(set_place, snw_server_set_place(r->server, 0, given))
+CALL(send_effect, snw_server_send_effect(r->server, PAWN, &(pawn){0}, sizeof(pawn), given))
 CALL(set_smoothing, snw_client_set_smoothing(client, given))
 CALL(simulate, snw_client_simulate(client, given))
 CALL(set_level, snw_server_set_level(r->server, given))
@@ -225,6 +226,7 @@ int main(void) {
     INPUT(snw_map, &zeros, 4, set_map);
     INPUT(snw_viewpoint, &zeros, 4, set_viewpoint);
     INPUT(snw_place, &zeros, 4, set_place);
+    INPUT(snw_reach, &zeros, 4, send_effect);
     INPUT(snw_smoothing, &zeros, 4, set_smoothing);
     INPUT(snw_conditions, &zeros, 4, simulate);
     INPUT(snw_level, &zeros, 4, set_level);

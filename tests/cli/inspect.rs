@@ -101,6 +101,28 @@ fn json_lists_only_what_changed_and_loses_nothing() {
 }
 
 #[test]
+fn lists_effects_and_the_report_counts_them() {
+    let path = scratch("effects");
+    let mut server = world();
+    server.start_recording(path.as_ref()).unwrap();
+    for tick in 1..=3 {
+        server.send_effect(Recipients::All, 0, &pawn(-tick)).unwrap();
+        server.commit(i64::from(tick) * 16_667).unwrap();
+    }
+    server.stop_recording().unwrap();
+    let lines = run(&["inspect", &path, "--changes", "--json"]).lines();
+    assert_eq!(column(&lines, "effect", "tick"), json!([1, 2, 3]));
+    assert_eq!(column(&lines, "effect", "fields")[1]["+count"], json!(-2));
+    assert_eq!(column(&lines, "summary", "effects"), json!([3]));
+    assert!(run(&["inspect", &path, "--changes"]).out.contains("effect =pawn id=18446744073709551615"));
+    assert!(
+        run(&["inspect", &path, "--changes", "--csv"]).out.contains("3,effect,,\"'=pawn\",\"'+count\",,-3")
+    );
+    let report = run(&["report", &path, "--json"]);
+    assert!(report.code == 0 && report.out.contains("+count"), "{}", report.err);
+}
+
+#[test]
 fn text_stays_text() {
     let path = record("text", 1, 4);
     let [text, json, csv] = [&[][..], &["--json"], &["--csv"]]

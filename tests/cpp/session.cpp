@@ -99,6 +99,25 @@ static void a_finished_entity_leaves_its_last_state() {
     REQUIRE(events == 3);
 }
 
+static void an_effect_arrives_as_its_struct() {
+    Rig r;
+    const Pawn hidden = {2};
+    snw_reach others = SNW_INIT(snw_reach);
+    others.clients = &r.id;
+    others.client_count = 1;
+    REQUIRE(r.server.send_effect(0, Pawn{1}) == SNW_OK && r.server.send_effect(0, hidden, &others) == SNW_OK);
+    REQUIRE(r.server.send_effect(0, &hidden, sizeof hidden, &others) == SNW_OK);
+    REQUIRE(r.server.send(r.id, &hidden, sizeof hidden) == SNW_OK);
+    std::vector<int32_t> got;
+    for (int tick = 0; tick < 5; tick++) {
+        exchange(r.server, r.client, r.now += TICK);
+        REQUIRE(r.server.commit(r.now) >= 0);
+        for (const snw::Event &event : r.client.events())
+            if (const Pawn *effect = event.effect<Pawn>()) got.push_back(effect->x);
+    }
+    REQUIRE(got == std::vector<int32_t>{1});
+}
+
 static void a_break_loses_no_event() {
     Rig r;
     for (int32_t i = 1; i <= 3; i++) REQUIRE(r.server.send(r.id, &i, sizeof i) == SNW_OK);
@@ -316,6 +335,7 @@ static void a_preset_can_be_changed() {
 int main() {
     reads_and_lists();
     a_finished_entity_leaves_its_last_state();
+    an_effect_arrives_as_its_struct();
     a_break_loses_no_event();
     a_message_tells_how_it_came();
     a_full_queue_is_skipped();

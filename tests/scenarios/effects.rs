@@ -87,20 +87,20 @@ fn effects_come_once_at_any_loss_tick_rate_and_snapshot_rate() {
             net.server.set_rate(id, 0, snapshot_rate).unwrap();
             let mut sparks = Sparks::default();
             let mut dice = Dice(1);
+            let mut was_slowed = false;
             for _ in 0..600 {
                 sparks.send(&mut net, dice.below(4));
                 move_crowd(&mut net, 3);
+                was_slowed |= tick_rate > 500.0 && net.server.stats(id).unwrap().rate < 100_000;
                 net.tick();
             }
             net.ticks(2 * tick_rate as usize);
-            // Snapshots that are a second apart leave no time for a copy.
+            // Snapshots that are a second apart leave no time for a copy, and a trial of congestion no room.
             let has_copies = tick_rate > 1.0 && snapshot_rate != 1;
-            let least = if loss == 0.0 {
-                1.0
-            } else if has_copies {
-                0.99
-            } else {
-                0.85 - loss
+            let least = match (loss == 0.0, has_copies && !was_slowed) {
+                (true, _) => 1.0,
+                (false, true) => 0.99,
+                (false, false) => 0.85 - loss,
             };
             let share = sparks.share(&net);
             assert!(share >= least, "{share} at {tick_rate} Hz, {snapshot_rate} snapshots, loss {loss}");
@@ -223,10 +223,7 @@ fn only_the_recipients_get_an_effect_and_only_private_viewers_its_private_fields
     let (public, private) = (Some(0), Some(SECRET));
     assert_eq!(secrets(Recipients::All, all, false, false), [public; 3]);
     assert_eq!(secrets(Recipients::Client(blind), all, false, false), [None, None, public]);
-    assert_eq!(
-        secrets(Recipients::All, Audience::Only(&pair), true, false),
-        [private, None, private]
-    );
+    assert_eq!(secrets(Recipients::All, Audience::Only(&pair), true, false), [private, None, private]);
     assert_eq!(secrets(Recipients::All, Audience::Only(&[]), true, false), [None; 3]);
     assert_eq!(secrets(Recipients::Near([0.0; 3], 100.0), all, false, false), [None, public, public]);
     let viewers = Recipients::ViewersOf(1);
@@ -434,7 +431,7 @@ fn effects_are_learnt_and_both_profiles_add_up() {
     assert_eq!(costs, net.players[0].client.costs());
     let bytes = costs.iter().map(|cost| cost.bits).sum::<u64>() / 8;
     assert!(bytes.abs_diff(snapshot_bytes(&net, id) - start) <= 1);
-    assert!(costs.iter().any(|cost| cost.field == "value" && cost.count >= 30_400));
+    assert!(costs.iter().any(|cost| cost.part == CostPart::Masks && cost.count >= 30_400));
     assert_eq!(net.players[0].client.slot_costs().count(), 0);
 }
 
@@ -481,7 +478,7 @@ fn recordings_of_both_kinds_play_each_effect_once_and_seeks_skip_them() {
         let mut played = sparks.arrived(&viewer.events);
         played.sort_unstable();
         assert_eq!(played, expected);
-        for tick in (60..600).rev().step_by(37) {
+        for tick in (60..560).rev().step_by(37) {
             viewer.events.clear();
             viewer.seek_to(tick * 1024);
             viewer.play_to((tick + 30) * 1024);

@@ -158,6 +158,14 @@ SIGNATURES: dict[str, list[Any]] = {
         c.c_uint32,
     ],
     "snw_client_send": [c.c_int32, c.c_void_p, c.c_void_p, c.c_size_t, c.c_uint32],
+    "snw_server_send_effect": [
+        c.c_int32,
+        c.c_void_p,
+        c.c_uint32,
+        c.c_void_p,
+        c.c_size_t,
+        c.POINTER(t.snw_reach),
+    ],
     "snw_client_create": [
         c.c_int32,
         c.POINTER(t.snw_client_config),

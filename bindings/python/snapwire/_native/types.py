@@ -236,6 +236,19 @@ class snw_misprediction(c.Structure):
 snw_predict_fn = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(snw_step))
 
 
+class snw_reach(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("position", c.POINTER(c.c_float)),
+        ("clients", c.POINTER(snw_client_id)),
+        ("client_count", c.c_uint32),
+        ("audience", c.c_uint32),
+        ("entity", c.c_uint32),
+        ("range", c.c_float),
+    ]
+
+
 class snw_content(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),

@@ -120,6 +120,19 @@ impl Caller<'_> {
             0 => call!(snw_server_send(server, id, data, length, flags)),
             1 => call!(snw_server_broadcast(server, data, length, flags)),
             2 => call!(snw_server_send_to_viewers(server, number, data, length, flags)),
+            3 if number % 2 == 1 => {
+                let (clients, count) = self.list(|_| id);
+                let reach = init!(snw_reach {
+                    flags,
+                    position: self.point(),
+                    clients,
+                    client_count: count as u32,
+                    audience: self.tape.u32(),
+                    entity: self.tape.u32(),
+                    range: self.tape.f32()
+                });
+                call!(snw_server_send_effect(server, number / 2, data, length, self.sized(reach)))
+            }
             3 => call!(snw_server_send_near(server, self.point(), self.tape.f32(), data, length, flags)),
             4 => call!(snw_server_set_rate(server, id, number, flags)),
             5 => call!(snw_server_kick(server, id, self.text())),

@@ -51,6 +51,7 @@ void run_until(session_t *session, int64_t time) {
         for (uint32_t index = 0; index < count; index++) run_client(session, index);
         loopback_to_server(session->server, session->clients, count);
         while (SERVER(session->server, snw_server_poll(session->server, &event))) {
+            if (event.kind == SNW_EVENT_DISCONNECTED) fail(__FILE__, __LINE__, event.data);
             if (event.kind != SNW_EVENT_READY) continue;
             snw_address address;
             SERVER(session->server, snw_server_address(session->server, event.client, &address));

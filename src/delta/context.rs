@@ -99,7 +99,9 @@ impl Block {
             predicted |= u64::from(operands(place) & predicted != 0) << place;
         }
         let passes = passes(predicted, operands)?;
-        let is_always = |&place: &usize| specs[place].rotation.is_some() || codings[first + place].prediction().expected.is_some();
+        let is_always = |&place: &usize| {
+            specs[place].rotation.is_some() || codings[first + place].prediction().expected.is_some()
+        };
         Some(Self {
             first,
             end: codec_layout.words().min(first + BLOCK),
@@ -115,7 +117,9 @@ impl Block {
             predicted_set: predicted,
             always_predicted: set_bits(predicted).filter(is_always).map(|place| 1 << place).sum(),
             passes: passes.into(),
-            predicted: set_bits(predicted).map(|place| PredictedWord::new(&specs[place], &codings[first + place])).collect(),
+            predicted: set_bits(predicted)
+                .map(|place| PredictedWord::new(&specs[place], &codings[first + place]))
+                .collect(),
         })
     }
 }

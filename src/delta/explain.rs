@@ -35,7 +35,9 @@ fn word_name(layout: &Layout, word_index: usize) -> String {
 
 fn describe(predictor: &Predictor, spec: &WordSpec, layout: &Layout) -> String {
     let name = |operand: Operand| word_name(layout, operand.word());
-    let unit = |clock: Option<Operand>| clock.map_or(("second".into(), 1e6), |clock| (format!("unit of {}", name(clock)), 1.0));
+    let unit = |clock: Option<Operand>| {
+        clock.map_or(("second".into(), 1e6), |clock| (format!("unit of {}", name(clock)), 1.0))
+    };
     let share = |eighths: u8| f64::from(eighths) / f64::from(WHOLE_SHARE);
     let text = match predictor.method {
         Method::Constant if matches!(spec.encoding, Encoding::Integer) => {
@@ -53,9 +55,15 @@ fn describe(predictor: &Predictor, spec: &WordSpec, layout: &Layout) -> String {
         Method::Rate { rate, old_share, scale, clock } => {
             let (unit, factor) = unit(clock);
             let blend = format!("{} of it old", share(old_share));
-            format!("its old value, moved by {} times {} ({blend}) for each {unit}", scale.times(factor), name(rate))
+            format!(
+                "its old value, moved by {} times {} ({blend}) for each {unit}",
+                scale.times(factor),
+                name(rate)
+            )
         }
-        Method::Trend { share: eighths, .. } => format!("its old value, moved by {} of its trend", share(eighths)),
+        Method::Trend { share: eighths, .. } => {
+            format!("its old value, moved by {} of its trend", share(eighths))
+        }
         Method::Sphere => "what the other three parts leave".into(),
     };
     if predictor.offset == 0 { text } else { format!("{text}, plus {}", predictor.offset as i32) }
@@ -78,9 +86,12 @@ impl LayoutModel {
                 Origin::Sibling => "a look-alike of its kind",
                 Origin::Source => "a look-alike of another kind",
             };
-            let kind = self.kind_name(layout).zip(key.kind).map(|(name, kind)| format!(", where {name} is {kind}"));
+            let kind =
+                self.kind_name(layout).zip(key.kind).map(|(name, kind)| format!(", where {name} is {kind}"));
             for (word_index, (spec, coding)) in codec_layout.specs.iter().zip(&context.codings).enumerate() {
-                let Some(prediction) = coding.prediction.as_deref().filter(|_| coding.table.is_learnt) else { continue };
+                let Some(prediction) = coding.prediction.as_deref().filter(|_| coding.table.is_learnt) else {
+                    continue;
+                };
                 rules.push(LearntRule {
                     type_name: layout.name().into(),
                     private,

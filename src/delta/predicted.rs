@@ -24,33 +24,41 @@ impl Block {
 
     /// Writes the predicted words that are not as expected, given all that `changed`. Returns their bits of the mask.
     #[inline(always)]
-    pub fn write_predicted(&self, changed: u64, basis: &Basis<'_>, new: &[u32], writer: &mut BitWriter<'_>) -> u64 {
+    pub fn write_predicted(
+        &self,
+        changed: u64,
+        basis: &Basis<'_>,
+        new: &[u32],
+        writer: &mut BitWriter<'_>,
+    ) -> u64 {
         let basis = &basis.cut_to(new.len());
         let mut misses = 0;
         for &pass in &self.passes {
-          for place in set_bits(pass & (changed | self.always_predicted)) {
-            let (predicted @ PredictedWord { spec, step, .. }, word_index) = self.predicted_at(place, basis.old);
-            let word = new[word_index];
-            let old = basis.old[word_index];
-            let expected = match &predicted.expected {
-                Some(expected) => expected.predict(spec, word_index, basis, new),
-                None => old,
-            };
-            if word == expected {
-                continue;
+            for place in set_bits(pass & (changed | self.always_predicted)) {
+                let (predicted @ PredictedWord { spec, step, .. }, word_index) =
+                    self.predicted_at(place, basis.old);
+                let word = new[word_index];
+                let old = basis.old[word_index];
+                let expected = match &predicted.expected {
+                    Some(expected) => expected.predict(spec, word_index, basis, new),
+                    None => old,
+                };
+                if word == expected {
+                    continue;
+                }
+                let guess = match &predicted.guess {
+                    PredictedGuess::Plain => step.plain_guess(old),
+                    PredictedGuess::Expected => expected,
+                    PredictedGuess::Own(own) => own.predict(spec, word_index, basis, new),
+                };
+                misses |= 1 << place;
+                match spec.encoding {
+                    Encoding::Float => step.write_float(Whole, word, guess, writer),
+                    Encoding::Gridded(grid) => step.write_float(grid, word, guess, writer),
+                    _ => step.write_integer(word, guess, writer),
+                }
             }
-            let guess = match &predicted.guess {
-                PredictedGuess::Plain => step.plain_guess(old),
-                PredictedGuess::Expected => expected,
-                PredictedGuess::Own(own) => own.predict(spec, word_index, basis, new),
-            };
-            misses |= 1 << place;
-            match spec.encoding {
-                Encoding::Float => step.write_float(Whole, word, guess, writer),
-                Encoding::Gridded(grid) => step.write_float(grid, word, guess, writer),
-                _ => step.write_integer(word, guess, writer),
-            }
-        }}
+        }
         misses
     }
 
@@ -66,29 +74,31 @@ impl Block {
     ) {
         let basis = &basis.cut_to(new.len());
         for &pass in &self.passes {
-          for place in set_bits(pass & (mask | self.always_predicted)) {
-            let (predicted @ PredictedWord { spec, step, .. }, word_index) = self.predicted_at(place, basis.old);
-            let is_missed = mask >> place & 1 == 1;
-            let predictor = match &predicted.guess {
-                PredictedGuess::Own(own) if is_missed => Some(own),
-                PredictedGuess::Plain if is_missed => None,
-                _ if predicted.expected.is_none() => continue,
-                _ => predicted.expected.as_ref(),
-            };
-            let guess = match predictor {
-                Some(predictor) => predictor.predict(spec, word_index, basis, new),
-                None => step.plain_guess(basis.old[word_index]),
-            };
-            if !is_missed {
-                new[word_index] = guess;
-                continue;
+            for place in set_bits(pass & (mask | self.always_predicted)) {
+                let (predicted @ PredictedWord { spec, step, .. }, word_index) =
+                    self.predicted_at(place, basis.old);
+                let is_missed = mask >> place & 1 == 1;
+                let predictor = match &predicted.guess {
+                    PredictedGuess::Own(own) if is_missed => Some(own),
+                    PredictedGuess::Plain if is_missed => None,
+                    _ if predicted.expected.is_none() => continue,
+                    _ => predicted.expected.as_ref(),
+                };
+                let guess = match predictor {
+                    Some(predictor) => predictor.predict(spec, word_index, basis, new),
+                    None => step.plain_guess(basis.old[word_index]),
+                };
+                if !is_missed {
+                    new[word_index] = guess;
+                    continue;
+                }
+                new[word_index] = match spec.encoding {
+                    Encoding::Float => step.read_float(Whole, guess, reader),
+                    Encoding::Gridded(grid) => step.read_float(grid, guess, reader),
+                    _ => step.read_integer(guess, reader),
+                };
+                passed(word_index, reader);
             }
-            new[word_index] = match spec.encoding {
-                Encoding::Float => step.read_float(Whole, guess, reader),
-                Encoding::Gridded(grid) => step.read_float(grid, guess, reader),
-                _ => step.read_integer(guess, reader),
-            };
-            passed(word_index, reader);
-        }}
+        }
     }
 }

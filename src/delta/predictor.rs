@@ -122,7 +122,8 @@ impl Predictor {
         let change = match self.method {
             Method::Rate { rate, old_share, scale, clock } => {
                 let new_rate = rate.rate(new);
-                let blend = new_rate * i64::from(WHOLE_SHARE) + (rate.rate(old) - new_rate) * i64::from(old_share);
+                let blend =
+                    new_rate * i64::from(WHOLE_SHARE) + (rate.rate(old) - new_rate) * i64::from(old_share);
                 let factor = span(clock, basis, new).wrapping_mul(scale.fixed());
                 let shift = RATE_FRACTION + WHOLE_SHARE.ilog2() + SCALE_FRACTION - FRACTION;
                 ((i128::from(blend) * i128::from(factor)) >> shift) as i64
@@ -130,15 +131,21 @@ impl Predictor {
             Method::Trend { share, clock } => {
                 let before = match is_integer {
                     true => Operand::new(word_index, spec).change(older, old) << FRACTION,
-                    false => truncate(old[word_index], 30, FRACTION) - truncate(older[word_index], 30, FRACTION),
+                    false => {
+                        truncate(old[word_index], 30, FRACTION) - truncate(older[word_index], 30, FRACTION)
+                    }
                 };
                 let ratio = match clock {
                     None => elapsed.trend.into(),
-                    Some(own) => (span(clock, basis, new) * i64::from(TREND_ONE)).checked_div(own.change(older, old)).unwrap_or(0),
+                    Some(own) => (span(clock, basis, new) * i64::from(TREND_ONE))
+                        .checked_div(own.change(older, old))
+                        .unwrap_or(0),
                 };
                 before.wrapping_mul(ratio * i64::from(share)) >> (TREND_ONE.ilog2() + WHOLE_SHARE.ilog2())
             }
-            Method::Timer { scale, clock } => span(clock, basis, new).wrapping_mul(scale.fixed()) >> (SCALE_FRACTION - FRACTION),
+            Method::Timer { scale, clock } => {
+                span(clock, basis, new).wrapping_mul(scale.fixed()) >> (SCALE_FRACTION - FRACTION)
+            }
             Method::Constant => return plus_offset(0),
             Method::Copy(other) => return plus_offset(new[other.word()]),
             Method::Source => return plus_offset(elapsed.source),
@@ -152,7 +159,9 @@ impl Predictor {
                     None => old[word_index],
                 });
             }
-            Method::Sphere => return plus_offset(spec.rotation.map_or(0, |it| it.complete(word_index, old, new))),
+            Method::Sphere => {
+                return plus_offset(spec.rotation.map_or(0, |it| it.complete(word_index, old, new)));
+            }
         };
         let old = old[word_index];
         let rounded = |fixed: i64| fixed.wrapping_add(1 << (FRACTION - 1)) >> FRACTION;

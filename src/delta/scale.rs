@@ -39,7 +39,8 @@ impl Scale {
     pub fn round(estimate: f64) -> Self {
         let error = |scale: &Self| (f64::from(scale.value()) / estimate - 1.0).abs();
         let closest = |bits: u32| {
-            let forms = (0..THOUSANDTHS).map(|power| Self::of(estimate * 1000f64.powi(power as i32), power, bits));
+            let forms =
+                (0..THOUSANDTHS).map(|power| Self::of(estimate * 1000f64.powi(power as i32), power, bits));
             forms.min_by(|a, b| error(a).total_cmp(&error(b))).filter(|scale| error(scale) < 0.02)
         };
         [1, 5].into_iter().find_map(closest).unwrap_or_else(|| Self::of(estimate, 0, 8))

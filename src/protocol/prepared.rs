@@ -49,7 +49,8 @@ impl Protocol {
     /// The predictors that a model has learnt, for every type.
     pub fn rules_of(&self, model: &Model) -> Vec<LearntRule> {
         let mut rules = Vec::new();
-        for (index, (codec_layout, tables)) in self.codec_layouts.iter().zip(&model.codec_layouts).enumerate() {
+        for (index, (codec_layout, tables)) in self.codec_layouts.iter().zip(&model.codec_layouts).enumerate()
+        {
             let id = CodecLayoutId(index as u16);
             let layout = self.schema.entities.get(id.type_index()).unwrap_or(&self.schema.command);
             rules.extend(tables.rules(layout, codec_layout, id.is_private()));

@@ -12,11 +12,13 @@ from snapwire import EventKind
 def test_an_effect_arrives_as_its_struct(types: tuple[Any, ...]) -> None:
     s = Session(types)
     tick = s.client.status().tick + 1
-    s.server.send_effect(Player(position=(1.1, 2, 3), name=b"bang"))
+    s.server.send_effect(Player(position=(1.1, 2, 3)))
     s.server.send(s.id, b"not one")
     s.run()
     (event,) = of_kind(s.at_client, EventKind.EFFECT)
-    assert (list(event.effect.position), event.effect.name, event.tick) == ([1, 2, 3], b"bang", tick)
+    assert event.type.name == "Player" and event.tick == tick
+    position = event.effect.position if types else event.effect["position"]
+    assert list(position) == [1, 2, 3]
     assert of_kind(s.at_client, EventKind.MESSAGE)[0].effect is None
 
 

@@ -43,7 +43,7 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-/// One tick of an encrypted match with movers, spawns, commands, messages and regular loss.
+/// One tick of an encrypted match with movers, spawns, commands, messages, effects and regular loss.
 fn play(server: &mut Server, client: &mut Client, tick: u32, player: &mut Body) {
     let now = Micros::from(tick) * 50 * MS;
     server.set_clock(now).unwrap();
@@ -71,6 +71,9 @@ fn play(server: &mut Server, client: &mut Client, tick: u32, player: &mut Body) 
     server.remove(1 + tick % 35).unwrap();
     server.send(Recipients::All, Delivery::Reliable, b"reliable").unwrap();
     server.send(Recipients::All, Delivery::Repeated, b"repeated").unwrap();
+    for _ in 0..20 {
+        server.send_effect(Recipients::ViewersOf(0), BODY, player.bytes()).unwrap();
+    }
     server.commit(now).unwrap();
     while let Some((_, datagram)) = server.transmit().unwrap() {
         if !tick.is_multiple_of(5) {

@@ -406,6 +406,35 @@ fn any_type_arrives_exactly_with_uneven_ticks_and_on_a_narrow_path() {
 }
 
 #[test]
+fn at_the_lowest_rate_large_effects_hold_up_neither_small_ones_nor_messages() {
+    let mut net = Net::new(|config| {
+        config.types = many_types();
+        config.rate = 2000;
+    });
+    net.join_with(link(60, 0.0), |config| config.types = many_types());
+    net.ticks(40);
+    let mut dice = Dice(1);
+    for turn in 0..600 {
+        if turn % 60 == 0 {
+            net.server.send_effect(Recipients::All, 39, &dice.bytes(900)).unwrap();
+            net.server.send(Recipients::All, Delivery::Reliable, b"chat").unwrap();
+        }
+        net.server.send_effect(Recipients::All, 0, &net.game_time.to_le_bytes()).unwrap();
+        net.tick();
+    }
+    net.ticks(40);
+    let player = &net.players[0];
+    let count = |wanted| {
+        let is_wanted =
+            |event| matches!(event, ClientEvent::Effect { type_index, .. } if type_index == wanted);
+        player.events.iter().filter(|(event, _)| is_wanted(*event)).count()
+    };
+    assert_eq!(player.messages().len(), 10);
+    assert!(count(0) >= 570, "{} small and {} large", count(0), count(39));
+    eprintln!("DBG {} {}", count(0), count(39));
+}
+
+#[test]
 fn effects_are_learnt_and_both_profiles_add_up() {
     let (mut net, id) = entered(link(20, 0.0), |_| ());
     let mut dice = Dice(1);

@@ -1,9 +1,11 @@
 //! The typed effects that have arrived: each waits once for the engine, however many copies come.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use crate::bits::BitReader;
-use crate::delta::{CodecLayoutId, Model};
+use crate::delta::Model;
+use crate::entity_set::{bit_of, has};
 use crate::error::{Parsed, require};
 use crate::protocol::Protocol;
 use crate::protocol::effects::{EffectFraming, MAX_EFFECTS};
@@ -12,26 +14,48 @@ use crate::protocol::profile::Profile;
 /// The states of polled effects that are kept for later ones.
 const MAX_SPARE: usize = 256;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct EffectId {
+/// They are ordered by tick and index, which no two that wait have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ReceivedEffect {
     tick: u64,
     index: u16,
-}
-
-struct EffectState {
-    codec_layout: CodecLayoutId,
+    type_index: usize,
     /// All the words of its type. Those that were not sent are the defaults.
     words: Vec<u32>,
+}
+
+/// A bit for each effect of one tick that has arrived.
+#[derive(Default)]
+struct ArrivedBits {
+    tick: u64,
+    words: Vec<u64>,
+}
+
+impl ArrivedBits {
+    /// Returns whether it is new. A later tick takes the place over.
+    fn insert(&mut self, tick: u64, index: u16) -> bool {
+        if tick > self.tick {
+            self.tick = tick;
+            self.words.clear();
+        }
+        let word = usize::from(index / 64);
+        self.words.resize(self.words.len().max(word + 1), 0);
+        let is_new = tick == self.tick && !has(self.words[word], index.into());
+        if is_new {
+            self.words[word] |= bit_of(index.into());
+        }
+        is_new
+    }
 }
 
 #[derive(Default)]
 pub struct ReceivedEffects {
     /// Those of the datagram that is yet to be applied or discarded.
-    decoded: Vec<(EffectId, EffectState)>,
+    decoded: Vec<ReceivedEffect>,
     /// When the engine does not poll them, the oldest give way.
-    waiting: BTreeMap<EffectId, EffectState>,
-    /// A bit for each that has arrived, by tick and index / 64, for as long as a copy can still come.
-    arrived: BTreeMap<(u64, u16), u64>,
+    waiting: BinaryHeap<Reverse<ReceivedEffect>>,
+    /// A ring, with a place for each tick of which a copy can still come.
+    arrived: Vec<ArrivedBits>,
     /// A seek has passed over the effects through this tick.
     skipped_through: u64,
     /// The most ticks by which an effect is older than its datagram.
@@ -57,16 +81,16 @@ impl ReceivedEffects {
             profile.add_effect(protocol, model, &header, reader.clone());
         }
         let codec_layout = header.codec_layout;
+        let type_index = codec_layout.type_index();
         let coder = protocol.coder(model, codec_layout);
         let basis = protocol.effect_basis(codec_layout, header.tick, header.time);
         let mut words = self.spare.pop().unwrap_or_default();
         words.resize(coder.codec_layout.words(), 0);
         coder.decode_apart(header.form, &basis, &mut words, &mut reader, &mut |_, _| {})?;
         words.truncate(coder.codec_layout.specs.len());
-        words.extend_from_slice(&protocol.schema.entities[codec_layout.type_index()].defaults[words.len()..]);
+        words.extend_from_slice(&protocol.schema.entities[type_index].defaults[words.len()..]);
         self.most_age = protocol.effect_ticks();
-        let id = EffectId { tick: header.tick, index: header.index };
-        self.decoded.push((id, EffectState { codec_layout, words }));
+        self.decoded.push(ReceivedEffect { tick: header.tick, index: header.index, type_index, words });
         Ok(reader)
     }
 
@@ -74,61 +98,54 @@ impl ReceivedEffects {
         self.decoded.clear();
     }
 
-    /// Keeps those of the datagram that are new. No datagram from before the tick `oldest_readable` will follow.
+    /// Keeps those of the datagram that are new. No datagram is read that is over `lateness` ticks behind the newest.
     #[inline(always)]
-    pub fn apply(&mut self, oldest_readable: u64) {
+    pub fn apply(&mut self, lateness: u64) {
         if !self.decoded.is_empty() {
-            self.keep_new(oldest_readable);
+            self.keep_new(lateness);
         }
     }
 
     #[inline(never)]
-    fn keep_new(&mut self, oldest_readable: u64) {
-        let oldest = oldest_readable.saturating_sub(self.most_age);
-        while let Some(entry) = self.arrived.first_entry().filter(|entry| entry.key().0 < oldest) {
-            entry.remove();
-        }
-        while let Some((id, state)) = self.decoded.pop() {
-            let arrived = self.arrived.entry((id.tick, id.index / 64)).or_default();
-            let bit = 1 << (id.index % 64);
-            if *arrived & bit != 0 || id.tick <= self.skipped_through {
-                self.recycle(state);
+    fn keep_new(&mut self, lateness: u64) {
+        let places = lateness + self.most_age + 1;
+        self.arrived.resize_with(places as usize, ArrivedBits::default);
+        while let Some(effect) = self.decoded.pop() {
+            let is_new = self.arrived[(effect.tick % places) as usize].insert(effect.tick, effect.index);
+            if !is_new || effect.tick <= self.skipped_through {
+                self.recycle(effect);
                 continue;
             }
-            *arrived |= bit;
-            self.waiting.insert(id, state);
+            self.waiting.push(Reverse(effect));
             if self.waiting.len() > MAX_EFFECTS {
-                self.waiting.pop_first();
+                self.waiting.pop();
             }
         }
     }
 
-    fn recycle(&mut self, state: EffectState) {
+    fn recycle(&mut self, effect: ReceivedEffect) {
         if self.spare.len() < MAX_SPARE {
-            self.spare.push(state.words);
+            self.spare.push(effect.words);
         }
     }
 
     /// The tick of the earliest that waits.
     #[inline(always)]
     pub fn next_tick(&self) -> Option<u64> {
-        if self.waiting.is_empty() {
-            return None;
-        }
-        self.waiting.first_key_value().map(|(id, _)| id.tick)
+        self.waiting.peek().map(|Reverse(effect)| effect.tick)
     }
 
-    /// Removes the earliest, and gives `read` its codec layout and words.
-    pub fn take<T>(&mut self, read: impl FnOnce(CodecLayoutId, &[u32]) -> Option<T>) -> Option<T> {
-        let (_, state) = self.waiting.pop_first()?;
-        let taken = read(state.codec_layout, &state.words);
-        self.recycle(state);
+    /// Removes the earliest, and gives `read` the server's index of its type, and its words.
+    pub fn take<T>(&mut self, read: impl FnOnce(usize, &[u32]) -> Option<T>) -> Option<T> {
+        let Reverse(effect) = self.waiting.pop()?;
+        let taken = read(effect.type_index, &effect.words);
+        self.recycle(effect);
         taken
     }
 
     /// After a seek, drops the effects through `tick`, and their later copies.
     pub fn skip_through(&mut self, tick: u64) {
         self.skipped_through = tick;
-        self.waiting.retain(|id, _| id.tick > tick);
+        self.waiting.retain(|Reverse(effect)| effect.tick > tick);
     }
 }

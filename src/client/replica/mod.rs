@@ -184,8 +184,8 @@ impl Replica {
 
     /// Puts the earliest typed effect in `state`, and returns its type. With `None` this build lacks that type.
     pub fn take_effect(&mut self, state: &mut AlignedBytes) -> Option<usize> {
-        self.history.effects_mut().take(|codec_layout, words| {
-            let bound = self.bindings.bound(codec_layout.type_index())?;
+        self.history.effects_mut().take(|wire_type, words| {
+            let bound = self.bindings.bound(wire_type)?;
             bound.binding.scatter(words, state.zeroed(bound.binding.size));
             Some(bound.index)
         })

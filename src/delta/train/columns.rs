@@ -49,7 +49,9 @@ impl WordColumns {
         let is_integer = matches!(spec.encoding, Encoding::Integer);
         let value = |words: &Column<u32>| match is_integer {
             true => column(|row| words[row] as i32 as f32),
-            false => column(|row| Some(f32::from_bits(words[row])).filter(|it| it.abs() < 1e9).unwrap_or(0.0)),
+            false => {
+                column(|row| Some(f32::from_bits(words[row])).filter(|it| it.abs() < 1e9).unwrap_or(0.0))
+            }
         };
         let (new_value, old_value) = (value(&new), value(&old));
         let unused = spec.range.mask.leading_zeros();
@@ -83,14 +85,21 @@ impl<'a> Trial<'a> {
         let rows = spaced(rows, TRIAL_ROWS);
         let mut any = vec![0; codec_layout.words()];
         effort
-            .for_each(&rows, 30 + any.len() / 2, #[inline(always)] |_, row| {
-                for ((any, new), old) in any.iter_mut().zip(row.state()).zip(row.old()) {
-                    *any |= new | old;
-                }
-            })
+            .for_each(
+                &rows,
+                30 + any.len() / 2,
+                #[inline(always)]
+                |_, row| {
+                    for ((any, new), old) in any.iter_mut().zip(row.state()).zip(row.old()) {
+                        *any |= new | old;
+                    }
+                },
+            )
             .await;
         let mut words = Vec::new();
-        for (word, spec) in codec_layout.specs.iter().enumerate().filter(|(word, spec)| any[*word] != 0 && spec.has_symbols()) {
+        for (word, spec) in
+            codec_layout.specs.iter().enumerate().filter(|(word, spec)| any[*word] != 0 && spec.has_symbols())
+        {
             effort.spend(1500 + 20 * rows.len()).await;
             words.push(WordColumns::new(word, spec, &rows));
         }

@@ -198,7 +198,12 @@ impl<'a> ContextFit<'a> {
             let dependants = self.dependants(word);
             let may_use = |other: usize| other / BLOCK <= word / BLOCK && !dependants[other];
             let is_usable = |found: &Prediction| {
-                found.expected.into_iter().chain(found.guessed).flat_map(|it| it.operands(spec, word)).all(may_use)
+                found
+                    .expected
+                    .into_iter()
+                    .chain(found.guessed)
+                    .flat_map(|it| it.operands(spec, word))
+                    .all(may_use)
             };
             prediction = search.predict(word, &may_use).await.filter(is_usable).unwrap_or(before);
         } else if changed.len() < LEAST_SAMPLES as usize {
@@ -212,8 +217,11 @@ impl<'a> ContextFit<'a> {
         }
         // A declared hint needs no predictor of its own, and is quicker without.
         let is_declared = prediction.guessed == Some(Method::Hinted.into());
-        let guesses =
-            fit::guesses(spec, prediction.guessed.is_some(), (search.is_none() && held.table.is_learnt).then_some(held.guess));
+        let guesses = fit::guesses(
+            spec,
+            prediction.guessed.is_some(),
+            (search.is_none() && held.table.is_learnt).then_some(held.guess),
+        );
         let better =
             fit::improve_word(self.effort, spec, new_misses.as_ref().unwrap_or(&misses), &guesses, stakes)
                 .await;

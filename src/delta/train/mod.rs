@@ -302,7 +302,8 @@ impl Round {
         self.effort.spend(30 * codec_layout.coding_count()).await;
         let horizon = self.horizon * seen.max(1) as f32 / rows.len().max(1) as f32;
         let mut fit = ContextFit::new(&self.effort, codec_layout, tables, key, rows, horizon);
-        let searches = progress.searched < ENOUGH_SEARCHED && rows.len() >= (SEARCH_GROWTH * progress.searched).max(LEAST_SEARCHED);
+        let searches = progress.searched < ENOUGH_SEARCHED
+            && rows.len() >= (SEARCH_GROWTH * progress.searched).max(LEAST_SEARCHED);
         progress.fitted = rows.len();
         if searches {
             progress.searched = rows.len();

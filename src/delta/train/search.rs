@@ -54,12 +54,18 @@ fn median_ratio(dividends: &Column, divisors: &Column) -> Option<f64> {
     let stride = ratios.len().div_ceil(24).max(1);
     ratios = ratios.into_iter().step_by(stride).collect();
     let middle = ratios.len() / 2;
-    let median = (ratios.len() >= LEAST_CHANGES / 2).then(|| *ratios.select_nth_unstable_by(middle, f32::total_cmp).1);
+    let median =
+        (ratios.len() >= LEAST_CHANGES / 2).then(|| *ratios.select_nth_unstable_by(middle, f32::total_cmp).1);
     median.map(f64::from).filter(|ratio| (1e-10..1e5).contains(&ratio.abs()))
 }
 
 impl<'a> Search<'a> {
-    pub async fn new(effort: &'a Effort, codec_layout: &'a CodecLayout, origin: Origin, rows: &[&'a Row]) -> Self {
+    pub async fn new(
+        effort: &'a Effort,
+        codec_layout: &'a CodecLayout,
+        origin: Origin,
+        rows: &[&'a Row],
+    ) -> Self {
         let trial = Trial::new(effort, codec_layout, rows).await;
         effort.spend(5000 + 300 * trial.words.len()).await;
         let of_rows = |each: fn(&Row) -> f32| column(|row| trial.rows.get(row).map_or(0.0, |row| each(row)));
@@ -72,7 +78,11 @@ impl<'a> Search<'a> {
         let mut found = Vec::new();
         for word in trial.words.iter().filter(|_| origin != Origin::Defaults) {
             let spec = &codec_layout.specs[word.word];
-            if word.is_integer && spec.range.bits() >= CLOCK_BITS && spec.rotation.is_none() && !spec.is_generation() {
+            if word.is_integer
+                && spec.range.bits() >= CLOCK_BITS
+                && spec.rotation.is_none()
+                && !spec.is_generation()
+            {
                 let one_way = count(|row| word.change[row] > 0.0).max(count(|row| word.change[row] < 0.0));
                 if 3 * one_way >= trial.rows.len() && 10 * one_way >= 9 * word.changes() {
                     found.push((Reverse(one_way), word));
@@ -81,21 +91,39 @@ impl<'a> Search<'a> {
         }
         found.sort_by_key(|(rank, _)| *rank);
         clocks.extend(found.into_iter().take(MOST_CLOCKS).map(|(_, word)| {
-            let ratio = |row: usize| Some(word.change[row] / word.earlier_change[row]).filter(|it| it.is_finite());
-            Clock { operand: Some(word.operand), span: word.change, ratio: column(|row| ratio(row).unwrap_or(0.0)) }
+            let ratio =
+                |row: usize| Some(word.change[row] / word.earlier_change[row]).filter(|it| it.is_finite());
+            Clock {
+                operand: Some(word.operand),
+                span: word.change,
+                ratio: column(|row| ratio(row).unwrap_or(0.0)),
+            }
         }));
         Self { effort, codec_layout, origin, trial, clocks }
     }
 
     /// The best prediction for a word, if the trial has enough to go by. `may_use` says which words it may depend on.
-    pub async fn predict(&self, word: usize, may_use: &(impl Fn(usize) -> bool + Sync)) -> Option<Prediction> {
+    pub async fn predict(
+        &self,
+        word: usize,
+        may_use: &(impl Fn(usize) -> bool + Sync),
+    ) -> Option<Prediction> {
         let specs = &self.codec_layout.specs;
         let spec = &specs[word];
-        let own = self.trial.words.iter().find(|own| own.word == word).filter(|own| own.changes() >= LEAST_CHANGES)?;
+        let own = self
+            .trial
+            .words
+            .iter()
+            .find(|own| own.word == word)
+            .filter(|own| own.changes() >= LEAST_CHANGES)?;
         self.effort.spend(3000).await;
         // A rotation's parts trade places, so nothing depends on one, and one depends on a clock at most.
-        let is_usable = |other: &&WordColumns| may_use(other.word) && specs[other.word].rotation.or(spec.rotation).is_none();
-        let wholes = count(|row| own.new[row] != own.old[row] && own.new_value[row] == own.new_value[row] as i32 as f32);
+        let is_usable = |other: &&WordColumns| {
+            may_use(other.word) && specs[other.word].rotation.or(spec.rotation).is_none()
+        };
+        let wholes = count(|row| {
+            own.new[row] != own.old[row] && own.new_value[row] == own.new_value[row] as i32 as f32
+        });
         let is_whole = matches!(spec.encoding, Encoding::Float) && 2 * wholes > own.changes();
         let mut trial = WordTrial {
             search: self,
@@ -108,7 +136,11 @@ impl<'a> Search<'a> {
                 _ => 0.5,
             },
             others: self.trial.words.iter().map(|other| &**other).filter(is_usable).collect(),
-            clocks: self.clocks.iter().filter(|clock| clock.operand.is_none_or(|it| may_use(it.word()))).collect(),
+            clocks: self
+                .clocks
+                .iter()
+                .filter(|clock| clock.operand.is_none_or(|it| may_use(it.word())))
+                .collect(),
             guessed: None,
             least: 0,
             expected: None,
@@ -204,7 +236,9 @@ impl WordTrial<'_> {
         let unused = self.spec.range.mask.leading_zeros();
         match self.own.is_integer {
             true => ((word << unused) as i32 >> unused).unsigned_abs() <= LARGEST_CONSTANT,
-            false => Whole.word(Whole.index(word)) == word && Whole.index(word).unsigned_abs() <= LARGEST_CONSTANT,
+            false => {
+                Whole.word(Whole.index(word)) == word && Whole.index(word).unsigned_abs() <= LARGEST_CONSTANT
+            }
         }
     }
 
@@ -214,7 +248,9 @@ impl WordTrial<'_> {
         let changed = (0..rows).filter(|&row| self.own.new[row] != self.own.old[row]);
         let tally = |value: u32| (value, values[..rows].iter().filter(|&&other| other == value).count());
         let candidates = changed.step_by(self.own.changes() / 5).map(|row| tally(values[row]));
-        candidates.max_by_key(|&(_, hits)| hits).map_or((0, 0), |(value, hits)| (value, hits + TRIAL_ROWS - rows))
+        candidates
+            .max_by_key(|&(_, hits)| hits)
+            .map_or((0, 0), |(value, hits)| (value, hits + TRIAL_ROWS - rows))
     }
 
     fn signed(&self, word: u32) -> u32 {
@@ -237,11 +273,19 @@ impl WordTrial<'_> {
         let rows = &self.search.trial.rows;
         self.search
             .effort
-            .for_each(rows, EXACT_WORK, #[inline(always)] |index, row| guesses[index] = predictor.predict(self.spec, own.word, &row.basis(), row.state()))
+            .for_each(
+                rows,
+                EXACT_WORK,
+                #[inline(always)]
+                |index, row| {
+                    guesses[index] = predictor.predict(self.spec, own.word, &row.basis(), row.state())
+                },
+            )
             .await;
         self.search.effort.spend(4 * COLUMN_WORK).await;
         if !own.is_integer {
-            return self.try_misses(predictor, &column(|row| own.new_value[row] - f32::from_bits(guesses[row])));
+            return self
+                .try_misses(predictor, &column(|row| own.new_value[row] - f32::from_bits(guesses[row])));
         }
         let misses = column(|row| self.signed(own.new[row].wrapping_sub(guesses[row])));
         let (offset, hits) = self.commonest(&misses);
@@ -249,7 +293,9 @@ impl WordTrial<'_> {
         if is_relative || (self.is_small(offset) && hits > count(|row| misses[row] == 0) + 4) {
             predictor.offset = offset;
         }
-        let miss = |row: usize| if row < rows.len() { misses[row].wrapping_sub(predictor.offset) as i32 as f32 } else { 0.0 };
+        let miss = |row: usize| {
+            if row < rows.len() { misses[row].wrapping_sub(predictor.offset) as i32 as f32 } else { 0.0 }
+        };
         self.try_misses(predictor, &column(miss));
     }
 
@@ -261,7 +307,8 @@ impl WordTrial<'_> {
             return None;
         }
         self.search.effort.spend(3000).await;
-        let changed: Vec<_> = (0..rows.len()).filter(|&row| own.new[row] != own.old[row] && own.new[row] != 0).collect();
+        let changed: Vec<_> =
+            (0..rows.len()).filter(|&row| own.new[row] != own.old[row] && own.new[row] != 0).collect();
         let (earlier, later) = changed.split_at(changed.len() / 2);
         let mut changes = [0.0; TRIAL_ROWS];
         let mut times = [0.0; TRIAL_ROWS];
@@ -277,7 +324,12 @@ impl WordTrial<'_> {
     /// Tries the earlier words of its sort, as its value and as its change. Later ones get their turn to depend on it.
     async fn try_copies(&mut self) {
         let own = self.own;
-        for other in self.others.clone().into_iter().filter(|other| other.word < own.word && other.is_integer == own.is_integer) {
+        for other in self
+            .others
+            .clone()
+            .into_iter()
+            .filter(|other| other.word < own.word && other.is_integer == own.is_integer)
+        {
             self.search.effort.spend(COLUMN_WORK).await;
             // A word that is mostly zero is no more than that constant.
             if 2 * count(|row| own.new[row] != own.old[row] && other.new[row] != 0) > own.changes() {
@@ -287,9 +339,15 @@ impl WordTrial<'_> {
                 };
                 self.try_misses(Method::Copy(other.operand).into(), &misses);
             }
-            for sign in [1i16, -1].into_iter().filter(|_| own.is_integer && self.search.origin != Origin::Defaults) {
-                let method = Method::Timer { scale: Scale::new(sign.into(), 0, 0), clock: Some(other.operand) };
-                self.try_expectation(method.into(), count(|row| own.change[row] == f32::from(sign) * other.change[row]));
+            for sign in
+                [1i16, -1].into_iter().filter(|_| own.is_integer && self.search.origin != Origin::Defaults)
+            {
+                let method =
+                    Method::Timer { scale: Scale::new(sign.into(), 0, 0), clock: Some(other.operand) };
+                self.try_expectation(
+                    method.into(),
+                    count(|row| own.change[row] == f32::from(sign) * other.change[row]),
+                );
             }
         }
     }
@@ -310,7 +368,9 @@ impl WordTrial<'_> {
             let product = |row: usize| own.change[row] * (other.old_value[row] + other.new_value[row]);
             let agreement = count(|row| product(row) > 0.0).abs_diff(count(|row| product(row) < 0.0));
             // What is constant drives no more than a timer does.
-            if 2 * agreement > own.changes() && count(|row| other.new[row] == other.new[0]) < self.search.trial.rows.len() * 7 / 8 {
+            if 2 * agreement > own.changes()
+                && count(|row| other.new[row] == other.new[0]) < self.search.trial.rows.len() * 7 / 8
+            {
                 let is_declared = self.spec.hint.is_some_and(|hint| hint.rate_words().contains(&other.word));
                 rates.push((Reverse((is_declared, agreement)), other));
             }
@@ -328,7 +388,8 @@ impl WordTrial<'_> {
     async fn try_motions(&mut self) {
         let own = self.own;
         let rates: Vec<_> = self.likely_rates().await.into_iter().map(|rate| rate.word).collect();
-        let is_one_way = 3 * count(|row| own.change[row] > 0.0).abs_diff(count(|row| own.change[row] < 0.0)) > own.changes();
+        let is_one_way = 3 * count(|row| own.change[row] > 0.0).abs_diff(count(|row| own.change[row] < 0.0))
+            > own.changes();
         for clock in self.clocks.clone() {
             if self.search.origin == Origin::Steady {
                 let trend = column(|row| own.earlier_change[row] * clock.ratio[row]);
@@ -339,7 +400,12 @@ impl WordTrial<'_> {
             }
             if is_one_way {
                 for scale in self.scales(&clock.span).await {
-                    self.try_motion(Method::Timer { scale, clock: clock.operand }, scale.value(), &clock.span).await;
+                    self.try_motion(
+                        Method::Timer { scale, clock: clock.operand },
+                        scale.value(),
+                        &clock.span,
+                    )
+                    .await;
                 }
             }
             for rate in self.others.clone().into_iter().filter(|other| rates.contains(&other.word)) {
@@ -351,15 +417,19 @@ impl WordTrial<'_> {
     async fn try_rate(&mut self, rate: &WordColumns, clock: &Clock) {
         let travel = |old_share: u8| {
             let share = f32::from(old_share) / f32::from(WHOLE_SHARE);
-            column(|row| (rate.new_value[row] + share * (rate.old_value[row] - rate.new_value[row])) * clock.span[row])
+            column(|row| {
+                (rate.new_value[row] + share * (rate.old_value[row] - rate.new_value[row])) * clock.span[row]
+            })
         };
-        let method = |old_share, scale| Method::Rate { rate: rate.operand, old_share, scale, clock: clock.operand };
+        let method =
+            |old_share, scale| Method::Rate { rate: rate.operand, old_share, scale, clock: clock.operand };
         let mean = travel(WHOLE_SHARE / 2);
         let cost = |factor: f32| self.cost(&column(|row| self.own.change[row] - factor * mean[row]));
         let scales = self.scales(&mean).await;
         self.search.effort.spend(scales.len() * COLUMN_WORK).await;
         // The rounder come first, and are likelier to be true.
-        let costs = (0..).zip(&scales).map(|(place, scale)| (cost(scale.value()) + place * REFINEMENT, *scale));
+        let costs =
+            (0..).zip(&scales).map(|(place, scale)| (cost(scale.value()) + place * REFINEMENT, *scale));
         let Some((least, scale)) = costs.min_by_key(|(cost, _)| *cost) else { return };
         if least < self.least + BIT * self.own.changes() as u32 {
             for old_share in [4, 8, 3, 6, 2, 0] {

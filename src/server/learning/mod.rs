@@ -219,7 +219,28 @@ impl Learner {
     fn train(&mut self, world: &World, connections: usize) {
         let Poll::Ready(trained) = self.trainer.advance(self.work(connections)) else { return };
         if let Some(Trained { model, whole, patch }) = trained {
-            if std::env::var("DBG").is_ok() { eprintln!("MODEL tick {} round {} whole {} patch {} kinds {:?}", world.tick(), self.round, whole.len(), patch.len(), model.codec_layouts.iter().map(|it| it.kind_word).collect::<Vec<_>>()); if std::env::var("DBG") == Ok(self.round.to_string()) { for r in world.protocol().rules_of(&model) { eprintln!("{} {} | {} | E {:?} | G {:?}", r.type_name, r.context, r.field, r.expected.unwrap_or_default(), r.guessed.unwrap_or_default()); } } } // DBG
+            if std::env::var("DBG").is_ok() {
+                eprintln!(
+                    "MODEL tick {} round {} whole {} patch {} kinds {:?}",
+                    world.tick(),
+                    self.round,
+                    whole.len(),
+                    patch.len(),
+                    model.codec_layouts.iter().map(|it| it.kind_word).collect::<Vec<_>>()
+                );
+                if std::env::var("DBG") == Ok(self.round.to_string()) {
+                    for r in world.protocol().rules_of(&model) {
+                        eprintln!(
+                            "{} {} | {} | E {:?} | G {:?}",
+                            r.type_name,
+                            r.context,
+                            r.field,
+                            r.expected.unwrap_or_default(),
+                            r.guessed.unwrap_or_default()
+                        );
+                    }
+                }
+            } // DBG
             self.publish(model, whole, patch);
         }
         self.round += 1;
@@ -266,7 +287,9 @@ impl Learner {
 
     #[cold]
     fn start_afresh(&mut self, world: &World, verdict: Verdict) {
-        if std::env::var("DBG").is_ok() { eprintln!("AFRESH {} {verdict:?}", world.tick()); } // DBG
+        if std::env::var("DBG").is_ok() {
+            eprintln!("AFRESH {} {verdict:?}", world.tick());
+        } // DBG
         if verdict == Verdict::Harms {
             let codec_layouts = &world.protocol().codec_layouts;
             let model = self.offer.newest.model.restarted(codec_layouts);

@@ -270,8 +270,9 @@ impl SnapshotSender {
         profile: Option<&mut Profile>,
     ) {
         self.typed_effects.on_sent(effects, request.link.copies(), request.now);
-        if effects.is_cut_short() {
+        if effects.is_cut_short() && self.tick() == request.world.tick() {
             self.short_until = request.now + SHORTAGE;
+            request.link.on_payload_cut_short();
         }
         if request.is_sampled {
             sample.effects.extend(effects.written().iter().take(MOST_SAMPLED).map(|effect| effect.key));

@@ -118,7 +118,7 @@ fn lists_effects_and_the_report_counts_them() {
     assert!(
         run(&["inspect", &path, "--changes", "--csv"]).out.contains("3,effect,,\"'=pawn\",\"'+count\",,-3")
     );
-    let report = run(&["report", &path, "--json"]);
+    let report = run(&["report", &path, "--json", "--output", &scratch("effects.html")]);
     assert!(report.code == 0 && report.out.contains("+count"), "{}", report.err);
 }
 

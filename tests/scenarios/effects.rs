@@ -431,7 +431,6 @@ fn at_the_lowest_rate_large_effects_hold_up_neither_small_ones_nor_messages() {
     };
     assert_eq!(player.messages().len(), 10);
     assert!(count(0) >= 570, "{} small and {} large", count(0), count(39));
-    eprintln!("DBG {} {}", count(0), count(39));
 }
 
 #[test]

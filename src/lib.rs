@@ -64,7 +64,7 @@ pub use client::{
     EntityInfo, Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Misprediction, PredictHook, Smoothing, Step,
     Subject,
 };
-pub use delta::Codec;
+pub use delta::{Codec, LearntRule};
 pub use error::{Error, ErrorKind, Result};
 pub use host::{
     Answer, Client, Conditions, Host, LogHook, LogLevel, Playback, Preset, Server, Simulator, Stalls,
@@ -75,7 +75,8 @@ pub use protocol::message::{Delivery, MessageInfo, SendOptions};
 pub use protocol::profile::{Cost, CostPart};
 pub use schema::{Field, Lerp, Overflow, Scalar, Type};
 pub use server::{
-    Audience, ClientId, Command, Peer, Recipients, Rewound, ServerConfig, ServerCore, ServerEvent, Slots,
+    Audience, ClientId, Command, EffectOptions, Peer, Recipients, Rewound, ServerConfig, ServerCore,
+    ServerEvent, Slots,
 };
 pub use stats::Stats;
 pub use time::Micros;

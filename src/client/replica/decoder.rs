@@ -1,5 +1,6 @@
 //! Decodes a datagram's records beside the store, and then puts all of them in it, or none.
 
+use super::effects::ReceivedEffects;
 use super::spawn_events::SpawnEvents;
 use super::store::{BodyKey, EntityStore, Entry, EntryKind, LastState};
 use crate::bits::BitReader;
@@ -8,6 +9,7 @@ use crate::entity_map::NO_INDEX;
 use crate::entity_set::{entities_of, has};
 use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
+use crate::protocol::effects::EffectFraming;
 use crate::protocol::framing::{Framed, FramedRecord, FramingReader, MoverWord};
 use crate::protocol::header::SnapshotContext;
 use crate::protocol::profile::{Coded, Profile};
@@ -44,6 +46,7 @@ pub struct SnapshotDecoder {
     records: Vec<DecodedRecord>,
     extensions: Vec<Extension>,
     movers: Vec<MoverWord>,
+    pub effects: ReceivedEffects,
     pub profile: Option<Box<Profile>>,
 }
 
@@ -97,6 +100,7 @@ impl SnapshotDecoder {
         }
         self.extensions.clear();
         self.movers.clear();
+        self.effects.discard();
     }
 
     /// Swaps the datagram's movers with the empty list `movers`.
@@ -145,6 +149,7 @@ impl DatagramDecoder<'_> {
                 let implied = if is_split { &[] } else { reference };
                 let mut framing =
                     FramingReader::new(protocol, model, at, reference_age, implied, &mut movers);
+                let mut effect_framing = EffectFraming::new(at);
                 // A local copy can live in registers.
                 let mut local = reader.clone();
                 loop {
@@ -153,6 +158,12 @@ impl DatagramDecoder<'_> {
                             let is_steady = record.header == usual
                                 && has(self.steady(reference, record.entity / 64), record.entity);
                             self.read_record(record, is_steady, tick_mark, true, &mut local)?;
+                        }
+                        Framed::Effect(lead) => {
+                            let SnapshotDecoder { effects, profile, .. } = &mut *self.output;
+                            let profile = profile.as_deref_mut();
+                            local =
+                                effects.read(lead, &mut effect_framing, protocol, model, profile, local)?;
                         }
                         Framed::Marker(end) => {
                             if let Some(implied) = framing.take_implied() {

@@ -19,7 +19,7 @@ use crate::protocol::commands::{Received, elapsed_after};
 use crate::protocol::framing::FramingSymbol;
 use crate::protocol::{Protocol, model_file};
 use crate::server::client_id::ClientId;
-use crate::server::world::World;
+use crate::server::world::{EffectInput, World};
 use crate::time::{MILLISECOND, Micros, SECOND};
 use audit::{Audit, Verdict};
 
@@ -187,15 +187,17 @@ impl Learner {
             + connections * of_each_client
             + self.records.times(CODING_WORK);
         if let Some(sample) = sample {
-            self.records.add(sample.deltas.len());
+            let records = sample.deltas.len() + sample.effects.len();
+            self.records.add(records);
             if world.tick() >= self.audit_at {
                 work -= self.audit(world, sample, work);
             } else if world.tick() >= self.resume_at {
                 self.gather(world, sample);
-                work = work.saturating_sub(SAMPLING_WORK * (2 + sample.deltas.len()));
+                work = work.saturating_sub(SAMPLING_WORK * (2 + records));
             }
             sample.symbols.clear();
             sample.deltas.clear();
+            sample.effects.clear();
         }
         if work >= WORK {
             self.train(world, work);
@@ -223,6 +225,15 @@ impl Learner {
             let id = world.store().version(key.version).codec_layout;
             let coder = protocol.coder(&self.offer.newest.model, id);
             self.trainer.add(id, coder, &key.basis(world.store(), &coder), world.store().words(key.version));
+        }
+        for &key in &sample.effects {
+            let EffectInput { codec_layout, basis, words } = world.effects().input(key, protocol);
+            self.trainer.add(
+                codec_layout,
+                protocol.coder(&self.offer.newest.model, codec_layout),
+                &basis,
+                words,
+            );
         }
         let count = self.trainer.sample_count();
         if self.round != 0 || self.spreads != 0 {

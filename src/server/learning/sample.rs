@@ -1,7 +1,7 @@
 //! What the learner takes from a snapshot.
 
 use crate::protocol::framing::FramingSymbol;
-use crate::server::world::DeltaKey;
+use crate::server::world::{DeltaKey, EffectKey};
 
 pub struct SampledDelta {
     pub key: DeltaKey,
@@ -16,5 +16,6 @@ pub struct SnapshotSample {
     pub model: u32,
     pub stride: u64,
     pub deltas: Vec<SampledDelta>,
+    pub effects: Vec<EffectKey>,
     pub symbols: Vec<FramingSymbol>,
 }

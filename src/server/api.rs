@@ -392,6 +392,14 @@ impl ServerCore {
         self.sessions.costs(self.world.protocol())
     }
 
+    /// Trains on the traffic sampled so far, and returns when that is done, which takes far longer than a tick.
+    ///
+    /// It is for programs that make a model offline. After the first call the server keeps sampling and forgets
+    /// nothing when the game changes, but trains only in this call.
+    pub fn train_now(&mut self) {
+        self.learner.train_now(&self.world);
+    }
+
     /// The newest model as a file, for [`ServerConfig::model`](crate::ServerConfig::model).
     pub fn save_model(&self) -> Vec<u8> {
         self.learner.save(&self.world)

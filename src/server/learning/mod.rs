@@ -71,6 +71,8 @@ pub struct Learner {
     spreads: u32,
     audit: Audit,
     audit_at: u64,
+    /// Whether rounds are left to [`Learner::train_now`].
+    is_on_demand: bool,
 }
 
 /// A running mean that is quick to fall, so that bursts do not count.
@@ -118,6 +120,7 @@ impl Learner {
             spreads: 0,
             audit: Audit::default(),
             audit_at: 0,
+            is_on_demand: false,
         })
     }
 
@@ -140,6 +143,28 @@ impl Learner {
     /// The newest model as a file.
     pub fn save(&self, world: &World) -> Vec<u8> {
         model_file::write(world.schema_bytes(), &self.offer.whole)
+    }
+
+    /// Trains on all the samples so far, at once. From then on it samples without end, and neither trains nor starts
+    /// afresh by itself.
+    pub fn train_now(&mut self, world: &World) {
+        self.is_on_demand = true;
+        self.audit_at = u64::MAX;
+        self.round = ROUNDS.len() - 1;
+        self.finish_round();
+        if self.snapshots != 0 {
+            self.begin_round(world);
+            self.finish_round();
+        }
+        self.resume_at = 0;
+    }
+
+    fn finish_round(&mut self) {
+        while self.trainer.is_training() {
+            if let Poll::Ready(Some(Trained { model, whole, patch })) = self.trainer.advance(usize::MAX) {
+                self.publish(model, whole, patch);
+            }
+        }
     }
 
     /// Picks the client to sample in this tick, in turn. `playing_after` gives the next one after a connection index.
@@ -201,7 +226,7 @@ impl Learner {
     /// While one round is trained, the next one's samples are taken.
     fn wants_samples(&self) -> bool {
         let round = self.round + usize::from(self.trainer.is_training());
-        ROUNDS.get(round).is_some_and(|&wanted| self.trainer.sample_count() < wanted)
+        self.is_on_demand || ROUNDS.get(round).is_some_and(|&wanted| self.trainer.sample_count() < wanted)
     }
 
     fn gather(&mut self, world: &World, sample: &SnapshotSample) {
@@ -238,7 +263,7 @@ impl Learner {
         if !self.wants_samples() {
             self.resume_at = u64::MAX;
         }
-        if !self.trainer.is_training() {
+        if !self.trainer.is_training() && !self.is_on_demand {
             self.begin_round_if_due(world);
         }
     }
@@ -246,9 +271,13 @@ impl Learner {
     fn begin_round_if_due(&mut self, world: &World) {
         let waited = world.tick() - self.began_at;
         let is_patient = self.round + 1 == ROUNDS.len() || waited < ticks_in(PATIENCE, world) << self.round;
-        if self.trainer.sample_count() < ROUNDS[self.round] / if is_patient { 1 } else { 2 } {
-            return;
+        if self.trainer.sample_count() >= ROUNDS[self.round] / if is_patient { 1 } else { 2 } {
+            self.begin_round(world);
         }
+    }
+
+    fn begin_round(&mut self, world: &World) {
+        let waited = world.tick() - self.began_at;
         let payback = ticks_in(PAYBACK, world).max(3 * waited);
         // An early model is soon replaced.
         let payback = if self.round == 0 { payback / 3 } else { payback };

@@ -64,7 +64,7 @@ pub use client::{
     EntityInfo, Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Misprediction, PredictHook, Smoothing, Step,
     Subject,
 };
-pub use delta::{Codec, LearntRule};
+pub use delta::{Codec, LearntRule, LearntType};
 pub use error::{Error, ErrorKind, Result};
 pub use host::{
     Answer, Client, Conditions, Host, LogHook, LogLevel, Playback, Preset, Server, Simulator, Stalls,

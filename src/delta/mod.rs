@@ -31,7 +31,7 @@ mod train;
 pub(crate) use basis::{Basis, Origin};
 pub(crate) use codec::{Coder, Form};
 pub(crate) use codec_layout::{CodecLayout, CodecLayoutId, codec_layouts_of};
-pub use explain::LearntRule;
+pub use explain::{LearntRule, LearntType};
 pub(crate) use guess::{Elapsed, Hint, TREND_ONE};
 pub(crate) use model::{FRAMING_TABLES, Model};
 pub(crate) use pool::{StatePool, StateRef};

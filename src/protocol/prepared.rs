@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::limits::SessionSettings;
 use super::timeline::SUB_TICKS_PER_TICK;
 use crate::bits::width;
-use crate::delta::{CodecLayout, CodecLayoutId, Coder, Hint, LearntRule, Model, codec_layouts_of};
+use crate::delta::{CodecLayout, CodecLayoutId, Coder, Hint, LearntType, Model, codec_layouts_of};
 use crate::schema::Schema;
 use crate::vector::Cpu;
 
@@ -46,16 +46,16 @@ impl Protocol {
         CodecLayoutId::new(self.schema.entities.len(), false)
     }
 
-    /// The predictors that a model has learnt, for every type.
-    pub fn rules_of(&self, model: &Model) -> Vec<LearntRule> {
-        let mut rules = Vec::new();
-        for (index, (codec_layout, tables)) in self.codec_layouts.iter().zip(&model.codec_layouts).enumerate()
-        {
-            let id = CodecLayoutId(index as u16);
-            let layout = self.schema.entities.get(id.type_index()).unwrap_or(&self.schema.command);
-            rules.extend(tables.rules(layout, codec_layout, id.is_private()));
+    /// What a model has learnt of each entity type, for each of its audiences.
+    pub fn explain(&self, model: &Model) -> Vec<LearntType> {
+        let mut types = Vec::new();
+        for (type_index, layout) in self.schema.entities.iter().enumerate() {
+            for private in [false, true].into_iter().filter(|&private| !private || layout.has_private()) {
+                let coder = self.coder(model, CodecLayoutId::new(type_index, private));
+                types.push(coder.tables.explain(layout, coder.codec_layout, private));
+            }
         }
-        rules
+        types
     }
 
     #[inline(always)]

@@ -6,24 +6,24 @@ use std::path::PathBuf;
 use indicatif::ProgressBar;
 use snapwire::{ServerConfig, Type};
 
-use crate::coding::footage::{self, Footage, MatchEncoder};
+use crate::coding::footage::{self, Footage, MatchEncoder, WHOLE_PASSES};
 use crate::outcome::Outcome;
 use crate::output;
 use crate::terminal::{print_json, progress, warn_of_fault};
 
-/// A server rests after about so many samples, and takes so many a second at most.
-const SAMPLES: usize = 96_000;
-const SAMPLES_A_SECOND: f64 = 12_000.0;
-/// Longer input is learnt from excerpts of so many ticks, so that all of it counts and not only its start.
+/// The states of each pass over the input, after which a round is trained. A context is fitted when it has its fill
+/// of states, so thin passes go first: common contexts then see all of the input, and not just one stretch.
+const PASSES: [usize; 4] = [1500, 6000, 24_000, 96_000];
+/// About the states that a server samples in a second, at most.
+const SAMPLES_A_SECOND: f64 = 2000.0;
+/// A pass takes excerpts of so many ticks.
 const EXCERPT: usize = 60;
-/// Shorter input is repeated, since a server trains only when it has enough samples.
-const PASSES: usize = 4;
 /// Fewer would be learnt by heart, and show a saving that no other match has.
-const LEAST_SAMPLES: usize = 2500;
+const LEAST_STATES: usize = 2500;
 
 /// Learns a model from recordings, for a server to start with
 ///
-/// Prints the bytes of the recordings' snapshots with the built-in code tables and with the model.
+/// Prints the bytes of the recordings' snapshots with the built-in model and with the new one.
 #[derive(clap::Args)]
 pub struct Options {
     /// Recordings of one schema, by clients or servers
@@ -41,6 +41,7 @@ pub fn run(options: &Options) -> Outcome {
     let files = &options.files;
     output::check(&options.output, files)?;
     let mut config = common_config(files)?;
+    let mut states = 0;
     let mut samples = 0;
     let mut faults = Vec::new();
     let most_in_a_tick = (SAMPLES_A_SECOND / config.tick_rate) as usize;
@@ -50,7 +51,8 @@ pub fn run(options: &Options) -> Outcome {
         let mut footage = Footage::new(footage::open(file)?)?;
         while let Some(tick) = footage.next_tick()? {
             ticks += 1;
-            samples += tick.changes.len().min(most_in_a_tick);
+            states += tick.states();
+            samples += tick.states().min(most_in_a_tick);
             config.max_entities =
                 tick.changes.keys().fold(config.max_entities, |most, entity| most.max(entity + 1));
         }
@@ -60,20 +62,19 @@ pub fn run(options: &Options) -> Outcome {
     }
     drop(bar);
 
-    if samples < LEAST_SAMPLES {
+    if states < LEAST_STATES {
         return Err(format!(
-            "too little to learn from: {samples} of at least {LEAST_SAMPLES} changed states"
+            "too little to learn from: {states} of at least {LEAST_STATES} changed states and effects"
         )
         .into());
     }
 
-    let stride = samples.div_ceil(SAMPLES).max(1);
-    // One pass more than the samples need, for the ticks that the training itself takes.
-    let passes = (SAMPLES.div_ceil((samples / stride).max(1)) + 1).min(PASSES);
-    let bar = progress("training", ticks * (passes as u64 + 2));
-    let mut learner = MatchEncoder::new(config.clone())?;
-    for pass in 0..passes {
+    let strides = strides(samples);
+    let bar = progress("training", ticks * (strides.len() as u64 + 2));
+    let mut learner = MatchEncoder::for_training(config.clone())?;
+    for (pass, &stride) in strides.iter().enumerate() {
         play(&mut learner, files, stride, pass, &bar)?;
+        learner.pair.server.train_now();
     }
     let model = learner.pair.server.save_model();
 
@@ -103,6 +104,13 @@ pub fn run(options: &Options) -> Outcome {
     let saved = 100.0 * (before - after) as f64 / before as f64;
     writeln!(out, "{ticks} ticks: {before} bytes of snapshots before, {after} after ({saved:.1}% less)")?;
     Ok(writeln!(out, "The model has {} bytes.", model.len())?)
+}
+
+/// For each pass, of how many excerpts it takes one.
+fn strides(samples: usize) -> Vec<usize> {
+    let mut strides = PASSES.map(|wanted| samples.div_ceil(wanted).max(1)).to_vec();
+    strides.truncate(strides.partition_point(|&stride| stride > 1) + WHOLE_PASSES);
+    strides
 }
 
 /// Sends one excerpt in every `stride`; `pass` picks which.

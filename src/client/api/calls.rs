@@ -8,6 +8,7 @@ use crate::client::replica::{Entities, EntityInfo};
 use crate::client::session::not_connected;
 use crate::client::smoothing::Smoothing;
 use crate::client::status::{ClientState, ClientStatus};
+use crate::delta::LearntType;
 use crate::error::{Result, ensure, error};
 use crate::link::{Address, Channels, Foreign, Reason};
 use crate::protocol::control::RateRequest;
@@ -286,6 +287,11 @@ impl ClientCore {
     /// The profile so far, by the server's types; empty unless profiling is on.
     pub fn costs(&self) -> Vec<Cost> {
         self.active.as_ref().map(|active| active.replica().costs()).unwrap_or_default()
+    }
+
+    /// What the newest model predicts, by the server's entity types; empty before the client is connected.
+    pub fn learnt(&self) -> Vec<LearntType> {
+        self.active.as_ref().map(|active| active.replica().learnt()).unwrap_or_default()
     }
 
     /// The bits of each entity's states in the profile so far, in no order.

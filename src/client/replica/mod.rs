@@ -24,6 +24,7 @@ pub use store::EntryKind;
 use super::config::ClientConfig;
 use crate::aligned::AlignedBytes;
 use crate::bits::BitReader;
+use crate::delta::LearntType;
 use crate::error::{Malformed, Parsed, Result};
 use crate::protocol::header::{SnapshotContext, SnapshotHeader};
 use crate::protocol::profile::{Cost, Profile};
@@ -228,6 +229,10 @@ impl Replica {
 
     pub fn costs(&self) -> Vec<Cost> {
         Profile::costs(self.protocol(), self.history.profile().as_slice())
+    }
+
+    pub fn learnt(&self) -> Vec<LearntType> {
+        self.protocol().explain(&self.models.newest().model)
     }
 
     /// Each entity in the profile, with the bits of its states.

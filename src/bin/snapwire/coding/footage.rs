@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use snapwire::classic::demo_protocol;
-use snapwire::{Client, ClientConfig, ClientEvent, Micros, ServerConfig, Type, View};
+use snapwire::{
+    Client, ClientConfig, ClientEvent, EffectOptions, Field, Micros, Recipients, ServerConfig, Type, View,
+};
 
 use super::pair::Pair;
 use crate::outcome::Outcome;
 
 /// Recordings do not hold the round trip, which sets the age of baselines. This is a usual one.
 pub const ROUND_TRIP: Micros = 60_000;
+/// States are sorted by kind only once that is learnt, so training takes short input twice.
+/// More would be learnt by heart.
+pub const WHOLE_PASSES: usize = 2;
 
 pub fn open(path: &Path) -> Outcome<Client> {
     if demo_protocol(path).is_some() {
@@ -54,11 +59,26 @@ impl Entity {
     }
 }
 
+pub struct Effect {
+    pub type_index: usize,
+    private: bool,
+    pub state: Vec<u8>,
+}
+
 #[derive(Default)]
 pub struct Tick {
     pub time: Micros,
     /// `None` is an entity that has gone.
     pub changes: BTreeMap<u32, Option<Entity>>,
+    /// Those that arrived with it.
+    pub effects: Vec<Effect>,
+}
+
+impl Tick {
+    /// Its records and effects.
+    pub fn states(&self) -> usize {
+        self.changes.len() + self.effects.len()
+    }
 }
 
 pub struct Footage {
@@ -80,9 +100,13 @@ impl Footage {
     /// The first tick has every entity in view.
     pub fn next_tick(&mut self) -> Outcome<Option<Tick>> {
         let mut new_level = false;
+        let mut effects = Vec::new();
         while let Some(arrival) = self.client.step()? {
             while let Some(event) = self.client.poll()? {
                 new_level |= event == ClientEvent::Level;
+                if let ClientEvent::Effect { type_index, .. } = event {
+                    effects.push(self.read_effect(type_index)?);
+                }
             }
             if arrival.tick == 0 {
                 continue;
@@ -107,12 +131,26 @@ impl Footage {
                     tick.changes.insert(entity, occupant);
                 }
             }
+            tick.effects.append(&mut effects);
             self.open = Some((number, tick));
             if let Some((_, tick)) = ended {
                 return Ok(Some(tick));
             }
         }
         Ok(self.open.take().map(|(_, tick)| tick))
+    }
+
+    fn read_effect(&self, type_index: usize) -> Outcome<Effect> {
+        let declared = &self.types[type_index];
+        let state = self.client.event_data().to_vec();
+        // An event does not say who it was for, but private fields that were not sent have their defaults.
+        let is_set = |field: &Field| {
+            let default = |at: usize| declared.defaults.as_ref().map_or(0, |defaults| defaults[at]);
+            (field.offset..field.offset + field.count * field.scalar.size())
+                .any(|at| state[at] != default(at))
+        };
+        let has_private = declared.fields.iter().filter(|field| field.private).any(is_set);
+        Ok(Effect { type_index, private: has_private && !self.client.playback()?.whole_world, state })
     }
 
     fn read(&mut self, entity: u32) -> Outcome<Option<Entity>> {
@@ -143,6 +181,13 @@ impl MatchEncoder {
         Ok(Self { pair: Pair::new(config, ROUND_TRIP)?, held: BTreeMap::new() })
     }
 
+    /// Its server trains only when told to. Left to itself, it would start afresh wherever the matches differ.
+    pub fn for_training(config: ServerConfig) -> Outcome<Self> {
+        let mut encoder = Self::new(config)?;
+        encoder.pair.server.train_now();
+        Ok(encoder)
+    }
+
     /// Empties the world, for another recording.
     pub fn clear(&mut self) -> Outcome {
         self.pair.time = None;
@@ -152,7 +197,7 @@ impl MatchEncoder {
         Ok(())
     }
 
-    /// Makes a tick's changes without sending them.
+    /// Makes a tick's changes without sending them, and leaves out its effects.
     pub fn stage(&mut self, tick: &Tick) -> Outcome {
         let id = self.pair.id()?;
         let server = &mut self.pair.server;
@@ -180,6 +225,11 @@ impl MatchEncoder {
 
     pub fn send(&mut self, tick: &Tick) -> Outcome {
         self.stage(tick)?;
+        for effect in &tick.effects {
+            let mut options = EffectOptions::default();
+            options.with_private = effect.private;
+            self.pair.server.send_effect_with(Recipients::All, options, effect.type_index, &effect.state)?;
+        }
         self.pair.commit(tick.time)
     }
 

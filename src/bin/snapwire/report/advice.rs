@@ -5,7 +5,7 @@ use std::path::Path;
 use snapwire::{Cost, CostPart, Micros, ServerConfig};
 
 use super::hints::{self, FieldHint};
-use crate::coding::footage::{self, Footage, MatchEncoder, Tick};
+use crate::coding::footage::{self, Footage, MatchEncoder, Tick, WHOLE_PASSES};
 use crate::outcome::Outcome;
 use crate::terminal::progress;
 
@@ -24,6 +24,8 @@ pub struct Tip {
     pub hint: FieldHint,
     /// Of the stretch's snapshots, with this hint alone.
     pub bytes: u64,
+    /// The share that it still saves once a model is trained, since a server finds many hints by itself.
+    pub trained_saving: f64,
     place: FieldPlace,
 }
 
@@ -67,28 +69,38 @@ impl Advice {
             start: start as f64 / 1e6,
             seconds: (end - start).max(0) as f64 / 1e6,
             tried: candidates.len(),
-            bytes: encode(&config, &[], &ticks)?,
+            bytes: encode(config.clone(), &ticks)?,
             ..Self::default()
         };
         for mut tip in progress("trying hints", candidates.len() as u64).wrap_iter(candidates.into_iter()) {
             // The server refuses a hint that the schema or some value does not allow.
-            let Ok(bytes) = encode(&config, std::slice::from_ref(&tip), &ticks) else { continue };
+            let Ok(bytes) = encode(hinted(&config, [&tip]), &ticks) else { continue };
             tip.bytes = bytes;
             if advice.saving(bytes) >= LEAST_SAVING {
                 advice.tips.push(tip);
             }
         }
         advice.tips.sort_by_key(|tip| tip.bytes);
+        if !advice.tips.is_empty() {
+            let plain = encode_trained(config.clone(), &ticks)?;
+            for tip in progress("training", advice.tips.len() as u64).wrap_iter(advice.tips.iter_mut()) {
+                tip.trained_saving = saving(plain, encode_trained(hinted(&config, [&*tip]), &ticks)?);
+            }
+        }
         if advice.tips.len() > 1 {
-            let together = encode(&config, &advice.tips, &ticks).ok();
+            let together = encode(hinted(&config, &advice.tips), &ticks).ok();
             advice.bytes_together = together.filter(|&bytes| bytes < advice.tips[0].bytes);
         }
         Ok(advice)
     }
 
     pub fn saving(&self, bytes: u64) -> f64 {
-        self.bytes.saturating_sub(bytes) as f64 / self.bytes.max(1) as f64
+        saving(self.bytes, bytes)
     }
+}
+
+fn saving(before: u64, after: u64) -> f64 {
+    before.saturating_sub(after) as f64 / before.max(1) as f64
 }
 
 impl Tip {
@@ -124,8 +136,9 @@ fn stretch(mut footage: Footage, end: Micros) -> Outcome<(Vec<Tick>, Micros)> {
     let mut states = 0;
     let mut bytes = 0;
     while let Some(tick) = footage.next_tick()? {
-        states += tick.changes.len().max(1);
+        states += tick.states().max(1);
         bytes += tick.changes.values().flatten().map(|entity| entity.state.len()).sum::<usize>();
+        bytes += tick.effects.iter().map(|effect| effect.state.len()).sum::<usize>();
         ticks.push(tick);
         if states >= MOST_STATES || bytes >= MOST_STATE_BYTES || footage.client.playback()?.position >= end {
             break;
@@ -157,6 +170,7 @@ fn candidates(config: &ServerConfig, ticks: &[Tick], costs: &[Cost], interval: M
                 field: field.name.clone(),
                 hint,
                 bytes: 0,
+                trained_saving: 0.0,
                 place,
             });
         }
@@ -165,14 +179,33 @@ fn candidates(config: &ServerConfig, ticks: &[Tick], costs: &[Cost], interval: M
     tips
 }
 
-fn encode(config: &ServerConfig, tips: &[Tip], ticks: &[Tick]) -> Outcome<u64> {
+fn hinted<'a>(config: &ServerConfig, tips: impl IntoIterator<Item = &'a Tip>) -> ServerConfig {
     let mut config = config.clone();
     for tip in tips {
         tip.hint.apply(&mut config.types[tip.place.type_index].fields[tip.place.field_index]);
     }
+    config
+}
+
+fn encode(config: ServerConfig, ticks: &[Tick]) -> Outcome<u64> {
     let mut encoder = MatchEncoder::new(config)?;
     for tick in ticks {
         encoder.send(tick)?;
     }
     encoder.snapshot_bytes()
+}
+
+/// The bytes of the ticks with a model that was trained on them.
+fn encode_trained(mut config: ServerConfig, ticks: &[Tick]) -> Outcome<u64> {
+    let mut learner = MatchEncoder::for_training(config.clone())?;
+    for _ in 0..WHOLE_PASSES {
+        learner.clear()?;
+        for tick in ticks {
+            learner.send(tick)?;
+        }
+        learner.pair.server.train_now();
+    }
+    config.model = Some(learner.pair.server.save_model());
+    config.learns = false;
+    encode(config, ticks)
 }

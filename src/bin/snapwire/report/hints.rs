@@ -65,6 +65,13 @@ pub fn samples(ticks: &[Tick], type_count: usize) -> Vec<Vec<StateSample<'_>>> {
             types[occupant.type_index].push(StateSample { time: tick.time, state: &occupant.state, before });
             held.insert(entity, (occupant, tick.time));
         }
+        for effect in &tick.effects {
+            types[effect.type_index].push(StateSample {
+                time: tick.time,
+                state: &effect.state,
+                before: None,
+            });
+        }
     }
     for samples in &mut types {
         // A fixed stride would keep meeting the same entities.

@@ -6,13 +6,14 @@
 mod advice;
 mod hints;
 mod page;
+mod predictions;
 mod traffic;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use snapwire::CostPart;
+use snapwire::{CostPart, LearntRule, LearntType};
 
 use crate::outcome::Outcome;
 use crate::terminal::{inert, print_json, print_rows, warn_of_fault};
@@ -22,7 +23,10 @@ use hints::FieldHint;
 use page::OF_A_DEMO;
 use traffic::Traffic;
 
-/// Writes a page on where a recording's bytes went, and what would save some
+/// The page has the others.
+const PREDICTIONS_PRINTED: usize = 5;
+
+/// Writes a page on where a recording's bytes went, what predicts each field, and what would save some
 ///
 /// The page is one HTML file that loads nothing. Its advice is measured, by coding up to 30 seconds of the match
 /// again with each hint. A Quake 3 demo is reported as snapwire would code it, beside Quake 3's bytes.
@@ -63,9 +67,22 @@ pub fn run(options: &Options) -> Outcome {
         print_rows(&mut out, &demo.rows())?;
     }
     writeln!(out, "{} bytes in {} datagrams over {:.1} s", total.bits() / 8, total.datagrams, total.seconds)?;
+    let quoted = |name: &str| format!("`{}`", inert(name));
+    for sentence in predictions::kinds(&traffic.learnt, quoted) {
+        writeln!(out, "{sentence}")?;
+    }
+    for field in predictions::by_field(&traffic.learnt, &traffic.costs).iter().take(PREDICTIONS_PRINTED) {
+        let widest = &field.predictions[0];
+        writeln!(out, "{} is {} ({})", quoted(&field.name), inert(&widest.sentence), widest.scope())?;
+    }
     for tip in &advice.tips {
-        let sentence = tip.sentence(|name| format!("`{}`", inert(name)));
-        writeln!(out, "{sentence}: saves {:.1}% of the snapshots", 100.0 * advice.saving(tip.bytes))?;
+        let sentence = tip.sentence(quoted);
+        let untrained = 100.0 * advice.saving(tip.bytes);
+        let trained = 100.0 * tip.trained_saving;
+        writeln!(
+            out,
+            "{sentence}: saves {untrained:.1}% of the snapshots from an untrained start, {trained:.1}% once trained"
+        )?;
     }
     Ok(())
 }
@@ -82,7 +99,7 @@ fn to_json(traffic: &Traffic, advice: &Advice) -> Value {
         };
         let mut object = json!({
             "type": tip.type_name, "field": tip.field, "hint": hint, "value": value,
-            "bytes": tip.bytes, "saving": advice.saving(tip.bytes),
+            "bytes": tip.bytes, "saving": advice.saving(tip.bytes), "trained_saving": tip.trained_saving,
         });
         if let FieldHint::Rate { scale, .. } = tip.hint {
             object["rate_scale"] = json!(scale);
@@ -110,10 +127,24 @@ fn to_json(traffic: &Traffic, advice: &Advice) -> Value {
         "types": Value::from_iter(types),
         "fields": Value::from_iter(fields),
         "entities": Value::from_iter(entity_costs),
+        "model": Value::from_iter(traffic.learnt.iter().map(learnt_json)),
         "advice": {
             "start": advice.start, "seconds": advice.seconds, "tried": advice.tried,
             "bytes": advice.bytes, "bytes_together": advice.bytes_together,
             "tips": Value::from_iter(advice.tips.iter().map(tip)),
         },
+    })
+}
+
+fn learnt_json(learnt: &LearntType) -> Value {
+    let rule = |rule: &LearntRule| {
+        json!({
+            "field": rule.field, "element": rule.element, "against": rule.against, "kind": rule.kind,
+            "expected": rule.expected, "guessed": rule.guessed,
+        })
+    };
+    json!({
+        "type": learnt.name, "private": learnt.private, "kind_field": learnt.kind_field,
+        "rules": Value::from_iter(learnt.rules.iter().map(rule)),
     })
 }

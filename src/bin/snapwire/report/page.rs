@@ -3,6 +3,7 @@
 use snapwire::{Cost, CostPart};
 
 use super::advice::{Advice, LEAST_SAVING, MOST_CANDIDATES};
+use super::predictions::{self, PredictedField, Prediction};
 use super::traffic::{Period, Traffic};
 use crate::coding::footage::ROUND_TRIP;
 use crate::demo::Comparison;
@@ -13,6 +14,7 @@ pub const OF_A_DEMO: &str = "This is a Quake 3 demo. The figures are snapwire's 
 
 /// The rest are folded away.
 const FIELDS_SHOWN: usize = 10;
+const PREDICTIONS_SHOWN: usize = 2;
 
 /// A label, a colour and a period's value.
 type Series = (&'static str, &'static str, fn(&Period) -> f64);
@@ -56,6 +58,7 @@ pub fn render(name: &str, traffic: &Traffic, advice: &Advice, demo: Option<&Comp
         section("Bytes a second", &chart(traffic, &bandwidth, 170.0)),
         section("Advice", &advice_table(advice)),
         breakdown(traffic),
+        section("What the newest model predicts", &model(traffic)),
         section("Loss and deferrals", &troubles(traffic)),
     ];
     format!(
@@ -78,12 +81,13 @@ fn beside_quake3(comparison: &Comparison) -> String {
 }
 
 fn advice_table(advice: &Advice) -> String {
-    let tips = advice.tips.iter().map(|tip| (tip.sentence(code), tip.bytes));
-    let together = advice.bytes_together.map(|bytes| ("<b>All of these together</b>".into(), bytes));
-    let row = |(label, bytes): (String, u64)| {
+    let tips = advice.tips.iter().map(|tip| (tip.sentence(code), tip.bytes, percent(tip.trained_saving)));
+    let together =
+        advice.bytes_together.map(|bytes| ("<b>All of these together</b>".into(), bytes, String::new()));
+    let row = |(label, bytes, trained): (String, u64, String)| {
         let saving = advice.saving(bytes);
         format!(
-            "<tr><td>{label}<td>{}<td><b>{}</b>{}\n",
+            "<tr><td>{label}<td>{}<td><b>{}</b><td>{trained}{}\n",
             grouped(bytes),
             percent(saving),
             bar("green", saving)
@@ -92,11 +96,14 @@ fn advice_table(advice: &Advice) -> String {
     let rows: String = tips.chain(together).map(row).collect();
     let table = match rows.is_empty() {
         true => format!("No hint that was tried saves {:.0}% or more.", 100.0 * LEAST_SAVING),
-        false => format!("<table><tr><th>Change<th>Snapshot bytes<th>Saves<th>{rows}</table>"),
+        false => {
+            format!("<table><tr><th>Change<th>Snapshot bytes<th>Saves<th>Once trained<th>{rows}</table>")
+        }
     };
     format!(
         "{table}<p>Measured by coding {:.1} s of the match again, from {:.1} s on, with a round trip of {} ms and no \
-         loss. As declared, its snapshots take {} bytes. Hints tried: {}, each alone, of at most {MOST_CANDIDATES}.</p>",
+         loss. As declared, its snapshots take {} bytes. Hints tried: {}, each alone, of at most {MOST_CANDIDATES}. \
+         The server starts untrained and finds many hints by itself: one that saves nothing once trained is a head start.</p>",
         advice.seconds,
         advice.start,
         ROUND_TRIP / 1000,
@@ -122,12 +129,7 @@ fn breakdown(traffic: &Traffic) -> String {
         _ => (format!("{} masks", code(&cost.type_name)), cost.bits),
     };
     let fields: Vec<_> = traffic.costs.iter().map(field).collect();
-    let (shown, rest) = fields.split_at(fields.len().min(FIELDS_SHOWN));
-    let mut by_field = table("Field", shown, longest(shown));
-    if !rest.is_empty() {
-        let table = table("Field", rest, longest(shown));
-        by_field += &format!("<details><summary>{} more</summary>{table}</details>", rest.len());
-    }
+    let by_field = folded(&fields, FIELDS_SHOWN, |some| table("Field", some, longest(&fields)));
     let parts = whole("Part", traffic.parts().map(|(_, label, bits)| (label.into(), bits)).into());
     let sum = format!("<p>Together {} bits, or {} bytes.</p>", grouped(all), grouped(all / 8));
     let types = traffic.types().into_iter().map(|(name, bits)| (code(name), bits));
@@ -142,6 +144,40 @@ fn breakdown(traffic: &Traffic) -> String {
         section("By field", &by_field),
         section("Costliest entities", &whole("Entity", entity_costs.collect()))
     )
+}
+
+fn model(traffic: &Traffic) -> String {
+    let line = |prediction: &Prediction| {
+        format!("<div>{} <small>{}</small></div>", escape(&prediction.sentence), prediction.scope())
+    };
+    let row = |field: &PredictedField| {
+        let lines = folded(&field.predictions, PREDICTIONS_SHOWN, |some| some.iter().map(line).collect());
+        format!("<tr><td>{}<td>{}<td>{lines}\n", code(&field.name), grouped(field.bits))
+    };
+    let table = |fields: &[PredictedField]| {
+        let rows: String = fields.iter().map(row).collect();
+        format!("<table class=words><tr><th>Field<th>Bits<th>Its value is{rows}</table>")
+    };
+    let kinds = predictions::kinds(&traffic.learnt, code);
+    let kinds: String = kinds.iter().map(|sentence| format!("<div>{sentence}.</div>")).collect();
+    let fields = predictions::by_field(&traffic.learnt, &traffic.costs);
+    if fields.is_empty() {
+        return kinds + "The server had learnt no predictions by the end of the recording.";
+    }
+    format!(
+        "{kinds}{}<p>Elsewhere a value is free while it stays, and else coded near its old value or zero. Numbers \
+         count steps where a field has a step.</p>",
+        folded(&fields, FIELDS_SHOWN, table)
+    )
+}
+
+/// The first so many items, and the rest behind a click.
+fn folded<T>(items: &[T], shown: usize, render: impl Fn(&[T]) -> String) -> String {
+    let (shown, rest) = items.split_at(items.len().min(shown));
+    if rest.is_empty() {
+        return render(shown);
+    }
+    format!("{}<details><summary>{} more</summary>{}</details>", render(shown), rest.len(), render(rest))
 }
 
 fn troubles(traffic: &Traffic) -> String {

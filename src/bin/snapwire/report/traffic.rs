@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use snapwire::{Cost, CostPart};
+use snapwire::{Cost, CostPart, LearntType};
 
 use crate::coding::footage;
 use crate::outcome::Outcome;
@@ -47,6 +47,8 @@ pub struct Traffic {
     /// Masks and fields, costliest first.
     pub costs: Vec<Cost>,
     pub entity_costs: Vec<EntityCost>,
+    /// By the newest model.
+    pub learnt: Vec<LearntType>,
 }
 
 impl Traffic {
@@ -124,6 +126,7 @@ impl Traffic {
             total,
             costs,
             entity_costs,
+            learnt: client.learnt(),
         })
     }
 

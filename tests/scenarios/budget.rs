@@ -129,7 +129,11 @@ fn a_type_has_a_priority_and_a_send_interval() {
         updates
     };
     assert_eq!(updates(|config| config.types[CRATE].send_interval = 4), [200, 50]);
-    let [bodies, crates] = updates(|config| (config.rate, config.types[CRATE].priority) = (6000, 4.0));
+    let [bodies, crates] = updates(|config| {
+        config.learns = false;
+        config.rate = 6000;
+        config.types[CRATE].priority = 4.0;
+    });
     assert!(crates > 2 * bodies, "{crates} and {bodies}");
 }
 

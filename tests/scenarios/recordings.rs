@@ -63,7 +63,7 @@ fn assert_view_plays_back(start: Start, slots: u32, rate: u32, manual_ready: boo
     let mut frames: Vec<Scene> = Vec::new();
     for level in 0..3 {
         (level > 0).then(|| next_level(&mut net));
-        net.play(7 * SECOND, world, |net, frame| frames.push(Scene::of(&net.players[0].client, frame)));
+        net.play(12 * SECOND, world, |net, frame| frames.push(Scene::of(&net.players[0].client, frame)));
     }
     net.players[0].client.stop_recording().unwrap();
     assert!(keyframes(&file.bytes()).len() > 1);
@@ -134,7 +134,7 @@ fn a_world_plays_back_as_it_was_set() {
         for tick in 0..400 {
             (tick == lead).then(|| net.server.start_recording(&file.0).unwrap());
             (tick % 150 == 0).then(|| next_level(&mut net));
-            stir(&mut net, 40);
+            stir(&mut net, 80);
             net.tick();
             tables.push([0, 1, 2].map(|key| net.server.table(key).to_vec()));
         }
@@ -145,7 +145,7 @@ fn a_world_plays_back_as_it_was_set() {
         assert!(scenes.len() > 600 && viewer.status().whole_world);
         for scene in scenes.iter().filter(|scene| scene.moment % 1024 == 0) {
             let tick = scene.moment / 1024;
-            let set = (0..40).filter_map(|slot| truth(tick, slot).map(|(kind, body)| (slot, kind, body)));
+            let set = (0..80).filter_map(|slot| truth(tick, slot).map(|(kind, body)| (slot, kind, body)));
             let read = scene.entities.iter().map(|it| (it.0, it.2.type_index, <Body as Plain>::from(&it.1)));
             assert_eq!(read.collect::<Vec<_>>(), set.collect::<Vec<_>>(), "tick {tick}");
             assert_eq!(scene.table, tables[tick as usize], "tick {tick}");
@@ -191,7 +191,7 @@ fn profiles_agree_with_threads_and_deferrals() {
     let file = Scratch::new();
     net.players[1].client.start_recording(&file.0).unwrap();
     for _ in 0..150 {
-        stir(&mut net, 100);
+        stir(&mut net, 160);
         net.tick();
     }
     let mut sums = vec![(0, 0); net.server.costs().len()];

@@ -143,7 +143,8 @@ impl LayoutModel {
                 let text = |predictor| describe(predictor, spec, layout, word_index);
                 let expected = coding.prediction().expected.map(text);
                 let guessed = coding.guessed().filter(|_| spec.has_symbols()).map(text);
-                if expected.is_none() && guessed.is_none() {
+                // Every generation is guessed from the tick, which is not worth saying.
+                if expected.is_none() && (guessed.is_none() || spec.is_generation()) {
                     continue;
                 }
                 let (field, element) = locate(layout, word_index);

@@ -35,6 +35,9 @@ impl Prediction {
         let contexts = self.contexts.iter().map(context).collect::<Vec<_>>().join("; ");
         match (self.elements.first(), self.elements.last(), self.elements.len()) {
             (Some(only), _, 1) => format!("element {only}, against {contexts}"),
+            (Some(first), Some(last), count) if last - first + 1 == count => {
+                format!("elements {first} to {last}, against {contexts}")
+            }
             (Some(first), Some(last), count) => {
                 format!("{count} elements from {first} to {last}, against {contexts}")
             }

@@ -38,6 +38,7 @@ int main(int argc, char **argv) {
         .commands = atoi(option(argv, "COMMANDS", "0")),
         .reads = atoi(option(argv, "READS", "0")),
         .cold = atoi(option(argv, "COLD", "0")),
+        .no_hints = !atoi(option(argv, "HINTS", "1")),
         .step = atof(option(argv, "STEP", "0")),
         .rate = (uint32_t)atol(option(argv, "RATE", "0")),
         .link = link.loss > 0 ? &link : NULL,
@@ -59,6 +60,7 @@ int main(int argc, char **argv) {
     options.record_world = option(argv, "RECORD_WORLD", NULL);
     int records = options.record || options.record_world;
     if (records && !atoi(option(argv, "ENCRYPT", "1"))) fail(__FILE__, __LINE__, "recording does not go with ENCRYPT=0");
+    if (records && options.no_hints) fail(__FILE__, __LINE__, "recording does not go with HINTS=0");
     // The check is tick by tick, and late datagrams fall between the ticks.
     if (options.record && options.link) fail(__FILE__, __LINE__, "RECORD does not go with LOSS");
     result_t timed = run_match(&trace, &timing, runs);

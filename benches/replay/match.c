@@ -38,12 +38,25 @@ static void drain_client(snw_client *client) {
         if (event.kind == SNW_EVENT_DISCONNECTED) fail(__FILE__, __LINE__, event.data);
 }
 
+static void drop_hints(snw_field *fields, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        fields[i].rate = 0;
+        fields[i].time_unit = 0;
+        fields[i].grid = 0;
+        fields[i].flags &= ~(uint32_t)(SNW_KIND | SNW_CLOCK);
+    }
+}
+
 static void create(match_t *match) {
     const options_t *options = match->options;
     snw_field entity[sizeof entity_fields / sizeof(snw_field)], player[sizeof player_fields / sizeof(snw_field)];
     memcpy(entity, entity_fields, sizeof entity);
     memcpy(player, player_fields, sizeof player);
     entity[0].step = entity[1].step = player[0].step = options->step;
+    if (options->no_hints) {
+        drop_hints(entity, sizeof entity / sizeof *entity);
+        drop_hints(player, sizeof player / sizeof *player);
+    }
     const snw_type types[] = {SNW_TYPE(entity_t, entity), SNW_TYPE(player_t, player)};
     const snw_type command = SNW_TYPE(command_t, command_fields);
     uint32_t flags = options->encrypt ? 0 : SNW_PLAINTEXT;

@@ -19,6 +19,8 @@ typedef struct {
     double step;
     uint32_t rate;
     int no_learning;
+    // Leave out the rates, clocks, grids and kinds that the fields declare.
+    int no_hints;
     // A model to start with, or NULL.
     const uint8_t *model;
     size_t model_length;

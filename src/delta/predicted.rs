@@ -3,6 +3,7 @@
 use super::basis::Basis;
 use super::codec_layout::{BLOCK, Encoding};
 use super::context::{Block, PredictedGuess, PredictedWord};
+use super::predictor::Stopwatch;
 use super::residual::Whole;
 use crate::bits::{BitReader, BitWriter, SPLICE_PADDING, set_bits};
 use crate::huffman::MAX_CODE_BITS;
@@ -32,6 +33,7 @@ impl Block {
         writer: &mut BitWriter<'_>,
     ) -> u64 {
         let basis = &basis.cut_to(new.len());
+        let mut stopwatch = Stopwatch::default();
         let mut misses = 0;
         for &pass in &self.passes {
             for place in set_bits(pass & (changed | self.always_predicted)) {
@@ -40,7 +42,7 @@ impl Block {
                 let word = new[word_index];
                 let old = basis.old[word_index];
                 let expected = match &predicted.expected {
-                    Some(expected) => expected.predict(spec, word_index, basis, new),
+                    Some(expected) => expected.predict_with(&mut stopwatch, spec, word_index, basis, new),
                     None => old,
                 };
                 if word == expected {
@@ -49,7 +51,9 @@ impl Block {
                 let guess = match &predicted.guess {
                     PredictedGuess::Plain => step.plain_guess(old),
                     PredictedGuess::Expected => expected,
-                    PredictedGuess::Own(own) => own.predict(spec, word_index, basis, new),
+                    PredictedGuess::Own(own) => {
+                        own.predict_with(&mut stopwatch, spec, word_index, basis, new)
+                    }
                 };
                 misses |= 1 << place;
                 match spec.encoding {
@@ -73,6 +77,7 @@ impl Block {
         mut passed: impl FnMut(usize, &BitReader<'_>),
     ) {
         let basis = &basis.cut_to(new.len());
+        let mut stopwatch = Stopwatch::default();
         for &pass in &self.passes {
             for place in set_bits(pass & (mask | self.always_predicted)) {
                 let (predicted @ PredictedWord { spec, step, .. }, word_index) =
@@ -85,7 +90,7 @@ impl Block {
                     _ => predicted.expected.as_ref(),
                 };
                 let guess = match predictor {
-                    Some(predictor) => predictor.predict(spec, word_index, basis, new),
+                    Some(predictor) => predictor.predict_with(&mut stopwatch, spec, word_index, basis, new),
                     None => step.plain_guess(basis.old[word_index]),
                 };
                 if !is_missed {

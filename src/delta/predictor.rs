@@ -111,10 +111,48 @@ pub fn span(clock: Option<Operand>, basis: &Basis<'_>, new: &[u32]) -> i64 {
     if span.unsigned_abs() <= LONGEST_SPAN as u64 { span } else { 0 }
 }
 
+/// One state's time since its baseline, by the clock that was read last. Most of a state's predictors share one.
+#[derive(Default)]
+pub struct Stopwatch {
+    /// 0 before any reading, 1 for game time, and a word's index plus 2.
+    clock: usize,
+    span: i64,
+    /// The span over the one before it, in units of [`TREND_ONE`].
+    ratio: i64,
+}
+
+impl Stopwatch {
+    #[inline(always)]
+    fn read(&mut self, clock: Option<Operand>, basis: &Basis<'_>, new: &[u32]) -> &Self {
+        let wanted = clock.map_or(1, |clock| clock.word() + 2);
+        if self.clock != wanted {
+            let span = span(clock, basis, new);
+            let ratio = clock.map_or(basis.elapsed.trend.into(), |own| {
+                (span * i64::from(TREND_ONE)).checked_div(own.change(basis.older, basis.old)).unwrap_or(0)
+            });
+            *self = Self { clock: wanted, span, ratio };
+        }
+        self
+    }
+}
+
 impl Predictor {
     /// The word at `word_index`, within its range. `new` need only be final in the predictor's operands.
     #[inline(always)]
     pub fn predict(&self, spec: &WordSpec, word_index: usize, basis: &Basis<'_>, new: &[u32]) -> u32 {
+        self.predict_with(&mut Stopwatch::default(), spec, word_index, basis, new)
+    }
+
+    /// The same, with a stopwatch that has seen no other state.
+    #[inline(always)]
+    pub fn predict_with(
+        &self,
+        stopwatch: &mut Stopwatch,
+        spec: &WordSpec,
+        word_index: usize,
+        basis: &Basis<'_>,
+        new: &[u32],
+    ) -> u32 {
         let Basis { old, older, elapsed, .. } = basis;
         let is_integer = matches!(spec.encoding, Encoding::Integer);
         let plus_offset = |word: u32| spec.range.wrap(word.wrapping_add(self.offset));
@@ -124,7 +162,7 @@ impl Predictor {
                 let new_rate = rate.rate(new);
                 let blend =
                     new_rate * i64::from(WHOLE_SHARE) + (rate.rate(old) - new_rate) * i64::from(old_share);
-                let factor = span(clock, basis, new).wrapping_mul(scale.fixed());
+                let factor = stopwatch.read(clock, basis, new).span.wrapping_mul(scale.fixed());
                 let shift = RATE_FRACTION + WHOLE_SHARE.ilog2() + SCALE_FRACTION - FRACTION;
                 ((i128::from(blend) * i128::from(factor)) >> shift) as i64
             }
@@ -135,16 +173,12 @@ impl Predictor {
                         truncate(old[word_index], 30, FRACTION) - truncate(older[word_index], 30, FRACTION)
                     }
                 };
-                let ratio = match clock {
-                    None => elapsed.trend.into(),
-                    Some(own) => (span(clock, basis, new) * i64::from(TREND_ONE))
-                        .checked_div(own.change(older, old))
-                        .unwrap_or(0),
-                };
+                let ratio = stopwatch.read(clock, basis, new).ratio;
                 before.wrapping_mul(ratio * i64::from(share)) >> (TREND_ONE.ilog2() + WHOLE_SHARE.ilog2())
             }
             Method::Timer { scale, clock } => {
-                span(clock, basis, new).wrapping_mul(scale.fixed()) >> (SCALE_FRACTION - FRACTION)
+                stopwatch.read(clock, basis, new).span.wrapping_mul(scale.fixed())
+                    >> (SCALE_FRACTION - FRACTION)
             }
             Method::Constant => return plus_offset(0),
             Method::Copy(other) => return plus_offset(new[other.word()]),

@@ -138,7 +138,8 @@ impl Trainer {
     /// Starts improving on `model`, for traffic to come that is `horizon` times the samples.
     pub fn begin(&mut self, model: Arc<Model>, horizon: f32) {
         let material = std::mem::take(&mut self.material);
-        let fresh = std::mem::take(&mut self.fresh);
+        let next = self.fresh.successor();
+        let fresh = std::mem::replace(&mut self.fresh, next);
         let round = Round {
             effort: self.effort.clone(),
             codec_layouts: Arc::clone(&self.codec_layouts),

@@ -9,13 +9,13 @@ use crate::delta::guess::Elapsed;
 use crate::delta::model::FRAMING_TABLES;
 use crate::huffman::SYMBOLS;
 
-/// The newest states of one context that are kept, which bounds the time that it takes to fit.
+/// The states of one context that are kept, which bounds the time that it takes to fit.
 const MAX_ROWS: usize = 1500;
 /// All that are kept take no more words than this.
 const MAX_WORDS: usize = 2 << 20;
 
-/// About the instructions that it takes to free a row.
-pub const FREEING_WORK: usize = 150;
+/// What freeing a row counts as. Its memory is cold, and there is no hurry.
+pub const FREEING_WORK: usize = 2000;
 
 /// One state with its basis. Rotations have their largest part last, as their codings see them.
 #[derive(Default)]
@@ -84,13 +84,15 @@ impl Row {
     }
 }
 
-/// The newest states of one origin and kind.
+/// States of one origin and kind: the newest that the earlier rounds left room for.
 #[derive(Default)]
 pub struct Ring {
     pub rows: Vec<Row>,
     pub seen: usize,
     /// How many rows have given way to newer ones, oldest first.
     replaced: usize,
+    /// The rows of the earlier rounds.
+    earlier: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,21 +115,21 @@ impl Default for Samples {
 }
 
 impl Samples {
-    /// Takes over later samples, and drops the oldest that no longer fit.
+    /// No samples yet, with the room that these leave.
+    pub fn successor(&self) -> Self {
+        let after = |ring: &Ring| Ring { earlier: ring.earlier + ring.rows.len(), ..Ring::default() };
+        let rings = self.rings.iter().map(|(key, ring)| (*key, after(ring))).collect();
+        Self { rings, words: self.words, ..Self::default() }
+    }
+
+    /// Takes over the samples of a later round.
     pub async fn absorb(&mut self, later: Samples, effort: &Effort) {
-        for (key, Ring { rows, seen, .. }) in later.rings {
-            let ring = self.rings.entry(key).or_default();
-            ring.seen += seen;
-            for row in rows {
-                effort.spend(60).await;
-                if ring.rows.len() < MAX_ROWS && self.words < MAX_WORDS {
-                    self.words += row.words.len();
-                    ring.rows.push(row);
-                } else if let Some(index) = ring.replaced.checked_rem(ring.rows.len()) {
-                    effort.spend(FREEING_WORK).await;
-                    ring.rows[index] = row;
-                    ring.replaced += 1;
-                }
+        for (key, Ring { mut rows, seen, .. }) in later.rings {
+            effort.spend(200 + 12 * rows.len()).await;
+            if !rows.is_empty() || self.rings.contains_key(&key) {
+                let ring = self.rings.entry(key).or_default();
+                ring.seen += seen;
+                ring.rows.append(&mut rows);
             }
         }
         effort.spend(1000).await;
@@ -146,7 +148,7 @@ impl Samples {
     ) {
         let key = RingKey { codec_layout: id.0, origin: basis.origin, kind: kind as u8 };
         let ring = self.rings.entry(key).or_default();
-        if ring.rows.len() < MAX_ROWS && self.words < MAX_WORDS {
+        if ring.earlier + ring.rows.len() < MAX_ROWS && self.words < MAX_WORDS {
             self.words += 3 * codec_layout.words();
             ring.rows.push(Row::default());
             ring.rows.last_mut().expect("it was just pushed").set(codec_layout, basis, new);

@@ -26,7 +26,7 @@ const LARGEST_CONSTANT: u32 = 255;
 /// Costs count in 128ths of a bit.
 const BIT: u32 = 128;
 /// A predictor takes time and may fit by chance. So it must save this much for each change, and this much in all.
-const MARGIN_EACH: u32 = BIT / 5;
+const MARGIN_EACH: u32 = BIT * 5 / 8;
 const MARGIN: u32 = 14 * BIT;
 /// What any further refinement must save.
 const REFINEMENT: u32 = 2 * BIT;
@@ -184,7 +184,7 @@ impl WordTrial<'_> {
         let plain = self.cost(&own.change).min(self.cost(&own.new_value));
         self.least = plain.saturating_sub(MARGIN + MARGIN_EACH * own.changes() as u32);
         // An expectation takes time in every state, so it must be right in clearly more of them.
-        self.most = TRIAL_ROWS - own.changes() + 3 + rows / 12;
+        self.most = TRIAL_ROWS - own.changes() + 3 + rows / 3;
         self.try_constant();
         if self.spec.hint.is_some() {
             self.try_exact(Method::Hinted).await;

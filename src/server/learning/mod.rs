@@ -22,11 +22,12 @@ use crate::server::client_id::ClientId;
 use crate::server::world::{EffectInput, World};
 use crate::time::{MILLISECOND, Micros, SECOND};
 use audit::{Audit, Verdict};
+use models::OFFER_TICKS;
 
 /// A round is trained when this many samples are in. After the last, sampling rests, then starts anew.
 const ROUNDS: [usize; 4] = [2500, 10_000, 40_000, 160_000];
 const REST: Micros = 600 * SECOND;
-/// A quiet server, whose ticks are short, makes do with a third of them after this long.
+/// A quiet server, whose ticks are short, makes do with half of them after this long.
 const PATIENCE: Micros = 30 * SECOND;
 /// After the first round, samples are spread at this many a second or fewer, to see more of the game.
 const SAMPLES_A_SECOND: i64 = 12_000;
@@ -107,7 +108,7 @@ impl Learner {
         Ok(Self {
             trainer: Trainer::new(protocol.cpu, Arc::clone(&protocol.codec_layouts), Arc::clone(&builtin)),
             builtin,
-            offer: ModelOffer { newest, patch: whole.clone(), whole },
+            offer: ModelOffer { newest, patch: whole.clone(), whole, open_at: 0 },
             sampled: None,
             turn: 0,
             records: LowMean::default(),
@@ -151,18 +152,18 @@ impl Learner {
         self.is_on_demand = true;
         self.audit_at = u64::MAX;
         self.round = ROUNDS.len() - 1;
-        self.finish_round();
+        self.finish_round(world);
         if self.snapshots != 0 {
             self.begin_round(world);
-            self.finish_round();
+            self.finish_round(world);
         }
         self.resume_at = 0;
     }
 
-    fn finish_round(&mut self) {
+    fn finish_round(&mut self, world: &World) {
         while self.trainer.is_training() {
             if let Poll::Ready(Some(Trained { model, whole, patch })) = self.trainer.advance(usize::MAX) {
-                self.publish(model, whole, patch);
+                self.publish(world, model, whole, patch);
             }
         }
     }
@@ -289,7 +290,7 @@ impl Learner {
     fn train(&mut self, world: &World, work: usize) {
         let Poll::Ready(trained) = self.trainer.advance(work) else { return };
         if let Some(Trained { model, whole, patch }) = trained {
-            self.publish(model, whole, patch);
+            self.publish(world, model, whole, patch);
         }
         if self.round + 1 < ROUNDS.len() {
             self.round += 1;
@@ -301,9 +302,9 @@ impl Learner {
         }
     }
 
-    fn publish(&mut self, model: Model, whole: Vec<u8>, patch: Vec<u8>) {
+    fn publish(&mut self, world: &World, model: Model, whole: Vec<u8>, patch: Vec<u8>) {
         let newest = VersionedModel { id: self.offer.newest.id + 1, model: Arc::new(model) };
-        self.offer = ModelOffer { newest, whole, patch };
+        self.offer = ModelOffer { newest, whole, patch, open_at: world.tick() + OFFER_TICKS };
         self.audit = Audit::default();
     }
 
@@ -344,7 +345,7 @@ impl Learner {
             let model = self.offer.newest.model.restarted(codec_layouts);
             let whole = model.to_patch(codec_layouts, &self.builtin);
             let patch = model.to_patch(codec_layouts, &self.offer.newest.model);
-            self.publish(model, whole, patch);
+            self.publish(world, model, whole, patch);
         }
         let is_soon = world.tick() - self.began_at < ticks_in(PAYBACK, world) << self.spreads;
         self.spreads = if is_soon { (self.spreads + 1).min(MOST_SPREADS) } else { 0 };

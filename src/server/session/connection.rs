@@ -322,13 +322,13 @@ impl Connection {
 
     #[inline]
     pub fn has_control_to_send(&self, world: &World, offer: &ModelOffer) -> bool {
-        (self.feed.is_due(world.table(), &self.link) || self.lacks_model(offer)) && self.is_admitted()
+        (self.feed.is_due(world.table(), &self.link) || self.lacks_model(world, offer)) && self.is_admitted()
     }
 
     /// One model at a time is under way, so that a client need keep only two.
     #[inline]
-    fn lacks_model(&self, offer: &ModelOffer) -> bool {
-        self.model.id != offer.newest.id && self.offered.is_none()
+    fn lacks_model(&self, world: &World, offer: &ModelOffer) -> bool {
+        self.model.id != offer.newest.id && self.offered.is_none() && offer.is_open_to(self.id, world.tick())
     }
 
     #[inline]
@@ -337,7 +337,7 @@ impl Connection {
     }
 
     fn send_control(&mut self, world: &World, offer: &ModelOffer) {
-        if self.lacks_model(offer) {
+        if self.lacks_model(world, offer) {
             let id = offer.newest.id;
             let whole = self.model.id + 1 != id;
             ServerControl::Model { id, whole, patch: if whole { &offer.whole } else { &offer.patch } }

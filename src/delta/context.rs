@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::codec_layout::{BLOCK, CodecLayout, Encoding, WordSpec};
 use super::coding::{CodeTable, Coding};
-use super::predictor::Predictor;
+use super::predictor::{Method, Predictor};
 use super::rule::Guess;
 use super::step::CodingStep;
 use crate::bits::set_bits;
@@ -58,18 +58,32 @@ pub struct CodingContext {
 }
 
 impl CodingContext {
-    /// Gives `None` if predictors wait for each other.
+    /// Gives `None` if predictors wait for each other, or read a word that the decoder does not have by then.
     pub fn new(
         codec_layout: &CodecLayout,
         kind_word: Option<usize>,
         codings: Vec<Coding>,
     ) -> Option<Arc<Self>> {
+        let specs = &codec_layout.specs;
+        if !(0..specs.len()).all(|word| reads_only_final_words(&codings[word], specs, word)) {
+            return None;
+        }
         let blocks = (0..codec_layout.specs.len().div_ceil(BLOCK))
             .map(|index| Block::new(codec_layout, index, &codings));
         let kind = kind_word
             .map(|word| CodingStep::new(&codings[codec_layout.kind_coding()], &codec_layout.specs[word]));
         Some(Arc::new(Self { blocks: blocks.collect::<Option<_>>()?, kind, codings }))
     }
+}
+
+/// Later blocks are not decoded yet, and the parts of a rotation trade places, so that none has a fixed turn.
+fn reads_only_final_words(coding: &Coding, specs: &[WordSpec], word: usize) -> bool {
+    let Some(prediction) = &coding.prediction else { return true };
+    let is_final = |operand: usize| operand / BLOCK <= word / BLOCK && specs[operand].rotation.is_none();
+    prediction.expected.iter().chain(&prediction.guessed).all(|predictor| match predictor.method {
+        Method::Sphere => specs[word].ends_rotation(word),
+        _ => predictor.operands(&specs[word], word).all(is_final),
+    })
 }
 
 impl Block {

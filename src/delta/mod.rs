@@ -26,6 +26,8 @@ mod scale;
 mod standalone;
 mod state;
 mod step;
+#[cfg(test)]
+mod tests;
 mod train;
 
 pub(crate) use basis::{Basis, Origin};

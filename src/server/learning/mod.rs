@@ -71,6 +71,8 @@ pub struct Learner {
     spreads: u32,
     audit: Audit,
     audit_at: u64,
+    /// Whether the last sample went to the audit.
+    has_audited: bool,
 }
 
 /// A running mean that is quick to fall, so that bursts do not count.
@@ -118,6 +120,7 @@ impl Learner {
             spreads: 0,
             audit: Audit::default(),
             audit_at: 0,
+            has_audited: false,
         })
     }
 
@@ -183,9 +186,12 @@ impl Learner {
         if let Some(sample) = sample {
             let records = sample.deltas.len() + sample.effects.len();
             self.records.add(records);
-            if world.tick() >= self.audit_at {
+            let may_gather = world.tick() >= self.resume_at;
+            // Where snapshots are rare, an audit is due at each, and must not take them all.
+            self.has_audited = world.tick() >= self.audit_at && !(self.has_audited && may_gather);
+            if self.has_audited {
                 work -= self.audit(world, sample, work);
-            } else if world.tick() >= self.resume_at {
+            } else if may_gather {
                 self.gather(world, sample);
                 work = work.saturating_sub(SAMPLING_WORK * (2 + records));
             }

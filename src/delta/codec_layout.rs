@@ -79,6 +79,8 @@ pub struct CodecLayout {
     pub rotations: Vec<Rotation>,
     pub clocked_rates: Vec<ClockedRate>,
     pub raw_bits: usize,
+    /// The words from this one on are private.
+    pub public_words: usize,
 }
 
 impl CodecLayout {
@@ -92,6 +94,7 @@ impl CodecLayout {
             rotations: Vec::new(),
             clocked_rates: clocked_rates(layout, word_count),
             raw_bits: specs.iter().map(|spec| spec.range.bits() as usize).sum(),
+            public_words: layout.public_words,
             specs,
             defaults,
         }

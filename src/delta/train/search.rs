@@ -296,8 +296,10 @@ impl WordTrial<'_> {
         }
         let misses = column(|row| self.signed(own.new[row].wrapping_sub(guesses[row])));
         let (offset, hits) = self.commonest(&misses);
-        let is_relative = matches!(method, Method::Time(_) | Method::Source);
-        if is_relative || (self.is_small(offset) && hits > count(|row| misses[row] == 0) + 4) {
+        // A clock may count from any origin, but that of a private one could be a secret.
+        let is_public_clock =
+            matches!(method, Method::Time(_)) && own.word < self.search.codec_layout.public_words;
+        if is_public_clock || (self.is_small(offset) && hits > count(|row| misses[row] == 0) + 4) {
             predictor.offset = offset;
         }
         let miss = |row: usize| {

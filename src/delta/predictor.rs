@@ -135,13 +135,15 @@ impl Predictor {
                         truncate(old[word_index], 30, FRACTION) - truncate(older[word_index], 30, FRACTION)
                     }
                 };
-                let ratio = match clock {
-                    None => elapsed.trend.into(),
-                    Some(own) => (span(clock, basis, new) * i64::from(TREND_ONE))
+                let shared = (before * i64::from(share)) >> WHOLE_SHARE.ilog2();
+                match clock {
+                    None => shared.wrapping_mul(elapsed.trend.into()) >> TREND_ONE.ilog2(),
+                    // It divides last, since a rounded ratio would miss by a share of the whole change.
+                    Some(own) => shared
+                        .wrapping_mul(span(clock, basis, new))
                         .checked_div(own.change(older, old))
                         .unwrap_or(0),
-                };
-                before.wrapping_mul(ratio * i64::from(share)) >> (TREND_ONE.ilog2() + WHOLE_SHARE.ilog2())
+                }
             }
             Method::Timer { scale, clock } => {
                 span(clock, basis, new).wrapping_mul(scale.fixed()) >> (SCALE_FRACTION - FRACTION)

@@ -38,12 +38,16 @@ impl Scale {
     /// The roundest scale within 2% of an estimate, since engines' units are round.
     pub fn round(estimate: f64) -> Self {
         let error = |scale: &Self| (f64::from(scale.value()) / estimate - 1.0).abs();
-        let closest = |bits: u32| {
+        let closest = |(bits, tolerance): (u32, f64)| {
             let forms =
                 (0..THOUSANDTHS).map(|power| Self::of(estimate * 1000f64.powi(power as i32), power, bits));
-            forms.min_by(|a, b| error(a).total_cmp(&error(b))).filter(|scale| error(scale) < 0.02)
+            forms.min_by(|a, b| error(a).total_cmp(&error(b))).filter(|scale| error(scale) < tolerance)
         };
-        [1, 5].into_iter().find_map(closest).unwrap_or_else(|| Self::of(estimate, 0, 8))
+        // An estimate that is all but exact stays so: 60 a second is within 2% of a power of two.
+        [(5, 1e-4), (1, 0.02), (5, 0.02)]
+            .into_iter()
+            .find_map(closest)
+            .unwrap_or_else(|| Self::of(estimate, 0, 8))
     }
 
     /// Scales to try for a rough estimate, the roundest first: a power of 1,000, a power of two, and a close one.
@@ -99,6 +103,13 @@ mod tests {
             [(0.99e-6, 1.0), (-1.01e-3, -1000.0), (1.0 / 255.0, 1e6 / 256.0), (49.9e-6, 50.0)]
         {
             assert_eq!(Scale::round(estimate).times(1e6), per_million);
+        }
+    }
+
+    #[test]
+    fn one_unit_a_tick_is_exact_at_the_usual_tick_rates() {
+        for rate in [10, 15, 20, 25, 30, 50, 60, 64, 100, 120, 128].map(f64::from) {
+            assert_eq!(Scale::round(1.0 / (1e6 / rate).round()).times(1e6), rate);
         }
     }
 

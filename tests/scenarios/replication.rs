@@ -88,6 +88,7 @@ impl Run {
         let dice = &mut self.dice;
         let server = &mut self.net.server;
         let slot = index * self.spread;
+        let neighbour = world[GROUPED as usize + dice.below(world.len() as u32 - GROUPED) as usize];
         let place = &mut world[index as usize];
         let calm = if self.restless { 3 } else { 1 };
         if place.is_some() && dice.one_in(40 * calm) {
@@ -99,7 +100,12 @@ impl Run {
         }
         let tick = self.history.len();
         let occupant = place.get_or_insert_with(|| {
-            Occupant::new(dice.below(2) as usize, Body { kind: dice.below(3), ..Body::default() }, tick)
+            let kind = dice.below(3);
+            // Half are born as copies, to be coded against a look-alike.
+            match neighbour.filter(|_| dice.one_in(2)) {
+                Some(other) => Occupant::new(other.type_index, Body { kind, ..other.body }, tick),
+                None => Occupant::new(dice.below(2) as usize, Body { kind, ..Body::default() }, tick),
+            }
         });
         // Setting another type replaces the entity, with no call to remove it.
         if occupant.born < tick && dice.one_in(100 * calm) {
@@ -116,6 +122,10 @@ impl Run {
             }
             3..=5 => body.position[0] += body.velocity[0] * 0.05,
             _ => {}
+        }
+        // Some glide at a speed that no field holds, which only a trend predicts.
+        if index % 3 == 1 && !(tick as u32 / 16 + index).is_multiple_of(4) {
+            body.position[1] += 3.0 * index as f32;
         }
         // Each in turn rests for eight ticks.
         if self.restless && !(self.history.len() as u32 / 8 + index).is_multiple_of(8) {

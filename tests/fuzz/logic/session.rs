@@ -276,6 +276,15 @@ impl Session<'_> {
                 }
             }
         }
+        // Born beside entity 0, in turn of its kind and of another, to be coded against that look-alike.
+        if tick % 4 == 1 {
+            let mut state = game::state(&self.types[0], tick);
+            let kind = self.types[0].fields.iter().find(|field| field.kind).unwrap();
+            state[kind.offset] ^= (tick / 4 % 2) as u8;
+            self.server.set(71, 0, &state).unwrap();
+        } else if tick % 4 == 3 {
+            _ = self.server.remove(71);
+        }
     }
 
     fn run_server(&mut self, now: Micros) {

@@ -7,7 +7,7 @@ use crate::entity_set::entities_of;
 use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
 use crate::protocol::framing::{MoverWord, add_mover};
-use crate::protocol::header::{Controlled, SnapshotContext};
+use crate::protocol::header::{Controlled, MAX_TREND_TICKS, SnapshotContext};
 use crate::protocol::timeline::{MAX_TICK, TickTime};
 use crate::time::Micros;
 
@@ -171,6 +171,7 @@ impl Outline {
         let mut forgotten = RowCoder::START;
         for datagram in outline.datagrams.iter_mut().filter(|_| version != FormatVersion::First) {
             let [forgotten_before, trend_ticks] = forgotten.read(reader).ok_or(Malformed)?;
+            require(trend_ticks <= MAX_TREND_TICKS.into())?;
             datagram.context.forgotten_before = forgotten_before;
             datagram.context.trend_ticks = trend_ticks as u8;
             let mut least = 0;

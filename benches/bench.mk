@@ -1,6 +1,6 @@
 # The benchmarks. docs/performance.md gives their methods and results.
 
-REPLAY_OPTIONS := UDP LOSS RATE STEP SET_ALL COMMANDS RUNS LEARN MODEL SAVE_MODEL TICKS READS COLD RECORD RECORD_WORLD
+REPLAY_OPTIONS := UDP LOSS RATE STEP SET_ALL COMMANDS RUNS LEARN MODEL SAVE_MODEL TICKS READS COLD RECORD RECORD_WORLD HINTS
 replay_arguments = $(foreach option,$(REPLAY_OPTIONS),$(if $($(option)),$(option)=$($(option))))
 
 $(BUILD)/replay: $(wildcard benches/replay/*.c) $(HEADERS) $(STATIC)

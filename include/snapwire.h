@@ -15,21 +15,23 @@
 //   10. Client: configuration and status
 //   11. Client: reading entities
 //   12. Client: frames, smoothing and the lagometer
-//   13. Client: commands and prediction
-//   14. Client: inspecting types
-//   15. Messages
-//   16. Typed effects
-//   17. Joins, levels, content, the keyed table and shutdown
-//   18. Large transfers and foreign datagrams
-//   19. Trajectories
-//   20. Sockets, clocks and an engine's own transport
-//   21. The link simulator
-//   22. Status queries and LAN discovery
-//   23. Recording and playback
-//   24. Statistics
-//   25. The bandwidth profile and the log
-//   26. Server keys and content digests
-//   27. The delta codec by itself
+//   13. Client: commands
+//   14. Client: prediction
+//   15. Client: predicting more than the controlled entities
+//   16. Client: inspecting types
+//   17. Messages
+//   18. Typed effects
+//   19. Joins, levels, content, the keyed table and shutdown
+//   20. Large transfers and foreign datagrams
+//   21. Trajectories
+//   22. Sockets, clocks and an engine's own transport
+//   23. The link simulator
+//   24. Status queries and LAN discovery
+//   25. Recording and playback
+//   26. Statistics
+//   27. The bandwidth profile and the log
+//   28. Server keys and content digests
+//   29. The delta codec by itself
 //
 // A server, each tick:                             A client, each frame:
 //
@@ -157,9 +159,10 @@ int32_t snw_client_command(struct snw_client *client, const void *command, size_
 // Lists the entities that snw_client_read can give, in rising order. Errors: STATE.
 int32_t snw_client_entities(struct snw_client *client, uint32_t *entities, size_t capacity);
 
-// Copies the state to draw: predicted if the client controls the entity, else interpolated at the view time,
-// or the newest before the level's first frame. `state` holds `size` bytes. `state` or `info` may be NULL.
-// Errors: STATE, NOT_FOUND (not in view), BUFFER.
+// Copies the state to draw: the hook's prediction if it has the entity, else interpolated at the view time,
+// or the newest before the level's first frame. An entity that is drawn ahead of the view ends ahead of it
+// too, and so before its event. `state` holds `size` bytes. `state` or `info` may be NULL. Errors: STATE,
+// NOT_FOUND (not in view), BUFFER.
 int32_t snw_client_read(struct snw_client *client,
                         uint32_t entity,
                         void *state,
@@ -339,6 +342,16 @@ template <typename T> inline T snw_zeroed_with_size_() {
 // keep their sign.
 #define SNW_EITHER_SIGN 32
 
+// A bit of `snw_field.flags`, read by clients: only the server changes this field, as with health or score.
+// On a predicted entity it has the server's latest value whatever the hook writes, and it never causes a
+// replay.
+#define SNW_UNPREDICTED 64
+
+// A bit of `snw_field.flags`, read by clients: the server's entity that has the same values in all such
+// fields takes over a spawn of snw_world_spawn. Use the owner and a count of its shots: public integers, up
+// to four of 32 bits.
+#define SNW_SPAWN_KEY 128
+
 // One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
 typedef struct snw_field {
   uint32_t size;
@@ -354,7 +367,7 @@ typedef struct snw_field {
   uint32_t count;
   // The type of each element, such as SNW_U8 or SNW_F32.
   uint32_t type;
-  // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN.
+  // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN, SNW_UNPREDICTED, SNW_SPAWN_KEY.
   uint32_t flags;
   // The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
   uint32_t bits;
@@ -370,6 +383,9 @@ typedef struct snw_field {
   // The value of `rate` times this is the change per second: 50.0 / 256 for a velocity in 1/256 units a tick
   // at 50 Hz. 1e-12 to 1e12, of either sign. Default 1.
   double rate_scale;
+  // Read by clients: how far each predicted element of a number or a quaternion may be from the server's
+  // before that causes a replay. Default: it must be equal.
+  double tolerance;
 } snw_field;
 
 // One struct of the engine's. SNW_TYPE fills it.
@@ -496,7 +512,8 @@ int32_t snw_address_format(const struct snw_address *address, char *string, size
 // `number`, `duration`, `tick`, `time` and `flags` (SNW_COMMAND_CUT).
 #define SNW_EVENT_COMMAND 5
 
-// A client's event: an entity has come into view. Sets `entity`, `type` and `tick`.
+// A client's event: an entity has come into view, or snw_world_spawn has made one. Sets `entity`, `type` and
+// `tick`.
 #define SNW_EVENT_SPAWN 6
 
 // A client's event: an entity still exists but is no longer seen. Sets `entity`, `type` and `tick`.
@@ -553,6 +570,14 @@ int32_t snw_address_format(const struct snw_address *address, char *string, size
 // A client's event: the view time has reached an effect of snw_server_send_effect. `data` is the struct of
 // its type, whose private fields are defaults unless they were sent. Sets `type` and `tick`.
 #define SNW_EVENT_EFFECT 21
+
+// A client's event: the predicted spawn that had the local number `number` goes on as the server's `entity`,
+// which has no SNW_EVENT_SPAWN of its own. Sets `type` and `tick`.
+#define SNW_EVENT_SPAWN_CONFIRMED 22
+
+// A client's event: the predicted spawn `entity` is gone, since the server made no such entity. Sets `type`
+// and `tick`.
+#define SNW_EVENT_SPAWN_REFUSED 23
 
 // Why a session ended, in `snw_event.reason`: the server's engine refused the join.
 #define SNW_REASON_REFUSED 1
@@ -612,8 +637,8 @@ typedef struct snw_event {
   // An SNW_EVENT_ constant.
   uint32_t kind;
   snw_client_id client;
-  // A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; or the count
-  // of skipped messages.
+  // A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; the count of
+  // skipped messages; or a predicted spawn's local number.
   uint64_t number;
   // The tick that it is for. A held command that came late names one that is past.
   uint64_t tick;
@@ -789,6 +814,19 @@ int32_t snw_server_rewind(struct snw_server *server,
                           void *state,
                           size_t size,
                           struct snw_entity_info *info);
+
+// Copies, as snw_server_rewind does, every entity that had one type at a game time: lists them in rising
+// order, and fills structs that lie `stride` bytes apart. Both arrays have room for `capacity`. Unless
+// `among` is NULL, it takes only those `among_count` entities, in their order. Errors: BUFFER.
+int32_t snw_server_rewind_many(struct snw_server *server,
+                               uint32_t type,
+                               int64_t time,
+                               const uint32_t *among,
+                               size_t among_count,
+                               uint32_t *entities,
+                               void *states,
+                               size_t stride,
+                               size_t capacity);
 
 // Rounds a struct in place as the wire would. Call it after each command if the type has a `step`, so that
 // the server steps from the values that the client predicts from. Errors: VALUE.
@@ -1039,6 +1077,11 @@ typedef struct snw_status {
   // The client's place among the server's clients, or SNW_NONE.
   uint32_t slot;
   uint32_t reserved;
+  // The server tick that prediction starts from: the newest for which all of the predicted set has arrived.
+  // With no set, that is `applied_tick` once the events are polled.
+  uint64_t rollback_tick;
+  // The last command that the server had applied by `rollback_tick`.
+  uint64_t rollback_command;
 } snw_status;
 
 // Copies the code and message of the last call on this client that failed.
@@ -1118,6 +1161,23 @@ int32_t snw_client_latest(struct snw_client *client,
                           size_t size,
                           struct snw_entity_info *info);
 
+// Copies the server's state of an entity at a tick, neither blended nor predicted. It is sure if `known_tick`
+// reaches that tick, and for the predicted set at `snw_status.rollback_tick`. `state` or `info` may be NULL.
+// Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
+int32_t snw_client_read_at(struct snw_client *client,
+                           uint32_t entity,
+                           uint64_t tick,
+                           void *state,
+                           size_t size,
+                           struct snw_entity_info *info);
+
+// Gives the game time that snw_client_read shows an entity for: the view time, the predicted time, or one
+// between them while it switches. Evaluate its trajectory or animation at that time. Errors: STATE,
+// NOT_FOUND.
+int32_t snw_client_draw_time(struct snw_client *client,
+                             uint32_t entity,
+                             int64_t *time);
+
 // Copies an entity's unblended states at or before a game time, and after it. `from` stood until its
 // `known_time`, and `to` from its `time`. With no later state of the same entity, both are the earlier. Any
 // state or info may be NULL. Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
@@ -1175,6 +1235,9 @@ typedef struct snw_smoothing {
   double snap_distance;
   // The most that the default delay may grow to, up to 2 s, or SNW_ZERO. Default 1.5 s.
   int64_t max_delay;
+  // How long an entity takes to go from interpolated to predicted or back, up to 10 s, or SNW_ZERO. Default:
+  // twice the time by which prediction leads the view, or none if `error_time` is SNW_ZERO.
+  int64_t switch_time;
 } snw_smoothing;
 
 // The times of one frame.
@@ -1205,29 +1268,44 @@ int32_t snw_client_set_smoothing(struct snw_client *client, const struct snw_smo
 // Lists the samples of SNW_LAG_FRAMES or SNW_LAG_SNAPSHOTS, newest first.
 int32_t snw_client_lagometer(struct snw_client *client, uint32_t graph, int32_t *samples, size_t capacity);
 
-// ---- 13. Client: commands and prediction
+// ---- 13. Client: commands
 
 // As a command's duration: the time since the last command, or one tick if commands are held.
 #define SNW_AUTO -1
 
-// A bit of `snw_step.flags`: the command has not been run before, so sounds and effects may fire.
+// Copies a command after `snw_status.rollback_command`, as the server will see it. Returns its duration.
+// Errors: STATE, NOT_FOUND.
+int32_t snw_client_pending(struct snw_client *client, uint64_t number, void *command, size_t size);
+
+// Gives the tick that a pending command is for; 0 unless the server has SNW_HOLD_COMMANDS. Errors: STATE,
+// NOT_FOUND.
+int32_t snw_client_pending_tick(struct snw_client *client,
+                                uint64_t number,
+                                uint64_t *tick);
+
+// ---- 14. Client: prediction
+
+// The first of the local numbers that predicted spawns have. No entity of a server has so high a number.
+#define SNW_FIRST_LOCAL_ENTITY 1073741824
+
+// A bit of `snw_step.flags`: this step has not been run before, so sounds and effects may fire.
 #define SNW_FIRST_RUN 1
 
-// The entities that a prediction hook can read.
+// What a prediction hook can read and spawn into.
 typedef struct snw_world snw_world;
 
-// One command to apply to the controlled entities. It and all that it points at live until the hook returns.
+// One command to apply to the predicted entities. It and all that it points at live until the hook returns.
 typedef struct snw_step {
   uint32_t size;
   // SNW_FIRST_RUN.
   uint32_t flags;
   uint64_t number;
   int64_t duration;
-  // The engine's command struct, as the server will see it.
+  // The engine's command struct, as the server will see it. NULL for the restore hook.
   const void *command;
-  // The number of controlled entities, at least one.
+  // The number of predicted entities: at least one, except for the restore hook.
   size_t count;
-  // The controlled entities' numbers, in rising order.
+  // Their numbers: the controlled ones in rising order, the predicted set in rising order, then the spawns.
   const uint32_t *entities;
   // The type of each of `entities`.
   const uint32_t *types;
@@ -1235,6 +1313,13 @@ typedef struct snw_step {
   void *const *states;
   // Every entity as the server last sent it, for collisions.
   const struct snw_world *world;
+  // How many of `entities` the client controls.
+  size_t controlled;
+  // The server tick whose states this step makes, or that the restore hook is given. It is an estimate unless
+  // the server has SNW_HOLD_COMMANDS.
+  uint64_t tick;
+  // The game time of those states.
+  int64_t time;
 } snw_step;
 
 // The first differing field of a misprediction.
@@ -1256,14 +1341,19 @@ typedef struct snw_misprediction {
 // Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
 typedef int32_t (*snw_predict_fn)(void *user, const struct snw_step *step);
 
-// Copies a command that the server has not applied yet, as the server will see it. Returns its duration.
-// Errors: STATE, NOT_FOUND.
-int32_t snw_client_pending(struct snw_client *client, uint64_t number, void *command, size_t size);
-
 // Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field that
-// the server changes and the hook does not, such as health, counts as a misprediction and causes a replay.
+// the server changes and the hook does not counts as a misprediction and causes a replay, unless it is
+// SNW_UNPREDICTED.
 int32_t snw_client_set_predict(struct snw_client *client,
                                snw_predict_fn predict,
+                               void *user);
+
+// Sets a hook for an engine that keeps a physics world of its own; NULL removes it. It must make that world
+// hold exactly the step's entities, in the step's states. It runs before the first step, before each replay,
+// and whenever the entities have changed, other than by snw_world_spawn. What it writes to the states is
+// ignored.
+int32_t snw_client_set_restore(struct snw_client *client,
+                               snw_predict_fn restore,
                                void *user);
 
 // Describes the latest misprediction: 1 if there has been one, else 0. `snw_stats.mispredictions` counts
@@ -1282,7 +1372,58 @@ int32_t snw_world_read(const struct snw_world *world,
                        size_t size,
                        struct snw_entity_info *info);
 
-// ---- 14. Client: inspecting types
+// From a prediction hook, on its own thread: makes an entity that the server will make too, such as a rocket,
+// with the same values in its SNW_SPAWN_KEY fields. `state` is the entity at the end of this step, and later
+// steps have it. Call it in replays too. Returns its number, which is local until SNW_EVENT_SPAWN_CONFIRMED.
+// `error` may be NULL. Errors: SCHEMA (the type has no key), VALUE, LIMIT (256 at once), STATE (from the
+// restore hook).
+int32_t snw_world_spawn(const struct snw_world *world,
+                        uint32_t type,
+                        const void *state,
+                        size_t size,
+                        struct snw_error *error);
+
+// ---- 15. Client: predicting more than the controlled entities
+
+// A bit of `snw_predicted_set.flags`: if the server has SNW_HOLD_COMMANDS, the hook gets one step for each
+// server tick, with the newest command that is due by then, rather than one for each command.
+#define SNW_STEP_BY_TICK 1
+
+// The entities that a client predicts beside those it controls: up to 1,024, the listed ones first and then
+// the nearest. An entity that a `send_interval` holds back is left out.
+typedef struct snw_predicted_set {
+  uint32_t size;
+  // SNW_STEP_BY_TICK.
+  uint32_t flags;
+  // These entities, in any order, while they are in view.
+  const uint32_t *entities;
+  size_t entity_count;
+  // Also those within this distance of a controlled entity, until they are a quarter further. Default: none.
+  double radius;
+  // With a radius: the name of the field that holds a position, in one to three numbers.
+  const char *position;
+  // With a radius: the types that it takes. Default: all that have the field.
+  const uint32_t *types;
+  uint32_t type_count;
+  // The most steps by which prediction runs ahead of the server, and so in one replay: 1 to 1,024. There it
+  // waits. Default 256.
+  uint32_t max_replay;
+} snw_predicted_set;
+
+// Chooses what is predicted beside the controlled entities, or with NULL nothing. Call it as often as every
+// frame; it takes effect with the next snapshot, and outlasts levels. The server keeps the set together under
+// loss and a rate limit, so all of it goes back to one tick for a replay. With no prediction hook, the engine
+// can step it from `snw_status.rollback_tick` itself. Errors: LIMIT.
+int32_t snw_client_set_predicted(struct snw_client *client,
+                                 const struct snw_predicted_set *set);
+
+// Lists the predicted set as of `snw_status.rollback_tick`, in rising order, without what the client
+// controls.
+int32_t snw_client_predicted(struct snw_client *client,
+                             uint32_t *entities,
+                             size_t capacity);
+
+// ---- 16. Client: inspecting types
 
 // Describes one of the client's types, from index 0 on, or with SNW_NONE its command: 1 if there is one, else
 // 0. A client that declared none has the server's, laid out as a C compiler would. `fields` is NULL; the
@@ -1294,7 +1435,7 @@ int32_t snw_client_type(struct snw_client *client, uint32_t index, struct snw_ty
 // SNW_EVENT_CONNECTED).
 int32_t snw_client_field(struct snw_client *client, uint32_t type, uint32_t index, struct snw_field *field);
 
-// ---- 15. Messages
+// ---- 17. Messages
 
 // A flag for sending a message: it goes in one datagram, which may be lost. It has at most datagram_size - 50
 // bytes.
@@ -1373,7 +1514,7 @@ int32_t snw_client_send(struct snw_client *client, const void *data, size_t leng
 // waits for another. With no flag, a message arrives once, and in order on channel 0.
 #define SNW_CHANNEL(n) ((uint32_t)(n) << SNW_CHANNEL_SHIFT)
 
-// ---- 16. Typed effects
+// ---- 18. Typed effects
 
 // A bit of `snw_reach.flags`: only for whoever sees `entity` at their next snapshot, or saw it until it was
 // destroyed. Those who see it privately get the effect's private fields.
@@ -1412,7 +1553,7 @@ int32_t snw_server_send_effect(struct snw_server *server,
                                size_t size,
                                const struct snw_reach *reach);
 
-// ---- 17. Joins, levels, content, the keyed table and shutdown
+// ---- 19. Joins, levels, content, the keyed table and shutdown
 
 // A bit of `snw_level.flags`: a client whose content differs stays, loading, so that the engine can send it
 // what it lacks. Otherwise it is disconnected.
@@ -1482,7 +1623,7 @@ int32_t snw_server_table(struct snw_server *server, uint32_t key, void *data, si
 // only the length. Errors: LIMIT, BUFFER.
 int32_t snw_client_table(struct snw_client *client, uint32_t key, void *data, size_t capacity);
 
-// ---- 18. Large transfers and foreign datagrams
+// ---- 20. Large transfers and foreign datagrams
 
 // Copies up to 1 GiB and sends it in the rate that snapshots and messages leave. Up to 16 wait for each
 // client and go one by one; `tag` names one in events. Errors: NOT_FOUND, STATE (the tag is in use), LIMIT,
@@ -1517,7 +1658,7 @@ int32_t snw_client_send_foreign(struct snw_client *client,
                                 const void *data,
                                 size_t length);
 
-// ---- 19. Trajectories
+// ---- 21. Trajectories
 
 // A value of `snw_trajectory.kind`: it stays at `base`.
 #define SNW_TRAJECTORY_STATIONARY 0
@@ -1555,7 +1696,7 @@ int32_t snw_trajectory_evaluate(const struct snw_trajectory *trajectory,
 // Rounds `base` and `delta` to whole numbers, which take about half the bytes. Call it at spawn.
 int32_t snw_trajectory_snap(struct snw_trajectory *trajectory);
 
-// ---- 20. Sockets, clocks and an engine's own transport
+// ---- 22. Sockets, clocks and an engine's own transport
 
 // A datagram for an engine's own transport to send.
 typedef struct snw_datagram {
@@ -1634,7 +1775,7 @@ int32_t snw_client_receive(struct snw_client *client, const void *data, size_t l
 // gives 0 once a frame, and whenever the timeout has passed. Errors: STATE.
 int32_t snw_client_transmit(struct snw_client *client, struct snw_datagram *datagram);
 
-// ---- 21. The link simulator
+// ---- 23. The link simulator
 
 // A typical LAN link, for snw_conditions_preset. In each direction: 0.5 ms of delay and 0.2 ms of jitter.
 #define SNW_PRESET_LAN 1
@@ -1693,7 +1834,7 @@ int32_t snw_server_simulate(struct snw_server *server, const struct snw_conditio
 // 65,536 datagrams are under way in each direction.
 int32_t snw_client_simulate(struct snw_client *client, const struct snw_conditions *conditions);
 
-// ---- 22. Status queries and LAN discovery
+// ---- 24. Status queries and LAN discovery
 
 // What a server tells anyone who asks. Nothing in it is authenticated.
 typedef struct snw_server_info {
@@ -1729,7 +1870,7 @@ int32_t snw_discover(const char *address,
                      size_t capacity,
                      struct snw_error *error);
 
-// ---- 23. Recording and playback
+// ---- 25. Recording and playback
 
 // A bit of `snw_playback.flags`: it holds a server's whole world, rather than one client's view.
 #define SNW_WHOLE_WORLD 1
@@ -1772,7 +1913,7 @@ int32_t snw_client_set_speed(struct snw_client *client, double speed);
 // STATE.
 int32_t snw_client_seek(struct snw_client *client, int64_t position);
 
-// ---- 24. Statistics
+// ---- 26. Statistics
 
 // The statistics of one connection. Counts run from its start; bytes leave out IP and UDP headers.
 typedef struct snw_stats {
@@ -1825,7 +1966,7 @@ int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct
 // Gives the statistics of the client's connection.
 int32_t snw_client_stats(struct snw_client *client, struct snw_stats *stats);
 
-// ---- 25. The bandwidth profile and the log
+// ---- 27. The bandwidth profile and the log
 
 // A value of `snw_cost.part`: one field of one type. `count` is of changed values.
 #define SNW_COST_FIELD 1
@@ -1886,7 +2027,7 @@ int32_t snw_client_cost(struct snw_client *client, uint32_t index, struct snw_co
 // and at most once a second of drops and deferrals. It runs only within a poll that gives 0.
 int32_t snw_client_set_log(struct snw_client *client, snw_log_fn log, void *user);
 
-// ---- 26. Server keys and content digests
+// ---- 28. Server keys and content digests
 
 // The bytes of a secret or public key.
 #define SNW_KEY_BYTES 32
@@ -1910,7 +2051,7 @@ int32_t snw_server_public_key(struct snw_server *server, uint8_t *public_key);
 // Writes the 32 bytes of the BLAKE2s digest of `data`, for `snw_content.digest`.
 int32_t snw_digest(const void *data, size_t length, uint8_t *digest);
 
-// ---- 27. The delta codec by itself
+// ---- 29. The delta codec by itself
 
 // Codes one struct against another, for engines that keep their own transport and loop.
 typedef struct snw_codec snw_codec;

@@ -48,6 +48,7 @@ pub mod ffi;
 mod host;
 mod huffman;
 mod link;
+mod listing;
 mod protocol;
 mod random;
 mod schema;
@@ -61,8 +62,8 @@ mod visibility;
 
 pub use client::{
     Arrival, ClientConfig, ClientCore, ClientEvent, ClientState, ClientStatus, Entities, EntityChange,
-    EntityInfo, Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Misprediction, PredictHook, Smoothing, Step,
-    Subject,
+    EntityInfo, FIRST_LOCAL_ENTITY, Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Misprediction, PredictHook,
+    PredictedSet, Smoothing, Step, Subject,
 };
 pub use delta::{Codec, LearntRule, LearntType};
 pub use error::{Error, ErrorKind, Result};

@@ -9,16 +9,16 @@ use super::clock::{Clocks, FixedView, Frame};
 use super::config::ClientConfig;
 use super::level::CurrentLevel;
 use super::pending_events::{LevelProgress, PendingClientEvents};
-use super::prediction::{NewCommand, PredictHook, Prediction};
+use super::prediction::{NewCommand, Prediction, PredictionSettings, Surroundings};
 use super::replica::{DecodedSnapshot, EntityInfo, Replica, SpawnEvents};
 use super::session::AcceptedDatagram;
 use super::smoothing::Smoothing;
 use crate::bits::BitReader;
-use crate::error::{Parsed, Result, ensure, error, require};
+use crate::error::{Parsed, Result, error, require};
 use crate::link::{Link, Outbound};
+use crate::listing::Listing;
 use crate::protocol::SessionSettings;
 use crate::protocol::level::Level;
-use crate::protocol::record::End;
 use crate::protocol::timeline::SubTick;
 use crate::recording::format::{Datagram, FormatVersion};
 use crate::time::{MILLISECOND, Micros};
@@ -145,9 +145,9 @@ impl ActiveState {
         {
             self.clocks.on_slack(at, timing, Micros::from(slack.milliseconds) * MILLISECOND);
         }
-        self.clocks.graph_snapshot(datagram.skipped, snapshot.end == End::Deferred, round_trip);
+        self.clocks.graph_snapshot(datagram.skipped, snapshot.is_deferred(), round_trip);
         self.store_snapshot(datagram.sequence, snapshot, pending);
-        self.prediction.on_applied(self.replica.history().command_ack().command);
+        self.prediction.on_snapshot(self.replica.entities());
     }
 
     #[inline]
@@ -179,10 +179,10 @@ impl ActiveState {
     pub fn add_command(
         &mut self,
         command: NewCommand<'_>,
-        hook: Option<&mut PredictHook>,
+        settings: &mut PredictionSettings,
         smoothing: &Smoothing,
     ) -> Result<u64> {
-        self.prediction.add_command(command, hook, &self.replica, &mut self.clocks, smoothing)
+        self.prediction.add_command(command, settings, &self.replica, &mut self.clocks, smoothing)
     }
 
     /// Returns when commands are next due.
@@ -193,8 +193,14 @@ impl ActiveState {
 
     /// Brings the prediction up to the latest server state and the newest command.
     #[inline]
-    pub fn predict(&mut self, hook: &mut PredictHook, now: Micros, smoothing: &Smoothing) -> Result<()> {
-        self.prediction.catch_up(hook, self.replica.entities(), now, smoothing)
+    pub fn predict(
+        &mut self,
+        settings: &mut PredictionSettings,
+        now: Micros,
+        smoothing: &Smoothing,
+    ) -> Result<()> {
+        let around = Surroundings { entities: self.replica.entities(), view: self.clocks.view(), smoothing };
+        self.prediction.catch_up(settings, around, now)
     }
 
     // Frames and drawing.
@@ -210,45 +216,47 @@ impl ActiveState {
         self.clocks.view().map_or(self.replica.history().newest().tick, |view| view.frame.tick)
     }
 
-    pub fn for_each_drawn(&self, mut each: impl FnMut(u32)) {
+    /// Gives each number that is drawn, in rising order, with its type.
+    pub fn for_each_drawn(&self, mut each: impl FnMut(u32, usize)) {
         let entities = self.replica.entities();
         let tick = self.view_tick();
-        self.replica.history().store().entity_set().for_each(|entity| {
-            if entities.version(entity, tick).is_some() || self.prediction.position(entity).is_some() {
-                each(entity);
+        let mut visit = |entity| {
+            if let Some(type_index) = self.prediction.drawn_type(entity, entities, tick) {
+                each(entity, type_index);
             }
-        });
-    }
-
-    fn drawn_type(&self, entity: u32) -> Option<usize> {
-        let tick = self.prediction.position(entity).map_or(self.view_tick(), |_| self.prediction.tick());
-        self.replica.entities().version(entity, tick).map(|(_, bound)| bound.index)
+        };
+        self.replica.history().store().entity_set().for_each(&mut visit);
+        self.prediction.local_numbers().for_each(visit);
     }
 
     /// An entity as predicted, or else at the view time; before the level's first frame, its latest state.
     #[inline(always)]
     pub fn draw(&self, entity: u32, smoothing: &Smoothing, state: Option<&mut [u8]>) -> Result<EntityInfo> {
         match self.clocks.view() {
-            Some(view) if self.prediction.position(entity).is_none() => {
+            Some(view) if !self.prediction.may_affect(entity) => {
                 self.replica.entities().interpolated(entity, view.sub_tick, smoothing, state)
             }
-            _ => self.draw_uninterpolated(entity, smoothing, state),
+            _ => self.draw_with_prediction(entity, smoothing, state),
         }
     }
 
     /// Out of line, so that the many other entities of a frame do not pay for its registers.
     #[inline(never)]
-    fn draw_uninterpolated(
+    fn draw_with_prediction(
         &self,
         entity: u32,
         smoothing: &Smoothing,
         state: Option<&mut [u8]>,
     ) -> Result<EntityInfo> {
-        let entities = self.replica.entities();
-        match self.prediction.position(entity) {
-            Some(position) => self.prediction.draw(position, entities, self.clocks.view(), smoothing, state),
-            None => entities.latest(entity, state),
-        }
+        self.prediction.draw(entity, self.surroundings(smoothing), state)
+    }
+
+    pub fn draw_time(&self, entity: u32, smoothing: &Smoothing) -> Result<Micros> {
+        self.prediction.draw_time(entity, self.surroundings(smoothing))
+    }
+
+    fn surroundings<'a>(&'a self, smoothing: &'a Smoothing) -> Surroundings<'a> {
+        Surroundings { entities: self.replica.entities(), view: self.clocks.view(), smoothing }
     }
 
     /// Draws every entity of one type, as far as `numbers` and `states` have room. Returns how many there are.
@@ -263,21 +271,16 @@ impl ActiveState {
         let types = self.replica.bindings().types();
         let size =
             types.get(type_index).ok_or_else(|| error!(Argument, "there is no type {type_index}"))?.size;
-        ensure!(stride >= size, Buffer, "the type's struct has {size} bytes, and the stride is {stride}");
-        let mut places =
-            numbers.iter_mut().zip(states.chunks_mut(stride).filter(|state| state.len() >= size));
-        let mut count = 0;
-        self.for_each_drawn(|entity| {
-            if self.drawn_type(entity) == Some(type_index) {
-                count += 1;
-                if let Some((number, state)) = places.next() {
-                    *number = entity;
-                    // It is in view and the struct fits, so this cannot fail.
-                    _ = self.draw(entity, smoothing, Some(state));
-                }
+        let mut listing = Listing::new(numbers, states, stride, size)?;
+        self.for_each_drawn(|entity, drawn_type| {
+            if drawn_type == type_index
+                && let Some(state) = listing.push(entity)
+            {
+                // It is in view and the struct fits, so this cannot fail.
+                _ = self.draw(entity, smoothing, Some(state));
             }
         });
-        Ok(count)
+        Ok(listing.count())
     }
 
     // Playback.
@@ -299,7 +302,7 @@ impl ActiveState {
             arrival.slots.extend(self.replica.history().decoded_entities());
             arrival.time = snapshot.header().context.at.time;
             arrival.snapshot_bits = snapshot.bits as u64;
-            arrival.deferred = snapshot.end == End::Deferred;
+            arrival.deferred = snapshot.is_deferred();
             self.store_snapshot(sequence, &snapshot, pending);
         }
         Ok(arrival)

@@ -5,7 +5,6 @@ use super::replica::DecodedSnapshot;
 use super::session::{AcceptedDatagram, ClientSession};
 use crate::protocol::control::{ServerControl, TableUpdate};
 use crate::protocol::message::{Envelope, MessageInfo};
-use crate::protocol::record::End;
 use crate::protocol::timeline::SubTick;
 use crate::recording::format::{Datagram, KeyframeSetting};
 use crate::recording::writer::RecordingWriter;
@@ -63,7 +62,7 @@ impl ViewRecorder {
         writer.datagram(Datagram {
             sequence: accepted.sequence,
             tick,
-            ends_tick: snapshot.is_some_and(|snapshot| snapshot.end != End::MoreParts),
+            ends_tick: snapshot.is_some_and(DecodedSnapshot::ends_tick),
             bytes: bytes as u32,
             envelope: accepted.envelope_bytes as u32,
             snapshot: session.payload(snapshot.map_or(0, |snapshot| snapshot.bits.div_ceil(8))),

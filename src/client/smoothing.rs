@@ -22,6 +22,9 @@ pub struct Smoothing {
     pub error_time: Micros,
     /// An error longer than this, in any blended field but an angle, is not smoothed.
     pub snap_distance: f64,
+    /// How long an entity takes to go from interpolated to predicted or back, up to 10 s. With `None` it is twice
+    /// the time by which prediction leads the view, or none if `error_time` is 0.
+    pub switch_time: Option<Micros>,
 }
 
 impl Default for Smoothing {
@@ -34,6 +37,7 @@ impl Default for Smoothing {
             max_extrapolation: 100 * MILLISECOND,
             error_time: 100 * MILLISECOND,
             snap_distance: f64::INFINITY,
+            switch_time: None,
         }
     }
 }
@@ -45,6 +49,13 @@ impl Smoothing {
         check_range("nudge", self.nudge, -SECOND..=SECOND)?;
         check_range("max_extrapolation", self.max_extrapolation, 0..=SECOND)?;
         check_range("error_time", self.error_time, 0..=10 * SECOND)?;
+        check_range("switch_time", self.switch_time.unwrap_or(0), 0..=10 * SECOND)?;
         check_range("snap_distance", self.snap_distance, 0.0..=f64::INFINITY)
+    }
+
+    /// In twice the `lead`, an entity that switches moves at a half or one and a half times its speed, and never back.
+    pub(super) fn switch_time_for(&self, lead: Micros) -> Micros {
+        let usual = if self.error_time == 0 { 0 } else { (2 * lead).clamp(100 * MILLISECOND, 4 * SECOND) };
+        self.switch_time.unwrap_or(usual)
     }
 }

@@ -40,6 +40,10 @@ pub struct ClientStatus {
     pub applied_tick: u64,
     /// The last command that the server had applied by then.
     pub applied_command: u64,
+    /// The server tick that prediction starts from: the newest for which all of the predicted set has arrived.
+    pub rollback_tick: u64,
+    /// The last command that the server had applied by then.
+    pub rollback_command: u64,
     /// The number that the next command will have.
     pub next_command: u64,
     /// The public key that the server proved, pinned or not.

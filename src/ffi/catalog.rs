@@ -5,7 +5,8 @@ use super::boundary::{Growable, Output};
 use super::endpoints::snw_client;
 use super::handle::call;
 use super::schema::{
-    SNW_CLAMP, SNW_CLOCK, SNW_EITHER_SIGN, SNW_KIND, SNW_PRIVATE, SNW_WRAP, snw_field, snw_type,
+    SNW_CLAMP, SNW_CLOCK, SNW_EITHER_SIGN, SNW_KIND, SNW_PRIVATE, SNW_SPAWN_KEY, SNW_UNPREDICTED, SNW_WRAP,
+    snw_field, snw_type,
 };
 use crate::error::{Result, error};
 use crate::{ClientCore, Overflow, Type};
@@ -72,13 +73,16 @@ pub unsafe extern "C" fn snw_client_field(
                     | (SNW_PRIVATE * u32::from(own.private))
                     | (SNW_KIND * u32::from(own.kind))
                     | (SNW_CLOCK * u32::from(own.clock))
-                    | (SNW_EITHER_SIGN * u32::from(own.either_sign)),
+                    | (SNW_EITHER_SIGN * u32::from(own.either_sign))
+                    | (SNW_UNPREDICTED * u32::from(own.unpredicted))
+                    | (SNW_SPAWN_KEY * u32::from(own.spawn_key)),
                 bits: own.bits,
                 lerp: own.lerp as u32,
                 step: own.step,
                 grid: own.grid,
                 time_unit: own.time_unit,
                 rate_scale: if own.rate_scale == 1.0 { 0.0 } else { own.rate_scale },
+                tolerance: own.tolerance,
                 ..snw_field::zeroed()
             });
             Ok(true)

@@ -103,9 +103,14 @@ pub struct snw_status {
     /// The client's place among the server's clients, or SNW_NONE.
     pub slot: u32,
     pub reserved: u32,
+    /// The server tick that prediction starts from: the newest for which all of the predicted set has arrived. With
+    /// no set, that is `applied_tick` once the events are polled.
+    pub rollback_tick: u64,
+    /// The last command that the server had applied by `rollback_tick`.
+    pub rollback_command: u64,
 }
 
-growable!(snw_client_config = 120, snw_status = 104);
+growable!(snw_client_config = 120, snw_status = 120);
 
 impl snw_client_config {
     /// # Safety
@@ -216,6 +221,8 @@ pub unsafe extern "C" fn snw_client_status(client: *mut snw_client, status: *mut
                 complete_tick: now.complete_tick,
                 applied_tick: now.applied_tick,
                 applied_command: now.applied_command,
+                rollback_tick: now.rollback_tick,
+                rollback_command: now.rollback_command,
                 next_command: now.next_command,
                 server_key: now.server_key.unwrap_or_default(),
                 slot: now.slot.unwrap_or(SNW_NONE),

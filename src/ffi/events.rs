@@ -26,7 +26,7 @@ pub const SNW_EVENT_MESSAGE: u32 = 4;
 /// A server's event: a client's command. `data` is the engine's command struct. Sets `client`, `slot`,
 /// `number`, `duration`, `tick`, `time` and `flags` (SNW_COMMAND_CUT).
 pub const SNW_EVENT_COMMAND: u32 = 5;
-/// A client's event: an entity has come into view. Sets `entity`, `type` and `tick`.
+/// A client's event: an entity has come into view, or snw_world_spawn has made one. Sets `entity`, `type` and `tick`.
 pub const SNW_EVENT_SPAWN: u32 = 6;
 /// A client's event: an entity still exists but is no longer seen. Sets `entity`, `type` and `tick`.
 pub const SNW_EVENT_OUT_OF_VIEW: u32 = 7;
@@ -69,6 +69,11 @@ pub const SNW_EVENT_MESSAGES_SKIPPED: u32 = 20;
 /// A client's event: the view time has reached an effect of snw_server_send_effect. `data` is the struct of its
 /// type, whose private fields are defaults unless they were sent. Sets `type` and `tick`.
 pub const SNW_EVENT_EFFECT: u32 = 21;
+/// A client's event: the predicted spawn that had the local number `number` goes on as the server's `entity`, which
+/// has no SNW_EVENT_SPAWN of its own. Sets `type` and `tick`.
+pub const SNW_EVENT_SPAWN_CONFIRMED: u32 = 22;
+/// A client's event: the predicted spawn `entity` is gone, since the server made no such entity. Sets `type` and `tick`.
+pub const SNW_EVENT_SPAWN_REFUSED: u32 = 23;
 
 /// Why a session ended, in `snw_event.reason`: the server's engine refused the join.
 pub const SNW_REASON_REFUSED: u32 = 1;
@@ -116,8 +121,8 @@ pub struct snw_event {
     /// An SNW_EVENT_ constant.
     pub kind: u32,
     pub client: snw_client_id,
-    /// A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; or the count
-    /// of skipped messages.
+    /// A command's number, counting from 1; a message's channel; a table's key; a transfer's tag; the count
+    /// of skipped messages; or a predicted spawn's local number.
     pub number: u64,
     /// The tick that it is for. A held command that came late names one that is past.
     pub tick: u64,
@@ -233,6 +238,10 @@ impl snw_event {
             ClientEvent::WorldComplete => of(SNW_EVENT_WORLD_COMPLETE),
             ClientEvent::Disconnected(reason) => Self { reason: reason as u32, ..of(SNW_EVENT_DISCONNECTED) },
             ClientEvent::Spawn(change) => about(SNW_EVENT_SPAWN, change),
+            ClientEvent::SpawnConfirmed { change, local } => {
+                Self { number: local.into(), ..about(SNW_EVENT_SPAWN_CONFIRMED, change) }
+            }
+            ClientEvent::SpawnRefused(change) => about(SNW_EVENT_SPAWN_REFUSED, change),
             ClientEvent::OutOfView(change) => about(SNW_EVENT_OUT_OF_VIEW, change),
             ClientEvent::Destroyed(change) => about(SNW_EVENT_DESTROYED, change),
             ClientEvent::Effect { type_index, tick } => {

@@ -26,7 +26,9 @@ mod sight;
 mod client;
 mod reads;
 mod timing;
+mod commands;
 mod prediction;
+mod predicted_set;
 mod catalog;
 mod messages;
 mod effects;
@@ -43,8 +45,8 @@ mod keys;
 mod codec;
 
 pub use {
-    address::*, basics::*, catalog::*, client::*, codec::*, diagnostics::*, effects::*, endpoints::*,
-    events::*, keys::*, lobby::*, messages::*, prediction::*, query::*, reads::*, recording::*, schema::*,
-    server::*, sight::*, simulator::*, stats::*, timing::*, trajectory::*, transfers::*, transport::*,
-    world::*,
+    address::*, basics::*, catalog::*, client::*, codec::*, commands::*, diagnostics::*, effects::*,
+    endpoints::*, events::*, keys::*, lobby::*, messages::*, predicted_set::*, prediction::*, query::*,
+    reads::*, recording::*, schema::*, server::*, sight::*, simulator::*, stats::*, timing::*, trajectory::*,
+    transfers::*, transport::*, world::*,
 };

@@ -1,25 +1,33 @@
-//! Client: commands and prediction.
+//! Client: prediction.
 
+use std::cell::RefCell;
 use std::ffi::{c_char, c_void};
 
-use super::boundary::{Buffer, Growable, Output, bytes, bytes_mut, copy_text, freeze, growable};
+use super::basics::snw_error;
+use super::boundary::{Buffer, Growable, Output, bytes, copy_text, freeze, growable};
 use super::endpoints::snw_client;
 use super::handle::{call, guard};
 use super::reads::{read_into, snw_entity_info};
+use crate::client::Spawner;
 use crate::error::{Result, error};
-use crate::protocol::MAX_CONTROLLED;
 use crate::{Entities, PredictHook, Step};
 
-/// As a command's duration: the time since the last command, or one tick if commands are held.
-pub const SNW_AUTO: i64 = -1;
+/// The first of the local numbers that predicted spawns have. No entity of a server has so high a number.
+pub const SNW_FIRST_LOCAL_ENTITY: u32 = 1073741824;
 
-/// A bit of `snw_step.flags`: the command has not been run before, so sounds and effects may fire.
+/// A bit of `snw_step.flags`: this step has not been run before, so sounds and effects may fire.
 pub const SNW_FIRST_RUN: u32 = 1;
 
-/// The entities that a prediction hook can read.
+/// What a prediction hook can read and spawn into.
 pub struct snw_world(());
 
-/// One command to apply to the controlled entities. It and all that it points at live until the hook returns.
+/// What an `snw_world` points at.
+struct StepWorld<'a, 'b> {
+    entities: Entities<'a>,
+    spawner: RefCell<&'b mut Spawner<'a>>,
+}
+
+/// One command to apply to the predicted entities. It and all that it points at live until the hook returns.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_step {
@@ -28,11 +36,11 @@ pub struct snw_step {
     pub flags: u32,
     pub number: u64,
     pub duration: i64,
-    /// The engine's command struct, as the server will see it.
+    /// The engine's command struct, as the server will see it. NULL for the restore hook.
     pub command: *const c_void,
-    /// The number of controlled entities, at least one.
+    /// The number of predicted entities: at least one, except for the restore hook.
     pub count: usize,
-    /// The controlled entities' numbers, in rising order.
+    /// Their numbers: the controlled ones in rising order, the predicted set in rising order, then the spawns.
     pub entities: *const u32,
     /// The type of each of `entities`.
     pub types: *const u32,
@@ -40,6 +48,13 @@ pub struct snw_step {
     pub states: *const *mut c_void,
     /// Every entity as the server last sent it, for collisions.
     pub world: *const snw_world,
+    /// How many of `entities` the client controls.
+    pub controlled: usize,
+    /// The server tick whose states this step makes, or that the restore hook is given. It is an estimate unless the
+    /// server has SNW_HOLD_COMMANDS.
+    pub tick: u64,
+    /// The game time of those states.
+    pub time: i64,
 }
 
 /// The first differing field of a misprediction.
@@ -60,101 +75,98 @@ pub struct snw_misprediction {
     pub reserved: u32,
 }
 
-growable!(snw_step = 72, snw_misprediction = 104);
+growable!(snw_step = 96, snw_misprediction = 104);
 
 /// Applies one command as the server will. It returns 0, or anything else to fail the call that ran it.
 pub type snw_predict_fn = Option<unsafe extern "C" fn(user: *mut c_void, step: *const snw_step) -> i32>;
 
-/// Predicts a command and sends it; the server polls each once and in order. It covers `duration`, up to
-/// a second, or SNW_AUTO. Errors: STATE (before SNW_EVENT_READY), FULL (1,024 are pending), VALUE, HOOK.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_command(
-    client: *mut snw_client,
-    command: *const c_void,
-    size: usize,
-    duration: i64,
-) -> i32 {
-    // SAFETY: unless null, `client` is a live handle; `command` has `size` readable bytes.
-    unsafe {
-        call(client, |client| {
-            client
-                .command(bytes("command", command, size)?, (duration != SNW_AUTO).then_some(duration))
-                .map(drop)
-        })
-    }
-}
-
-/// Copies a command that the server has not applied yet, as the server will see it. Returns its duration.
-/// Errors: STATE, NOT_FOUND.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn snw_client_pending(
-    client: *mut snw_client,
-    number: u64,
-    command: *mut c_void,
-    size: usize,
-) -> i32 {
-    // SAFETY: unless null, `client` is a live handle; `command` has `size` writable bytes.
-    unsafe {
-        call(client, |client| {
-            client
-                .pending_command(number, bytes_mut("command", command, size)?)
-                .map(|duration| duration as usize)
-        })
-    }
-}
-
 /// The engine's pointer, which the library only hands back.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(super) struct UserPointer(pub *mut c_void);
 
 // SAFETY: it is never dereferenced here, and the header says that hooks run on whichever thread calls.
 unsafe impl Send for UserPointer {}
 
-/// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field
-/// that the server changes and the hook does not, such as health, counts as a misprediction and causes a replay.
+/// An engine's hook, with the arrays that its steps point at.
+struct CHook {
+    function: unsafe extern "C" fn(*mut c_void, *const snw_step) -> i32,
+    user: UserPointer,
+    entities: Vec<u32>,
+    types: Vec<u32>,
+    states: Vec<UserPointer>,
+}
+
+impl CHook {
+    fn boxed(function: snw_predict_fn, user: *mut c_void) -> Option<PredictHook> {
+        let mut hook = Self {
+            function: function?,
+            user: UserPointer(user),
+            entities: Vec::new(),
+            types: Vec::new(),
+            states: Vec::new(),
+        };
+        Some(Box::new(move |step: &mut Step<'_>| hook.run(step)))
+    }
+
+    fn run(&mut self, step: &mut Step<'_>) -> Result<(), i32> {
+        self.entities.clear();
+        self.types.clear();
+        self.states.clear();
+        for subject in step.subjects.iter_mut() {
+            self.entities.push(subject.slot());
+            self.types.push(subject.type_index() as u32);
+            self.states.push(UserPointer(subject.state().as_mut_ptr().cast()));
+        }
+        let world = StepWorld { entities: step.entities, spawner: RefCell::new(&mut step.spawner) };
+        let given = snw_step {
+            size: size_of::<snw_step>() as u32,
+            flags: if step.first_run { SNW_FIRST_RUN } else { 0 },
+            number: step.number,
+            duration: step.duration,
+            command: if step.command.is_empty() { std::ptr::null() } else { step.command.as_ptr().cast() },
+            count: self.entities.len(),
+            entities: self.entities.as_ptr(),
+            types: self.types.as_ptr(),
+            states: self.states.as_ptr().cast(),
+            world: (&raw const world).cast(),
+            controlled: step.controlled,
+            tick: step.tick,
+            time: step.time,
+        };
+        // SAFETY: the engine's hook takes these, and all that the step points at outlives the call.
+        let status = unsafe { (self.function)(self.user.0, &given) };
+        // The hook may have assigned whole structs, and so left their padding unset.
+        freeze(self.states.as_ptr());
+        if status == 0 { Ok(()) } else { Err(status) }
+    }
+}
+
+/// Sets the hook that predicts commands; NULL switches prediction off. `user` is passed to it. Any field that the
+/// server changes and the hook does not counts as a misprediction and causes a replay, unless it is SNW_UNPREDICTED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_set_predict(
     client: *mut snw_client,
     predict: snw_predict_fn,
     user: *mut c_void,
 ) -> i32 {
-    let wrap = |predict: unsafe extern "C" fn(*mut c_void, *const snw_step) -> i32| -> PredictHook {
-        let user = UserPointer(user);
-        Box::new(move |step: &mut Step<'_>| {
-            let (mut entities, mut types, mut states) =
-                ([0; MAX_CONTROLLED], [0; MAX_CONTROLLED], [std::ptr::null_mut(); MAX_CONTROLLED]);
-            for (index, subject) in step.subjects.iter_mut().enumerate() {
-                entities[index] = subject.slot();
-                types[index] = subject.type_index() as u32;
-                states[index] = subject.state().as_mut_ptr().cast();
-            }
-            let step = snw_step {
-                size: size_of::<snw_step>() as u32,
-                flags: if step.first_run { SNW_FIRST_RUN } else { 0 },
-                number: step.number,
-                duration: step.duration,
-                command: step.command.as_ptr().cast(),
-                count: step.subjects.len(),
-                entities: entities.as_ptr(),
-                types: types.as_ptr(),
-                states: states.as_ptr(),
-                world: (&raw const step.entities).cast(),
-            };
-            // SAFETY: the engine's hook takes these, and all that the step points at outlives the call.
-            let status = unsafe { predict({ user }.0, &step) };
-            // The hook may have assigned whole structs, and so left their padding unset.
-            freeze(states.as_ptr());
-            if status == 0 { Ok(()) } else { Err(status) }
-        })
-    };
     // SAFETY: unless null, `client` is a live handle; `user` is only handed back to the hook, which stays
     // callable while it is set.
-    unsafe {
-        call(client, |client| {
-            client.set_predict(predict.map(wrap));
-            Ok(())
-        })
-    }
+    unsafe { call(client, |client| Ok(client.set_predict(CHook::boxed(predict, user)))) }
+}
+
+/// Sets a hook for an engine that keeps a physics world of its own; NULL removes it. It must make that world hold
+/// exactly the step's entities, in the step's states. It runs before the first step, before each replay, and whenever
+/// the entities have changed, other than by snw_world_spawn. What it writes to the states is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_client_set_restore(
+    client: *mut snw_client,
+    restore: snw_predict_fn,
+    user: *mut c_void,
+) -> i32 {
+    // SAFETY: unless null, `client` is a live handle; `user` is only handed back to the hook, which stays
+    // callable while it is set.
+    unsafe { call(client, |client| Ok(client.set_restore(CHook::boxed(restore, user)))) }
 }
 
 /// Describes the latest misprediction: 1 if there has been one, else 0. `snw_stats.mispredictions` counts them.
@@ -187,9 +199,9 @@ pub unsafe extern "C" fn snw_client_misprediction(
 
 /// # Safety
 /// `world` is null or that of a step whose hook is running.
-unsafe fn entities_of<'a>(world: *const snw_world) -> Result<&'a Entities<'a>> {
-    // SAFETY: a step's world points at its `Entities`, which outlive the hook.
-    unsafe { world.cast::<Entities<'a>>().as_ref() }.ok_or_else(|| error!(Argument, "world is null"))
+unsafe fn world_at<'a>(world: *const snw_world) -> Result<&'a StepWorld<'a, 'a>> {
+    // SAFETY: a step's world points at its `StepWorld`, which outlives the hook.
+    unsafe { world.cast::<StepWorld<'a, 'a>>().as_ref() }.ok_or_else(|| error!(Argument, "world is null"))
 }
 
 /// From a prediction hook: lists the entities in view as of the newest snapshot, in rising order.
@@ -203,7 +215,7 @@ pub unsafe extern "C" fn snw_world_entities(
     // `capacity` numbers.
     unsafe {
         guard(std::ptr::null_mut(), || {
-            let held = entities_of(world)?;
+            let held = world_at(world)?.entities;
             Ok(Buffer::new("entities", entities, capacity)?.fill(|add| held.for_each_latest(add)))
         })
     }
@@ -223,7 +235,30 @@ pub unsafe extern "C" fn snw_world_read(
     // bytes; `info` is writable for its `size`.
     unsafe {
         guard(std::ptr::null_mut(), || {
-            read_into(state, size, info, |state| entities_of(world)?.latest(entity, state))
+            read_into(state, size, info, |state| world_at(world)?.entities.latest(entity, state))
+        })
+    }
+}
+
+/// From a prediction hook, on its own thread: makes an entity that the server will make too, such as a rocket, with the
+/// same values in its SNW_SPAWN_KEY fields. `state` is the entity at the end of this step, and later steps have it.
+/// Call it in replays too. Returns its number, which is local until SNW_EVENT_SPAWN_CONFIRMED. `error` may be NULL.
+/// Errors: SCHEMA (the type has no key), VALUE, LIMIT (256 at once), STATE (from the restore hook).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_world_spawn(
+    world: *const snw_world,
+    r#type: u32,
+    state: *const c_void,
+    size: usize,
+    error: *mut snw_error,
+) -> i32 {
+    // SAFETY: unless null, `world` is that of a step whose hook is running on this thread; `state` has `size`
+    // readable bytes; `error` has room for an `snw_error`.
+    unsafe {
+        guard(error, || {
+            let spawned =
+                world_at(world)?.spawner.borrow_mut().spawn(r#type as usize, bytes("state", state, size)?);
+            spawned.map(|number| number as usize)
         })
     }
 }

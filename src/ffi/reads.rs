@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::boundary::{Buffer, Growable, Output, array_mut, bytes_mut, growable, optional_bytes_mut};
+use super::boundary::{Buffer, Growable, Output, array_mut, bytes_mut, growable, optional_bytes_mut, store};
 use super::endpoints::snw_client;
 use super::handle::call;
 use crate::error::{Result, ensure};
@@ -112,6 +112,40 @@ pub(super) unsafe fn read_into<I: Into<snw_entity_info>>(
     Ok(())
 }
 
+/// The two arrays of a bulk read, for structs of `size` bytes.
+///
+/// # Safety
+/// Unless null, `entities` has room for `capacity` numbers, and `states` for as many structs `stride` bytes apart.
+pub(super) unsafe fn listing_at<'a>(
+    entities: *mut u32,
+    states: *mut c_void,
+    size: usize,
+    stride: usize,
+    capacity: usize,
+) -> Result<(&'a mut [u32], &'a mut [u8])> {
+    // The last struct may be a member of a larger one, and end before its stride does.
+    let length = capacity
+        .checked_sub(1)
+        .map_or(0, |last| last.saturating_mul(stride).saturating_add(size.min(stride)));
+    ensure!(
+        are_apart((states.addr(), length), (entities.addr(), capacity.saturating_mul(4))),
+        Argument,
+        "entities and states overlap"
+    );
+    // SAFETY: each has room for what is borrowed of it, and the two are apart.
+    unsafe { Ok((array_mut("entities", entities, capacity)?, bytes_mut("states", states, length)?)) }
+}
+
+/// Whether two stretches of memory, each an address and a length, share no byte.
+pub(super) fn are_apart(
+    (start, length): (usize, usize),
+    (other_start, other_length): (usize, usize),
+) -> bool {
+    start.saturating_add(length) <= other_start
+        || other_start.saturating_add(other_length) <= start
+        || length.min(other_length) == 0
+}
+
 /// Lists the entities that snw_client_read can give, in rising order. Errors: STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_entities(
@@ -146,8 +180,9 @@ pub unsafe extern "C" fn snw_client_controlled(
     }
 }
 
-/// Copies the state to draw: predicted if the client controls the entity, else interpolated at the view time,
-/// or the newest before the level's first frame. `state` holds `size` bytes. `state` or `info` may be NULL.
+/// Copies the state to draw: the hook's prediction if it has the entity, else interpolated at the view time,
+/// or the newest before the level's first frame. An entity that is drawn ahead of the view ends ahead of it too,
+/// and so before its event. `state` holds `size` bytes. `state` or `info` may be NULL.
 /// Errors: STATE, NOT_FOUND (not in view), BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_read(
@@ -178,19 +213,8 @@ pub unsafe extern "C" fn snw_client_read_many(
     // has room for `capacity` structs `stride` bytes apart. The two arrays are checked to be apart.
     unsafe {
         call(client, |client| {
-            // The last struct may be a member of a larger one, and end before its stride does.
-            let size = client.types()?.0.get(r#type as usize).map_or(0, |own| own.size.min(stride));
-            let length =
-                capacity.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
-            let ends = [(states.addr(), length), (entities.addr(), capacity.saturating_mul(4))]
-                .map(|(start, bytes)| start.saturating_add(bytes));
-            ensure!(
-                ends[0] <= entities.addr() || ends[1] <= states.addr() || length == 0,
-                Argument,
-                "entities and states overlap"
-            );
-            let entities = array_mut("entities", entities, capacity)?;
-            let states = bytes_mut("states", states, length)?;
+            let size = client.types()?.0.get(r#type as usize).map_or(0, |own| own.size);
+            let (entities, states) = listing_at(entities, states, size, stride, capacity)?;
             client.read_many(r#type as usize, entities, states, stride)
         })
     }
@@ -211,6 +235,35 @@ pub unsafe extern "C" fn snw_client_latest(
     unsafe {
         call(client, |client| read_into(state, size, info, |state| client.entities()?.latest(entity, state)))
     }
+}
+
+/// Copies the server's state of an entity at a tick, neither blended nor predicted. It is sure if `known_tick` reaches
+/// that tick, and for the predicted set at `snw_status.rollback_tick`. `state` or `info` may be NULL.
+/// Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_client_read_at(
+    client: *mut snw_client,
+    entity: u32,
+    tick: u64,
+    state: *mut c_void,
+    size: usize,
+    info: *mut snw_entity_info,
+) -> i32 {
+    // SAFETY: unless null, `client` is a live handle; `state` has `size` writable bytes; `info` is writable
+    // for its `size`.
+    unsafe {
+        call(client, |client| {
+            read_into(state, size, info, |state| client.entities()?.at(entity, tick, state))
+        })
+    }
+}
+
+/// Gives the game time that snw_client_read shows an entity for: the view time, the predicted time, or one between
+/// them while it switches. Evaluate its trajectory or animation at that time. Errors: STATE, NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_client_draw_time(client: *mut snw_client, entity: u32, time: *mut i64) -> i32 {
+    // SAFETY: unless null, `client` is a live handle; `time` has room for a number.
+    unsafe { call(client, |client| store("time", time, client.draw_time(entity)?)) }
 }
 
 /// Copies an entity's unblended states at or before a game time, and after it. `from` stood until its

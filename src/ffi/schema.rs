@@ -69,6 +69,12 @@ pub const SNW_CLOCK: u32 = 16;
 /// is the same rotation. A value close to the negation of the entity's last is stored negated, so that the flip
 /// costs nothing. Commands, snw_codec_encode and an entity that is set while a client controls it keep their sign.
 pub const SNW_EITHER_SIGN: u32 = 32;
+/// A bit of `snw_field.flags`, read by clients: only the server changes this field, as with health or score. On a
+/// predicted entity it has the server's latest value whatever the hook writes, and it never causes a replay.
+pub const SNW_UNPREDICTED: u32 = 64;
+/// A bit of `snw_field.flags`, read by clients: the server's entity that has the same values in all such fields takes
+/// over a spawn of snw_world_spawn. Use the owner and a count of its shots: public integers, up to four of 32 bits.
+pub const SNW_SPAWN_KEY: u32 = 128;
 
 /// One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
 #[repr(C)]
@@ -87,7 +93,7 @@ pub struct snw_field {
     pub count: u32,
     /// The type of each element, such as SNW_U8 or SNW_F32.
     pub r#type: u32,
-    /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN.
+    /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN, SNW_UNPREDICTED, SNW_SPAWN_KEY.
     pub flags: u32,
     /// The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
     pub bits: u32,
@@ -103,6 +109,9 @@ pub struct snw_field {
     /// The value of `rate` times this is the change per second: 50.0 / 256 for a velocity in 1/256 units a tick at
     /// 50 Hz. 1e-12 to 1e12, of either sign. Default 1.
     pub rate_scale: f64,
+    /// Read by clients: how far each predicted element of a number or a quaternion may be from the server's before
+    /// that causes a replay. Default: it must be equal.
+    pub tolerance: f64,
 }
 
 /// One struct of the engine's. SNW_TYPE fills it.
@@ -127,7 +136,7 @@ pub struct snw_type {
     pub priority: f64,
 }
 
-growable!(snw_field = 80, snw_type = 48);
+growable!(snw_field = 88, snw_type = 48);
 
 impl snw_field {
     /// # Safety
@@ -143,7 +152,7 @@ impl snw_field {
             "its elements have {given} bytes, and those of {scalar:?} have {wanted}"
         );
         let known = SNW_PRIVATE | SNW_WRAP | SNW_CLAMP | SNW_KIND | SNW_CLOCK | SNW_EITHER_SIGN;
-        check_flags("flags", self.flags, known)?;
+        check_flags("flags", self.flags, known | SNW_UNPREDICTED | SNW_SPAWN_KEY)?;
         check_flags("reserved", self.reserved, 0)?;
         let mut field = Field::new(name, self.offset as usize, scalar, self.count.max(1) as usize);
         field.bits = self.bits;
@@ -154,6 +163,9 @@ impl snw_field {
         field.kind = self.flags & SNW_KIND != 0;
         field.clock = self.flags & SNW_CLOCK != 0;
         field.either_sign = self.flags & SNW_EITHER_SIGN != 0;
+        field.unpredicted = self.flags & SNW_UNPREDICTED != 0;
+        field.spawn_key = self.flags & SNW_SPAWN_KEY != 0;
+        field.tolerance = self.tolerance;
         unless_zero(&mut field.rate_scale, self.rate_scale);
         // SAFETY: `rate` is null or a string that ends with a zero, and it is copied here.
         field.rate = unsafe { optional_text("rate", self.rate) }?.map(Into::into);

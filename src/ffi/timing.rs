@@ -46,6 +46,9 @@ pub struct snw_smoothing {
     pub snap_distance: f64,
     /// The most that the default delay may grow to, up to 2 s, or SNW_ZERO. Default 1.5 s.
     pub max_delay: i64,
+    /// How long an entity takes to go from interpolated to predicted or back, up to 10 s, or SNW_ZERO. Default: twice
+    /// the time by which prediction leads the view, or none if `error_time` is SNW_ZERO.
+    pub switch_time: i64,
 }
 
 /// The times of one frame.
@@ -72,7 +75,7 @@ pub struct snw_frame {
     pub reserved: u32,
 }
 
-growable!(snw_smoothing = 56, snw_frame = 64);
+growable!(snw_smoothing = 64, snw_frame = 64);
 
 /// Fixes the view time for this frame; call it after polling. From the level's first call on, reads are
 /// interpolated, and entity events and timed messages wait for the view time. `frame` may be NULL.
@@ -123,6 +126,7 @@ pub unsafe extern "C" fn snw_client_set_smoothing(
                 time(given.max_extrapolation).unwrap_or(smoothing.max_extrapolation);
             smoothing.max_delay = time(given.max_delay).unwrap_or(smoothing.max_delay);
             smoothing.error_time = time(given.error_time).unwrap_or(smoothing.error_time);
+            smoothing.switch_time = time(given.switch_time);
             unless_zero(&mut smoothing.snap_distance, given.snap_distance);
             client.set_smoothing(smoothing)
         })

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use super::boundary::{array, bytes, bytes_mut, check_flags};
 use super::endpoints::{snw_client_id, snw_server};
 use super::handle::call;
-use super::reads::{read_into, snw_entity_info};
+use super::reads::{are_apart, listing_at, read_into, snw_entity_info};
 use crate::error::{Result, ensure};
 use crate::{ClientId, Slots};
 
@@ -112,6 +112,41 @@ pub unsafe extern "C" fn snw_server_rewind(
     // SAFETY: unless null, `server` is a live handle; `state` has `size` writable bytes; `info` is writable
     // for its `size`.
     unsafe { call(server, |server| read_into(state, size, info, |state| server.rewind(entity, time, state))) }
+}
+
+/// Copies, as snw_server_rewind does, every entity that had one type at a game time: lists them in rising order, and
+/// fills structs that lie `stride` bytes apart. Both arrays have room for `capacity`. Unless `among` is NULL, it takes
+/// only those `among_count` entities, in their order. Errors: BUFFER.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_rewind_many(
+    server: *mut snw_server,
+    r#type: u32,
+    time: i64,
+    among: *const u32,
+    among_count: usize,
+    entities: *mut u32,
+    states: *mut c_void,
+    stride: usize,
+    capacity: usize,
+) -> i32 {
+    // SAFETY: unless null, `server` is a live handle; `among` has `among_count` numbers; `entities` has room for
+    // `capacity` numbers, and `states` for as many structs `stride` bytes apart. All three are checked to be apart.
+    unsafe {
+        call(server, |server| {
+            let size = server.state_size(r#type as usize)?;
+            let (entities, states) = listing_at(entities, states, size, stride, capacity)?;
+            let listed = (among.addr(), among_count.saturating_mul(4));
+            let outputs =
+                [(entities.as_ptr().addr(), size_of_val(entities)), (states.as_ptr().addr(), states.len())];
+            ensure!(
+                among.is_null() || outputs.into_iter().all(|output| are_apart(listed, output)),
+                Argument,
+                "among overlaps entities or states"
+            );
+            let among = (!among.is_null()).then(|| array("among", among, among_count)).transpose()?;
+            server.rewind_many(r#type as usize, time, among, entities, states, stride)
+        })
+    }
 }
 
 /// Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed,

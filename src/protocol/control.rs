@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use super::bytes::{Reader, Writer};
 use super::level::Level;
-use super::limits::{HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, SessionSettings, TICK_INTERVALS};
+use super::limits::{
+    HISTORY_TICKS, MAX_CLIENTS, MAX_ENTITIES, MAX_MESSAGE, MAX_PREDICTED, MAX_SPAWNS, SessionSettings,
+    TICK_INTERVALS,
+};
 use crate::error::{Malformed, Parsed, require};
 use crate::link::{Channel, Link};
 use crate::settings::TIMEOUTS;
@@ -22,6 +25,42 @@ pub const LARGEST_CONTROL: usize = 4 << 20;
 pub struct RateRequest {
     pub rate: u32,
     pub snapshot_rate: u32,
+}
+
+/// The entities that a client predicts, and so needs from one tick.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SetRequest<'a> {
+    /// Snapshots name the request by it.
+    pub serial: u16,
+    /// In rising order.
+    pub entities: Cow<'a, [u32]>,
+}
+
+impl SetRequest<'_> {
+    fn write<'w>(&self, writer: &'w mut Writer) -> &'w mut Writer {
+        writer.number(self.serial).number(self.entities.len() as u64);
+        let mut next = 0;
+        for &entity in self.entities.iter() {
+            writer.number(entity - next);
+            next = entity + 1;
+        }
+        writer
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Parsed<Self> {
+        let serial = reader.number()?;
+        let count: usize = reader.number()?;
+        require(count <= MAX_PREDICTED + MAX_SPAWNS)?;
+        let mut entities = Vec::with_capacity(count);
+        let mut next = 0u32;
+        for _ in 0..count {
+            let entity = next.saturating_add(reader.number()?);
+            require(entity < MAX_ENTITIES)?;
+            entities.push(entity);
+            next = entity + 1;
+        }
+        Ok(Self { serial, entities: entities.into() })
+    }
 }
 
 /// From client to server.
@@ -42,6 +81,7 @@ pub enum Request<'a> {
         epoch: u32,
         first_command: u64,
     },
+    Predict(SetRequest<'a>),
 }
 
 impl<'a> Request<'a> {
@@ -54,6 +94,7 @@ impl<'a> Request<'a> {
                 writer.number(1u8).number(requested.rate).number(requested.snapshot_rate)
             }
             Self::Ready { epoch, first_command } => writer.number(2u8).number(epoch).number(first_command),
+            Self::Predict(ref set) => set.write(writer.number(4u8)),
         };
         link.channels_mut().send(Channel::CONTROL, &[], &writer.0, false);
     }
@@ -65,6 +106,7 @@ impl<'a> Request<'a> {
             3 => Self::Installed { model: reader.number()? },
             1 => Self::Rates(RateRequest { rate: reader.number()?, snapshot_rate: reader.number()? }),
             2 => Self::Ready { epoch: reader.number()?, first_command: reader.number()? },
+            4 => Self::Predict(SetRequest::read(&mut reader)?),
             _ => return Err(Malformed),
         };
         reader.finish().map(|()| request)

@@ -92,6 +92,9 @@ pub struct SnapshotHeader {
     pub part: u32,
     /// Whether the tick did not fit one datagram. Then the reference's movers are not implied.
     pub is_split: bool,
+    /// The serial of the client's predicted set, in each part of a split tick up to the one that completes that set.
+    /// A flag after the part's end then says whether it is that one.
+    pub predicted_set: Option<u16>,
     /// Present in part 0 until the client has acked the latest change.
     pub controlled: Option<Controlled>,
     pub slack: Option<Slack>,
@@ -100,7 +103,7 @@ pub struct SnapshotHeader {
 /// The most bits that a header takes. It decides which types fit a datagram, so it must never rise.
 pub const fn max_bits(controlled: usize) -> usize {
     // Five numbers of up to 92 bits, of which the command may be a count; the reference, part, epoch, model,
-    // forgotten tick, slack and flags.
+    // forgotten tick, slack and flags. Two of the five are ticks, whose spare bits cover the predicted set.
     5 * 92 + 2 + 21 + 17 + 2 * 68 + 42 + 48 + 16 + 22 * controlled
 }
 
@@ -141,7 +144,14 @@ impl SnapshotHeader {
             for difference in [ticks, interval, time] {
                 writer.signed(difference);
             }
-            writer.number(u64::from(self.part) + u64::from(self.is_split));
+            let part = self.part + u32::from(self.is_split);
+            match self.predicted_set {
+                None => writer.number(part.into()),
+                Some(serial) => {
+                    writer.number((MAX_PARTS + part).into());
+                    writer.put(serial.into(), u16::BITS);
+                }
+            }
             writer.number(trend_ticks.into());
             writer.flag(rare);
         }
@@ -189,7 +199,11 @@ impl SnapshotHeader {
         let mut differences = [0; 3];
         if reader.flag() {
             differences = differences.map(|_| reader.signed());
-            let part = reader.number_to(MAX_PARTS as usize)? as u32;
+            let mut part = reader.number_to(2 * MAX_PARTS as usize)? as u32;
+            if part > MAX_PARTS {
+                part -= MAX_PARTS;
+                header.predicted_set = Some(reader.take(u16::BITS) as u16);
+            }
             header.is_split = part != 0;
             header.part = part.saturating_sub(1);
             header.context.trend_ticks = reader.number_to(MAX_TREND_TICKS.into())? as u8;

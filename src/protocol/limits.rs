@@ -7,6 +7,9 @@ pub const MAX_CLIENTS: u32 = 16384;
 pub const MAX_ENTITIES: u32 = 1 << 22;
 /// Entities that one client may control.
 pub const MAX_CONTROLLED: usize = 16;
+/// Entities in a client's predicted set, and its predicted spawns at one time.
+pub const MAX_PREDICTED: usize = 1024;
+pub const MAX_SPAWNS: usize = 256;
 pub const MAX_MESSAGE: usize = 1 << 20;
 pub const HISTORY_TICKS: std::ops::RangeInclusive<u32> = 4..=512;
 /// Microseconds per tick: 1,000 Hz to 1 Hz.

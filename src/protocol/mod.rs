@@ -22,5 +22,8 @@ mod room;
 pub mod sampling;
 pub mod timeline;
 
-pub use limits::{HISTORY_TICKS, MAX_CLIENTS, MAX_CONTROLLED, MAX_ENTITIES, MAX_MESSAGE, SessionSettings};
+pub use limits::{
+    HISTORY_TICKS, MAX_CLIENTS, MAX_CONTROLLED, MAX_ENTITIES, MAX_MESSAGE, MAX_PREDICTED, MAX_SPAWNS,
+    SessionSettings,
+};
 pub use prepared::Protocol;

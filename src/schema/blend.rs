@@ -104,13 +104,12 @@ fn read<const SINGLE: bool>(number: Number, words: &[u32], word_index: usize) ->
 }
 
 impl BlendedElement {
-    #[inline(always)]
-    fn value(&self, words: &[u32]) -> f64 {
-        self.number.value(words, self.first_word)
-    }
-
     fn quaternion(&self, words: &[u32]) -> Quaternion {
         std::array::from_fn(|index| self.number.value(words, self.first_word + index))
+    }
+
+    fn stored_quaternion(&self, state: &[u8]) -> Quaternion {
+        std::array::from_fn(|index| self.stored(index, state))
     }
 
     /// An element as the engine's struct has it.
@@ -269,12 +268,6 @@ impl Blender {
         let mut blender = Self::default();
         for Matched { field, first_word } in matched.iter().filter(|matched| matched.field.blends()) {
             let is_quaternion = field.scalar.class() == Class::Quaternion;
-            let turn = match field.lerp {
-                Lerp::Degrees => Some(360.0),
-                Lerp::Radians => Some(std::f64::consts::TAU),
-                Lerp::Wrapped => Some((1u64 << field.width()) as f64),
-                _ => None,
-            };
             let element = |index: usize| BlendedElement {
                 offset: field.offset + index * field.scalar.size(),
                 scalar: field.scalar,
@@ -286,7 +279,7 @@ impl Blender {
                 number: Number::of(field),
                 bits: if field.lerp == Lerp::Wrapped { field.width() } else { 0 },
                 range: range_of(field),
-                turn,
+                turn: field.turn(),
                 rate: layout.rate_of(field).map(|(rate, first)| Rate {
                     first_word: first + index * rate.stride(),
                     number: Number::of(rate),
@@ -365,21 +358,21 @@ impl Blender {
         }
     }
 
-    /// Adds to `offsets` how far `shown` lies from `corrected`.
+    /// Adds to `offsets` how far the struct `shown` lies from the struct `corrected`.
     /// Returns the largest offset of any field that is not an angle, as a squared length.
-    pub fn add_errors(&self, shown: &[u32], corrected: &[u32], offsets: &mut Offsets) -> f64 {
+    pub fn add_errors(&self, shown: &[u8], corrected: &[u8], offsets: &mut Offsets) -> f64 {
         offsets.rotations.resize(self.quaternions.len(), rotation::NONE);
         for (element, offset) in self.quaternions.iter().zip(&mut offsets.rotations) {
             *offset = rotation::product(
                 *offset,
-                rotation::between(element.quaternion(corrected), element.quaternion(shown)),
+                rotation::between(element.stored_quaternion(corrected), element.stored_quaternion(shown)),
             );
         }
         offsets.numbers.resize(self.numbers.len(), 0.0);
         let mut largest = 0.0f64;
         let mut field = 0.0;
         for (element, offset) in self.numbers.iter().zip(&mut offsets.numbers) {
-            let added = element.distance(element.value(corrected), element.value(shown));
+            let added = element.distance(element.stored(0, corrected), element.stored(0, shown));
             *offset += if added.is_finite() { added } else { 0.0 };
             field = if element.leads { 0.0 } else { field }
                 + if element.turn.is_none() { *offset * *offset } else { 0.0 };
@@ -401,7 +394,7 @@ impl Blender {
         let turned =
             self.quaternions.iter().zip(&offsets.rotations).filter(|(_, offset)| **offset != rotation::NONE);
         for (element, &offset) in turned {
-            let stored = std::array::from_fn(|index| element.stored(index, state));
+            let stored = element.stored_quaternion(state);
             for (index, value) in
                 rotation::product(rotation::part_of(offset, share), stored).into_iter().enumerate()
             {

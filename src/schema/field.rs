@@ -81,6 +81,13 @@ pub struct Field {
     /// Lets a quaternion with a step arrive negated, which is the same rotation, so that a flip of its sign costs
     /// nothing. Commands, the standalone codec and an entity that is set while a client controls it keep their sign.
     pub either_sign: bool,
+    /// For a client: how far a predicted element may be from the server's before that causes a replay.
+    pub tolerance: f64,
+    /// For a client: only the server changes it. On a predicted entity it has the server's value, and causes no replay.
+    pub unpredicted: bool,
+    /// For a client: the type's key fields tell which of the server's entities takes over a
+    /// [predicted spawn](crate::Step::spawn). They are public integers, of at most four words in all.
+    pub spawn_key: bool,
 }
 
 impl Field {
@@ -103,6 +110,9 @@ impl Field {
             private: false,
             kind: false,
             either_sign: false,
+            tolerance: 0.0,
+            unpredicted: false,
+            spawn_key: false,
         }
     }
 
@@ -125,6 +135,21 @@ impl Field {
             Lerp::Default => self.scalar.class() == Class::Quaternion,
             _ => true,
         }
+    }
+
+    /// The length of a full turn, for an angle.
+    pub(crate) fn turn(&self) -> Option<f64> {
+        match self.lerp {
+            Lerp::Degrees => Some(360.0),
+            Lerp::Radians => Some(std::f64::consts::TAU),
+            Lerp::Wrapped => Some((1u64 << self.width()) as f64),
+            _ => None,
+        }
+    }
+
+    /// Whether it could hold a place.
+    pub(crate) fn is_position(&self) -> bool {
+        self.scalar.is_number() && self.count <= 3
     }
 
     pub(crate) fn is_stepped(&self) -> bool {

@@ -7,6 +7,7 @@
 
 mod binding;
 mod blend;
+mod comparison;
 mod element;
 mod field;
 mod flips;
@@ -20,7 +21,8 @@ mod validate;
 mod wire;
 
 pub(crate) use binding::Binding;
-pub(crate) use blend::{Offsets, Span, is_continuous};
+pub(crate) use blend::{Blender, Offsets, Span, is_continuous};
+pub(crate) use comparison::{Comparison, Difference, SpawnKey};
 pub(crate) use element::round_to_single;
 pub use field::{Field, Lerp, Overflow, Type};
 pub(crate) use flips::FlippableQuaternions;

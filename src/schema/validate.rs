@@ -1,5 +1,6 @@
 //! The checks on a field table, the same for an engine's own and for one that a server sent.
 
+use super::comparison::MAX_KEY_WORDS;
 use super::field::{Field, Lerp, Overflow, Type};
 use super::scalar::Class;
 use super::state::{MAX_WORDS, OWN_WORDS};
@@ -37,6 +38,13 @@ pub fn check_type(declared: &Type) -> Result<()> {
             return Err(within(field, error!(Schema, "the type is too large: over {MAX_WORDS} values")));
         }
     }
+    let key_words: usize =
+        declared.fields.iter().filter(|field| field.spawn_key).map(Field::word_count).sum();
+    ensure!(
+        key_words <= MAX_KEY_WORDS,
+        Schema,
+        "type '{name}': a spawn key has at most {MAX_KEY_WORDS} values"
+    );
     for (index, field) in declared.fields.iter().enumerate() {
         check_neighbours(field, &declared.fields[..index])
             .and_then(|()| check_private_clock(field, &declared.fields))
@@ -130,6 +138,13 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
         !field.clock || (small_integer && field.time_unit != 0),
         Schema,
         "a clock is one integer of up to 32 bits with a time_unit"
+    );
+    ensure!(field.tolerance == 0.0 || number || is_quaternion, Schema, "only a number has a tolerance");
+    ensure!(field.tolerance >= 0.0, Schema, "tolerance must be 0 or more");
+    ensure!(
+        !field.spawn_key || (scalar.is_integer() && !field.private),
+        Schema,
+        "a spawn key is made of public integers"
     );
     Ok(())
 }

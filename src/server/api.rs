@@ -9,6 +9,7 @@ use super::world::{Audience, Controllers, EffectOptions, EffectReach, Rewound, S
 use crate::endpoint::{Endpoint, Health};
 use crate::error::Result;
 use crate::link::{Address, CloseReason, Foreign, KEY_BYTES, Outbox, Reason};
+use crate::listing::Listing;
 use crate::protocol::level::Level;
 use crate::protocol::message::{Delivery, Envelope, MessageInfo, SendOptions};
 use crate::protocol::profile::Cost;
@@ -153,6 +154,23 @@ impl ServerCore {
     /// The time is clamped to the history, which starts no earlier than game time's last jump.
     pub fn rewind(&self, entity: u32, time: Micros, state: Option<&mut [u8]>) -> Result<Rewound> {
         self.world.rewind(entity, time, state)
+    }
+
+    /// [`ServerCore::rewind`] of every entity that had one type at that time, in rising order, or of those `among` a
+    /// list in its order. They go into `entities` and into structs that lie `stride` bytes apart, as far as both have
+    /// room. Returns how many there are.
+    pub fn rewind_many(
+        &mut self,
+        type_index: usize,
+        time: Micros,
+        among: Option<&[u32]>,
+        entities: &mut [u32],
+        states: &mut [u8],
+        stride: usize,
+    ) -> Result<usize> {
+        let mut listing = Listing::new(entities, states, stride, self.state_size(type_index)?)?;
+        self.world.rewind_many(type_index, time, among, &mut listing);
+        Ok(listing.count())
     }
 }
 

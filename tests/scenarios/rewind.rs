@@ -85,3 +85,44 @@ fn a_rewind_is_held_to_the_history_and_knows_what_has_gone() {
     );
     assert_eq!([90, 91].map(|tick| rewind(1, tick * TICK)), [Ok((-1.0, true)), Err(ErrorKind::NotFound)]);
 }
+
+#[test]
+fn rewinding_many_gives_what_rewinding_each_does() {
+    let mut net = Net::new(|_| ());
+    for tick in 1..=20u32 {
+        for entity in (0..30).rev().filter(|entity| (entity + tick / 4) % 5 != 0) {
+            let type_index = usize::from((entity + tick / 7) % 3 == 0);
+            net.server.set(entity * 100, type_index, Body::at((entity * tick) as f32).bytes()).unwrap();
+        }
+        for entity in (0..30).filter(|entity| (entity + tick / 4) % 5 == 0) {
+            _ = net.server.remove(entity * 100);
+        }
+        net.commit();
+    }
+    let size = size_of::<Body>();
+    let mut numbers = [0; 30];
+    let mut states = vec![0; 30 * size];
+    for time in (0..1200 * MS).step_by(37_000) {
+        let mut expected = Vec::new();
+        for entity in 0..3000 {
+            let mut body = Body::default();
+            if net
+                .server
+                .rewind(entity, time, Some(body.bytes_mut()))
+                .is_ok_and(|found| found.type_index == 0)
+            {
+                expected.push((entity, body));
+            }
+        }
+        let count = net.server.rewind_many(0, time, None, &mut numbers, &mut states, size).unwrap();
+        let listed = numbers.into_iter().zip(states.chunks(size).map(<Body as Plain>::from));
+        assert!(count > 10 && listed.take(count).eq(expected.iter().copied()));
+
+        let among = [expected[5].0, 7, expected[1].0];
+        assert_eq!(
+            net.server.rewind_many(0, time, Some(&among), &mut numbers[..1], &mut states, size).unwrap(),
+            2
+        );
+        assert_eq!((numbers[0], Plain::from(&states[..size])), expected[5]);
+    }
+}

@@ -3,7 +3,7 @@
 use super::ClientCore;
 use crate::client::active::{ActiveState, NO_SLOT};
 use crate::client::clock::{Frame, LagGraph};
-use crate::client::prediction::{Misprediction, NewCommand, PredictHook};
+use crate::client::prediction::{Misprediction, NewCommand, PredictHook, PredictedSet, SetRules, StepId};
 use crate::client::replica::{Entities, EntityInfo};
 use crate::client::session::not_connected;
 use crate::client::smoothing::Smoothing;
@@ -38,14 +38,19 @@ impl ClientCore {
         let status = ClientStatus { state, server_key: self.session.server_key(), ..ClientStatus::default() };
         let Some(active) = &self.active else { return status };
         let history = active.replica().history();
+        let applied =
+            StepId { command: active.prediction().applied_command(), tick: history.command_ack().tick };
+        let rollback = active.prediction().rollback().unwrap_or(applied);
         ClientStatus {
             slot: Some(active.slot()).filter(|&slot| slot != NO_SLOT),
             tick_interval: active.replica().protocol().rules.tick_interval,
             tick: history.newest().tick,
             time: history.newest().time,
             complete_tick: history.ticks().newest_complete(),
-            applied_tick: history.command_ack().tick,
-            applied_command: active.prediction().applied_command(),
+            applied_tick: applied.tick,
+            applied_command: applied.command,
+            rollback_tick: rollback.tick,
+            rollback_command: rollback.command,
             next_command: active.prediction().next_command(),
             ..status
         }
@@ -180,30 +185,68 @@ impl ClientCore {
         })?;
         let command =
             NewCommand { bytes, duration, now: self.session.now(), round_trip: self.session.round_trip() };
-        let number = active.add_command(command, self.hook.as_mut(), &self.smoothing)?;
+        let number = active.add_command(command, &mut self.prediction, &self.smoothing)?;
         self.session.on_command(active.clocks().has_commands_due());
         Ok(number)
     }
 
-    /// A command that the server has not applied yet, as the server will see it. Returns its duration.
+    /// A command after the status's `rollback_command`, as the server will see it. Returns its duration.
     pub fn pending_command(&self, number: u64, command: &mut [u8]) -> Result<Micros> {
         let active = self.active()?;
         active.prediction().read_command(number, active.replica().bindings(), command)
     }
 
+    /// The tick that a pending command is for; 0 unless the server holds commands.
+    pub fn pending_tick(&self, number: u64) -> Result<u64> {
+        self.active()?.prediction().pending(number).map(|(tick, _)| tick)
+    }
+
     /// Sets the hook that predicts commands; `None` switches prediction off.
     pub fn set_predict(&mut self, hook: Option<PredictHook>) {
-        self.hook = hook.filter(|_| !self.session.is_playback());
+        self.prediction.predict = hook.filter(|_| !self.session.is_playback());
         if let Some(active) = &mut self.active {
             active.prediction_mut().reset();
         }
     }
 
+    /// Sets the hook that puts the engine's own world back to the subjects' states. It runs before a replay, and
+    /// when the subjects change for any reason but a spawn.
+    pub fn set_restore(&mut self, hook: Option<PredictHook>) {
+        self.prediction.restore = hook;
+        if let Some(active) = &mut self.active {
+            active.prediction_mut().request_restore();
+        }
+    }
+
+    /// Chooses what is predicted beside the controlled entities, from the next snapshot on. It outlasts levels.
+    pub fn set_predicted(&mut self, set: Option<&PredictedSet<'_>>) -> Result<()> {
+        match set {
+            Some(set) => {
+                set.check(self.types().map_or(&self.config.types, |(types, _)| types))?;
+                if !self.session.is_playback() {
+                    self.prediction.set.replace(set);
+                }
+            }
+            None => self.prediction.set = SetRules::default(),
+        }
+        if let Some(active) = self.active.as_mut().filter(|_| !self.prediction.is_on()) {
+            active.prediction_mut().reset();
+        }
+        Ok(())
+    }
+
+    /// The predicted set as of the status's `rollback_tick`, in rising order, without what the client controls.
+    pub fn predicted(&self) -> &[u32] {
+        self.active.as_ref().map_or(&[], |active| active.prediction().members())
+    }
+
     /// Replays the pending commands if a newer server state differs from what was predicted.
     #[inline]
     pub(crate) fn predict(&mut self) -> Result<()> {
-        match (&mut self.active, &mut self.hook) {
-            (Some(active), Some(hook)) => active.predict(hook, self.session.now(), &self.smoothing),
+        match &mut self.active {
+            Some(active) if self.prediction.is_on() => {
+                active.predict(&mut self.prediction, self.session.now(), &self.smoothing)
+            }
             _ => Ok(()),
         }
     }
@@ -243,10 +286,16 @@ impl ClientCore {
             .map_or(&[], |active| active.replica().history().command_ack().controlled.entities())
     }
 
-    /// The state of an entity to draw: predicted if the client controls it, else as of the view time.
+    /// The state of an entity to draw: as predicted if it is, else as of the view time.
     /// Before the level's first frame that is the newest state.
     pub fn read(&self, entity: u32, state: Option<&mut [u8]>) -> Result<EntityInfo> {
         self.active()?.draw(entity, &self.smoothing, state)
+    }
+
+    /// The game time that [`ClientCore::read`] shows an entity for: the view time, the predicted time, or one between
+    /// them while it switches.
+    pub fn draw_time(&self, entity: u32) -> Result<Micros> {
+        self.active()?.draw_time(entity, &self.smoothing)
     }
 
     /// [`ClientCore::read`] of every entity of one type, in rising order, into `entities` and into structs that lie
@@ -262,8 +311,8 @@ impl ClientCore {
     }
 
     /// Calls `each` with the number of every entity that [`ClientCore::read`] can give, in rising order.
-    pub fn for_each_entity(&self, each: impl FnMut(u32)) -> Result<()> {
-        self.active().map(|active| active.for_each_drawn(each))
+    pub fn for_each_entity(&self, mut each: impl FnMut(u32)) -> Result<()> {
+        self.active().map(|active| active.for_each_drawn(|entity, _| each(entity)))
     }
 
     // Diagnostics.

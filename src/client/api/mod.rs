@@ -11,7 +11,7 @@ use super::clock::Frame;
 use super::config::ClientConfig;
 use super::events::{ClientEvent, EventSequencer, EventSources};
 use super::pending_events::PendingClientEvents;
-use super::prediction::PredictHook;
+use super::prediction::PredictionSettings;
 use super::recorder::ViewRecorder;
 use super::session::ClientSession;
 use super::smoothing::Smoothing;
@@ -30,7 +30,7 @@ use crate::time::Micros;
 pub struct ClientCore {
     config: ClientConfig,
     smoothing: Smoothing,
-    hook: Option<PredictHook>,
+    prediction: PredictionSettings,
     profiling: bool,
 
     session: ClientSession,
@@ -47,7 +47,7 @@ impl ClientCore {
         Ok(Self {
             config: config.clone(),
             smoothing: Smoothing::default(),
-            hook: None,
+            prediction: PredictionSettings::default(),
             profiling: false,
             session: ClientSession::new(config, servers, entropy)?,
             active: None,

@@ -48,7 +48,7 @@ pub enum ClientEvent {
     WorldComplete,
     /// The last event. The data is the text.
     Disconnected(Reason),
-    /// An entity has come into view.
+    /// An entity has come into view, or a step has [spawned](crate::Step::spawn) one.
     Spawn(EntityChange),
     /// An entity still exists but is no longer seen.
     OutOfView(EntityChange),
@@ -69,4 +69,13 @@ pub enum ClientEvent {
         /// The tick that it was sent for.
         tick: u64,
     },
+    /// A predicted spawn goes on as the server's entity, which has no `Spawn` event of its own.
+    SpawnConfirmed {
+        /// The server's entity.
+        change: EntityChange,
+        /// The number that the spawn had until now.
+        local: u32,
+    },
+    /// A predicted spawn is gone, since the server made no such entity.
+    SpawnRefused(EntityChange),
 }

@@ -11,8 +11,9 @@ pub use event::{ClientEvent, EntityChange};
 
 use super::active::ActiveState;
 use super::pending_events::PendingClientEvents;
+use super::prediction::SpawnNews;
 use super::recorder::ViewRecorder;
-use super::replica::{ChangeKind, EntryKind, Replica};
+use super::replica::{ChangeKind, EntryKind};
 use super::session::ClientSession;
 use crate::aligned::AlignedBytes;
 use crate::protocol::control::TableUpdate;
@@ -135,6 +136,9 @@ impl EventSequencer {
         if from.pending.take_first_snapshot() {
             return Some(ClientEvent::Ready);
         }
+        if let Some(news) = from.active.prediction_mut().take_spawn_news() {
+            return spawn_event(news, from.active);
+        }
         let entity_limit = if self.entities_on_arrival { u64::MAX } else { reached };
         self.tick_event(reached, entity_limit, from)
             .or_else(|| from.pending.take_world_complete(entity_limit).then_some(ClientEvent::WorldComplete))
@@ -194,8 +198,8 @@ impl EventSequencer {
             ];
             let event = match candidates.into_iter().flatten().min()? {
                 (_, EventClass::Table) => self.table_event(reached, from),
-                (_, EventClass::Spawn) => self.entity_event(from.active.replica_mut(), ChangeKind::Spawn),
-                (_, EventClass::Removal) => self.entity_event(from.active.replica_mut(), ChangeKind::Removal),
+                (_, EventClass::Spawn) => self.entity_event(from.active, ChangeKind::Spawn),
+                (_, EventClass::Removal) => self.entity_event(from.active, ChangeKind::Removal),
                 (tick, class) => match spawns_before(tick, reached, spawn_tick, from) {
                     EarlierSpawns::Polled if class == EventClass::Effect => {
                         let type_index = from.active.replica_mut().take_effect(&mut self.data);
@@ -207,12 +211,10 @@ impl EventSequencer {
                         self.message_tick = event.and(Some(tick));
                         event
                     }
-                    EarlierSpawns::Due => self.entity_event(from.active.replica_mut(), ChangeKind::Spawn),
+                    EarlierSpawns::Due => self.entity_event(from.active, ChangeKind::Spawn),
                     // What is not timed waits for nothing.
                     EarlierSpawns::Awaited => match self.message_event(from, |it| !it.timed) {
-                        None if spawn_tick.is_some() => {
-                            self.entity_event(from.active.replica_mut(), ChangeKind::Spawn)
-                        }
+                        None if spawn_tick.is_some() => self.entity_event(from.active, ChangeKind::Spawn),
                         event => return event,
                     },
                 },
@@ -225,8 +227,9 @@ impl EventSequencer {
 
     /// `None` if the next possible change was none, or is of a type that this build lacks.
     #[inline]
-    fn entity_event(&mut self, replica: &mut Replica, change: ChangeKind) -> Option<ClientEvent> {
-        let event = replica.take_spawn_event(change)?;
+    fn entity_event(&mut self, active: &mut ActiveState, change: ChangeKind) -> Option<ClientEvent> {
+        let event = active.replica_mut().take_spawn_event(change)?;
+        let replica = active.replica();
         let bound = replica.bindings().bound(event.identity.type_index.into())?;
         if let Some(index) = event.last_state {
             let state = self.data.zeroed(bound.binding.size);
@@ -236,7 +239,12 @@ impl EventSequencer {
         }
         let change = EntityChange { slot: event.entity, type_index: bound.index, tick: event.tick };
         Some(match event.kind {
-            EntryKind::InView => ClientEvent::Spawn(change),
+            EntryKind::InView => {
+                match active.prediction_mut().confirm_spawn(event.entity, event.identity.generation) {
+                    Some(local) => ClientEvent::SpawnConfirmed { change, local },
+                    None => ClientEvent::Spawn(change),
+                }
+            }
             EntryKind::OutOfView => ClientEvent::OutOfView(change),
             EntryKind::Destroyed => ClientEvent::Destroyed(change),
         })
@@ -277,6 +285,13 @@ impl EventSequencer {
         from.recorder.on_message_event(from.active, message.info, &envelope);
         Some(ClientEvent::Message { tick: message.tick, reliable: message.info.delivery.is_reliable() })
     }
+}
+
+#[cold]
+fn spawn_event(news: SpawnNews, active: &ActiveState) -> Option<ClientEvent> {
+    let type_index = active.replica().bindings().bound(news.wire_type)?.index;
+    let change = EntityChange { slot: news.local, type_index, tick: news.tick };
+    Some(if news.is_refused { ClientEvent::SpawnRefused(change) } else { ClientEvent::Spawn(change) })
 }
 
 /// A spawn shows in the first snapshot that the client was sent from its tick on, and in later ones until acked.

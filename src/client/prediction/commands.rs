@@ -1,4 +1,4 @@
-//! The client's commands, kept until the server has applied them.
+//! The client's commands, kept until the server has applied them and no replay needs them.
 
 use std::collections::VecDeque;
 
@@ -11,13 +11,16 @@ use crate::protocol::commands::{CommandList, CommandReferences, MAX_PENDING_COMM
 #[derive(Clone, Copy)]
 struct PendingCommand {
     state: StateRef,
+    /// The tick that it is for, or 0 if commands are not held.
+    tick: u64,
     timing: CommandTiming,
 }
 
 pub struct PendingCommands {
     pool: StatePool,
-    /// Those after `applied`.
-    pending: VecDeque<PendingCommand>,
+    /// From the number `first` on: applied ones that a replay may need, and then the pending ones.
+    commands: VecDeque<PendingCommand>,
+    first: u64,
     applied: u64,
     unacked: Resend<()>,
     references: CommandReferences,
@@ -33,7 +36,8 @@ impl PendingCommands {
     pub fn new(first: u64) -> Self {
         Self {
             pool: StatePool::default(),
-            pending: VecDeque::new(),
+            commands: VecDeque::new(),
+            first,
             applied: first - 1,
             unacked: Resend::new(first, MAX_PENDING_COMMANDS),
             references: CommandReferences::default(),
@@ -51,41 +55,70 @@ impl PendingCommands {
     }
 
     pub fn next_number(&self) -> u64 {
-        self.applied + 1 + self.pending.len() as u64
+        self.first + self.commands.len() as u64
     }
 
     pub fn is_full(&self) -> bool {
-        self.pending.len() == MAX_PENDING_COMMANDS
+        self.next_number() - self.applied > MAX_PENDING_COMMANDS as u64
     }
 
     fn entry(&self, number: u64) -> Option<PendingCommand> {
-        self.pending.get(usize::try_from(number.checked_sub(self.applied + 1)?).ok()?).copied()
+        self.commands.get(usize::try_from(number.checked_sub(self.first)?).ok()?).copied()
     }
 
-    pub fn get(&self, number: u64) -> Option<&[u32]> {
-        self.entry(number).map(|command| self.pool.get(command.state))
+    /// A command's target tick and words.
+    pub fn get(&self, number: u64) -> Option<(u64, &[u32])> {
+        self.entry(number).map(|command| (command.tick, self.pool.get(command.state)))
     }
 
     pub fn timing_of(&self, number: u64) -> Option<CommandTiming> {
-        self.entry(number).map(|command| command.timing)
+        self.entry(number).filter(|_| number > self.applied).map(|command| command.timing)
     }
 
-    pub fn push(&mut self, words: &[u32], timing: CommandTiming) {
+    /// The target tick of the newest command.
+    pub fn last_tick(&self) -> u64 {
+        self.commands.back().map_or(0, |command| command.tick)
+    }
+
+    /// The number and words of the newest command that is for this tick or an earlier one.
+    pub fn in_force_at(&self, tick: u64) -> Option<(u64, &[u32])> {
+        let index = self.commands.partition_point(|command| command.tick <= tick).checked_sub(1)?;
+        Some((self.first + index as u64, self.pool.get(self.commands[index].state)))
+    }
+
+    /// Adds a command for prediction to try. Follow it with `queue` or `withdraw`.
+    pub fn stage(&mut self, words: &[u32], tick: u64) {
         let state = self.pool.allocate(words.len());
         copy_state(words, self.pool.get_mut(state));
-        self.pending.push_back(PendingCommand { state, timing });
-        self.unacked.push((), MAX_COPIES);
+        self.commands.push_back(PendingCommand { state, tick, timing: CommandTiming::default() });
     }
 
-    /// Forgets the commands through `number`, which is one that was made.
+    pub fn queue(&mut self, timing: CommandTiming) {
+        if let Some(staged) = self.commands.back_mut() {
+            staged.timing = timing;
+            self.unacked.push((), MAX_COPIES);
+        }
+    }
+
+    pub fn withdraw(&mut self) {
+        if let Some(staged) = self.commands.pop_back() {
+            self.pool.release(staged.state);
+        }
+    }
+
+    /// Notes that the commands through `number` are applied, and forgets those before `keep_from`.
     #[inline]
-    pub fn retire_through(&mut self, number: u64) {
-        while self.applied < number
-            && let Some(PendingCommand { state, .. }) = self.pending.pop_front()
-        {
-            self.pool.release(state);
+    pub fn retire_through(&mut self, number: u64, keep_from: u64) {
+        while self.applied < number.min(self.next_number() - 1) {
             self.applied += 1;
             self.unacked.retire(self.applied);
+        }
+        let oldest = self.applied.saturating_sub(MAX_PENDING_COMMANDS as u64);
+        while self.first < keep_from.clamp(oldest, self.applied + 1)
+            && let Some(PendingCommand { state, .. }) = self.commands.pop_front()
+        {
+            self.pool.release(state);
+            self.first += 1;
         }
     }
 
@@ -138,7 +171,7 @@ impl CommandSource for OutgoingCommands<'_> {
             numbers.sort_unstable();
             list.begin(sequence, self.model, &self.commands.references, self.commands.reference);
             for &number in &numbers {
-                if let Some(words) = self.commands.get(number) {
+                if let Some((_, words)) = self.commands.get(number) {
                     list.push(number, words);
                 }
             }

@@ -1,6 +1,6 @@
 //! Where a prediction first differed from the server's state.
 
-use crate::schema::{Layout, Number, OWN_WORDS};
+use crate::schema::Difference;
 
 /// The first differing field of the latest misprediction.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,20 +21,14 @@ pub struct Misprediction {
 }
 
 impl Misprediction {
-    /// Describes two states that differ, reusing the name's memory.
-    pub(super) fn describe(&mut self, layout: &Layout, predicted: &[u32], actual: &[u32]) {
-        // A state's words put rates first; the engine expects the order of its struct.
-        let differing = layout.fields().filter_map(|(field, first)| {
-            let word = (first.max(OWN_WORDS)..first + field.word_count())
-                .find(|&word| predicted[word] != actual[word])?;
-            Some((field, first, (word - first) / field.stride()))
-        });
-        if let Some((field, first, index)) = differing.min_by_key(|(field, ..)| field.offset) {
-            let value = |words| Number::of(field).value(words, first + index * field.stride());
-            self.field.clone_from(&field.name);
-            self.element = if field.scalar.is_blob() { 4 * index } else { index };
-            self.predicted = value(predicted);
-            self.actual = value(actual);
-        }
+    /// Reuses the name's memory.
+    pub(super) fn describe(&mut self, entity: u32, command: u64, difference: &Difference<'_>) {
+        let Difference { field, element, predicted, actual } = *difference;
+        self.slot = entity;
+        self.command = command;
+        self.field.clone_from(&field.name);
+        self.element = if field.scalar.is_blob() { 4 * element } else { element };
+        self.predicted = predicted;
+        self.actual = actual;
     }
 }

@@ -1,78 +1,17 @@
-//! Prediction: the controlled entities stepped from the newest server state through the pending commands.
-
-use std::collections::VecDeque;
+//! Steps the predicted entities from the server's states through the pending commands, and compares the two.
 
 use super::commands::PendingCommands;
 use super::misprediction::Misprediction;
+use super::predicted_set::SetRules;
+use super::selection::Selection;
+use super::spawns::{Spawns, StepId};
+use super::states::{Member, PredictedStates, WorldState};
+use super::step::{Births, PredictHook, Spawner, Step, Subject};
 use crate::aligned::AlignedBytes;
-use crate::client::clock::FixedView;
-use crate::client::replica::{BoundType, CommandAck, Entities, TypeBindings};
-use crate::client::smoothing::Smoothing;
-use crate::delta::same_fields;
+use crate::client::replica::{Entities, Entry, TypeBindings};
 use crate::error::{Result, error};
-use crate::protocol::MAX_CONTROLLED;
-use crate::schema::{Binding, Offsets, Span, command_word, entity_word, is_continuous};
+use crate::schema::command_word;
 use crate::time::Micros;
-
-/// One command to apply to the entities that the client controls.
-#[non_exhaustive]
-pub struct Step<'a> {
-    /// The engine's command struct, as the server will see it.
-    pub command: &'a [u8],
-    /// The command's number.
-    pub number: u64,
-    /// The time that it covers.
-    pub duration: Micros,
-    /// False in a replay, when sounds and effects should not fire again.
-    pub first_run: bool,
-    /// The controlled entities, in rising order.
-    pub subjects: &'a mut [Subject],
-    /// Every entity as the server last sent it.
-    pub entities: Entities<'a>,
-}
-
-/// A controlled entity within a [`Step`].
-pub struct Subject {
-    entity: u32,
-    type_index: usize,
-    state: AlignedBytes,
-}
-
-impl Subject {
-    /// Its entity number.
-    pub fn slot(&self) -> u32 {
-        self.entity
-    }
-
-    /// An index into the client's types.
-    pub fn type_index(&self) -> usize {
-        self.type_index
-    }
-
-    /// The engine's struct, to be stepped in place. Bytes that no field covers are zero.
-    pub fn state(&mut self) -> &mut [u8] {
-        self.state.get_mut()
-    }
-}
-
-/// Applies one command. An error is the engine's own status, which fails the call that ran the hook.
-pub type PredictHook = Box<dyn FnMut(&mut Step<'_>) -> Result<(), i32> + Send>;
-
-/// A controlled entity's place in a predicted state, which holds all of them back to back.
-#[derive(Clone, PartialEq)]
-struct PredictedEntity {
-    entity: u32,
-    /// The server's type index.
-    wire_type: usize,
-    generation: u16,
-    words: std::ops::Range<usize>,
-}
-
-impl PredictedEntity {
-    fn bound<'a>(&self, bindings: &'a TypeBindings) -> &'a BoundType {
-        bindings.bound(self.wire_type).expect("only entities of bound types become members")
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 pub struct PredictionCounts {
@@ -80,27 +19,73 @@ pub struct PredictionCounts {
     pub mispredictions: u64,
 }
 
+/// All that the engine has said of prediction. It outlasts levels.
+#[derive(Default)]
+pub struct PredictionSettings {
+    pub predict: Option<PredictHook>,
+    pub restore: Option<PredictHook>,
+    pub set: SetRules,
+}
+
+impl PredictionSettings {
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.predict.is_some() || self.set.is_used
+    }
+}
+
+/// The members and their states at a new rollback tick, until they replace the old.
+#[derive(Default)]
+struct NextBase {
+    members: Vec<Member>,
+    controlled: usize,
+    state: WorldState,
+    step: StepId,
+    by_tick: bool,
+}
+
+impl NextBase {
+    /// Adds an entity as the server has it.
+    fn add_version(&mut self, number: u32, entry: &Entry, entities: Entities<'_>) {
+        let words = &mut self.state.words;
+        let start = words.len();
+        entities.with_words(entry, |state| words.extend_from_slice(state));
+        self.members.push(Member {
+            number,
+            wire_type: entry.codec_layout.type_index(),
+            generation: Some(entry.generation),
+            sees_private: entry.codec_layout.is_private(),
+            words: start..words.len(),
+        });
+    }
+
+    /// Adds a member as it was predicted.
+    fn add_predicted(&mut self, member: &Member, state: &[u32]) {
+        let start = self.state.words.len();
+        self.state.words.extend_from_slice(state);
+        self.members.push(Member { words: start..start + state.len(), ..member.clone() });
+    }
+}
+
 #[derive(Default)]
 pub struct Predictor {
-    members: Vec<PredictedEntity>,
-    /// The state after command `base`, as the server has it, then after each later command.
-    states: VecDeque<Vec<u32>>,
-    base: u64,
-    command_ack: CommandAck,
-    /// The newest command that the hook has seen.
-    highest_run: u64,
+    predicted: PredictedStates,
+    /// The step that made the first state.
+    base: StepId,
+    by_tick: bool,
+    next: NextBase,
+    /// The newest step that the hook has seen.
+    highest_run: StepId,
+    /// Whether the engine's own world may differ from the newest state.
+    needs_restore: bool,
+    /// Whether the members have changed, or a replay has run, since that was last asked.
+    has_changed: bool,
     counts: PredictionCounts,
     misprediction: Misprediction,
-    /// The newest state before a correction, until the replay is done.
-    shown: Option<Vec<u32>>,
-    /// For each member, how far from its prediction it was drawn at `corrected_at`.
-    errors: [Offsets; MAX_CONTROLLED],
-    corrected_at: Micros,
-    step_seconds: f64,
 
-    spare_states: Vec<Vec<u32>>,
-    next_members: Vec<PredictedEntity>,
+    spare_states: Vec<WorldState>,
     subjects: Vec<Subject>,
+    births: Births,
     command: AlignedBytes,
 }
 
@@ -116,210 +101,354 @@ impl Predictor {
         (self.counts.mispredictions > 0).then_some(&self.misprediction)
     }
 
-    /// The place of a predicted entity among the members.
     #[inline]
-    pub fn position(&self, entity: u32) -> Option<usize> {
-        self.members.iter().position(|member| member.entity == entity)
+    pub fn predicted(&self) -> &PredictedStates {
+        &self.predicted
     }
 
     #[inline]
-    pub fn entity_at(&self, position: usize) -> u32 {
-        self.members[position].entity
+    pub fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed)
     }
 
-    /// The tick of the server state that it predicts from.
-    pub fn tick(&self) -> u64 {
-        self.command_ack.tick
-    }
-
-    /// Writes a member as predicted. Given a frame, it blends held commands and fades errors.
-    pub fn draw(
-        &self,
-        position: usize,
-        binding: &Binding,
-        view: Option<FixedView>,
-        smoothing: &Smoothing,
-        state: &mut [u8],
-    ) {
-        let mut states = self.states.iter().rev().map(|all| &all[self.members[position].words.clone()]);
-        let Some(to) = states.next() else { return };
-        match (states.next(), view) {
-            (Some(from), Some(FixedView { frame, .. })) if frame.command_tick != 0 => {
-                let span = Span { from, to, fraction: frame.command_fraction, seconds: self.step_seconds };
-                binding.scatter(to, state);
-                binding.blender.blend(&span, to, state);
-            }
-            _ => binding.scatter(to, state),
-        }
-        if let Some(view) = view {
-            binding.blender.shift(&self.errors[position], self.error_share(view.at, smoothing), state);
-        }
-    }
-
-    /// How much of the errors still shows.
-    fn error_share(&self, now: Micros, smoothing: &Smoothing) -> f64 {
-        (1.0 - (now - self.corrected_at).max(0) as f64 / smoothing.error_time.max(1) as f64).max(0.0)
-            * smoothing.error_time.min(1) as f64
-    }
-
-    /// After a replay, keeps what was drawn where it was, to fade from there.
-    fn absorb_correction(&mut self, now: Micros, smoothing: &Smoothing, bindings: &TypeBindings) {
-        let (Some(shown), Some(corrected)) = (self.shown.take(), self.states.back()) else { return };
-        let share = self.error_share(now, smoothing);
-        for (member, errors) in self.members.iter().zip(&mut self.errors) {
-            let shown = &shown[member.words.clone()];
-            let corrected = &corrected[member.words.clone()];
-            errors.scale(share);
-            let squared = member.bound(bindings).binding.blender.add_errors(shown, corrected, errors);
-            if !is_continuous(shown, corrected) || squared > smoothing.snap_distance * smoothing.snap_distance
-            {
-                errors.clear();
-            }
-        }
-        self.corrected_at = now;
-        self.spare_states.push(shown);
+    pub fn request_restore(&mut self) {
+        self.needs_restore = true;
     }
 
     /// Forgets all that was predicted.
     pub fn reset(&mut self) {
-        self.spare_states.extend(self.states.drain(..));
-        self.members.clear();
-        self.command_ack = CommandAck::default();
+        self.spare_states.extend(self.predicted.states.drain(..));
+        self.predicted.members.clear();
     }
 
-    /// Takes the newest server state, and runs the pending commands that it leaves unpredicted.
-    #[inline]
-    pub fn catch_up(
-        &mut self,
-        hook: &mut PredictHook,
-        entities: Entities<'_>,
-        commands: &PendingCommands,
-        now: Micros,
-        smoothing: &Smoothing,
-    ) -> Result<()> {
-        if self.command_ack.tick != entities.history().command_ack().tick {
-            self.rebase(entities);
+    /// Gives a spawn the server's number.
+    pub fn rename(&mut self, local: u32, entity: u32, generation: u16) {
+        if let Some(member) = self.predicted.members.iter_mut().find(|member| member.number == local) {
+            member.number = entity;
+            member.generation = Some(generation);
+            self.needs_restore = true;
         }
-        while let Some(words) =
-            commands.get(self.base + self.states.len() as u64).filter(|_| !self.states.is_empty())
-        {
-            self.step(hook, entities, words).inspect_err(|_| self.shown = None)?;
-        }
-        self.absorb_correction(now, smoothing, entities.bindings());
-        Ok(())
+    }
+}
+
+/// Rolling back.
+impl Predictor {
+    /// The index of the state that was predicted for the next base, if one was.
+    fn expected_index(&self) -> Option<usize> {
+        let steps = self.next.step.index(self.by_tick).checked_sub(self.base.index(self.by_tick))?;
+        (self.by_tick == self.next.by_tick && steps < self.predicted.states.len() as u64)
+            .then_some(steps as usize)
     }
 
-    fn rebase(&mut self, entities: Entities<'_>) {
-        self.command_ack = *entities.history().command_ack();
-        let mut server_state = self.spare_states.pop().unwrap_or_default();
-        server_state.clear();
-        self.next_members.clear();
-        for &entity in self.command_ack.controlled.entities() {
-            if let Some((entry, _)) = entities.version(entity, self.command_ack.tick) {
-                let start = server_state.len();
-                entities.with_words(entry, |words| server_state.extend_from_slice(words));
-                let wire_type = entry.codec_layout.type_index();
-                let generation = entry.generation;
-                self.next_members.push(PredictedEntity {
-                    entity,
-                    wire_type,
-                    generation,
-                    words: start..server_state.len(),
-                });
-            }
-        }
-        let confirmed =
-            (self.command_ack.command.saturating_sub(self.base)).min(self.states.len() as u64) as usize;
-        self.spare_states.extend(self.states.drain(..confirmed));
-        self.base = self.command_ack.command;
-
-        if self.members != self.next_members {
-            self.spare_states.extend(self.states.drain(..));
-            for errors in &mut self.errors {
-                errors.clear();
-            }
-        }
-        if let Some(expected) = self.states.pop_front() {
-            let states = |member: &PredictedEntity| {
-                (&expected[member.words.clone()], &server_state[member.words.clone()])
+    /// Gathers the server's states of the selection's rollback tick. Follow it with `compare` and `rebase`.
+    pub fn gather(&mut self, selection: &Selection, spawns: &Spawns, entities: Entities<'_>, by_tick: bool) {
+        let rollback = selection.rollback();
+        let tick = rollback.at.tick;
+        self.next.step = StepId { command: rollback.command, tick };
+        self.next.by_tick = by_tick;
+        let Self { predicted, .. } = &*self;
+        let own_state = self.expected_index().or(predicted.states.len().checked_sub(1));
+        let Self { predicted, next, .. } = self;
+        next.members.clear();
+        next.state.words.clear();
+        let set = &predicted.members[predicted.controlled.min(predicted.members.len())..];
+        let own = |number: u32, generation: Option<u16>| {
+            let is_it = |member: &&Member| {
+                member.number == number && member.generation.is_none_or(|own| Some(own) == generation)
             };
-            if let Some(member) =
-                self.members.iter().find(|member| !same_fields(states(member).0, states(member).1))
+            // The set rises, and the spawns follow it in no order.
+            let guess = set.get(set.partition_point(|member| member.number < number)).filter(is_it);
+            let member = guess.or_else(|| set.iter().find(is_it))?;
+            Some((member, predicted.states[own_state?].of(member)?))
+        };
+        // What has not arrived for this tick keeps its prediction for it, so that no older state is mixed in.
+        let add = |next: &mut NextBase, number: u32, entity: u32, entry: &Entry| {
+            let stands_in =
+                (!selection.is_exact(entity, entities)).then(|| own(number, Some(entry.generation)));
+            match stands_in.flatten() {
+                Some((member, state)) => next.add_predicted(member, state),
+                None => next.add_version(number, entry, entities),
+            }
+        };
+
+        let controlled = rollback.controlled.entities();
+        for &entity in controlled {
+            if let Some((entry, _)) = entities.version(entity, tick) {
+                let number =
+                    spawns.of_entity(entity, entry.generation).map_or(entity, |spawn| spawn.number());
+                next.add_version(number, entry, entities);
+            }
+        }
+        next.controlled = next.members.len();
+        for &entity in selection.members() {
+            if let Some((entry, _)) = entities.version(entity, tick)
+                && spawns.of_entity(entity, entry.generation).is_none()
             {
-                self.counts.mispredictions += 1;
-                self.misprediction.slot = member.entity;
-                self.misprediction.command = self.base;
-                let (predicted, actual) = states(member);
-                self.misprediction.describe(
-                    &entities.bindings().protocol().schema.entities[member.wire_type],
-                    predicted,
-                    actual,
-                );
-                self.states.push_front(expected);
-                self.shown = self.states.pop_back();
-                self.spare_states.extend(self.states.drain(..));
-            } else {
-                // A teleport that was predicted must not count as one at the next correction.
-                for word in self
-                    .members
-                    .iter()
-                    .map(|member| member.words.start + entity_word::TELEPORTS)
-                    .filter(|&word| expected[word] != server_state[word])
-                {
-                    for state in &mut self.states {
-                        state[word] = server_state[word];
+                add(next, entity, entity, entry);
+            }
+        }
+        for spawn in spawns.alive() {
+            match spawn.server.filter(|server| server.born_at <= tick) {
+                Some(server) if controlled.contains(&server.entity) => {}
+                Some(server) => {
+                    if let Some((entry, _)) = entities.version(server.entity, tick) {
+                        add(next, spawn.number(), server.entity, entry);
                     }
                 }
-                self.spare_states.push(expected);
+                None if spawn.step.index(by_tick) > next.step.index(by_tick) => {}
+                None => {
+                    if let Some((member, state)) = own(spawn.number(), spawn.server.map(|it| it.generation)) {
+                        next.add_predicted(member, state);
+                    }
+                }
             }
         }
-        self.states.push_front(server_state);
-        std::mem::swap(&mut self.members, &mut self.next_members);
     }
 
-    /// Predicts the command after the newest state. A failure changes nothing.
-    pub fn step(&mut self, hook: &mut PredictHook, entities: Entities<'_>, command: &[u32]) -> Result<()> {
-        let Some(before) = self.states.back() else { return Ok(()) };
-        let bindings = entities.bindings();
-        let number = self.base + self.states.len() as u64;
+    /// Whether the prediction for the next base holds, so that the later ones can stand.
+    pub fn compare(&mut self, bindings: &TypeBindings) -> bool {
+        let Some(expected) = self.expected_index().map(|index| &self.predicted.states[index]) else {
+            return false;
+        };
+        let next = &self.next;
+        let pairs = || self.predicted.members.iter().zip(&next.members);
+        let has_same_members = expected.words.len() == next.state.words.len()
+            && self.predicted.controlled == next.controlled
+            && pairs().all(|(old, new)| old.continues_as(new));
+        if !has_same_members {
+            return false;
+        }
+        for member in &next.members {
+            let predicted = &expected.words[member.words.clone()];
+            let actual = &next.state.words[member.words.clone()];
+            let comparison = &member.bound(bindings).comparison;
+            if let Some(difference) = comparison.difference(predicted, actual, member.sees_private) {
+                self.counts.mispredictions += 1;
+                self.misprediction.describe(member.number, next.step.command, &difference);
+                return false;
+            }
+        }
+        true
+    }
 
-        if self.subjects.len() < self.members.len() {
-            self.subjects.resize_with(self.members.len(), || Subject {
-                entity: 0,
-                type_index: 0,
-                state: AlignedBytes::default(),
+    /// Starts from the next base. Unless the prediction `holds`, every later state is dropped.
+    pub fn rebase(&mut self, holds: bool, selection: &Selection, entities: Entities<'_>) {
+        let expected_index = self.expected_index().filter(|_| holds);
+        let Self { predicted, next, spare_states, .. } = self;
+        let mut first = std::mem::replace(&mut next.state, spare_states.pop().unwrap_or_default());
+        first.tick = 0;
+        if let Some(index) = expected_index {
+            first.elapsed = predicted.states[index].elapsed;
+            spare_states.extend(predicted.states.drain(..=index));
+            for (member, new) in predicted.members.iter_mut().zip(&next.members) {
+                self.has_changed |= member.generation != new.generation;
+                member.clone_from(new);
+                let comparison = &member.bound(entities.bindings()).comparison;
+                let latest = &first.words[member.words.clone()];
+                let held = predicted.states.front().and_then(|state| state.of(member));
+                if held.is_some_and(|held| comparison.has_news(held, latest)) {
+                    for state in &mut predicted.states {
+                        comparison.follow(latest, &mut state.words[member.words.clone()]);
+                    }
+                }
+            }
+        } else {
+            first.elapsed = 0;
+            spare_states.extend(predicted.states.drain(..));
+            std::mem::swap(&mut predicted.members, &mut next.members);
+            predicted.controlled = next.controlled;
+            self.needs_restore = true;
+            self.has_changed = true;
+        }
+        predicted.states.push_front(first);
+        predicted.at = selection.rollback().at;
+        predicted.tick_interval = entities.tick_interval();
+        self.base = next.step;
+        self.by_tick = next.by_tick;
+    }
+}
+
+/// Stepping.
+impl Predictor {
+    /// The index of the newest state, which counts ticks or commands.
+    fn head(&self) -> u64 {
+        self.base.index(self.by_tick) + self.predicted.states.len().saturating_sub(1) as u64
+    }
+
+    /// Runs the steps that the commands call for. A step that fails changes nothing.
+    pub fn run(
+        &mut self,
+        settings: &mut PredictionSettings,
+        commands: &PendingCommands,
+        spawns: &mut Spawns,
+        entities: Entities<'_>,
+    ) -> Result<()> {
+        let Some(predict) = settings.predict.as_mut().filter(|_| !self.predicted.states.is_empty()) else {
+            return Ok(());
+        };
+        if self.needs_restore
+            && let Some(restore) = &mut settings.restore
+        {
+            self.restore(restore, spawns, entities)?;
+        }
+        self.needs_restore = false;
+        let idle = &entities.bindings().protocol().schema.command.defaults;
+        while self.predicted.states.len() <= settings.set.max_replay {
+            let index = self.head() + 1;
+            let (id, words, duration) = if !self.by_tick {
+                let Some((tick, words)) = commands.get(index) else { break };
+                (StepId { command: index, tick }, words, words[command_word::DURATION].into())
+            } else if index <= commands.last_tick() {
+                let (command, words) = commands.in_force_at(index).unwrap_or((self.base.command, idle));
+                (StepId { command, tick: index }, words, entities.tick_interval())
+            } else {
+                break;
+            };
+            let stepped = self.step(predict, id, words, duration, spawns, entities);
+            stepped.inspect_err(|_| self.needs_restore = true)?;
+        }
+        if self.has_changed && !spawns.is_empty() {
+            let members = &self.predicted.members;
+            spawns.refuse(|spawn| {
+                spawn.step.index(self.by_tick) <= self.head()
+                    && !members.iter().rev().any(|member| member.number == spawn.number())
             });
         }
-        let subjects = &mut self.subjects[..self.members.len()];
-        for (subject, member) in subjects.iter_mut().zip(&self.members) {
-            let bound = member.bound(bindings);
-            subject.entity = member.entity;
-            subject.type_index = bound.index;
-            bound.binding.scatter(&before[member.words.clone()], subject.state.zeroed(bound.binding.size));
+        Ok(())
+    }
+
+    /// Fills the subjects from the newest state. Returns how many there are.
+    fn fill_subjects(&mut self, bindings: &TypeBindings) -> usize {
+        let members = &self.predicted.members;
+        if self.subjects.len() < members.len() {
+            self.subjects.resize_with(members.len(), Subject::default);
         }
-        if !subjects.is_empty() {
+        for (index, (subject, member)) in self.subjects.iter_mut().zip(members).enumerate() {
+            let bound = member.bound(bindings);
+            subject.entity = member.number;
+            subject.type_index = bound.index;
+            let state = subject.state.zeroed(bound.binding.size);
+            if let Some(words) = self.predicted.newest(index) {
+                bound.binding.scatter(words, state);
+            }
+        }
+        members.len()
+    }
+
+    /// The tick in which a state falls, and its game time.
+    fn place_of(&self, state: &WorldState) -> (u64, Micros) {
+        let lead = self.predicted.lead_of(state);
+        let ticks = (lead as u64).div_ceil(self.predicted.tick_interval as u64);
+        (self.predicted.at.tick + ticks, self.predicted.time_at(lead))
+    }
+
+    fn restore(&mut self, hook: &mut PredictHook, spawns: &Spawns, entities: Entities<'_>) -> Result<()> {
+        let bindings = entities.bindings();
+        let count = self.fill_subjects(bindings);
+        let (tick, time) = self.predicted.states.back().map_or((0, 0), |state| self.place_of(state));
+        let number = if self.by_tick { self.base.command } else { self.head() };
+        let mut step = Step {
+            command: &[],
+            number,
+            duration: 0,
+            first_run: false,
+            subjects: &mut self.subjects[..count],
+            entities,
+            controlled: self.predicted.controlled,
+            tick,
+            time,
+            spawner: Spawner { bindings, spawns, births: None, command: number, first_run: false },
+        };
+        hook(&mut step).map_err(|status| error!(Hook, "the restore hook returned {status} for tick {tick}"))
+    }
+
+    fn step(
+        &mut self,
+        hook: &mut PredictHook,
+        id: StepId,
+        command: &[u32],
+        duration: Micros,
+        spawns: &mut Spawns,
+        entities: Entities<'_>,
+    ) -> Result<()> {
+        let bindings = entities.bindings();
+        let count = self.fill_subjects(bindings);
+        let mut after = self.spare_states.pop().unwrap_or_default();
+        let Some(before) = self.predicted.states.back() else { return Ok(()) };
+        after.words.clone_from(&before.words);
+        after.elapsed = before.elapsed + duration;
+        // A held command that is late runs in the server's next tick.
+        after.tick = if id.tick == 0 { 0 } else { id.tick.max(self.predicted.at.tick + 1) };
+        let (tick, time) = self.place_of(&after);
+        let id = StepId { tick, ..id };
+        let number = id.command;
+        self.births.list.clear();
+        if count != 0 {
             bindings.command().scatter(command, self.command.zeroed(bindings.command().size));
             self.counts.steps += 1;
-            let duration = command[command_word::DURATION].into();
-            let first_run = number > self.highest_run;
-            hook(&mut Step { command: self.command.get(), number, duration, first_run, subjects, entities })
-                .map_err(|status| {
-                    error!(Hook, "the prediction hook returned {status} for command {number}")
-                })?;
+            let first_run = id.index(self.by_tick) > self.highest_run.index(self.by_tick);
+            let mut step = Step {
+                command: self.command.get(),
+                number,
+                duration,
+                first_run,
+                subjects: &mut self.subjects[..count],
+                entities,
+                controlled: self.predicted.controlled,
+                tick,
+                time,
+                spawner: Spawner {
+                    bindings,
+                    spawns,
+                    births: Some(&mut self.births),
+                    command: number,
+                    first_run,
+                },
+            };
+            hook(&mut step).map_err(|status| {
+                error!(Hook, "the prediction hook returned {status} for command {number}")
+            })?;
         }
-        let mut after = self.spare_states.pop().unwrap_or_default();
-        after.clone_from(before);
-        for (subject, member) in subjects.iter().zip(&self.members) {
-            let gathered = member
-                .bound(bindings)
-                .binding
-                .gather_over(subject.state.get(), &mut after[member.words.clone()]);
+        for (subject, member) in self.subjects.iter().zip(&self.predicted.members) {
+            let bound = member.bound(bindings);
+            let words = &mut after.words[member.words.clone()];
+            let gathered = bound.binding.gather_over(subject.state.get(), words);
             gathered
-                .map_err(|error| error.within(format_args!("after predicting entity {}", member.entity)))?;
+                .map_err(|error| error.within(format_args!("after predicting entity {}", member.number)))?;
+            bound.comparison.follow(&before.words[member.words.clone()], words);
         }
-        self.states.push_back(after);
-        self.step_seconds = f64::from(command[command_word::DURATION]) / 1e6;
-        self.highest_run = self.highest_run.max(number);
+        if !self.births.list.is_empty() {
+            self.take_births(id, spawns, &mut after);
+        }
+        self.predicted.states.push_back(after);
+        self.highest_run.command = self.highest_run.command.max(id.command);
+        self.highest_run.tick = self.highest_run.tick.max(id.tick);
         Ok(())
+    }
+
+    /// Makes members of the spawns of the step that made `state`.
+    fn take_births(&mut self, step: StepId, spawns: &mut Spawns, state: &mut WorldState) {
+        let members = &mut self.predicted.members;
+        for birth in &self.births.list {
+            let mut generation = None;
+            if birth.is_new {
+                spawns.add(birth.number, birth.wire_type, birth.key, step, self.predicted.at.tick);
+            } else if members.iter().rev().any(|member| member.number == birth.number) {
+                continue;
+            } else {
+                let Some(spawn) = spawns.repeat(birth.number, step) else { continue };
+                generation = spawn.server.map(|server| server.generation);
+            }
+            let start = state.words.len();
+            state.words.extend_from_slice(&self.births.words[birth.words.clone()]);
+            members.push(Member {
+                number: birth.number,
+                wire_type: birth.wire_type,
+                generation,
+                sees_private: false,
+                words: start..state.words.len(),
+            });
+            self.has_changed = true;
+        }
     }
 }

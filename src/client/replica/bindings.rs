@@ -7,13 +7,14 @@ use crate::client::config::ClientConfig;
 use crate::error::{Result, error};
 use crate::protocol::Protocol;
 use crate::protocol::sampling::TypeSampling;
-use crate::schema::{Binding, Layout, Type};
+use crate::schema::{Binding, Comparison, Layout, Type};
 
 /// One of the server's entity types that this build knows.
 pub struct BoundType {
     /// Its index among this build's types.
     pub index: usize,
     pub binding: Binding,
+    pub comparison: Comparison,
     pub sampling: TypeSampling,
     pub has_private: bool,
 }
@@ -66,6 +67,14 @@ impl TypeBindings {
         self.bound[wire_type].as_ref()
     }
 
+    /// The server's index and this build's form of the type with this index among this build's.
+    pub fn find(&self, type_index: usize) -> Option<(usize, &BoundType)> {
+        let bound = self.bound.iter().enumerate();
+        bound
+            .filter_map(|(wire_type, bound)| Some((wire_type, bound.as_ref()?)))
+            .find(|it| it.1.index == type_index)
+    }
+
     pub fn c_name(&self, name: &str) -> Option<&CString> {
         let all = || {
             let types = self.types.iter().chain([&self.command_type]);
@@ -114,6 +123,7 @@ impl TypeBindings {
             Ok(Some(BoundType {
                 index,
                 binding: Binding::new(&types[index], layout)?,
+                comparison: Comparison::new(&types[index], layout),
                 sampling: TypeSampling::new(layout, protocol.rules.tick_interval),
                 has_private: layout.has_private(),
             }))

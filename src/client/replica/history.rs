@@ -5,7 +5,7 @@ use super::effects::ReceivedEffects;
 use super::references::References;
 use super::spawn_events::{ChangeKind, SpawnEvent, SpawnEvents};
 use super::store::{EntityStore, Entry, EntryKind, LastState};
-use super::ticks::ReceivedTicks;
+use super::ticks::{ConsistentTick, Ending, ReceivedTicks};
 use crate::bits::BitReader;
 use crate::delta::{Model, copy_state};
 use crate::error::{Parsed, require};
@@ -102,6 +102,11 @@ impl SnapshotHistory {
     #[inline]
     pub fn command_ack(&self) -> &CommandAck {
         &self.command_ack
+    }
+
+    #[inline]
+    pub fn consistent(&self) -> ConsistentTick {
+        self.ticks.newest_consistent()
     }
 
     #[inline]
@@ -215,7 +220,7 @@ impl SnapshotHistory {
 
     /// Returns whether this is the first datagram of its tick.
     #[inline]
-    pub fn apply(&mut self, sequence: u64, received: &ReceivedHeader, end: End) -> bool {
+    pub fn apply(&mut self, sequence: u64, received: &ReceivedHeader, ending: Ending) -> bool {
         let header = &received.header;
         let SnapshotContext { at, command, joined, .. } = header.context;
         if self.first_tick == 0 {
@@ -241,7 +246,7 @@ impl SnapshotHistory {
             // What it destroyed was a baseline for a history, and what left its view for ever.
             FormatVersion::First => self.store.forget(horizon, false),
         }
-        let first = self.ticks.add(at.tick, header.part, end, horizon);
+        let first = self.ticks.add(header, ending, horizon);
         self.joined |= joined || self.ticks.newest_complete() != 0;
         if header.part == 0 && at.tick > self.command_ack.tick {
             let controlled = header.controlled.unwrap_or(self.command_ack.controlled);

@@ -101,11 +101,6 @@ impl<'a> Entities<'a> {
     }
 
     #[inline(always)]
-    fn tick_interval(&self) -> Micros {
-        self.bindings().protocol().rules.tick_interval
-    }
-
-    #[inline(always)]
     fn along(&self, leg: Leg, from: Version<'a>, to: Version<'a>, sub_tick: SubTick) -> Interpolation<'a> {
         let seconds = leg.seconds(self.history().timeline(), self.tick_interval());
         Interpolation { from, to, fraction: leg.fraction(sub_tick), seconds }

@@ -16,10 +16,10 @@ mod store;
 mod ticks;
 
 pub use bindings::{BoundType, TypeBindings};
-pub use history::{CommandAck, SnapshotHistory};
+pub use history::SnapshotHistory;
 pub use reads::{Entities, EntityInfo};
 pub use spawn_events::{ChangeKind, SpawnEvent, SpawnEvents};
-pub use store::EntryKind;
+pub use store::{Entry, EntryKind};
 
 use super::config::ClientConfig;
 use crate::aligned::AlignedBytes;
@@ -35,11 +35,12 @@ use crate::recording::version1;
 use crate::schema::Schema;
 use history::ReceivedHeader;
 use models::InstalledModels;
+use ticks::Ending;
 
 /// A snapshot datagram that is decoded, and is yet to be applied or discarded.
 pub struct DecodedSnapshot {
     received: ReceivedHeader,
-    pub end: End,
+    ending: Ending,
     pub bits: usize,
 }
 
@@ -47,6 +48,15 @@ impl DecodedSnapshot {
     #[inline]
     pub fn tick(&self) -> u64 {
         self.header().context.at.tick
+    }
+
+    pub fn ends_tick(&self) -> bool {
+        self.ending.end != End::MoreParts
+    }
+
+    #[inline]
+    pub fn is_deferred(&self) -> bool {
+        self.ending.end == End::Deferred
     }
 
     #[inline]
@@ -161,12 +171,17 @@ impl Replica {
         check(&received.header.context)?;
         let model = self.models.find(received.header.context.model).ok_or(Malformed)?;
         let end = self.history.read_records(protocol, model, &received, reader)?;
-        Ok(DecodedSnapshot { received, end, bits: reader.position() })
+        let mut completes_set = false;
+        if received.header.predicted_set.is_some() {
+            completes_set = reader.flag();
+            reader.check()?;
+        }
+        Ok(DecodedSnapshot { received, ending: Ending { end, completes_set }, bits: reader.position() })
     }
 
     #[inline]
     pub fn apply(&mut self, sequence: u64, snapshot: &DecodedSnapshot) {
-        self.snapshots += u64::from(self.history.apply(sequence, &snapshot.received, snapshot.end));
+        self.snapshots += u64::from(self.history.apply(sequence, &snapshot.received, snapshot.ending));
         self.snapshot_bits += snapshot.bits as u64;
         if let Some(profile) = self.history.profile_mut() {
             profile.add_datagrams(1, snapshot.bits as u64);

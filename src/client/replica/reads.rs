@@ -3,7 +3,7 @@
 use super::bindings::{BoundType, TypeBindings};
 use super::history::SnapshotHistory;
 use super::store::Entry;
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::protocol::sampling::Sampling;
 use crate::schema::{Layout, MAX_WORDS, entity_word};
 use crate::time::Micros;
@@ -73,6 +73,25 @@ impl<'a> Entities<'a> {
     #[inline]
     pub(in crate::client) fn history(&self) -> &'a SnapshotHistory {
         self.history
+    }
+
+    #[inline(always)]
+    pub(in crate::client) fn tick_interval(&self) -> Micros {
+        self.bindings.protocol().rules.tick_interval
+    }
+
+    /// Whether a number shows one entity at both ticks.
+    pub(in crate::client) fn is_same_at(&self, entity: u32, tick: u64, other_tick: u64) -> bool {
+        let store = self.history.store();
+        store
+            .at(entity, tick)
+            .zip(store.at(entity, other_tick))
+            .is_some_and(|(one, other)| one.is_same_entity(other))
+    }
+
+    /// Whether no send interval keeps any of its states back.
+    pub(in crate::client) fn has_every_tick(&self, entry: &'a Entry, bound: &BoundType) -> bool {
+        self.open(entry, bound).sampling.window() == 1
     }
 
     /// The version that stood at `tick`, if this build knows its type.
@@ -166,6 +185,14 @@ impl<'a> Entities<'a> {
     #[inline]
     pub fn latest(&self, entity: u32, state: Option<&mut [u8]>) -> Result<EntityInfo> {
         let (entry, bound) = self.expect(entity, u64::MAX)?;
+        bound.binding.check_room(state.as_deref())?;
+        Ok(self.copy(entity, entry, bound, state))
+    }
+
+    /// The state that an entity had at a tick, as far as that has arrived: it is sure if `known_tick` reaches the tick.
+    pub fn at(&self, entity: u32, tick: u64, state: Option<&mut [u8]>) -> Result<EntityInfo> {
+        ensure!(tick >= self.history.horizon(), NotFound, "tick {tick} is before the history");
+        let (entry, bound) = self.expect(entity, tick)?;
         bound.binding.check_room(state.as_deref())?;
         Ok(self.copy(entity, entry, bound, state))
     }

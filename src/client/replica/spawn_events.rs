@@ -89,6 +89,14 @@ impl SpawnEvents {
         self.watched[change as usize].peek().map(|Reverse((tick, _))| *tick)
     }
 
+    /// The versions whose spawns the engine has yet to poll, in no order.
+    pub fn unreported<'a>(&self, store: &'a EntityStore) -> impl Iterator<Item = (u32, &'a Entry)> {
+        self.watched[ChangeKind::Spawn as usize].iter().filter_map(|&Reverse((tick, entity))| {
+            let entry = store.at(entity, tick).filter(|entry| entry.is_version())?;
+            (self.reported.get(entity) != Some(&EntityIdentity::of(entry))).then_some((entity, entry))
+        })
+    }
+
     /// Looks into that tick; with `None` it had nothing more. Records before `horizon` may be gone.
     #[inline]
     pub fn take(&mut self, change: ChangeKind, store: &mut EntityStore, horizon: u64) -> Option<SpawnEvent> {

@@ -169,6 +169,7 @@ impl DatagramRouter<'_> {
                 connection.model =
                     connection.offered.take_if(|offered| offered.id == model).ok_or(Malformed)?
             }
+            (Request::Predict(set), _) => connection.snapshots.set_predicted(set),
             (Request::Rates(requested), _) => {
                 connection.requested = requested;
                 connection.apply_rates(self.world);

@@ -12,9 +12,17 @@ use crate::protocol::framing::{FramingSymbol, MAX_END_BITS, MAX_FRAMING_BITS};
 use crate::protocol::header::{MAX_PARTS, SnapshotHeader};
 use crate::protocol::record::End;
 
+/// A predicted set may take a second of the rate over this. Snapshots are then left out to pay for it, and fewer than
+/// a few a second would harm prediction more than an entity of another tick does.
+const SETS_A_SECOND: usize = 4;
+
 pub fn budget(link: &Link, allowance: usize) -> Budget {
     let sure_bits = record_bits(link, allowance.min(link.payload_room())) / 2;
-    Budget { bits: record_bits(link, allowance), sure_bits }
+    Budget {
+        bits: record_bits(link, allowance),
+        sure_bits,
+        set_bits: 8 * link.pace() as usize / SETS_A_SECOND,
+    }
 }
 
 /// The bits of records that `allowance` bytes of datagrams hold.
@@ -55,15 +63,17 @@ impl Parts<'_> {
     ) -> Option<SentParts> {
         let Self { scheduler, records, bodies, overdraft, effects, effect_budget, symbols } = self;
         request.header.is_split = true;
+        let end_bits = MAX_END_BITS + usize::from(request.header.predicted_set.is_some());
         let header_bits = {
             let mut writer = BitWriter::new(&mut outbound.body[..]);
             request.begin(in_flight, symbols, &mut writer);
-            writer.len() + MAX_END_BITS
+            writer.len() + end_bits
         };
-        // An overdraft, in up to two datagrams, waits for room under the cap and then takes it.
+        // An overdraft waits for room under the cap and then takes it. A unit may leave half of a datagram empty.
         if let Some(bits) = overdraft {
-            let cost =
-                request.link.cost_of(bits.div_ceil(8)) + 2 * request.link.cost_of(header_bits.div_ceil(8));
+            let link = &*request.link;
+            let datagrams = 2 * bits.div_ceil(link.body_bits_within(usize::MAX));
+            let cost = link.cost_of(bits.div_ceil(8)) + datagrams * link.cost_of(header_bits.div_ceil(8));
             if !request.link.claim_payload_room(cost) {
                 return None;
             }
@@ -86,7 +96,7 @@ impl Parts<'_> {
                 for index in unit.clone() {
                     write_anywhere(&records[index], bodies, &mut framing, &mut writer);
                 }
-                let bits = writer.len() + MAX_END_BITS;
+                let bits = writer.len() + end_bits;
                 // A unit cannot be cut, so on a narrow path one that stands alone may go in fragments.
                 if before == start
                     && bits <= link.largest_body_bits()
@@ -113,7 +123,7 @@ impl Parts<'_> {
                     .write_some(request.world.protocol(), effect_budget, room, &mut framing, &mut writer)
                     .filter(|_| overdraft.is_none());
             }
-            let cost = link.cost_of((writer.len() + MAX_END_BITS).div_ceil(8));
+            let cost = link.cost_of((writer.len() + end_bits).div_ceil(8));
             let next_cost =
                 next_bits.map(|bits| link.cost_of((header_bits + bits + 2 * MAX_FRAMING_BITS).div_ceil(8)));
             let may_go_on = |next_cost| {
@@ -131,6 +141,10 @@ impl Parts<'_> {
                 _ => End::Deferred,
             };
             framing.write_end(end, &mut writer);
+            let completes_set = scheduler.predicted_units().is_some_and(|units| sent.units >= units);
+            if request.header.predicted_set.is_some() {
+                writer.flag(completes_set);
+            }
             let bits = writer.len();
             sent.bits += bits;
             datagram.records.sort_unstable_by_key(|record| record.entity);
@@ -138,9 +152,13 @@ impl Parts<'_> {
             if end != End::MoreParts {
                 return Some(sent);
             }
-            let SnapshotHeader { context, part, .. } = request.header;
-            request.header =
-                SnapshotHeader { context, part: part + 1, is_split: true, ..SnapshotHeader::default() };
+            request.header = SnapshotHeader {
+                context: request.header.context,
+                part: request.header.part + 1,
+                is_split: true,
+                predicted_set: request.header.predicted_set.filter(|_| !completes_set),
+                ..SnapshotHeader::default()
+            };
         }
     }
 }

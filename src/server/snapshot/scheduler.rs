@@ -1,6 +1,7 @@
 //! The order of records in a tick that does not fit one datagram, and which of them wait.
 //!
-//! Half of the bits go by urgency, so that what matters most is in every snapshot at any load. The other half go to
+//! What the client controls goes first, and then all that it predicts, or else that has no precedence. Of the rest,
+//! half of the bits go by urgency, so that what matters most is in every snapshot at any load. The other half go to
 //! the ends of lives, and then to the overdue records by age. The head of one of these three queues is sent whatever its
 //! size, and those that were passed over take turns at that, so nothing starves.
 
@@ -42,6 +43,17 @@ pub struct Budget {
     pub bits: usize,
     /// So many are sent, however the datagrams fall and whatever the rate's cap leaves.
     pub sure_bits: usize,
+    /// The most that a predicted set may take, even beyond `bits`.
+    pub set_bits: usize,
+}
+
+/// Earlier tiers are written first, so that a cut at the end takes what matters least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    Controlled,
+    Predicted,
+    Sure,
+    Other,
 }
 
 /// What a record shares its datagram with.
@@ -62,6 +74,7 @@ struct Candidate {
     /// What it keeps if it is deferred.
     waiting: WaitingRecord,
     is_ending: bool,
+    is_predicted: bool,
     /// Its rank among the endings or the overdue; 0 if it is neither.
     overdue: u64,
     is_sent: bool,
@@ -72,9 +85,10 @@ struct Unit {
     candidates: Range<usize>,
     urgency: f32,
     is_ending: bool,
+    is_predicted: bool,
     overdue: u64,
-    /// Earlier tiers are written first, so that a cut at the end takes what matters least. `None` if it waits.
-    tier: Option<u8>,
+    /// `None` if it waits.
+    tier: Option<Tier>,
 }
 
 #[derive(Default)]
@@ -86,6 +100,7 @@ pub struct PriorityScheduler {
     /// Indices of units: the queues, and those that go, in writing order.
     queues: [Vec<usize>; QUEUES],
     selected: Vec<usize>,
+    predicted_units: Option<usize>,
     sent: Vec<Record>,
 }
 
@@ -121,11 +136,12 @@ fn loosen_overflow(
 }
 
 impl PriorityScheduler {
-    /// Weighs the records. `reference` is the newest acked tick.
+    /// Weighs the records. `predicted` rises, and `reference` is the newest acked tick.
     pub fn gather(
         &mut self,
         records: &mut [Record],
         waiting: &WaitingRecords,
+        predicted: &[u32],
         reference: u64,
         request: &SnapshotRequest<'_>,
         coder: &mut RecordCoder<'_>,
@@ -160,6 +176,7 @@ impl PriorityScheduler {
                 bond: Bond::Alone,
                 waiting: if record.framed.is_past { fresh } else { earlier.find(entity).unwrap_or(fresh) },
                 is_ending: is_ending(record, store),
+                is_predicted: predicted.binary_search(&entity).is_ok(),
                 overdue: 0,
                 is_sent: false,
             };
@@ -238,8 +255,9 @@ impl PriorityScheduler {
                 candidates: first..first + members.len(),
                 urgency: members.iter().map(|member| member.waiting.urgency).fold(0.0, f32::max),
                 is_ending: members.iter().any(|member| member.is_ending),
+                is_predicted: members.iter().any(|member| member.is_predicted),
                 overdue: members.iter().map(|member| member.overdue).max().unwrap_or(0),
-                tier: (members[0].bond == Bond::Controlled).then_some(0),
+                tier: (members[0].bond == Bond::Controlled).then_some(Tier::Controlled),
             });
             first += members.len();
         }
@@ -276,8 +294,8 @@ impl PriorityScheduler {
         }
     }
 
-    /// Selects and codes the units that fit `budget` bits. Controlled entities and one more unit always go, so that any
-    /// entity gets through any rate. If those alone exceed the budget, it returns the most bits that they can take.
+    /// Selects and codes the units that fit `budget` bits. Controlled entities, the predicted set and one more unit
+    /// always go, so that any entity gets through any rate. If those exceed the budget, it returns the most bits that they can take.
     pub fn select(
         &mut self,
         records: &mut [Record],
@@ -285,25 +303,18 @@ impl PriorityScheduler {
         first_turn: usize,
         coder: &mut RecordCoder<'_>,
     ) -> Option<usize> {
-        let Budget { bits: budget, sure_bits } = budget;
-        self.form_queues(budget / FRAMING_BITS + 2);
-        let mut bits_of = |unit: &Unit| {
-            let mut bits = 0;
-            for candidate in &self.candidates[unit.candidates.clone()] {
-                let record = &mut records[candidate.record];
-                if !record.is_coded {
-                    coder.code(record);
-                }
-                bits += usize::from(record.delta.bits) + FRAMING_BITS;
-            }
-            bits
-        };
+        let Budget { bits: allowed, sure_bits, set_bits } = budget;
         self.selected.clear();
         let mut spent = 0;
         if let Some(controlled) = self.units.first().filter(|unit| unit.tier.is_some()) {
-            spent = bits_of(controlled);
+            spent = self.code(controlled, records, coder);
             self.selected.push(0);
         }
+        let predicted_bits = self.select_predicted(records, set_bits.max(allowed * 3 / 4), coder);
+        spent += predicted_bits;
+        // However large the set, the rest of the world keeps a quarter.
+        let budget = allowed.max(predicted_bits * 4 / 3);
+        self.form_queues(budget / FRAMING_BITS + 2);
         let mut queues = self.queues.each_ref().map(|queue| queue.iter());
         let mut is_open = self.queues.each_ref().map(|queue| !queue.is_empty());
         let mut forced = [first_turn, URGENT, ENDINGS, OVERDUE].into_iter().find(|&queue| is_open[queue]);
@@ -317,12 +328,13 @@ impl PriorityScheduler {
                 break;
             };
             let head = queues[turn].find(|&&index| self.units[index].tier.is_none());
-            let head = head.map(|&index| (index, bits_of(&self.units[index])));
+            let head = head.map(|&index| (index, self.code(&self.units[index], records, coder)));
             let Some((index, bits)) = head.filter(|(_, bits)| is_forced || spent + bits <= budget) else {
                 is_open[turn] = false;
                 continue;
             };
-            self.units[index].tier = Some(if is_forced || spent + bits <= sure_bits { 1 } else { 2 });
+            self.units[index].tier =
+                Some(if is_forced || spent + bits <= sure_bits { Tier::Sure } else { Tier::Other });
             self.selected.push(index);
             spent += bits;
             shares[usize::from(turn != URGENT)] += bits;
@@ -334,7 +346,52 @@ impl PriorityScheduler {
             (unit.tier, records[first.record].framed.is_past, first.waiting.entity, index)
         });
         let count: usize = self.selected.iter().map(|&index| self.units[index].candidates.len()).sum();
-        (spent > budget).then_some(spent + count * (MAX_FRAMING_BITS - FRAMING_BITS))
+        (spent > allowed).then_some(spent + count * (MAX_FRAMING_BITS - FRAMING_BITS))
+    }
+
+    /// Returns about how many bits the unit takes.
+    fn code(&self, unit: &Unit, records: &mut [Record], coder: &mut RecordCoder<'_>) -> usize {
+        let mut bits = 0;
+        for candidate in &self.candidates[unit.candidates.clone()] {
+            let record = &mut records[candidate.record];
+            if !record.is_coded {
+                coder.code(record);
+            }
+            bits += usize::from(record.delta.bits) + FRAMING_BITS;
+        }
+        bits
+    }
+
+    /// Selects all of the predicted set, if it takes at most `most` bits. Returns the bits that it took.
+    fn select_predicted(
+        &mut self,
+        records: &mut [Record],
+        most: usize,
+        coder: &mut RecordCoder<'_>,
+    ) -> usize {
+        let first = self.selected.len();
+        let mut bits = 0;
+        for (index, unit) in
+            self.units.iter().enumerate().filter(|(_, it)| it.is_predicted && it.tier.is_none())
+        {
+            bits += self.code(unit, records, coder);
+            if bits > most {
+                self.selected.truncate(first);
+                self.predicted_units = None;
+                return 0;
+            }
+            self.selected.push(index);
+        }
+        for &index in &self.selected[first..] {
+            self.units[index].tier = Some(Tier::Predicted);
+        }
+        self.predicted_units = Some(self.selected.len());
+        bits
+    }
+
+    /// How many of the first selected units hold the controlled entities and the predicted set, if all of that goes.
+    pub fn predicted_units(&self) -> Option<usize> {
+        self.predicted_units
     }
 
     /// The indices of the records in the selected unit at this place, if there is one.

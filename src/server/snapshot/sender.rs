@@ -15,6 +15,7 @@ use super::waiting::WaitingRecords;
 use super::writer::{code_within, measure, write_whole};
 use crate::bits::BitWriter;
 use crate::link::{Outbound, PacketOutcome};
+use crate::protocol::control::SetRequest;
 use crate::protocol::framing::FramingSymbol;
 use crate::protocol::header::{Controlled, MAX_PARTS, MAX_REFERENCE_DISTANCE};
 use crate::protocol::message::Envelope;
@@ -56,6 +57,7 @@ pub struct SnapshotSender {
     /// The list of controlled entities as last sent, and the tick of its change until that is acked.
     controlled: Controlled,
     controlled_since: Option<u64>,
+    predicted: SetRequest<'static>,
     counts: SnapshotCounts,
 }
 
@@ -73,7 +75,13 @@ impl SnapshotSender {
 
     /// Forgets the last level.
     pub fn restart(&mut self) {
-        *self = Self { counts: self.counts, ..Self::default() };
+        *self =
+            Self { counts: self.counts, predicted: std::mem::take(&mut self.predicted), ..Self::default() };
+    }
+
+    /// Names the entities that go first, and all together, in a tick that is split.
+    pub fn set_predicted(&mut self, set: SetRequest<'_>) {
+        self.predicted = SetRequest { serial: set.serial, entities: set.entities.into_owned().into() };
     }
 
     /// Only notes it. The work is left to the next snapshot, which may run on another thread.
@@ -366,12 +374,14 @@ impl SnapshotSender {
         due.list_all(coder.shared());
         self.sets.list_resting(&basis, due);
         let records = &mut due.records;
-        scheduler.gather(records, &self.waiting, basis.reference, request, coder);
+        scheduler.gather(records, &self.waiting, &self.predicted.entities, basis.reference, request, coder);
         let mut budget = parts::budget(request.link, allowance);
         let effects = &mut due.effects;
         let effect_budget = effects.budget(budget.bits);
         budget.bits -= effect_budget.share;
         let overdraft = scheduler.select(records, budget, self.waiting.first_turn(), coder);
+        let has_set = !self.predicted.entities.is_empty() && scheduler.predicted_units().is_some();
+        request.header.predicted_set = has_set.then_some(self.predicted.serial);
         let parts =
             Parts { scheduler, records, bodies: coder.bytes(), overdraft, effects, effect_budget, symbols };
         let Some(sent) = parts.send(request, &mut self.in_flight, outbound) else {

@@ -1,10 +1,11 @@
 //! The live entities: their states, controllers, groups and places.
 
-use super::rewind::{Rewound, rewind};
+use super::rewind::{Rewound, rewind, rewind_many};
 use super::store::{StagedEntity, VersionStore};
 use crate::delta::{CodecLayoutId, StateRef};
 use crate::entity_map::{EntityMap, IntegerMap};
 use crate::error::{Result, ensure, error};
+use crate::listing::Listing;
 use crate::protocol::header::Controlled;
 use crate::protocol::timeline::TickTime;
 use crate::protocol::{MAX_CONTROLLED, Protocol};
@@ -88,6 +89,8 @@ pub struct EntityRegistry {
     flippable: Vec<FlippableQuaternions>,
     /// The states of a bulk call, until all are known to be valid.
     converted: Vec<(u32, StateRef)>,
+    /// Those that a rewind of all looks at.
+    numbers: Vec<u32>,
     max_entities: u32,
     datagram_size: usize,
 }
@@ -104,6 +107,7 @@ impl EntityRegistry {
             bindings: bindings.collect::<Result<_>>()?,
             flippable: protocol.schema.entities.iter().map(FlippableQuaternions::of).collect(),
             converted: Vec::new(),
+            numbers: Vec::new(),
             max_entities: protocol.rules.max_entities,
             datagram_size,
         })
@@ -151,6 +155,23 @@ impl EntityRegistry {
         state: Option<&mut [u8]>,
     ) -> Result<Rewound> {
         rewind(protocol, &self.store, &self.bindings, entity, time, state)
+    }
+
+    pub(super) fn rewind_many(
+        &mut self,
+        protocol: &Protocol,
+        type_index: usize,
+        time: Micros,
+        among: Option<&[u32]>,
+        listing: &mut Listing<'_>,
+    ) {
+        if among.is_none() {
+            self.numbers.clear();
+            self.numbers.extend(self.store.numbers());
+            self.numbers.sort_unstable();
+        }
+        let entities = among.unwrap_or(&self.numbers);
+        rewind_many(protocol, &self.store, &self.bindings, type_index, entities, time, listing);
     }
 
     /// The size of an entity type's struct.

@@ -26,6 +26,7 @@ pub use versions::{NEVER, NO_SOURCE, NO_VERSION, Version};
 use std::sync::Arc;
 
 use crate::error::{Result, ensure};
+use crate::listing::Listing;
 use crate::protocol::Protocol;
 use crate::protocol::control::TableUpdate;
 use crate::protocol::level::Level;
@@ -174,6 +175,16 @@ impl World {
 
     pub fn rewind(&self, entity: u32, time: Micros, state: Option<&mut [u8]>) -> Result<Rewound> {
         self.entities.rewind(&self.protocol, entity, time, state)
+    }
+
+    pub fn rewind_many(
+        &mut self,
+        type_index: usize,
+        time: Micros,
+        among: Option<&[u32]>,
+        listing: &mut Listing<'_>,
+    ) {
+        self.entities.rewind_many(&self.protocol, type_index, time, among, listing);
     }
 
     /// Starts a level, with no entities, map or effects. The table stays.

@@ -3,6 +3,7 @@
 use super::store::VersionStore;
 use super::versions::Version;
 use crate::error::{Result, error};
+use crate::listing::Listing;
 use crate::protocol::Protocol;
 use crate::protocol::sampling::Sampling;
 use crate::protocol::timeline::SubTick;
@@ -38,11 +39,7 @@ pub fn rewind(
     time: Micros,
     state: Option<&mut [u8]>,
 ) -> Result<Rewound> {
-    let rules = &protocol.rules;
-    let oldest =
-        SubTick::of_tick(store.at().tick.saturating_sub(rules.history.into()).max(store.at().jumped_at));
-    let sub_tick =
-        store.timeline().sub_tick_at(time).unwrap_or(oldest).clamp(oldest, SubTick::of_tick(store.at().tick));
+    let sub_tick = clamp_to_history(protocol, store, time);
     let tick = sub_tick.tick();
     let (version, _) = store
         .versions_at(entity, true, tick)
@@ -67,6 +64,34 @@ pub fn rewind(
             .committed(entity)
             .is_none_or(|now| now[entity_word::GENERATION] != from[entity_word::GENERATION]),
     })
+}
+
+/// Copies those of `entities` that had the type at a game time.
+pub fn rewind_many(
+    protocol: &Protocol,
+    store: &VersionStore,
+    bindings: &[Binding],
+    type_index: usize,
+    entities: &[u32],
+    time: Micros,
+    listing: &mut Listing<'_>,
+) {
+    let sub_tick = clamp_to_history(protocol, store, time);
+    for &entity in entities {
+        if let Some((version, _)) = store.versions_at(entity, true, sub_tick.tick())
+            && store.version(version).codec_layout.type_index() == type_index
+            && let Some(state) = listing.push(entity)
+        {
+            let span = span_at(protocol, store, entity, sub_tick);
+            bindings[type_index].scatter_between(&span.unwrap_or(Span::at(store.words(version))), state);
+        }
+    }
+}
+
+fn clamp_to_history(protocol: &Protocol, store: &VersionStore, time: Micros) -> SubTick {
+    let at = store.at();
+    let oldest = SubTick::of_tick(at.tick.saturating_sub(protocol.rules.history.into()).max(at.jumped_at));
+    store.timeline().sub_tick_at(time).unwrap_or(oldest).clamp(oldest, SubTick::of_tick(at.tick))
 }
 
 /// The states that a client blends at `sub_tick`, with their private fields. The public versions pick them, since those

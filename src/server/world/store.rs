@@ -127,6 +127,11 @@ impl VersionStore {
         live.map(|(entity, stored)| (entity, stored.newest[1]))
     }
 
+    /// The entity numbers that are in use or were within the history, in no order.
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        self.entities.iter().map(|(entity, _)| entity)
+    }
+
     /// Whether the last commit destroyed an entity of this number.
     pub fn has_just_destroyed(&self, entity: u32) -> bool {
         self.entities.get(entity).is_some_and(|stored| stored.destroyed_at == self.at.tick)

@@ -27,6 +27,7 @@ class snw_field(c.Structure):
         ("time_unit", c.c_uint32),
         ("reserved", c.c_uint32),
         ("rate_scale", c.c_double),
+        ("tolerance", c.c_double),
     ]
 
 
@@ -159,6 +160,8 @@ class snw_status(c.Structure):
         ("server_key", c.c_uint8 * 32),
         ("slot", c.c_uint32),
         ("reserved", c.c_uint32),
+        ("rollback_tick", c.c_uint64),
+        ("rollback_command", c.c_uint64),
     ]
 
 
@@ -187,6 +190,7 @@ class snw_smoothing(c.Structure):
         ("error_time", c.c_int64),
         ("snap_distance", c.c_double),
         ("max_delay", c.c_int64),
+        ("switch_time", c.c_int64),
     ]
 
 
@@ -217,6 +221,9 @@ class snw_step(c.Structure):
         ("types", c.POINTER(c.c_uint32)),
         ("states", c.POINTER(c.c_void_p)),
         ("world", c.c_void_p),
+        ("controlled", c.c_size_t),
+        ("tick", c.c_uint64),
+        ("time", c.c_int64),
     ]
 
 
@@ -234,6 +241,20 @@ class snw_misprediction(c.Structure):
 
 
 snw_predict_fn = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(snw_step))
+
+
+class snw_predicted_set(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("flags", c.c_uint32),
+        ("entities", c.POINTER(c.c_uint32)),
+        ("entity_count", c.c_size_t),
+        ("radius", c.c_double),
+        ("position", c.c_char_p),
+        ("types", c.POINTER(c.c_uint32)),
+        ("type_count", c.c_uint32),
+        ("max_replay", c.c_uint32),
+    ]
 
 
 class snw_reach(c.Structure):

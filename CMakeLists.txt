@@ -31,24 +31,25 @@ elseif(WIN32)
   set(snapwire_import "${built}/release/libsnapwire.dll.a")
 elseif(APPLE)
   set(snapwire_shared "${built}/release/libsnapwire.dylib")
-  set(link -- -C link-arg=-Wl,-install_name,@rpath/libsnapwire.dylib)
+  set(link -C link-arg=-Wl,-install_name,@rpath/libsnapwire.dylib)
 else()
   set(snapwire_shared "${built}/release/libsnapwire.so.1")
-  set(link -- -C link-arg=-Wl,-soname,libsnapwire.so.1
+  set(link -C link-arg=-Wl,-soname,libsnapwire.so.1
       COMMAND "${CMAKE_COMMAND}" -E create_symlink libsnapwire.so "${snapwire_shared}")
 endif()
 
 # Cargo knows what is out of date, so these run in every build that needs them.
+set(flags -- --cfg snapwire_allocator)
 set(in_source WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
 if(SNAPWIRE_RUST_TARGET)
   # Apart, since only the shared library needs cargo to know a linker for the target.
-  add_custom_target(snapwire_build_static COMMAND ${cargo} --crate-type staticlib
+  add_custom_target(snapwire_build_static COMMAND ${cargo} --crate-type staticlib ${flags}
     BYPRODUCTS "${snapwire_static}" ${in_source})
-  add_custom_target(snapwire_build_shared COMMAND ${cargo} --crate-type cdylib ${link}
+  add_custom_target(snapwire_build_shared COMMAND ${cargo} --crate-type cdylib ${flags} ${link}
     BYPRODUCTS "${snapwire_shared}" ${snapwire_import} ${in_source})
 else()
   # One compilation gives both.
-  add_custom_target(snapwire_build_shared COMMAND ${cargo} --crate-type staticlib,cdylib ${link}
+  add_custom_target(snapwire_build_shared COMMAND ${cargo} --crate-type staticlib,cdylib ${flags} ${link}
     BYPRODUCTS "${snapwire_static}" "${snapwire_shared}" ${snapwire_import} ${in_source})
   add_custom_target(snapwire_build_static)
   add_dependencies(snapwire_build_static snapwire_build_shared)

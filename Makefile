@@ -29,7 +29,7 @@ help: ## Lists these targets
 # One compilation gives both. The rlib is left out: with it among the crate types, cargo skips link-time optimisation.
 # CMakeLists.txt and packaging/wheel_hook.py pass cargo these very arguments, so that they reuse the result.
 $(STATIC) $(DYNAMIC) &: $(RUST_SOURCES)
-	$(CARGO) rustc --locked --release --lib --crate-type staticlib,cdylib -- -C link-arg=-Wl,-soname,$(SONAME)
+	$(CARGO) rustc --locked --release --lib --crate-type staticlib,cdylib -- --cfg snapwire_allocator -C link-arg=-Wl,-soname,$(SONAME)
 	mkdir -p $(BUILD)/lib && rm -f $(DYNAMIC)
 	cp $(TARGET_DIR)/release/libsnapwire.a $(TARGET_DIR)/release/libsnapwire.so $(BUILD)/lib
 	ln -sf libsnapwire.so $(BUILD)/lib/$(SONAME)

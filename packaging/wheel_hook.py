@@ -17,9 +17,9 @@ def build_library(root: str) -> Path:
         sys.exit("snapwire is built by cargo, which was not found. Install Rust, or install a wheel.")
     # The wheel has no use for the static library. Asking for what `make` does lets cargo reuse that build.
     command = [cargo, "rustc", "--locked", "--release", "--lib", "--crate-type=staticlib,cdylib"]
-    command.append("--message-format=json-render-diagnostics")
+    command += ["--message-format=json-render-diagnostics", "--", "--cfg", "snapwire_allocator"]
     if sys.platform == "linux":
-        command += ["--", "-C", "link-arg=-Wl,-soname,libsnapwire.so.1"]
+        command += ["-C", "link-arg=-Wl,-soname,libsnapwire.so.1"]
     messages = map(json.loads, subprocess.check_output(command, cwd=root).splitlines())
     built = [Path(name) for message in messages for name in message.get("filenames", [])]
     return next(

@@ -5,7 +5,7 @@ const ALIGNMENT: usize = 64;
 const KEPT: usize = 2 << 20;
 
 /// A reusable buffer, aligned to 64 bytes and followed by a zero.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct AlignedBytes {
     buffer: Vec<u8>,
     length: usize,

@@ -267,6 +267,10 @@ impl<T, I: Index> EntityMap<T, I> {
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         self.entities.iter().copied().zip(&self.values)
     }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (u32, &mut T)> {
+        self.entities.iter().copied().zip(&mut self.values)
+    }
 }
 
 impl<T> std::ops::Index<u32> for EntityMap<T> {

@@ -74,12 +74,12 @@ pub use link::{Address, Reason, ServerKey, ServerStatus, Transfer, TransferState
 pub use protocol::level::{Content, Level};
 pub use protocol::message::{Delivery, MessageInfo, SendOptions};
 pub use protocol::profile::{Cost, CostPart};
-pub use schema::{Field, Lerp, Overflow, Scalar, Type};
+pub use schema::{Accessors, Field, Lerp, ListLength, Overflow, Scalar, Type};
 pub use server::{
     Audience, ClientId, Command, EffectOptions, Peer, Recipients, Rewound, ServerConfig, ServerCore,
     ServerEvent, Slots,
 };
-pub use stats::Stats;
+pub use stats::{Stats, Totals};
 pub use time::Micros;
 pub use trajectory::Trajectory;
 pub use visibility::{Map, NOWHERE, Place, View, Viewpoint};

@@ -1,4 +1,4 @@
-//! The figures of one connection.
+//! The figures of one connection, and of a whole server.
 
 use crate::time::Micros;
 
@@ -48,4 +48,55 @@ pub struct Stats {
     pub send_failures: u64,
     /// The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
     pub datagram_size: u32,
+}
+
+/// The figures of a whole server. Counts run from its start, take in the clients that have left, and never fall.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// The clients that have a slot now.
+    pub clients: u32,
+    /// The entities of the last commit.
+    pub entities: u32,
+    /// The longest smoothed round trip among those clients.
+    pub worst_round_trip: Micros,
+    /// The highest recent share of lost datagrams among them, either way.
+    pub worst_loss: f32,
+    /// Commits.
+    pub commits: u64,
+    /// Clients that were given a slot.
+    pub joins: u64,
+    /// Datagrams sent within sessions.
+    pub datagrams_sent: u64,
+    /// Datagrams accepted within sessions.
+    pub datagrams_received: u64,
+    /// Datagrams dropped as malformed, forged, repeated or too late.
+    pub datagrams_dropped: u64,
+    /// Datagrams that the system refused to send.
+    pub send_failures: u64,
+    /// The bytes of the datagrams sent, without IP and UDP headers.
+    pub bytes_sent: u64,
+    /// The bytes of the datagrams accepted.
+    pub bytes_received: u64,
+    /// Of the bytes sent: snapshots.
+    pub snapshot_bytes: u64,
+    /// Of the bytes sent: messages of every kind.
+    pub message_bytes: u64,
+    /// Snapshots sent, one for each tick and client.
+    pub snapshots: u64,
+    /// Records deferred by a bandwidth limit, once for each tick.
+    pub deferred: u64,
+}
+
+impl Totals {
+    pub(crate) fn add(&mut self, stats: &Stats) {
+        self.datagrams_sent += stats.datagrams_sent;
+        self.datagrams_received += stats.datagrams_received;
+        self.bytes_sent += stats.bytes_sent;
+        self.bytes_received += stats.bytes_received;
+        self.snapshot_bytes += stats.snapshot_bytes;
+        self.message_bytes += stats.message_bytes;
+        self.snapshots += stats.snapshots;
+        self.deferred += stats.deferred;
+    }
 }

@@ -75,7 +75,7 @@ cross-check: $(CROSS_CARGO) | cross-tools
 	$< clippy $(CROSS_OPTIONS) $(CROSS_CHECKED:%=--target %) -- -D warnings
 
 $(CROSS_LINUX:%=$(CROSS)/%/libsnapwire.a): $(CROSS)/%/libsnapwire.a: $(RUST_SOURCES) $(CROSS_CARGO)
-	$(CROSS_CARGO) rustc $(CROSS_OPTIONS) --target $* --crate-type staticlib -- -D warnings
+	$(CROSS_CARGO) rustc $(CROSS_OPTIONS) --target $* --crate-type staticlib -- --cfg snapwire_allocator -D warnings
 	mkdir -p $(@D) && cp $(CROSS)/target/$*/debug/$(@F) $@
 
 $(CROSS_LINUX:%=$(CROSS)/%/peer): $(CROSS)/%/peer: tests/cross/peer.c $(HEADERS) $(CROSS)/%/libsnapwire.a | cross-tools
@@ -85,7 +85,7 @@ CROSS_DLL := $(CROSS)/$(CROSS_WINDOWS)/snapwire.dll
 CROSS_EXE := $(CROSS)/$(CROSS_WINDOWS)/%.exe
 
 $(CROSS_DLL): $(RUST_SOURCES) $(CROSS_CARGO) | cross-tools
-	$(CROSS_CARGO) rustc $(CROSS_OPTIONS) --target $(CROSS_WINDOWS) --crate-type cdylib,staticlib -- -D warnings
+	$(CROSS_CARGO) rustc $(CROSS_OPTIONS) --target $(CROSS_WINDOWS) --crate-type cdylib,staticlib -- --cfg snapwire_allocator -D warnings
 	mkdir -p $(@D) && cp $(addprefix $(CROSS)/target/$(CROSS_WINDOWS)/debug/,libsnapwire.a snapwire.dll) $(@D)
 
 $(subst %,demo,$(CROSS_EXE)): $(ARENA)/demo.c $(ARENA_GAME) $(HEADERS) $(CROSS_DLL)

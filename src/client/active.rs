@@ -8,7 +8,7 @@ use super::arrival::Arrival;
 use super::clock::{Clocks, FixedView, Frame};
 use super::config::ClientConfig;
 use super::level::CurrentLevel;
-use super::pending_events::{LevelProgress, PendingClientEvents};
+use super::pending_events::{LevelProgress, PendingClientEvents, WholeSnapshot};
 use super::prediction::{NewCommand, Prediction, PredictionSettings, Surroundings};
 use super::replica::{DecodedSnapshot, EntityInfo, Replica, SpawnEvents};
 use super::session::AcceptedDatagram;
@@ -19,6 +19,7 @@ use crate::link::{Link, Outbound};
 use crate::listing::Listing;
 use crate::protocol::SessionSettings;
 use crate::protocol::level::Level;
+use crate::protocol::tempo::TickSettings;
 use crate::protocol::timeline::SubTick;
 use crate::recording::format::{Datagram, FormatVersion};
 use crate::time::{MILLISECOND, Micros};
@@ -38,6 +39,7 @@ pub struct SeekOrigin {
 
 pub struct ActiveState {
     slot: u32,
+    snapshot_events: bool,
     level: CurrentLevel,
     replica: Replica,
     clocks: Clocks,
@@ -54,9 +56,10 @@ impl ActiveState {
     ) -> Result<Self> {
         Ok(Self {
             slot,
+            snapshot_events: config.snapshot_events,
             level: CurrentLevel::default(),
             replica: Replica::new(config, rules, schema, version)?,
-            clocks: Clocks::new(&rules),
+            clocks: Clocks::new(&rules, config.is_local),
             prediction: Prediction::new(),
         })
     }
@@ -137,8 +140,10 @@ impl ActiveState {
         round_trip: Micros,
         pending: &mut PendingClientEvents,
     ) {
-        if snapshot.tick() > self.replica.history().newest().tick {
-            self.clocks.on_tick(at, snapshot.tick());
+        let is_newest = snapshot.tick() > self.replica.history().newest().tick;
+        self.store_snapshot(datagram.sequence, snapshot, pending);
+        if is_newest {
+            self.clocks.on_tick(at, snapshot.tick(), self.replica.history().tempo());
         }
         if let Some(slack) = snapshot.header().slack
             && let Some(timing) = self.prediction.timing_of(slack.command)
@@ -146,7 +151,6 @@ impl ActiveState {
             self.clocks.on_slack(at, timing, Micros::from(slack.milliseconds) * MILLISECOND);
         }
         self.clocks.graph_snapshot(datagram.skipped, snapshot.is_deferred(), round_trip);
-        self.store_snapshot(datagram.sequence, snapshot, pending);
         self.prediction.on_snapshot(self.replica.entities());
     }
 
@@ -162,6 +166,12 @@ impl ActiveState {
             pending.on_first_snapshot();
         }
         self.replica.apply(sequence, snapshot);
+        if self.snapshot_events
+            && let Some(is_deferred) = self.replica.history().ticks().has_deferred(snapshot.tick())
+        {
+            let time = snapshot.header().context.at.time;
+            pending.on_whole_snapshot(WholeSnapshot { tick: snapshot.tick(), time, is_deferred });
+        }
         if !before.joined && self.replica.history().has_joined() {
             pending.on_world_complete(self.replica.history().newest().tick);
         }
@@ -207,7 +217,12 @@ impl ActiveState {
 
     #[inline]
     pub fn frame(&mut self, now: Micros, round_trip: Micros, smoothing: &Smoothing) -> Frame {
-        self.clocks.frame(now, round_trip, self.replica.history(), smoothing)
+        self.clocks.frame(now, round_trip, self.replica.history(), smoothing).renumbered(self.tick_settings())
+    }
+
+    #[inline]
+    pub fn tick_settings(&self) -> TickSettings {
+        self.replica.history().tick_settings()
     }
 
     /// The tick that reads and timed events have reached.
@@ -221,8 +236,8 @@ impl ActiveState {
         let entities = self.replica.entities();
         let tick = self.view_tick();
         let mut visit = |entity| {
-            if let Some(type_index) = self.prediction.drawn_type(entity, entities, tick) {
-                each(entity, type_index);
+            if let Some(bound) = self.prediction.drawn_type(entity, entities, tick) {
+                each(entity, bound.index);
             }
         };
         self.replica.history().store().entity_set().for_each(&mut visit);
@@ -233,16 +248,16 @@ impl ActiveState {
     #[inline(always)]
     pub fn draw(&self, entity: u32, smoothing: &Smoothing, state: Option<&mut [u8]>) -> Result<EntityInfo> {
         match self.clocks.view() {
-            Some(view) if !self.prediction.may_affect(entity) => {
+            Some(view) if !self.prediction.may_affect(entity) && self.replica.bindings().are_all_plain() => {
                 self.replica.entities().interpolated(entity, view.sub_tick, smoothing, state)
             }
-            _ => self.draw_with_prediction(entity, smoothing, state),
+            _ => self.draw_in_full(entity, smoothing, state),
         }
     }
 
     /// Out of line, so that the many other entities of a frame do not pay for its registers.
     #[inline(never)]
-    fn draw_with_prediction(
+    fn draw_in_full(
         &self,
         entity: u32,
         smoothing: &Smoothing,
@@ -304,13 +319,17 @@ impl ActiveState {
             arrival.snapshot_bits = snapshot.bits as u64;
             arrival.deferred = snapshot.is_deferred();
             self.store_snapshot(sequence, &snapshot, pending);
+            arrival.tick = self.tick_settings().to_engine(tick);
         }
         Ok(arrival)
     }
 
     /// Fixes the view at a sub-tick of the recording, once a snapshot of this level has been played.
     pub fn frame_at(&mut self, sub_tick: SubTick, now: Micros, smoothing: &Smoothing) -> Option<Frame> {
-        self.has_entered().then(|| self.clocks.frame_at(sub_tick, now, self.replica.history(), smoothing))
+        let frame = self
+            .has_entered()
+            .then(|| self.clocks.frame_at(sub_tick, now, self.replica.history(), smoothing));
+        frame.map(|frame| frame.renumbered(self.tick_settings()))
     }
 
     /// Sets aside what the engine knows, and what it has yet to poll.
@@ -328,7 +347,8 @@ impl ActiveState {
     /// Drops the events of the way to `tick`, and leaves those for what differs from `origin`.
     pub fn end_seek(&mut self, origin: SeekOrigin, tick: u64, pending: &mut PendingClientEvents) {
         let progress = self.progress();
-        *pending = origin.pending;
+        let on_the_way = std::mem::replace(pending, origin.pending);
+        pending.take_newest_snapshot_of(&on_the_way);
         self.replica.skip_effects(tick);
         if self.level.epoch() == origin.epoch {
             self.level.set_awaits_ready(origin.awaited_ready);

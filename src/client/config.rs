@@ -36,6 +36,8 @@ pub struct ClientConfig {
     pub max_memory: u64,
     /// Gives entity events as the data arrives, even while frames fix a view time.
     pub events_on_arrival: bool,
+    /// Whether each snapshot that has arrived whole gives an event.
+    pub snapshot_events: bool,
     /// Whether the client stays loading after each level's event until the engine says that it is ready.
     pub manual_ready: bool,
     /// What it has, to compare with each level's list.
@@ -50,6 +52,7 @@ pub struct ClientConfig {
     pub server_key: Option<[u8; KEY_BYTES]>,
     /// Makes a plaintext client's bytes the same in every run, for tests.
     pub seed: Option<u64>,
+    pub(crate) is_local: bool,
 }
 
 impl Default for ClientConfig {
@@ -66,6 +69,7 @@ impl Default for ClientConfig {
             timeout: DEFAULT_TIMEOUT,
             max_memory: 256 << 20,
             events_on_arrival: false,
+            snapshot_events: false,
             manual_ready: false,
             contents: Vec::new(),
             max_transfer: 256 << 20,
@@ -73,6 +77,7 @@ impl Default for ClientConfig {
             plaintext: false,
             server_key: None,
             seed: None,
+            is_local: false,
         }
     }
 }

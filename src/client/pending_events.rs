@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::mem::take;
 
 use crate::link::CloseReason;
+use crate::time::Micros;
 
 /// How much of a level has arrived.
 #[derive(Clone, Copy)]
@@ -12,6 +13,17 @@ pub struct LevelProgress {
     pub entered: bool,
     /// All that was in view on entering.
     pub joined: bool,
+}
+
+/// Beyond this many that wait, the oldest are too old to be read.
+const MAX_SNAPSHOTS: usize = 1024;
+
+/// A tick of which every datagram has arrived.
+#[derive(Clone, Copy)]
+pub struct WholeSnapshot {
+    pub tick: u64,
+    pub time: Micros,
+    pub is_deferred: bool,
 }
 
 #[derive(Default)]
@@ -23,6 +35,9 @@ pub struct PendingClientEvents {
     entered: bool,
     /// The tick by which the world was complete.
     complete: Option<u64>,
+    snapshots: VecDeque<WholeSnapshot>,
+    /// The newest tick that they have had.
+    snapshot_tick: u64,
     close_reason: Option<CloseReason>,
 }
 
@@ -53,6 +68,29 @@ impl PendingClientEvents {
     #[inline]
     pub fn on_world_complete(&mut self, tick: u64) {
         self.complete = Some(tick);
+    }
+
+    /// One that a later tick has overtaken is left out.
+    pub fn on_whole_snapshot(&mut self, snapshot: WholeSnapshot) {
+        if snapshot.tick > self.snapshot_tick {
+            self.snapshot_tick = snapshot.tick;
+            if self.snapshots.len() == MAX_SNAPSHOTS {
+                self.snapshots.pop_front();
+            }
+            self.snapshots.push_back(snapshot);
+        }
+    }
+
+    /// After a seek, only the newest snapshot on the way is told of.
+    pub fn take_newest_snapshot_of(&mut self, other: &Self) {
+        self.snapshots.clear();
+        self.snapshots.extend(other.snapshots.back());
+        self.snapshot_tick = other.snapshot_tick;
+    }
+
+    #[inline]
+    pub fn take_snapshot(&mut self) -> Option<WholeSnapshot> {
+        self.snapshots.pop_front()
     }
 
     pub fn on_closed(&mut self, reason: CloseReason) {

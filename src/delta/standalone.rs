@@ -8,7 +8,7 @@ use super::model::Model;
 use crate::bits::{BitReader, BitWriter, SLACK};
 use crate::error::{Result, ensure, error};
 use crate::huffman::Lengths;
-use crate::schema::{Binding, Schema, Type};
+use crate::schema::{Binding, Schema, Type, UNCHECKED};
 use crate::vector::Cpu;
 
 /// Codes one struct against another with the built-in tables.
@@ -46,7 +46,7 @@ impl Codec {
 
     /// The size of the struct.
     pub fn state_size(&self) -> usize {
-        self.binding.size
+        self.binding.struct_size
     }
 
     /// The most bytes that [`Codec::encode`] returns.
@@ -58,7 +58,7 @@ impl Codec {
         self.old.copy_from_slice(&self.codec_layout.defaults);
         baseline.map_or(Ok(()), |state| {
             self.binding.check_size(state.len())?;
-            self.binding.gather(state, &mut self.old)
+            self.binding.read_struct(state, &mut self.old)
         })
     }
 
@@ -67,7 +67,7 @@ impl Codec {
         self.load_baseline(baseline)?;
         self.binding.check_size(state.len())?;
         self.new.copy_from_slice(&self.codec_layout.defaults);
-        self.binding.gather(state, &mut self.new)?;
+        self.binding.read_struct(state, &mut self.new)?;
         let coder =
             Coder { cpu: self.cpu, codec_layout: &self.codec_layout, tables: &self.model.codec_layouts[0] };
         let mut writer = BitWriter::new(&mut self.bytes);
@@ -96,7 +96,7 @@ impl Codec {
 
     /// Writes out what [`Codec::unpack`] decoded. Apart from it so that C may decode over its baseline.
     pub(crate) fn unpacked(&self, state: &mut [u8]) {
-        self.binding.scatter(&self.new, state);
+        self.binding.write_struct(state, UNCHECKED, |plain| self.binding.scatter(&self.new, plain));
     }
 
     /// Undoes [`Codec::encode`] into `state`. Returns the bytes used; more may follow them.

@@ -5,8 +5,8 @@ use super::boundary::{Growable, Output};
 use super::endpoints::snw_client;
 use super::handle::call;
 use super::schema::{
-    SNW_CLAMP, SNW_CLOCK, SNW_EITHER_SIGN, SNW_KIND, SNW_PRIVATE, SNW_SPAWN_KEY, SNW_UNPREDICTED, SNW_WRAP,
-    snw_field, snw_type,
+    SNW_CLAMP, SNW_CLOCK, SNW_EITHER_SIGN, SNW_KIND, SNW_PRIVATE, SNW_REFERS, SNW_SPAWN_KEY, SNW_STRUCT,
+    SNW_UNPREDICTED, SNW_WRAP, snw_field, snw_type,
 };
 use crate::error::{Result, error};
 use crate::{ClientCore, Overflow, Type};
@@ -41,7 +41,7 @@ pub unsafe extern "C" fn snw_client_type(client: *mut snw_client, index: u32, r#
 }
 
 /// Describes field `index`, from 0 on, of one of the client's types, or with type SNW_NONE of its command: 1
-/// if there is one, else 0. The pointers live as long as the client. Errors: STATE (before
+/// if there is one, else 0. The names live as long as the client; the other pointers are NULL. Errors: STATE (before
 /// SNW_EVENT_CONNECTED).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_field(
@@ -66,16 +66,17 @@ pub unsafe extern "C" fn snw_client_field(
                 offset: own.offset as u32,
                 name: client.c_name(&own.name),
                 rate: own.rate.as_ref().map_or(std::ptr::null(), |rate| client.c_name(rate)),
-                element_size: own.scalar.size() as u32,
+                element_size: own.element_size() as u32,
                 count: own.count as u32,
-                r#type: own.scalar as u32,
+                r#type: if own.members.is_empty() { own.scalar as u32 } else { SNW_STRUCT },
                 flags: overflow
                     | (SNW_PRIVATE * u32::from(own.private))
                     | (SNW_KIND * u32::from(own.kind))
                     | (SNW_CLOCK * u32::from(own.clock))
                     | (SNW_EITHER_SIGN * u32::from(own.either_sign))
                     | (SNW_UNPREDICTED * u32::from(own.unpredicted))
-                    | (SNW_SPAWN_KEY * u32::from(own.spawn_key)),
+                    | (SNW_SPAWN_KEY * u32::from(own.spawn_key))
+                    | (SNW_REFERS * u32::from(own.reference.is_some())),
                 bits: own.bits,
                 lerp: own.lerp as u32,
                 step: own.step,
@@ -83,6 +84,11 @@ pub unsafe extern "C" fn snw_client_field(
                 time_unit: own.time_unit,
                 rate_scale: if own.rate_scale == 1.0 { 0.0 } else { own.rate_scale },
                 tolerance: own.tolerance,
+                mask: own.mask,
+                none: own.reference.unwrap_or(0),
+                circle: own.circle,
+                length_offset: own.length.map_or(0, |length| length.offset as u32),
+                length_size: own.length.map_or(0, |length| length.size as u32),
                 ..snw_field::zeroed()
             });
             Ok(true)

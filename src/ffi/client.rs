@@ -4,13 +4,13 @@ use std::ffi::{c_char, c_void};
 
 use super::basics::{SNW_NONE, snw_error};
 use super::boundary::{Growable, Output, bytes, check_flags, growable, input, optional_text, unless_zero};
-use super::endpoints::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, snw_client};
+use super::endpoints::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, snw_client, snw_server};
 use super::events::snw_event;
-use super::handle::{call, create_host, destroy_host, last_error};
+use super::handle::{call, create, create_host, destroy_host, last_error};
 use super::keys::optional_key;
 use super::lobby::{contents_at, snw_content};
 use super::schema::{command_type, entity_types, snw_type};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::{Client, ClientConfig};
 
 /// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
@@ -18,6 +18,8 @@ pub const SNW_EVENTS_ON_ARRIVAL: u32 = 256;
 /// A bit of `snw_client_config.flags`: after each SNW_EVENT_LEVEL the client stays loading until
 /// snw_client_ready.
 pub const SNW_MANUAL_READY: u32 = 512;
+/// A bit of `snw_client_config.flags`: each snapshot that has arrived whole gives SNW_EVENT_SNAPSHOT.
+pub const SNW_SNAPSHOT_EVENTS: u32 = 2048;
 
 /// A value of `snw_status.state`: the server has not accepted the client yet.
 pub const SNW_STATE_CONNECTING: u32 = 1;
@@ -35,7 +37,7 @@ pub const SNW_STATE_CLOSED: u32 = 5;
 #[derive(Clone, Copy)]
 pub struct snw_client_config {
     pub size: u32,
-    /// SNW_PLAINTEXT, SNW_IO_THREAD, SNW_FOREIGN, SNW_EVENTS_ON_ARRIVAL, SNW_MANUAL_READY.
+    /// SNW_PLAINTEXT, SNW_IO_THREAD, SNW_FOREIGN, SNW_EVENTS_ON_ARRIVAL, SNW_MANUAL_READY, SNW_SNAPSHOT_EVENTS.
     pub flags: u32,
     /// The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
     pub address: *const c_char,
@@ -119,7 +121,12 @@ impl snw_client_config {
         check_flags(
             "flags",
             self.flags,
-            SNW_PLAINTEXT | SNW_IO_THREAD | SNW_FOREIGN | SNW_EVENTS_ON_ARRIVAL | SNW_MANUAL_READY,
+            SNW_PLAINTEXT
+                | SNW_IO_THREAD
+                | SNW_FOREIGN
+                | SNW_EVENTS_ON_ARRIVAL
+                | SNW_MANUAL_READY
+                | SNW_SNAPSHOT_EVENTS,
         )?;
         let mut config = ClientConfig::default();
         // SAFETY: unless null, `address` and `recording` end with a zero, `types` has `type_count` structs,
@@ -144,6 +151,7 @@ impl snw_client_config {
         config.takes_foreign = self.flags & SNW_FOREIGN != 0;
         unless_zero(&mut config.max_transfer, self.max_transfer);
         config.manual_ready = self.flags & SNW_MANUAL_READY != 0;
+        config.snapshot_events = self.flags & SNW_SNAPSHOT_EVENTS != 0;
         config.seed = (self.seed != 0).then_some(self.seed);
         config.rate = self.rate;
         config.snapshot_rate = self.snapshot_rate;
@@ -168,6 +176,29 @@ pub unsafe extern "C" fn snw_client_create(
         create_host(client, error, || {
             input(config)
                 .and_then(|config| Ok((Client::new(&config.resolve()?)?, config.flags & SNW_IO_THREAD != 0)))
+        })
+    }
+}
+
+/// Makes a client of a server in this process, for a listen server. It joins, plays and is destroyed like any other, and
+/// either handle may be destroyed first. It has no socket, no encryption and no limit on its rate, and draws one
+/// snapshot behind the newest. It runs by the system's clock until snw_client_set_clock. The config has no `address`
+/// or `recording`; its `server_key`, `packet_rate` and SNW_IO_THREAD do not count. `error` may be NULL. Errors: SCHEMA.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_connect_local(
+    server: *mut snw_server,
+    config: *const snw_client_config,
+    client: *mut *mut snw_client,
+    error: *mut snw_error,
+) -> i32 {
+    // SAFETY: unless null, `server` is a live handle; `config` is readable for its `size`, with live strings and
+    // tables; `client` has room for a handle; `error` has room for an `snw_error`.
+    unsafe {
+        create(client, error, || {
+            let config = input(config)?.resolve()?;
+            let mut made = Err(error!(Argument, "the server is null, or cannot take a call now"));
+            call(server, |server| Ok(made = server.connect_local(&config)));
+            made
         })
     }
 }

@@ -74,6 +74,9 @@ pub const SNW_EVENT_EFFECT: u32 = 21;
 pub const SNW_EVENT_SPAWN_CONFIRMED: u32 = 22;
 /// A client's event: the predicted spawn `entity` is gone, since the server made no such entity. Sets `type` and `tick`.
 pub const SNW_EVENT_SPAWN_REFUSED: u32 = 23;
+/// A client's event, with SNW_SNAPSHOT_EVENTS: all of a snapshot has arrived, and snw_client_read_at can give its
+/// entities. Sets `tick`, which rises, `time` and `flags` (SNW_DEFERRED).
+pub const SNW_EVENT_SNAPSHOT: u32 = 24;
 
 /// Why a session ended, in `snw_event.reason`: the server's engine refused the join.
 pub const SNW_REASON_REFUSED: u32 = 1;
@@ -112,6 +115,8 @@ pub const SNW_COMMAND_CUT: u32 = 8;
 pub const SNW_OUTGOING: u32 = 16;
 /// In a message's `flags`, on a server: the client sent it before it knew of the present level.
 pub const SNW_EARLIER_LEVEL: u32 = 128;
+/// In a snapshot's `flags`: the bandwidth limit has left some entities with older states.
+pub const SNW_DEFERRED: u32 = 256;
 
 /// What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
 #[repr(C)]
@@ -128,7 +133,7 @@ pub struct snw_event {
     pub tick: u64,
     /// The time that a command covers.
     pub duration: i64,
-    /// A command's view time, for snw_server_rewind.
+    /// A command's view time, for snw_server_rewind; or a snapshot's game time.
     pub time: i64,
     /// Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
     pub data: *const c_void,
@@ -242,6 +247,9 @@ impl snw_event {
                 Self { number: local.into(), ..about(SNW_EVENT_SPAWN_CONFIRMED, change) }
             }
             ClientEvent::SpawnRefused(change) => about(SNW_EVENT_SPAWN_REFUSED, change),
+            ClientEvent::Snapshot { tick, time, is_deferred } => {
+                Self { tick, time, flags: flag(is_deferred, SNW_DEFERRED), ..of(SNW_EVENT_SNAPSHOT) }
+            }
             ClientEvent::OutOfView(change) => about(SNW_EVENT_OUT_OF_VIEW, change),
             ClientEvent::Destroyed(change) => about(SNW_EVENT_DESTROYED, change),
             ClientEvent::Effect { type_index, tick } => {

@@ -43,10 +43,11 @@ mod stats;
 mod diagnostics;
 mod keys;
 mod codec;
+mod allocator;
 
 pub use {
-    address::*, basics::*, catalog::*, client::*, codec::*, commands::*, diagnostics::*, effects::*,
-    endpoints::*, events::*, keys::*, lobby::*, messages::*, predicted_set::*, prediction::*, query::*,
-    reads::*, recording::*, schema::*, server::*, sight::*, simulator::*, stats::*, timing::*, trajectory::*,
-    transfers::*, transport::*, world::*,
+    address::*, allocator::*, basics::*, catalog::*, client::*, codec::*, commands::*, diagnostics::*,
+    effects::*, endpoints::*, events::*, keys::*, lobby::*, messages::*, predicted_set::*, prediction::*,
+    query::*, reads::*, recording::*, schema::*, server::*, sight::*, simulator::*, stats::*, timing::*,
+    trajectory::*, transfers::*, transport::*, world::*,
 };

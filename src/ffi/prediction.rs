@@ -156,7 +156,7 @@ pub unsafe extern "C" fn snw_client_set_predict(
 }
 
 /// Sets a hook for an engine that keeps a physics world of its own; NULL removes it. It must make that world hold
-/// exactly the step's entities, in the step's states. It runs before the first step, before each replay, and whenever
+/// the step's entities, in the step's states, and no other that moves. It runs before the first step, before each replay, and whenever
 /// the entities have changed, other than by snw_world_spawn. What it writes to the states is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_set_restore(

@@ -8,7 +8,7 @@ use super::handle::call;
 use crate::error::{Result, ensure};
 use crate::{EntityInfo, Rewound};
 
-/// A bit of `snw_entity_info.flags`: the state has its private fields; otherwise they are defaults.
+/// A bit of `snw_entity_info.flags`: the state has its private fields, or those of a circle; otherwise they are defaults.
 pub const SNW_ENTITY_PRIVATE: u32 = 1;
 /// A bit of `snw_entity_info.flags`: this client controls the entity.
 pub const SNW_ENTITY_CONTROLLED: u32 = 2;
@@ -258,12 +258,53 @@ pub unsafe extern "C" fn snw_client_read_at(
     }
 }
 
+/// Lists the entities that snw_client_read_at can give for a tick, in rising order.
+/// Errors: STATE, NOT_FOUND (before the history).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_client_entities_at(
+    client: *mut snw_client,
+    tick: u64,
+    entities: *mut u32,
+    capacity: usize,
+) -> i32 {
+    // SAFETY: unless null, `client` is a live handle; `entities` has room for `capacity` numbers.
+    unsafe {
+        call(client, |client| {
+            let held = client.entities()?;
+            let mut listed = Ok(());
+            let count =
+                Buffer::new("entities", entities, capacity)?.fill(|add| listed = held.for_each_at(tick, add));
+            listed.map(|()| count)
+        })
+    }
+}
+
+/// Lists, in rising order, the entities that have changed, come or gone through `tick`, and that no earlier call has
+/// listed for that change; the first call lists all. UINT64_MAX is the newest tick. Read each with snw_client_read_at,
+/// where NOT_FOUND means that it is gone. Those beyond `capacity` stay for the next call. Its time follows the number
+/// of changes, not of entities. Errors: STATE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_client_changed(
+    client: *mut snw_client,
+    tick: u64,
+    entities: *mut u32,
+    capacity: usize,
+) -> i32 {
+    // SAFETY: unless null, `client` is a live handle; `entities` has room for `capacity` numbers.
+    unsafe { call(client, |client| client.changed(tick, array_mut("entities", entities, capacity)?)) }
+}
+
 /// Gives the game time that snw_client_read shows an entity for: the view time, the predicted time, or one between
 /// them while it switches. Evaluate its trajectory or animation at that time. Errors: STATE, NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_draw_time(client: *mut snw_client, entity: u32, time: *mut i64) -> i32 {
     // SAFETY: unless null, `client` is a live handle; `time` has room for a number.
-    unsafe { call(client, |client| store("time", time, client.draw_time(entity)?)) }
+    unsafe {
+        call(client, |client| {
+            ensure!(!time.is_null(), Argument, "time is null");
+            store("time", time, client.draw_time(entity)?)
+        })
+    }
 }
 
 /// Copies an entity's unblended states at or before a game time, and after it. `from` stood until its

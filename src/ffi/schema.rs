@@ -1,10 +1,13 @@
 //! Types and fields.
 
 use std::ffi::{c_char, c_void};
+use std::ptr::with_exposed_provenance_mut;
 
-use super::boundary::{bytes, check_flags, growable, input, inputs, optional_text, text, unless_zero};
+use super::boundary::{
+    bytes, check_flags, freeze, growable, input, inputs, optional_text, text, unless_zero,
+};
 use crate::error::{Result, ensure, error};
-use crate::{Field, Lerp, Overflow, Scalar, Type};
+use crate::{Accessors, Field, Lerp, ListLength, Overflow, Scalar, Type};
 
 /// An element type for `snw_field.type`: an unsigned integer of 8 bits.
 pub const SNW_U8: u32 = 1;
@@ -36,6 +39,8 @@ pub const SNW_QUAT: u32 = 12;
 pub const SNW_STRING: u32 = 13;
 /// An element type for `snw_field.type`: an array of opaque bytes.
 pub const SNW_BYTES: u32 = 14;
+/// An element type for `snw_field.type`: a struct with the fields `members`. SNW_MEMBERS sets it.
+pub const SNW_STRUCT: u32 = 255;
 
 /// A blend for `snw_field.lerp`: none; a value holds until the next. The default for all but quaternions.
 pub const SNW_LERP_STEP: u32 = 1;
@@ -75,6 +80,17 @@ pub const SNW_UNPREDICTED: u32 = 64;
 /// A bit of `snw_field.flags`, read by clients: the server's entity that has the same values in all such fields takes
 /// over a spawn of snw_world_spawn. Use the owner and a count of its shots: public integers, up to four of 32 bits.
 pub const SNW_SPAWN_KEY: u32 = 128;
+/// A bit of `snw_field.flags`: each integer is the number of another entity, or `none`. It reads as `none` while that
+/// entity is gone or not in view, and after its number is used again; to name the new entity, set another value for a
+/// tick. The number is sent even if the client cannot see that entity. It is not predicted. SNW_REFERENCE sets it.
+pub const SNW_REFERS: u32 = 256;
+
+/// Copies a field's elements from the struct `state` to `value`.
+pub type snw_get_fn =
+    Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void, value: *mut c_void)>;
+/// Copies a field's elements from `value` into the struct `state`.
+pub type snw_set_fn =
+    Option<unsafe extern "C" fn(user: *mut c_void, state: *mut c_void, value: *const c_void)>;
 
 /// One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
 #[repr(C)]
@@ -93,7 +109,7 @@ pub struct snw_field {
     pub count: u32,
     /// The type of each element, such as SNW_U8 or SNW_F32.
     pub r#type: u32,
-    /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN, SNW_UNPREDICTED, SNW_SPAWN_KEY.
+    /// SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN, SNW_UNPREDICTED, SNW_SPAWN_KEY, SNW_REFERS.
     pub flags: u32,
     /// The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
     pub bits: u32,
@@ -112,6 +128,28 @@ pub struct snw_field {
     /// Read by clients: how far each predicted element of a number or a quaternion may be from the server's before
     /// that causes a replay. Default: it must be equal.
     pub tolerance: f64,
+    /// The value is only these bits of the bytes at `offset`, lowest byte first. Default: all of the element.
+    pub mask: u64,
+    /// For SNW_BITFIELD: a struct in which only the value's bits are set. It stands for `offset` and `mask`.
+    pub bitfield: *const c_void,
+    /// With SNW_REFERS: the value that stands for no entity, such as -1.
+    pub none: i64,
+    /// With SNW_STRUCT: the fields of each struct. They are sent as "name.member", take on this field's SNW_PRIVATE,
+    /// SNW_UNPREDICTED and `circle`, and hold no list or SNW_STRUCT of their own.
+    pub members: *const snw_field,
+    pub member_count: u32,
+    /// Read by servers: 1 to 8 makes the field private, and sends it also to that circle of snw_server_set_circle.
+    pub circle: u32,
+    /// Makes an array a list: an integer of `length_size` bytes at this offset says how many items are in use. Only
+    /// those are read, sent and written. They do not blend.
+    pub length_offset: u32,
+    pub length_size: u32,
+    /// With either of these the value is behind functions, in place of `offset`. They are hooks, and run only on a
+    /// struct that the engine passes in: a step's states and an event's data lack the value, so it is not predicted.
+    pub get: snw_get_fn,
+    pub set: snw_set_fn,
+    /// Passed to `get` and `set`.
+    pub user: *mut c_void,
 }
 
 /// One struct of the engine's. SNW_TYPE fills it.
@@ -123,7 +161,7 @@ pub struct snw_type {
     pub struct_size: u32,
     /// 1 to 63 bytes. Server and client match entity types by it.
     pub name: *const c_char,
-    /// The fields, which hold at most 1,021 values and at worst fit one datagram.
+    /// The fields, which hold at most 16,381 values and 31 KiB. Those of a command fit one datagram.
     pub fields: *const snw_field,
     /// A struct of default values, or NULL for zeros.
     pub defaults: *const c_void,
@@ -136,30 +174,23 @@ pub struct snw_type {
     pub priority: f64,
 }
 
-growable!(snw_field = 88, snw_type = 48);
+growable!(snw_field = 160, snw_type = 48);
 
 impl snw_field {
     /// # Safety
-    /// Its strings are null or valid.
-    unsafe fn to_field(self, name: &str) -> Result<Field> {
-        let scalar = Scalar::from_number(self.r#type)
-            .ok_or_else(|| error!(Schema, "unknown element type {}", self.r#type))?;
-        let given = self.element_size;
-        let wanted = scalar.size();
-        ensure!(
-            given as usize == wanted,
-            Schema,
-            "its elements have {given} bytes, and those of {scalar:?} have {wanted}"
-        );
+    /// Its pointers are as the header says, for a member of a struct of `struct_size` bytes.
+    unsafe fn to_field(self, name: &str, struct_size: usize) -> Result<Field> {
+        let scalar = self.scalar()?;
         let known = SNW_PRIVATE | SNW_WRAP | SNW_CLAMP | SNW_KIND | SNW_CLOCK | SNW_EITHER_SIGN;
-        check_flags("flags", self.flags, known | SNW_UNPREDICTED | SNW_SPAWN_KEY)?;
+        check_flags("flags", self.flags, known | SNW_UNPREDICTED | SNW_SPAWN_KEY | SNW_REFERS)?;
         check_flags("reserved", self.reserved, 0)?;
         let mut field = Field::new(name, self.offset as usize, scalar, self.count.max(1) as usize);
         field.bits = self.bits;
         field.step = self.step;
         field.grid = self.grid;
         field.time_unit = self.time_unit;
-        field.private = self.flags & SNW_PRIVATE != 0;
+        field.private = self.flags & SNW_PRIVATE != 0 || self.circle != 0;
+        field.circle = self.circle;
         field.kind = self.flags & SNW_KIND != 0;
         field.clock = self.flags & SNW_CLOCK != 0;
         field.either_sign = self.flags & SNW_EITHER_SIGN != 0;
@@ -177,8 +208,106 @@ impl snw_field {
             SNW_CLAMP => Overflow::Clamp,
             _ => return Err(error!(Schema, "it cannot both wrap and clamp")),
         };
+        // SAFETY: its `members`, `bitfield` and accessors are as the header says.
+        unsafe { self.add_storage(&mut field, struct_size) }?;
         Ok(field)
     }
+
+    fn scalar(&self) -> Result<Scalar> {
+        if self.r#type == SNW_STRUCT {
+            return Ok(Scalar::Bytes);
+        }
+        let scalar = Scalar::from_number(self.r#type)
+            .ok_or_else(|| error!(Schema, "unknown element type {}", self.r#type))?;
+        let given = self.element_size;
+        let wanted = scalar.size();
+        // The size of what is not plain bytes at an offset is that of its type.
+        let is_implied = given == 0
+            && (self.mask != 0 || !self.bitfield.is_null() || self.get.is_some() || self.set.is_some());
+        ensure!(
+            given as usize == wanted || is_implied,
+            Schema,
+            "its elements have {given} bytes, and those of {scalar:?} have {wanted}"
+        );
+        Ok(scalar)
+    }
+
+    /// # Safety
+    /// As for [`snw_field::to_field`].
+    unsafe fn add_storage(self, field: &mut Field, struct_size: usize) -> Result<()> {
+        field.mask = self.mask;
+        field.reference = (self.flags & SNW_REFERS != 0).then_some(self.none);
+        field.length = (self.length_size != 0)
+            .then_some(ListLength { offset: self.length_offset as usize, size: self.length_size as usize });
+        field.accessors = self.accessors();
+        ensure!(
+            (self.r#type == SNW_STRUCT) == (self.member_count != 0),
+            Schema,
+            "a field has members if and only if its type is SNW_STRUCT"
+        );
+        // SAFETY: `bitfield` is null or a whole struct, and `members` has `member_count` fields of an element.
+        unsafe {
+            if !self.bitfield.is_null() {
+                locate_bitfield(bytes("bitfield", self.bitfield, struct_size)?, field)?;
+            }
+            let members = inputs(self.members, self.member_count as usize)?;
+            ensure!(
+                members.iter().all(|it| it.member_count == 0),
+                Schema,
+                "an array of structs holds no other"
+            );
+            field.item_size = if members.is_empty() { 0 } else { self.element_size as usize };
+            for member in members {
+                let name = text("a field's name", member.name)?;
+                let place = format_args!("member '{}'", name.escape_debug());
+                field
+                    .members
+                    .push(member.to_field(name, field.item_size).map_err(|error| error.within(place))?);
+            }
+        }
+        Ok(())
+    }
+
+    fn accessors(&self) -> Option<Accessors> {
+        let user = self.user.expose_provenance();
+        let mut accessors = None::<Accessors>;
+        if let Some(get) = self.get {
+            accessors = Some(Accessors::default().with_getter(move |state, value| {
+                // SAFETY: the engine's getter takes its own struct, and room for the field's elements.
+                unsafe {
+                    get(with_exposed_provenance_mut(user), state.as_ptr().cast(), value.as_mut_ptr().cast())
+                };
+                freeze(value.as_ptr());
+            }));
+        }
+        if let Some(set) = self.set {
+            accessors = Some(accessors.unwrap_or_default().with_setter(move |state, value| {
+                // SAFETY: the engine's setter takes its own struct, and the field's elements.
+                unsafe {
+                    set(with_exposed_provenance_mut(user), state.as_mut_ptr().cast(), value.as_ptr().cast())
+                };
+                freeze(state.as_ptr());
+            }));
+        }
+        accessors
+    }
+}
+
+/// Gives a field the offset and the mask of the bits that are set in `probe`.
+fn locate_bitfield(probe: &[u8], field: &mut Field) -> Result<()> {
+    let offset = probe.iter().position(|&byte| byte != 0).unwrap_or(0);
+    let (near, far) = probe[offset..].split_at(size_of::<u64>().min(probe.len() - offset));
+    let mask = near.iter().rev().fold(0u64, |mask, &byte| mask << 8 | u64::from(byte));
+    let is_one_run =
+        mask != 0 && mask.leading_zeros() + mask.count_ones() + mask.trailing_zeros() == u64::BITS;
+    ensure!(
+        is_one_run && far.iter().all(|&byte| byte == 0),
+        Schema,
+        "its bitfield must be one run of bits within 8 bytes, in a struct that is otherwise zero; declare the table at file scope"
+    );
+    field.offset = offset;
+    field.mask = mask;
+    Ok(())
 }
 
 impl snw_type {
@@ -195,7 +324,9 @@ impl snw_type {
                 let field_name = text("a field's name", field.name).map_err(in_type)?;
                 let place =
                     format_args!("type '{}', field '{}'", name.escape_debug(), field_name.escape_debug());
-                declared.fields.push(field.to_field(field_name).map_err(|error| error.within(place))?);
+                declared
+                    .fields
+                    .push(field.to_field(field_name, declared.size).map_err(|error| error.within(place))?);
             }
             unless_zero(&mut declared.send_interval, self.send_interval);
             unless_zero(&mut declared.priority, self.priority as f32);
@@ -203,8 +334,9 @@ impl snw_type {
                 crate::schema::check_type(&declared)?;
                 let given = bytes("defaults", self.defaults, declared.size)?;
                 let mut defaults = vec![0; declared.size];
-                for field in &declared.fields {
-                    defaults[field.span()].copy_from_slice(&given[field.span()]);
+                let lengths = declared.fields.iter().filter_map(|field| field.length.map(ListLength::span));
+                for span in declared.fields.iter().map(Field::span).chain(lengths) {
+                    defaults[span.clone()].copy_from_slice(&given[span]);
                 }
                 declared.defaults = Some(defaults);
             }

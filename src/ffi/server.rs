@@ -29,13 +29,16 @@ pub const SNW_NO_STATUS: u32 = 64;
 /// A bit of `snw_server_config.flags`: the server keeps to the built-in code tables, or to `model`, and
 /// learns none from its traffic.
 pub const SNW_NO_LEARNING: u32 = 128;
+/// A bit of `snw_server_config.flags`: each commit removes the entities that were not set since the last, and ends
+/// what snw_server_set_for did not set again. An entity that is set in every tick keeps its controller, place and the rest.
+pub const SNW_IMMEDIATE: u32 = 1024;
 
 /// A server's settings. A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_server_config {
     pub size: u32,
-    /// SNW_PLAINTEXT to SNW_NO_LEARNING.
+    /// SNW_PLAINTEXT to SNW_NO_LEARNING, and SNW_IMMEDIATE.
     pub flags: u32,
     /// Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the
     /// engine moves the datagrams and sets the clock.
@@ -51,7 +54,7 @@ pub struct snw_server_config {
     /// What snw_server_save_model gave, to start tuned; or NULL.
     pub model: *const c_void,
     pub model_length: usize,
-    /// Commits a second, 1 to 1000. Clients keep time by it. Default 60.
+    /// Ticks a second, 1 to 1000. Clients keep time by it. Default 60.
     pub tick_rate: f64,
     /// How long replaced states are kept, as baselines and for rewinding: up to 600 s, and clamped to 4 to 512
     /// ticks. It should exceed the round trip plus the longest deferral. Default 2 s.
@@ -111,7 +114,8 @@ impl snw_server_config {
                 | SNW_FOREIGN
                 | SNW_APPROVE_JOINS
                 | SNW_NO_STATUS
-                | SNW_NO_LEARNING,
+                | SNW_NO_LEARNING
+                | SNW_IMMEDIATE,
         )?;
         let mut config = ServerConfig::default();
         // SAFETY: unless null, `address` and `name` end with a zero, `types` has `type_count` structs and
@@ -136,6 +140,7 @@ impl snw_server_config {
         config.answers_queries = self.flags & SNW_NO_STATUS == 0;
         config.reserved_slots = self.reserved_slots;
         config.learns = self.flags & SNW_NO_LEARNING == 0;
+        config.immediate = self.flags & SNW_IMMEDIATE != 0;
         config.seed = (self.seed != 0).then_some(self.seed);
         unless_zero(&mut config.tick_rate, self.tick_rate);
         unless_zero(&mut config.history, self.history);

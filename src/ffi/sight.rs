@@ -256,6 +256,23 @@ pub unsafe extern "C" fn snw_server_set_audience(
     }
 }
 
+/// Says which clients get an entity's fields that have this `snw_field.circle`, 1 to 8, until the next such call: a
+/// team, a squad, the spectators. At first none does, but for those that see it privately. Errors: NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_set_circle(
+    server: *mut snw_server,
+    entity: u32,
+    circle: u32,
+    clients: *const snw_client_id,
+    count: usize,
+) -> i32 {
+    // SAFETY: unless null, `server` is a live handle; `clients` has `count` numbers. A `ClientId` is a
+    // transparent `u64`.
+    unsafe {
+        call(server, |server| server.set_circle(entity, circle, array("clients", clients.cast(), count)?))
+    }
+}
+
 pub(super) fn audience_of(audience: u32, clients: &[ClientId]) -> Result<Audience<'_>> {
     match audience {
         SNW_AUDIENCE_EXCEPT => Ok(Audience::Except(clients)),

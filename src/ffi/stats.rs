@@ -3,7 +3,7 @@
 use super::boundary::{Growable, Output, growable};
 use super::endpoints::{snw_client, snw_client_id, snw_server};
 use super::handle::call;
-use crate::{ClientId, Stats};
+use crate::{ClientId, Stats, Totals};
 
 /// The statistics of one connection. Counts run from its start; bytes leave out IP and UDP headers.
 #[repr(C)]
@@ -51,18 +51,66 @@ pub struct snw_stats {
     pub reserved: u32,
 }
 
-growable!(snw_stats = 160);
+/// The statistics of a whole server, fit for a metrics endpoint. Each `uint64_t` is a counter: it runs from the server's
+/// start, takes in the clients that have left, and never falls. The others tell of the present.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct snw_totals {
+    pub size: u32,
+    /// The clients that have a slot.
+    pub clients: u32,
+    /// The entities of the last commit.
+    pub entities: u32,
+    /// The highest recent share of lost datagrams among the clients, either way.
+    pub worst_loss: f32,
+    /// The longest smoothed round trip among the clients.
+    pub worst_round_trip: i64,
+    pub commits: u64,
+    /// Clients that were given a slot.
+    pub joins: u64,
+    pub datagrams_sent: u64,
+    pub datagrams_received: u64,
+    /// Dropped as malformed, forged, repeated or too late.
+    pub datagrams_dropped: u64,
+    /// Datagrams that the system refused to send.
+    pub send_failures: u64,
+    /// Within sessions, and without IP and UDP headers.
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+    /// Of the bytes sent: snapshots.
+    pub snapshot_bytes: u64,
+    /// Of the bytes sent: messages of every kind, the library's own included.
+    pub message_bytes: u64,
+    /// One for each tick and client.
+    pub snapshots: u64,
+    /// Records deferred by a bandwidth limit, once for each tick.
+    pub deferred: u64,
+}
+
+growable!(snw_stats = 160, snw_totals = 120);
+
+/// Copies the members of a Rust struct to its C form. With no `..`, one that the list lacks does not compile.
+macro_rules! copy {
+    ($from:ident = $value:expr; $($member:ident),+) => {{
+        let $from { $($member),+ } = $value;
+        Self { $($member,)+ ..Self::zeroed() }
+    }};
+}
+
+impl From<Totals> for snw_totals {
+    fn from(totals: Totals) -> Self {
+        copy!(
+            Totals = totals; clients, entities, worst_loss, worst_round_trip, commits, joins, datagrams_sent,
+            datagrams_received, datagrams_dropped, send_failures, bytes_sent, bytes_received, snapshot_bytes,
+            message_bytes, snapshots, deferred
+        )
+    }
+}
 
 impl From<Stats> for snw_stats {
     fn from(stats: Stats) -> Self {
-        macro_rules! copy {
-            ($($member:ident),+) => {{
-                // With no `..`, a member that the list lacks does not compile.
-                let Stats { $($member),+ } = stats;
-                Self { $($member,)+ ..Self::zeroed() }
-            }};
-        }
         copy!(
+            Stats = stats;
             rate,
             round_trip,
             jitter,
@@ -109,6 +157,13 @@ pub unsafe extern "C" fn snw_server_stats(
             Ok(())
         })
     }
+}
+
+/// Gives the statistics of the whole server.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_totals(server: *mut snw_server, totals: *mut snw_totals) -> i32 {
+    // SAFETY: unless null, `server` is a live handle; `totals` is writable for its `size`.
+    unsafe { call(server, |server| Output::new(totals).map(|totals| totals.write(server.totals().into()))) }
 }
 
 /// Gives the statistics of the client's connection.

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::boundary::{array, bytes, bytes_mut, check_flags};
+use super::boundary::{array, bytes, bytes_mut, check_flags, optional_bytes};
 use super::endpoints::{snw_client_id, snw_server};
 use super::handle::call;
 use super::reads::{are_apart, listing_at, read_into, snw_entity_info};
@@ -71,6 +71,23 @@ pub unsafe extern "C" fn snw_server_set_many(
     }
 }
 
+/// Gives one client this state of a live entity in place of the one that others get, until the entity ends or `state` is
+/// NULL. Later changes of the entity do not reach that client meanwhile. It gets only the fields that it would get
+/// anyway, and rewinds and the server's recording have the usual state. Errors: NOT_FOUND, VALUE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_set_for(
+    server: *mut snw_server,
+    entity: u32,
+    client: snw_client_id,
+    state: *const c_void,
+    size: usize,
+) -> i32 {
+    // SAFETY: unless null, `server` is a live handle; `state` has `size` readable bytes.
+    unsafe {
+        call(server, |server| server.set_for(entity, ClientId(client), optional_bytes("state", state, size)?))
+    }
+}
+
 /// Destroys an entity at the next commit, with its controller, group and visibility. Its number can be
 /// set again at once. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
@@ -82,8 +99,7 @@ pub unsafe extern "C" fn snw_server_remove(server: *mut snw_server, entity: u32)
 /// Makes an entity's state its last, as when a rocket has hit: the next commit sends it, and the one after destroys
 /// the entity. Every client that sees it then gets that state as the data of SNW_EVENT_DESTROYED, however few
 /// snapshots it takes, unless it goes without one for the whole history. Until the next commit, setting the number
-/// fails with STATE. If it is set again within a round trip, the state can be lost unless it surely fits one datagram
-/// with the new entity, its group and all that the client controls. Errors: NOT_FOUND.
+/// fails with STATE. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_finish(server: *mut snw_server, entity: u32) -> i32 {
     // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
@@ -98,7 +114,8 @@ pub unsafe extern "C" fn snw_server_teleport(server: *mut snw_server, entity: u3
 }
 
 /// Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit for
-/// bit if it held the ticks on both sides. The time is clamped to the history, and to game time's last jump;
+/// bit if it held the ticks on both sides. For an entity that the client predicts, have it send the time from
+/// snw_client_draw_time instead. The time is clamped to the history, and to game time's last jump;
 /// `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_rewind(
@@ -151,7 +168,7 @@ pub unsafe extern "C" fn snw_server_rewind_many(
 
 /// Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed,
 /// but goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused.
-/// Ticks count the commits, from 1.
+/// Ticks count the commits, from 1, unless snw_server_set_tick numbers them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_commit(server: *mut snw_server, time: i64, flags: u32) -> i32 {
     // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
@@ -161,6 +178,25 @@ pub unsafe extern "C" fn snw_server_commit(server: *mut snw_server, time: i64, f
             if flags == 0 { server.commit(time) } else { server.commit_jump(time) }
         })
     }
+}
+
+/// Numbers the tick under way; call it before that tick's polls. Every tick that the server and its clients then give
+/// or take has the engine's numbers, on a client from SNW_EVENT_READY on. A level's first tick may have any number
+/// from 1. After that the numbers rise, and a commit may come up to 1,024 after the last: the ticks between are taken
+/// to have passed at the tick rate. Held commands are polled for each numbered tick, even if it gets no commit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_set_tick(server: *mut snw_server, tick: u64) -> i32 {
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
+    unsafe { call(server, |server| server.set_tick(tick)) }
+}
+
+/// Changes the ticks a second, 1 to 1000, at any time: the next commit is the first that the new interval follows.
+/// Clients follow it, and `snw_status.tick_interval` tells them. The history keeps the number of ticks that it had, so
+/// create the server with a `history` that is long enough at the highest rate.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_set_tick_rate(server: *mut snw_server, tick_rate: f64) -> i32 {
+    // SAFETY: `server` is null or a live handle, and the call takes no other pointer.
+    unsafe { call(server, |server| server.set_tick_rate(tick_rate)) }
 }
 
 /// Rounds a struct in place as the wire would. Call it after each command if the type has a `step`,
@@ -177,7 +213,7 @@ pub unsafe extern "C" fn snw_server_quantize(
 }
 
 /// Gives an entity to a client, who sees it privately and predicts it; with client 0, to nobody. A
-/// client controls up to 16, which with their groups must fit one datagram. Errors: NOT_FOUND, LIMIT.
+/// client controls up to 16, which with their groups may take at most 31 KiB. Errors: NOT_FOUND, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_controller(
     server: *mut snw_server,
@@ -188,8 +224,8 @@ pub unsafe extern "C" fn snw_server_set_controller(
     unsafe { call(server, |server| server.set_controller(entity, (client != 0).then_some(ClientId(client)))) }
 }
 
-/// Puts an entity in a group whose members always share a datagram. The engine picks the number; 0 is
-/// no group. Errors: NOT_FOUND, LIMIT (the group could exceed a datagram).
+/// Puts an entity in a group whose members arrive together or not at all. The engine picks the number; 0 is
+/// no group. Errors: NOT_FOUND, LIMIT (the group could exceed 31 KiB).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_group(server: *mut snw_server, entity: u32, group: u32) -> i32 {
     // SAFETY: `server` is null or a live handle, and the call takes no other pointer.

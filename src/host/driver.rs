@@ -9,6 +9,7 @@ use super::entropy::entropy;
 use super::fork::Process;
 use super::io_thread::IoThread;
 use super::log::{Log, LogHook, LogLevel};
+use super::pipes::Pipes;
 use super::player::Player;
 use super::recording::RecordingFile;
 use super::simulation::Simulation;
@@ -24,6 +25,8 @@ use crate::time::{MILLISECOND, Micros, SECOND, check_time};
 
 /// The longest sleep during playback. No datagram ends that sleep, so it is kept shorter than a frame at 60 Hz.
 const MAX_PLAYBACK_WAIT: Micros = 10 * MILLISECOND;
+/// Nor does one end a local client's sleep.
+const MAX_LOCAL_WAIT: Micros = MILLISECOND;
 
 /// A [`Server`](crate::Server) or [`Client`](crate::Client): the protocol core with its transport and clock.
 ///
@@ -32,6 +35,7 @@ const MAX_PLAYBACK_WAIT: Micros = 10 * MILLISECOND;
 pub struct Host<E: Endpoint> {
     pub(super) core: E,
     pub(super) transport: Transport,
+    pub(super) pipes: Pipes,
     io_thread: Option<IoThread>,
     simulation: Option<Box<Simulation>>,
     recording: Option<RecordingFile>,
@@ -53,6 +57,7 @@ impl<E: Endpoint> Host<E> {
         Self {
             core,
             transport,
+            pipes: Pipes::default(),
             io_thread: None,
             simulation: None,
             recording: None,
@@ -67,7 +72,10 @@ impl<E: Endpoint> Host<E> {
     #[inline]
     pub(super) fn read_clock(&mut self) {
         self.notice_fork();
-        if let Transport::Own { started, .. } | Transport::Playing { started } = &self.transport {
+        if let Transport::Own { started, .. }
+        | Transport::Playing { started }
+        | Transport::Local { started } = &self.transport
+        {
             self.now = started.elapsed().as_micros() as Micros;
             self.core.advance(self.now);
         }
@@ -81,6 +89,9 @@ impl<E: Endpoint> Host<E> {
             Transport::Playing { .. } => Err(
                 error!(const State, "this call is for an engine's own transport, and a recording is playing"),
             ),
+            Transport::Local { .. } => Err(
+                error!(const State, "this call is for an engine's own transport, and the client is local"),
+            ),
             Transport::Own { .. } => Err(
                 error!(const State, "this call is for an engine's own transport, and an address was given"),
             ),
@@ -91,7 +102,7 @@ impl<E: Endpoint> Host<E> {
     #[inline]
     pub fn set_clock(&mut self, now: Micros) -> Result<()> {
         check_time("the clock", now)?;
-        if let Transport::Playing { .. } = self.transport {
+        if let Transport::Playing { .. } | Transport::Local { .. } = self.transport {
             self.transport = Transport::Engine { origin: Some(now - self.now) };
         }
         let since_origin = now - *self.engine_origin()?.get_or_insert(now);
@@ -110,6 +121,7 @@ impl<E: Endpoint> Host<E> {
     #[inline]
     pub fn receive(&mut self, from: Address, datagram: &[u8]) -> Result<()> {
         self.engine_origin()?;
+        ensure!(!from.is_local(), Argument, "that address is kept for local clients");
         Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram);
         if self.recording.is_some() {
             self.keep_recording();
@@ -159,7 +171,9 @@ impl<E: Endpoint> Host<E> {
     /// Whether the engine moves every datagram to and from the core itself.
     #[inline(always)]
     fn is_direct(&self) -> bool {
-        matches!(self.transport, Transport::Engine { .. }) && self.simulation.is_none()
+        matches!(self.transport, Transport::Engine { .. })
+            && self.simulation.is_none()
+            && self.pipes.is_empty()
     }
 
     #[inline(always)]
@@ -186,6 +200,9 @@ impl<E: Endpoint> Host<E> {
                 }),
             }
         }
+        self.pipes.drain(|from, datagram| {
+            Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram)
+        });
         if let Some(simulation) = &mut self.simulation {
             simulation.deliver(self.now, |at, from, datagram| self.core.receive(at, from, datagram));
         }
@@ -225,6 +242,13 @@ impl<E: Endpoint> Host<E> {
         if let Some(simulation) = &mut self.simulation {
             simulation.send(self.now, outbox);
             outbox = simulation.outbox();
+        }
+        if !self.pipes.is_empty() {
+            self.pipes.send(outbox);
+        }
+        if let Transport::Local { .. } = self.transport {
+            // Foreign datagrams have no way out.
+            outbox.clear();
         }
         if let Some(socket) = self.transport.socket() {
             if !outbox.is_empty() {
@@ -267,13 +291,20 @@ impl<E: Endpoint> Host<E> {
         if let Some(arrival) = self.simulation.as_deref().and_then(Simulation::next_arrival) {
             deadline = deadline.min(arrival);
         }
-        if self.outbox().is_empty() { deadline.saturating_sub(self.now).clamp(0, SECOND) } else { 0 }
+        let is_idle = self.outbox().is_empty() && !self.pipes.has_arrivals();
+        if is_idle { deadline.saturating_sub(self.now).clamp(0, SECOND) } else { 0 }
     }
 
     /// Sleeps until there may be something to poll, or for `most`.
     pub fn wait(&mut self, most: Micros) -> Result<()> {
         if let Transport::Playing { .. } = self.transport {
             std::thread::sleep(std::time::Duration::from_micros(most.clamp(0, MAX_PLAYBACK_WAIT) as u64));
+            return Ok(());
+        }
+        if let Transport::Local { .. } = self.transport {
+            self.flush();
+            let timeout = self.timeout().min(most).clamp(0, MAX_LOCAL_WAIT);
+            std::thread::sleep(std::time::Duration::from_micros(timeout as u64));
             return Ok(());
         }
         self.own_socket()?;
@@ -463,8 +494,11 @@ impl<E: Endpoint> Drop for Host<E> {
     fn drop(&mut self) {
         self.notice_fork();
         _ = self.stop_recording();
-        if let Transport::Own { socket, .. } = &mut self.transport {
+        if self.transport.socket().is_some() || !self.pipes.is_empty() {
             self.core.abandon();
+            self.pipes.send(self.core.outbox());
+        }
+        if let Some(socket) = self.transport.socket() {
             socket.send(self.core.outbox());
         }
     }

@@ -15,6 +15,7 @@ mod io_thread;
 mod keys;
 mod log;
 mod outlet;
+mod pipes;
 mod playback;
 mod player;
 mod presets;

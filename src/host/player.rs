@@ -19,7 +19,7 @@ const MAX_PLAYED_SEEK: Micros = SECOND;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Playback {
-    /// The time from the recording's start to the view. It counts ticks, so it never pauses or jumps as game time may.
+    /// The time from the recording's start to the view. It counts ticks at the server's first rate, so it never pauses or jumps as game time may.
     pub position: Micros,
     /// The position of the end.
     pub duration: Micros,
@@ -279,7 +279,8 @@ impl Player {
             .filter(|_| !client.awaits_ready())
             .map_or(0, |then| (now - then).max(0));
         if !self.stepping {
-            let exact = passed as f64 * self.status.speed + self.carry;
+            let rate_ratio = self.tick_interval as f64 / client.status().tick_interval as f64;
+            let exact = passed as f64 * self.status.speed * rate_ratio + self.carry;
             self.carry = exact.fract();
             self.status.position =
                 self.status.position.saturating_add(exact as Micros).min(self.status.duration);

@@ -1,13 +1,17 @@
 //! The server's calls that need the clock or the socket.
 
+use super::client::Client;
 use super::driver::Host;
 use super::entropy::entropy;
 use super::log::LogLevel;
 use super::socket::Socket;
 use super::thread_pool::Threads;
-use crate::error::Result;
+use super::transport::Transport;
+use crate::client::ClientConfig;
+use crate::error::{Result, ensure};
 use crate::protocol::level::Level;
 use crate::server::{Peer, ServerConfig, ServerCore, ServerEvent};
+use crate::settings::PACKET_RATES;
 use crate::time::Micros;
 
 /// Replicates a world to its clients. Most of its calls are those of [`ServerCore`].
@@ -21,6 +25,27 @@ impl Server {
             core.set_thread_pool(Box::new(Threads::start(config.threads as usize - 1)?));
         }
         Ok(Self::with(core, config.address.as_deref().map(Socket::listen).transpose()?))
+    }
+
+    /// Makes a client in this process, for a listen server. It joins like any other, but has no socket, no encryption
+    /// and no limit on its rate, and draws one snapshot behind the newest. It runs by the system's clock until it is
+    /// given one. `config` has no address or recording; its keys and `packet_rate` do not count.
+    pub fn connect_local(&mut self, config: &ClientConfig) -> Result<Client> {
+        ensure!(
+            config.address.is_none() && config.recording.is_none(),
+            Argument,
+            "a local client has no address and no recording"
+        );
+        let mut client = Client::new(&ClientConfig {
+            plaintext: true,
+            server_key: None,
+            packet_rate: *PACKET_RATES.end(),
+            is_local: true,
+            ..config.clone()
+        })?;
+        client.transport = Transport::Local { started: std::time::Instant::now() };
+        self.pipes.connect(&mut client.pipes);
+        Ok(client)
     }
 
     /// The next event. Call it until it gives `None`, at least once a tick.

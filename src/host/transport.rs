@@ -14,6 +14,8 @@ pub enum Transport {
     Engine { origin: Option<Micros> },
     /// A recording plays by the system's clock, until the engine sets one.
     Playing { started: Instant },
+    /// So does a local client, whose datagrams go through a pipe.
+    Local { started: Instant },
 }
 
 impl Transport {

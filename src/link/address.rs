@@ -9,6 +9,8 @@ const CAPACITY: usize = 31;
 /// The first two bytes of an IP address: a marker, and the IP version.
 const V4: [u8; 2] = [0xfe, 4];
 const V6: [u8; 2] = [0xfe, 6];
+/// The start of the address of a client in the server's own process.
+const LOCAL: &[u8] = b"\xfe\0snapwire local client";
 
 /// Up to 31 bytes that name a peer. Equal bytes are the same peer.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -27,6 +29,16 @@ impl Address {
             bytes.len()
         );
         Ok(Self::joined(&[bytes]))
+    }
+
+    pub(crate) fn local(serial: u32) -> Self {
+        Self::joined(&[LOCAL, &serial.to_be_bytes()])
+    }
+
+    /// Such a peer is trusted without encryption, so no datagram from outside may come from one.
+    #[inline]
+    pub(crate) fn is_local(&self) -> bool {
+        usize::from(self.length) == LOCAL.len() + size_of::<u32>() && self.bytes.starts_with(LOCAL)
     }
 
     fn joined(parts: &[&[u8]]) -> Self {
@@ -101,6 +113,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.to_socket() {
             Some(address) => address.fmt(f),
+            None if self.is_local() => f.write_str("local"),
             None => self.bytes().iter().try_for_each(|byte| write!(f, "{byte:02x}")),
         }
     }

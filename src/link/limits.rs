@@ -4,6 +4,8 @@ use crate::time::{MILLISECOND, Micros};
 
 /// The largest datagram: an Ethernet frame less IPv4 and UDP headers.
 pub const MAX_DATAGRAM: usize = 1472;
+/// The largest datagram that a server sends in fragments.
+pub const MAX_FRAGMENTED: usize = 32 << 10;
 pub const DATAGRAM_SIZES: std::ops::RangeInclusive<usize> = BASE_SIZE..=MAX_DATAGRAM;
 /// With IPv4 and UDP headers, this is under the 576 bytes that every host must take.
 pub const BASE_SIZE: usize = 512;

@@ -37,7 +37,7 @@ pub(crate) use connectionless::{Foreign, MAX_NAME, check_name};
 pub use handshake::ServerKey;
 pub(crate) use handshake::{Cipher, Hello, Initiator, KEY_BYTES, Progress, ResetDetector, Responder, Terms};
 pub(crate) use header::{connection_id, kind};
-pub(crate) use limits::{DATAGRAM_SIZES, MAX_DATAGRAM, RATES};
+pub(crate) use limits::{DATAGRAM_SIZES, MAX_DATAGRAM, MAX_FRAGMENTED, RATES};
 pub(crate) use liveness::Silence;
 pub(crate) use outbox::Outbox;
 pub(crate) use receive::{Inbound, Opened, Plain};

@@ -69,6 +69,19 @@ impl Outbox {
         Some(self.get(self.taken - 1))
     }
 
+    /// Offers each waiting datagram to `take`, and drops those for which it returns true.
+    pub fn divert(&mut self, mut take: impl FnMut(Address, &[u8]) -> bool) {
+        let mut kept = self.taken;
+        for index in self.taken..self.entries.len() {
+            let (to, datagram) = self.get(index);
+            if !take(to, datagram) {
+                self.entries.swap(kept, index);
+                kept += 1;
+            }
+        }
+        self.entries.truncate(kept);
+    }
+
     pub fn waiting(&self) -> impl Iterator<Item = (Address, &[u8])> {
         (self.taken..self.entries.len()).map(|index| self.get(index))
     }

@@ -3,6 +3,7 @@
 use super::acks::{Acks, WINDOW};
 use super::frames::Frames;
 use super::header::{LONG_BITS, PacketHeader, SHORT_ACK_BITS, SHORT_SEQUENCE_BITS, UNKNOWN_DELAY, kind};
+use super::limits::MAX_FRAGMENTED;
 use super::pacing::PathState;
 use super::{Link, MAX_DATAGRAM, PacketOutcome, Side};
 use crate::bits::{BitReader, SLACK, low_bits, widen};
@@ -10,11 +11,11 @@ use crate::error::{Malformed, Parsed, require};
 use crate::time::{MILLISECOND, Micros};
 
 /// The plaintext of the datagram being read.
-pub struct Plain(Box<[u8; MAX_DATAGRAM + SLACK]>);
+pub struct Plain(Vec<u8>);
 
 impl Default for Plain {
     fn default() -> Self {
-        Self(Box::new([0; _]))
+        Self(vec![0; MAX_DATAGRAM + SLACK])
     }
 }
 
@@ -61,7 +62,11 @@ impl Opened {
 impl Link {
     /// Takes a fragment, and returns the datagram that it completes.
     pub fn reassemble(&mut self, fragment: &[u8]) -> Parsed<Option<Vec<u8>>> {
-        self.reassembler.add(fragment, self.connection)
+        self.reassembler.add(fragment, self.connection, self.largest_incoming())
+    }
+
+    fn largest_incoming(&self) -> usize {
+        if self.side == Side::Client { MAX_FRAGMENTED } else { self.datagram_size }
     }
 
     /// Authenticates a datagram, and returns a reader that stands at its payload.
@@ -69,7 +74,10 @@ impl Link {
     pub fn open<'a>(&self, datagram: &[u8], plain: &'a mut Plain) -> Parsed<(Opened, BitReader<'a>)> {
         let (header, header_bytes) = PacketHeader::parse(datagram, self.side == Side::Server)?;
         let (associated, sealed) = datagram.split_at_checked(header_bytes).ok_or(Malformed)?;
-        require(datagram.len() <= self.datagram_size)?;
+        if datagram.len() > self.datagram_size {
+            require(datagram.len() <= self.largest_incoming())?;
+            plain.0.resize(MAX_FRAGMENTED + SLACK, 0);
+        }
         let bits = if header.is_short() { SHORT_SEQUENCE_BITS } else { LONG_BITS };
         let mut sequence = widen(header.sequence.into(), bits, self.received.newest());
         // The trailer holds only for the true sequence. One that was overtaken by many lies a whole wrap further back.

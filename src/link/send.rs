@@ -3,11 +3,12 @@
 use super::acks::{Contents, WINDOW};
 use super::channel::Channel;
 use super::channels::Departure;
+use super::fragments::Cutting;
 use super::frames::{FrameWriter, UNRELIABLE_OVERHEAD};
 use super::header::{PacketHeader, UNKNOWN_DELAY, kind};
-use super::limits::{BASE_SIZE, KEEP_ALIVE_INTERVAL};
+use super::limits::{BASE_SIZE, KEEP_ALIVE_INTERVAL, MAX_FRAGMENTED};
 use super::pacing::{Need, TrafficClass};
-use super::{Address, CloseReason, Link, MAX_DATAGRAM, Outbox, Side, fragments};
+use super::{Address, CloseReason, Link, MAX_DATAGRAM, Outbox, Side};
 use crate::bits::{BitWriter, SPLICE_PADDING};
 use crate::time::{MILLISECOND, Micros};
 
@@ -28,7 +29,7 @@ const PING_INTERVAL: Micros = 100 * MILLISECOND;
 
 /// Where datagrams are built; one for each thread that builds them.
 pub struct Outbound {
-    pub body: Box<[u8; MAX_DATAGRAM + 2 * SPLICE_PADDING]>,
+    pub body: Vec<u8>,
     pub outbox: Outbox,
     /// A sealed datagram that goes in fragments.
     whole: Vec<u8>,
@@ -36,7 +37,18 @@ pub struct Outbound {
 
 impl Default for Outbound {
     fn default() -> Self {
-        Self { body: Box::new([0; _]), outbox: Outbox::default(), whole: Vec::new() }
+        Self {
+            body: vec![0; MAX_DATAGRAM + 2 * SPLICE_PADDING],
+            outbox: Outbox::default(),
+            whole: Vec::new(),
+        }
+    }
+}
+
+impl Outbound {
+    /// Lets the body hold so many bits.
+    pub fn make_room(&mut self, bits: usize) {
+        self.body.resize(self.body.len().max(bits.div_ceil(8) + 2 * SPLICE_PADDING), 0);
     }
 }
 
@@ -81,6 +93,17 @@ impl Link {
         8 * (self.datagram_size - self.overhead.envelope)
     }
 
+    /// The bits of body that a server's records can have if they cannot be cut.
+    pub fn largest_fragmented_bits(&self) -> usize {
+        8 * (MAX_FRAGMENTED - self.overhead.envelope)
+    }
+
+    /// Of a datagram that is too long for the path.
+    fn cutting(&self, length: usize) -> Cutting {
+        let is_large = length > self.datagram_size;
+        Cutting::new(length, if is_large { self.path_size.current() } else { BASE_SIZE }, is_large)
+    }
+
     /// What a datagram with this body costs, as rates count it.
     #[inline]
     pub fn cost_of(&self, body_bytes: usize) -> usize {
@@ -88,7 +111,13 @@ impl Link {
         if length <= self.path_size.current() {
             return length + self.overhead.transport;
         }
-        length + fragments::part_count(length) * (fragments::HEAD_BYTES + self.overhead.transport)
+        self.fragmented_cost(length)
+    }
+
+    #[inline(never)]
+    fn fragmented_cost(&self, length: usize) -> usize {
+        let cutting = self.cutting(length);
+        cutting.fragments() * (cutting.fragment_size() + self.overhead.transport)
     }
 
     /// Whether so many more datagrams can go before the peer's acks could no longer name them all.
@@ -609,9 +638,10 @@ impl Link {
         } else {
             outbound.whole.clear();
             self.cipher.seal(sequence, header, body, &mut outbound.whole);
-            fragments::split(&outbound.whole, sequence as u16, self.connection, to, &mut outbound.outbox);
-            let parts = fragments::part_count(length);
-            (BASE_SIZE, self.cost_of(body.len()), parts, length + parts * fragments::HEAD_BYTES)
+            let cutting = self.cutting(length);
+            cutting.split(&mut outbound.whole, sequence as u16, self.connection, to, &mut outbound.outbox);
+            let size = cutting.fragment_size();
+            (size, self.cost_of(body.len()), cutting.fragments(), cutting.fragments() * size)
         };
         self.sent.on_sent(now, cost, size, self.received.newest(), draft.contents);
         self.received.on_reported(draft.older_ack_words);

@@ -1,6 +1,7 @@
 //! The head of a snapshot datagram, coded against the head of one that the client acked.
 
 use super::limits::{MAX_CONTROLLED, SessionSettings};
+use super::tempo::TickSettings;
 use super::timeline::{MAX_TICK, TickTime};
 use crate::bits::{BitReader, BitWriter, width};
 use crate::delta::TREND_ONE;
@@ -26,6 +27,7 @@ pub struct SnapshotContext {
     pub forgotten_before: u64,
     /// A steady entity's trend is its change in so many ticks up to the reference. With 0 it has none.
     pub trend_ticks: u8,
+    pub ticks: TickSettings,
 }
 
 impl SnapshotContext {
@@ -44,6 +46,7 @@ impl SnapshotContext {
         joined: false,
         forgotten_before: 0,
         trend_ticks: 0,
+        ticks: TickSettings { shift: 0, changed_at: 0, interval: 0 },
     };
 }
 
@@ -100,11 +103,11 @@ pub struct SnapshotHeader {
     pub slack: Option<Slack>,
 }
 
-/// The most bits that a header takes. It decides which types fit a datagram, so it must never rise.
+/// The most bits that a header takes.
 pub const fn max_bits(controlled: usize) -> usize {
     // Five numbers of up to 92 bits, of which the command may be a count; the reference, part, epoch, model,
-    // forgotten tick, slack and flags. Two of the five are ticks, whose spare bits cover the predicted set.
-    5 * 92 + 2 + 21 + 17 + 2 * 68 + 42 + 48 + 16 + 22 * controlled
+    // forgotten tick, slack and flags; the predicted set; and the three tick settings.
+    5 * 92 + 2 + 21 + 17 + 2 * 68 + 42 + 48 + 16 + 22 * controlled + 24 + 3 * 92
 }
 
 pub fn entity_bits(rules: &SessionSettings) -> u32 {
@@ -121,8 +124,16 @@ impl SnapshotHeader {
         reference: &SnapshotContext,
         writer: &mut BitWriter<'_>,
     ) {
-        let SnapshotContext { at, command, epoch, model, joined, forgotten_before, trend_ticks } =
-            self.context;
+        let SnapshotContext {
+            at,
+            command,
+            epoch,
+            model,
+            joined,
+            forgotten_before,
+            trend_ticks,
+            ticks: settings,
+        } = self.context;
         let before = &reference.at;
         let ticks = (at.tick - before.tick).wrapping_sub(distance) as i64;
         let interval = at.interval - before.interval;
@@ -130,6 +141,7 @@ impl SnapshotHeader {
         let rare = (epoch, model, joined, at.jumped_at)
             != (reference.epoch, reference.model, reference.joined, before.jumped_at)
             || forgotten_before != reference.forgotten_before
+            || settings != reference.ticks
             || self.controlled.is_some();
         let irregular = rare
             || trend_ticks != reference.trend_ticks
@@ -167,6 +179,10 @@ impl SnapshotHeader {
             writer.flag(forgotten_before != reference.forgotten_before);
             if forgotten_before != reference.forgotten_before {
                 writer.put(forgotten_before, MAX_TICK.ilog2());
+            }
+            writer.flag(settings != reference.ticks);
+            if settings != reference.ticks {
+                settings.write(writer);
             }
         }
         // A client that sends commands has several polled in a round trip, and one that sends none pays one bit.
@@ -212,6 +228,9 @@ impl SnapshotHeader {
                 if reader.flag() {
                     header.context.forgotten_before = reader.take(MAX_TICK.ilog2());
                 }
+                if reader.flag() {
+                    header.context.ticks = TickSettings::read(reader)?;
+                }
             }
         }
         let commands = if reference.command == 0 { reader.number() } else { reader.count() };
@@ -230,12 +249,12 @@ impl SnapshotHeader {
         commands: u64,
         reader: &mut BitReader<'_>,
     ) -> Parsed<()> {
-        let SnapshotContext { at, command, .. } = &mut self.context;
+        let SnapshotContext { at, command, ticks: settings, .. } = &mut self.context;
         at.tick = (at.tick + distance).wrapping_add_signed(ticks);
         at.time = reference.at.extrapolate(at.tick).wrapping_add(time);
         at.interval = at.interval.wrapping_add(interval);
         *command = command.checked_add(commands).ok_or(Malformed)?;
-        require(at.tick >= reference.at.tick && at.is_sound())?;
+        require(at.tick >= reference.at.tick.max(settings.changed_at) && at.is_sound())?;
         if rules.hold_commands && reader.flag() {
             let command = command.wrapping_add_signed(reader.signed());
             self.slack = Some(Slack { command, milliseconds: reader.signed() as i16 });

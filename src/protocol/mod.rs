@@ -20,6 +20,7 @@ pub mod profile;
 pub mod record;
 mod room;
 pub mod sampling;
+pub mod tempo;
 pub mod timeline;
 
 pub use limits::{
@@ -27,3 +28,4 @@ pub use limits::{
     SessionSettings,
 };
 pub use prepared::Protocol;
+pub use room::MAX_UNIT_BITS;

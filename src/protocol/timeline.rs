@@ -108,6 +108,11 @@ impl Timeline {
         }
     }
 
+    /// The newest held tick before `tick`, or 0.
+    pub fn tick_before(&self, tick: u64) -> u64 {
+        self.count_through(tick - 1).checked_sub(1).map_or(0, |index| self.ticks[index].tick)
+    }
+
     /// Adds a tick, and forgets those more than `span` before the newest.
     #[inline]
     pub fn insert(&mut self, tick: TickTime, span: u64) {

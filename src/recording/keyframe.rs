@@ -8,6 +8,7 @@ use crate::error::{Malformed, Parsed, require};
 use crate::protocol::Protocol;
 use crate::protocol::framing::{MoverWord, add_mover};
 use crate::protocol::header::{Controlled, MAX_TREND_TICKS, SnapshotContext};
+use crate::protocol::tempo::TickSettings;
 use crate::protocol::timeline::{MAX_TICK, TickTime};
 use crate::time::Micros;
 
@@ -126,9 +127,14 @@ impl Outline {
             };
             RowCoder::write_all(self.datagrams.iter().map(rest), writer);
             let mut forgotten = RowCoder::START;
+            let mut settings = TickSettings::default();
             for datagram in &self.datagrams {
                 forgotten
                     .write([datagram.context.forgotten_before, datagram.context.trend_ticks.into()], writer);
+                writer.flag(datagram.context.ticks != settings);
+                if std::mem::replace(&mut settings, datagram.context.ticks) != settings {
+                    settings.write(writer);
+                }
                 let row = |held: &MoverWord, entity: u32| [entity.into(), held.steady >> (entity % 64) & 1];
                 let rows = datagram
                     .movers
@@ -163,17 +169,21 @@ impl Outline {
                 epoch,
                 model,
                 joined: joined != 0,
-                forgotten_before: 0,
-                trend_ticks: 0,
+                ..SnapshotContext::NONE
             };
             outline.datagrams.push(RecentDatagram { sequence, context, movers: Vec::new() });
         }
         let mut forgotten = RowCoder::START;
+        let mut settings = TickSettings::default();
         for datagram in outline.datagrams.iter_mut().filter(|_| version != FormatVersion::First) {
             let [forgotten_before, trend_ticks] = forgotten.read(reader).ok_or(Malformed)?;
             require(trend_ticks <= MAX_TREND_TICKS.into())?;
             datagram.context.forgotten_before = forgotten_before;
             datagram.context.trend_ticks = trend_ticks as u8;
+            if reader.flag() {
+                settings = TickSettings::read(reader)?;
+            }
+            datagram.context.ticks = settings;
             let mut least = 0;
             for [entity, steady] in RowCoder::read_all(protocol.rules.max_entities as usize, reader)? {
                 require((least..protocol.rules.max_entities.into()).contains(&entity))?;

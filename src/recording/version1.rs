@@ -104,7 +104,7 @@ impl<'a> ItemReader<'a> {
         let symbol = self.model.framing[1].table.decoder.take(reader);
         let kind = symbol / AGES;
         let mut age = u64::from(symbol % AGES);
-        if age == OLD.into() {
+        if age == u64::from(OLD) {
             age = age.saturating_add(reader.number());
         }
         require(age < self.at.tick && kind < FIRST_VERSION + 2 * UNCORRECTED_KINDS)?;

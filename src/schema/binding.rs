@@ -1,12 +1,18 @@
 //! This build's struct joined to the server's layout by field name.
 
+use std::sync::Arc;
+
+use super::adapter::{Adapter, Generations, Owner};
 use super::blend::{Blender, Span};
 use super::element::Matched;
 use super::field::{Field, Type};
+use super::flatten::flatten;
 use super::layout::{Layout, WordRange};
+use super::links::Links;
 use super::runs::CopyRuns;
 use super::scalar::Scalar;
 use super::state::{OWN_WORDS, VECTOR};
+use crate::aligned::AlignedBytes;
 use crate::error::{Result, ensure, error};
 use crate::vector::{Cpu, Limits};
 
@@ -18,12 +24,17 @@ struct MissingField {
 }
 
 /// Copies registered bytes between an engine's struct and a canonical state.
+///
+/// Gathering, scattering and blending work on the plain struct, which is the engine's unless that needs an adapter.
 #[derive(Clone, Debug)]
 pub struct Binding {
     cpu: Cpu,
     name: String,
-    /// The size of the engine's struct.
+    /// The sizes of the engine's struct and of the plain one.
+    pub struct_size: usize,
     pub size: usize,
+    adapter: Option<Arc<Adapter>>,
+    pub links: Links,
     pub blender: Blender,
     matched: Vec<Matched>,
     runs: CopyRuns,
@@ -37,6 +48,19 @@ pub struct Binding {
 
 impl Binding {
     pub fn new(local: &Type, layout: &Layout) -> Result<Self> {
+        if local.is_plain() {
+            return Self::of_plain(local, layout);
+        }
+        let (plain, adapter) = flatten(local)?;
+        Ok(Self {
+            struct_size: local.size,
+            links: Links::new(&adapter.references, layout),
+            adapter: Some(Arc::new(adapter)),
+            ..Self::of_plain(&plain, layout)?
+        })
+    }
+
+    fn of_plain(local: &Type, layout: &Layout) -> Result<Self> {
         let mut matched = Vec::new();
         let mut missing = Vec::new();
         for own in &local.fields {
@@ -72,7 +96,10 @@ impl Binding {
         Ok(Self {
             cpu: Cpu::detect(),
             name: local.name.clone(),
+            struct_size: local.size,
             size: local.size,
+            adapter: None,
+            links: Links::default(),
             runs,
             converted: matched.iter().filter(|matched| !matched.is_verbatim()).cloned().collect(),
             limits: ranges
@@ -93,22 +120,84 @@ impl Binding {
 
     #[inline]
     pub fn check_size(&self, length: usize) -> Result<()> {
-        ensure!(length >= self.size, Argument, "type '{}' has {} bytes, not {length}", self.name, self.size);
+        let size = self.struct_size;
+        ensure!(length >= size, Argument, "type '{}' has {size} bytes, not {length}", self.name);
         Ok(())
     }
 
     /// Checks the buffer of a read, which may ask for no state.
     #[inline]
     pub fn check_room(&self, state: Option<&[u8]>) -> Result<()> {
-        let room = state.map_or(usize::MAX, <[u8]>::len);
-        let size = self.size;
-        ensure!(room >= size, Buffer, "the entity's struct has {size} bytes, and the buffer {room}");
-        Ok(())
+        check_room(state, self.struct_size)
+    }
+
+    #[inline]
+    pub fn check_plain_room(&self, plain: Option<&[u8]>) -> Result<()> {
+        check_room(plain, self.size)
+    }
+
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.adapter.is_none()
+    }
+
+    /// [`Binding::gather`] from a struct that the engine has passed in.
+    #[inline(always)]
+    pub fn read_struct(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
+        match &self.adapter {
+            None => self.gather(state, words),
+            Some(adapter) => self.read_through(adapter, state, Owner::Engine, words),
+        }
+    }
+
+    /// Takes back a struct that was lent. The words of fields that this build lacks stay as they are.
+    #[inline]
+    pub fn read_lent(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
+        match &self.adapter {
+            None => self.gather_over(state, words),
+            Some(adapter) => self.read_through(adapter, state, Owner::Library, words),
+        }
+    }
+
+    #[inline(never)]
+    fn read_through(&self, adapter: &Adapter, state: &[u8], owner: Owner, words: &mut [u32]) -> Result<()> {
+        adapter.with_plain(|plain| {
+            let packed = adapter.pack(state, owner, plain);
+            packed.map_err(|error| error.within(format_args!("type '{}'", self.name)))?;
+            if owner == Owner::Engine { self.gather(plain, words) } else { self.gather_over(plain, words) }
+        })
+    }
+
+    /// Lets `fill` write the plain struct, and puts that in one that the engine has passed in.
+    #[inline]
+    pub fn write_struct<R>(
+        &self,
+        state: &mut [u8],
+        generations: Generations<'_>,
+        fill: impl FnOnce(&mut [u8]) -> R,
+    ) -> R {
+        let Some(adapter) = &self.adapter else { return fill(state) };
+        adapter.with_plain(|plain| {
+            let result = fill(plain);
+            adapter.unpack(plain, Owner::Engine, generations, state);
+            result
+        })
+    }
+
+    /// Makes `buffer` the engine's struct for a state.
+    #[inline]
+    pub fn lend(&self, words: &[u32], generations: Generations<'_>, buffer: &mut AlignedBytes) {
+        let state = buffer.zeroed(self.struct_size);
+        let Some(adapter) = &self.adapter else { return self.scatter(words, state) };
+        adapter.with_plain(|plain| {
+            self.scatter(words, plain);
+            adapter.unpack(plain, Owner::Library, generations, state);
+        });
     }
 
     /// Fills the words of every field. The library's own words and the padding stay as they are.
     #[inline(always)]
-    pub fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
+    pub(super) fn gather(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         if let Some(defaults) = &self.prefill {
             words[OWN_WORDS..].copy_from_slice(&defaults[OWN_WORDS..]);
         }
@@ -117,7 +206,7 @@ impl Binding {
 
     /// Fills the words of the fields that this build has. All other words stay as they are.
     #[inline(always)]
-    pub fn gather_over(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
+    fn gather_over(&self, state: &[u8], words: &mut [u32]) -> Result<()> {
         self.runs.gather(state, words);
         if !self.converted.is_empty() {
             self.convert(&self.converted, state, words)?;
@@ -165,6 +254,13 @@ impl Binding {
             state[*offset..][..default.len()].copy_from_slice(default);
         }
     }
+}
+
+#[inline]
+fn check_room(state: Option<&[u8]>, size: usize) -> Result<()> {
+    let room = state.map_or(usize::MAX, <[u8]>::len);
+    ensure!(room >= size, Buffer, "the entity's struct has {size} bytes, and the buffer {room}");
+    Ok(())
 }
 
 /// Integers may differ in storage while the wire's bits fit; all else must agree.

@@ -1,6 +1,7 @@
 //! What an engine declares about its structs.
 
 use super::scalar::{Class, Scalar};
+use super::storage::{Accessors, ListLength};
 
 /// How a field is drawn between two states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,6 +89,22 @@ pub struct Field {
     /// For a client: the type's key fields tell which of the server's entities takes over a
     /// [predicted spawn](crate::Step::spawn). They are public integers, of at most four words in all.
     pub spawn_key: bool,
+    /// For a server: 1 to 8 sends this private field also to the clients in that
+    /// [circle](crate::ServerCore::set_circle) of the entity.
+    pub circle: u32,
+    /// Unless 0, the value is only these bits of the little-endian bytes at `offset`: a bitfield, or flags in a word.
+    pub mask: u64,
+    /// Reaches the value through functions, in place of `offset`.
+    pub accessors: Option<Accessors>,
+    /// Makes each element the number of another entity, and gives the value that stands for none. It reads as none
+    /// while that entity is gone or not in view, and after its number is used again.
+    pub reference: Option<i64>,
+    /// Makes it a list: only so many of its items are sent. They do not blend.
+    pub length: Option<ListLength>,
+    /// For an array of structs, as [`Field::structs`] makes one: the fields of each.
+    pub members: Vec<Field>,
+    /// For an array of structs: the size of each.
+    pub item_size: usize,
 }
 
 impl Field {
@@ -113,7 +130,20 @@ impl Field {
             tolerance: 0.0,
             unpredicted: false,
             spawn_key: false,
+            circle: 0,
+            mask: 0,
+            accessors: None,
+            reference: None,
+            length: None,
+            members: Vec::new(),
+            item_size: 0,
         }
+    }
+
+    /// An array of `count` structs of `item_size` bytes. Its members are sent as fields named `name.member`, and take
+    /// on its `private`, `circle` and `unpredicted`. None of them is a list or an array of structs.
+    pub fn structs(name: &str, offset: usize, item_size: usize, count: usize, members: Vec<Self>) -> Self {
+        Self { members, item_size, ..Self::new(name, offset, Scalar::Bytes, count) }
     }
 
     /// This field after `change`, for declaring hints in one expression.
@@ -125,7 +155,24 @@ impl Field {
 
     /// The bytes that the field occupies in its struct.
     pub fn span(&self) -> std::ops::Range<usize> {
-        self.offset..self.offset + self.count * self.scalar.size()
+        match self.mask {
+            _ if self.accessors.is_some() => 0..0,
+            0 => self.offset..self.offset.saturating_add(self.count.saturating_mul(self.element_size())),
+            mask => self.offset..self.offset.saturating_add(mask.ilog2() as usize / 8 + 1),
+        }
+    }
+
+    pub(crate) fn element_size(&self) -> usize {
+        if self.members.is_empty() { self.scalar.size() } else { self.item_size }
+    }
+
+    /// Whether it is nothing but its elements, one after another at its offset.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.mask == 0
+            && self.accessors.is_none()
+            && self.reference.is_none()
+            && self.length.is_none()
+            && self.members.is_empty()
     }
 
     /// Whether it is drawn between its states.

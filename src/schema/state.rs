@@ -5,8 +5,10 @@ static_assertions::assert_cfg!(
     "a struct's bytes are copied as little-endian words"
 );
 
-/// Words in a state, the library's own included. Readers keep a whole state on the stack, which this makes 4 KiB.
-pub const MAX_WORDS: usize = 1024;
+/// Words in a state, the library's own included.
+pub const MAX_WORDS: usize = 16384;
+/// Fields in a type, whose checks take time with the square of this.
+pub const MAX_FIELDS: usize = 1024;
 /// Words at the start of every state that the library fills.
 pub const OWN_WORDS: usize = 3;
 pub use crate::vector::VECTOR;

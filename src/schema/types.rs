@@ -7,7 +7,7 @@ use super::validate::{check_type, check_types};
 use crate::error::{Result, ensure, error};
 
 /// Words in all the types of a schema; it bounds what a server can make a client hold.
-const MAX_SCHEMA_WORDS: usize = 16384;
+const MAX_SCHEMA_WORDS: usize = 65536;
 
 /// The server's types in canonical form.
 #[derive(Clone, Debug)]
@@ -23,6 +23,15 @@ impl Schema {
         let command = command.unwrap_or(&empty);
         check_types(types)?;
         check_type(command)?;
+        let mut fields = command.fields.iter().flat_map(|field| field.members.iter().chain([field]));
+        if let Some(field) = fields.find(|field| field.accessors.is_some() || field.reference.is_some()) {
+            return Err(error!(
+                Schema,
+                "type '{}', field '{}': a server's command has no accessors and no references",
+                command.name,
+                field.name
+            ));
+        }
         let entities =
             types.iter().map(|declared| lay_out(declared, TypeRole::Entity)).collect::<Result<_>>()?;
         Self::of_layouts(entities, lay_out(command, TypeRole::Command)?)
@@ -57,6 +66,7 @@ pub fn check_word_count(words: usize) -> Result<()> {
 }
 
 fn lay_out(declared: &Type, role: TypeRole) -> Result<Layout> {
+    let declared = &*declared.plain()?;
     let mut layout = Layout::new(declared, role);
     if let Some(bytes) = &declared.defaults {
         let binding = Binding::new(declared, &layout)?;

@@ -3,7 +3,7 @@
 use super::comparison::MAX_KEY_WORDS;
 use super::field::{Field, Lerp, Overflow, Type};
 use super::scalar::Class;
-use super::state::{MAX_WORDS, OWN_WORDS};
+use super::state::{MAX_FIELDS, MAX_WORDS, OWN_WORDS};
 use crate::error::{Error, Result, ensure, error};
 
 /// A name's length is sent in 6 bits.
@@ -12,6 +12,7 @@ pub const MAX_NAME: usize = 63;
 pub const MAX_TYPES: usize = 256;
 pub const MAX_STRUCT_SIZE: usize = 1 << 24;
 pub const MAX_SEND_INTERVAL: u32 = 255;
+pub const MAX_CIRCLES: u32 = 8;
 /// Enough for a position's velocity, acceleration and jerk. The bound also ends the walk round a cycle.
 const MAX_RATE_CHAIN: usize = 3;
 
@@ -26,7 +27,8 @@ pub fn check_types(types: &[Type]) -> Result<()> {
 
 pub fn check_type(declared: &Type) -> Result<()> {
     let name = declared.name.escape_debug();
-    check_whole(declared).map_err(|error| error.within(format_args!("type '{name}'")))?;
+    let plain = check_whole(declared).and_then(|()| declared.plain());
+    let declared = &*plain.map_err(|error| error.within(format_args!("type '{name}'")))?;
     let within = |field: &Field, error: Error| {
         error.within(format_args!("type '{name}', field '{}'", field.name.escape_debug()))
     };
@@ -38,6 +40,8 @@ pub fn check_type(declared: &Type) -> Result<()> {
             return Err(within(field, error!(Schema, "the type is too large: over {MAX_WORDS} values")));
         }
     }
+    let count = declared.fields.len();
+    ensure!(count <= MAX_FIELDS, Schema, "type '{name}': the type is too large: over {MAX_FIELDS} fields");
     let key_words: usize =
         declared.fields.iter().filter(|field| field.spawn_key).map(Field::word_count).sum();
     ensure!(
@@ -140,6 +144,8 @@ fn check_field(field: &Field, size: usize) -> Result<()> {
         "a clock is one integer of up to 32 bits with a time_unit"
     );
     ensure!(field.tolerance == 0.0 || number || is_quaternion, Schema, "only a number has a tolerance");
+    ensure!(field.circle <= MAX_CIRCLES, Schema, "circle must be 0 to {MAX_CIRCLES}");
+    ensure!(field.circle == 0 || field.private, Schema, "a field with a circle is private");
     ensure!(field.tolerance >= 0.0, Schema, "tolerance must be 0 or more");
     ensure!(
         !field.spawn_key || (scalar.is_integer() && !field.private),

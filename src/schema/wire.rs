@@ -3,7 +3,7 @@
 use super::field::{Field, Lerp, Overflow, Type};
 use super::layout::{Layout, TypeRole};
 use super::scalar::Scalar;
-use super::state::{MAX_WORDS, OWN_WORDS};
+use super::state::{MAX_FIELDS, MAX_WORDS, OWN_WORDS};
 use super::types::{Schema, check_word_count};
 use super::validate::{MAX_NAME, MAX_TYPES, check_type, check_types};
 use crate::bits::{BitReader, BitWriter, to_bytes};
@@ -140,7 +140,7 @@ fn read_type(reader: &mut BitReader<'_>) -> Parsed<(Type, Vec<u32>)> {
     let mut declared = Type::new(&read_name(reader)?, 0, Vec::new());
     declared.send_interval = read_u32(reader)?;
     let mut defaults = Vec::new();
-    for _ in 0..reader.number_to(MAX_WORDS)? {
+    for _ in 0..reader.number_to(MAX_FIELDS)? {
         let field = read_field(reader, declared.size)?;
         declared.size = field.span().end;
         require(defaults.len() + field.word_count() <= 2 * MAX_WORDS)?;

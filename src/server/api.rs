@@ -14,7 +14,7 @@ use crate::protocol::level::Level;
 use crate::protocol::message::{Delivery, Envelope, MessageInfo, SendOptions};
 use crate::protocol::profile::Cost;
 use crate::recording::writer::RecordingWriter;
-use crate::stats::Stats;
+use crate::stats::{Stats, Totals};
 use crate::time::Micros;
 use crate::visibility::{Map, Place, Position, View, Viewpoint};
 
@@ -26,6 +26,7 @@ pub struct ServerCore {
     recorder: Option<Box<Recorder>>,
     /// Why the recording stopped, until the engine has polled that.
     recording_failure: Option<String>,
+    commits: u64,
 }
 
 /// Ticks and events.
@@ -36,7 +37,7 @@ impl ServerCore {
         let learner = Learner::new(&protocol, config.model.as_deref())?;
         let world = World::new(config, protocol)?;
         let sessions = Sessions::new(&world, entropy)?;
-        Ok(Self { world, learner, sessions, recorder: None, recording_failure: None })
+        Ok(Self { world, learner, sessions, recorder: None, recording_failure: None, commits: 0 })
     }
     pub(crate) fn set_thread_pool(&mut self, thread_pool: Box<dyn ThreadPool>) {
         self.sessions.set_thread_pool(thread_pool);
@@ -44,14 +45,35 @@ impl ServerCore {
 
     /// The number of the last commit; the first is 1.
     pub fn tick(&self) -> u64 {
-        self.world.tick()
+        self.world.tick_settings().to_engine(self.world.tick())
+    }
+
+    /// Numbers the tick under way, before its polls. Otherwise it follows the last.
+    ///
+    /// A level's first tick may have any number from 1. After that it may skip up to 1,023, which are taken to have
+    /// passed at the tick rate. Held commands are polled for a tick that is numbered, even if it gets no commit.
+    pub fn set_tick(&mut self, tick: u64) -> Result<()> {
+        self.world.set_tick(tick)?;
+        self.sessions.notice_due_commands(&self.world);
+        Ok(())
+    }
+
+    /// Changes the ticks a second, 1 to 1,000, from the next commit on. The history keeps its number of ticks.
+    pub fn set_tick_rate(&mut self, tick_rate: f64) -> Result<()> {
+        self.world.set_tick_rate(tick_rate)
     }
 
     /// Ends a tick at `time` on the game's clock, and builds every client's snapshot.
     pub(crate) fn end_tick(&mut self, time: Micros, jump: bool) -> Result<()> {
         let at = self.world.next_tick(time, jump)?;
+        while let Some(entity) = self.world.entities_mut().next_unset() {
+            self.remove(entity)?;
+        }
         self.sessions.correct_skips(&mut self.world);
-        self.world.commit(at, self.sessions.now());
+        if self.world.commit(at, self.sessions.now()) {
+            self.sessions.on_tick_rate_changed(&self.world);
+        }
+        self.commits += 1;
         if let Some(recorder) = &mut self.recorder {
             recorder.on_commit(&self.world, self.learner.offer());
         }
@@ -109,6 +131,13 @@ impl ServerCore {
         self.world.set_many(entities, type_index, states, stride, self.sessions.controllers())
     }
 
+    /// Gives one client this state of a live entity in place of the usual one, until `None` or the entity's end; in
+    /// immediate mode, for one tick. The client gets only the fields that it would get of the usual state.
+    pub fn set_for(&mut self, entity: u32, client: ClientId, state: Option<&[u8]>) -> Result<()> {
+        self.sessions.controllers().controlled_by(client)?;
+        self.world.set_for(entity, client, state)
+    }
+
     /// Destroys an entity at the next commit, with all that was said of it. Its number is free at once.
     pub fn remove(&mut self, entity: u32) -> Result<()> {
         if self.world.effects().awaits_birth_of(entity) {
@@ -121,8 +150,7 @@ impl ServerCore {
     /// Makes an entity's state its last. The next commit stores it, and the one after destroys the entity.
     ///
     /// Every client that sees it gets that state, as the data of its [`Destroyed`](crate::ClientEvent::Destroyed)
-    /// event. The number cannot be set until the next commit. If it is set again within a round trip, the state can
-    /// be lost unless it surely fits one datagram with the new entity, its group and all that the client controls.
+    /// event. The number cannot be set until the next commit.
     pub fn finish(&mut self, entity: u32) -> Result<()> {
         self.world.entities_mut().finish(entity)
     }
@@ -134,12 +162,12 @@ impl ServerCore {
 
     /// Gives an entity to a client, who sees it privately and predicts it; or to nobody.
     ///
-    /// All that a client controls, with their groups, must fit one datagram.
+    /// All that a client controls, with their groups, may take at most 31 KiB.
     pub fn set_controller(&mut self, entity: u32, client: Option<ClientId>) -> Result<()> {
         self.world.set_controller(entity, client, self.sessions.controllers())
     }
 
-    /// Puts an entity in a group whose members always share a datagram; group 0 is none.
+    /// Puts an entity in a group whose members always arrive together; group 0 is none.
     pub fn set_group(&mut self, entity: u32, group: u32) -> Result<()> {
         self.world.set_group(entity, group, self.sessions.controllers())
     }
@@ -204,6 +232,12 @@ impl ServerCore {
     /// Limits whom the rules may show an entity to.
     pub fn set_audience(&mut self, entity: u32, audience: Audience<'_>) -> Result<()> {
         self.world.entities_mut().set_audience(entity, audience, self.sessions.controllers())
+    }
+
+    /// Says which clients get an entity's fields of one [circle](crate::Field::circle), 1 to 8, beside those that see
+    /// it privately. At first there are none.
+    pub fn set_circle(&mut self, entity: u32, circle: u32, clients: &[ClientId]) -> Result<()> {
+        self.world.entities_mut().set_circle(entity, circle, clients, self.sessions.controllers())
     }
 
     /// The entities that a client would see if the tick ended now, in rising order.
@@ -311,7 +345,7 @@ impl ServerCore {
 
     /// Queues a message with any options. Returns how many clients were skipped.
     pub fn send_with(&mut self, to: Recipients, options: SendOptions, data: &[u8]) -> Result<usize> {
-        let envelope = Envelope { tick: self.world.tick() + 1, timed: options.timed, data };
+        let envelope = Envelope { tick: self.world.upcoming_tick(), timed: options.timed, data };
         let skipped = self.sessions.send(to, options, &envelope, &mut self.world)?;
         if let Some(recorder) = &mut self.recorder
             && !matches!(to, Recipients::Client(_))
@@ -388,6 +422,12 @@ impl ServerCore {
     /// The figures of one client's connection.
     pub fn stats(&self, client: ClientId) -> Result<Stats> {
         self.sessions.stats(client)
+    }
+
+    /// The figures of the whole server.
+    pub fn totals(&self) -> Totals {
+        let entities = self.world.store().live().count() as u32;
+        Totals { entities, commits: self.commits, ..self.sessions.totals() }
     }
 
     /// The datagrams dropped as malformed, forged, repeated or over a limit.

@@ -70,6 +70,8 @@ pub struct ServerConfig {
     pub plaintext: bool,
     /// The key that clients may pin; with `None` a new one is made.
     pub key: Option<ServerKey>,
+    /// Whether each commit removes the entities that were not set since the last.
+    pub immediate: bool,
     /// Makes a plaintext server's bytes the same in every run, for tests.
     pub seed: Option<u64>,
 }
@@ -105,9 +107,15 @@ impl Default for ServerConfig {
             model: None,
             plaintext: false,
             key: None,
+            immediate: false,
             seed: None,
         }
     }
+}
+
+pub(super) fn tick_interval_of(tick_rate: f64) -> Result<Micros> {
+    check_range("tick_rate", tick_rate, 1.0..=1000.0)?;
+    Ok((SECOND as f64 / tick_rate).round() as Micros)
 }
 
 impl ServerConfig {
@@ -121,7 +129,7 @@ impl ServerConfig {
 
     /// Checks every setting, and derives those that clients are told.
     pub(crate) fn rules(&self) -> Result<SessionSettings> {
-        check_range("tick_rate", self.tick_rate, 1.0..=1000.0)?;
+        let tick_interval = tick_interval_of(self.tick_rate)?;
         check_range("max_clients", self.max_clients, 1..=MAX_CLIENTS)?;
         check_range("max_entities", self.max_entities, 1..=MAX_ENTITIES)?;
         check_range("history", self.history, 1..=600 * SECOND)?;
@@ -139,7 +147,6 @@ impl ServerConfig {
         check_range("max_transfer", self.max_transfer, 0..=MAX_TRANSFER)?;
         ensure!(!self.plaintext || self.key.is_none(), Argument, "a plaintext server has no key");
         ensure!(self.plaintext || self.seed.is_none(), Argument, "a seed is for plaintext only");
-        let tick_interval = (SECOND as f64 / self.tick_rate).round() as Micros;
         // A type with a send interval is drawn, and so rewound, that much further back.
         let longest_lag = self.types.iter().map(|declared| blend_window(declared.send_interval) - 1).max();
         let history =

@@ -40,16 +40,17 @@ impl ClientCore {
         let history = active.replica().history();
         let applied =
             StepId { command: active.prediction().applied_command(), tick: history.command_ack().tick };
+        let ticks = active.tick_settings();
         let rollback = active.prediction().rollback().unwrap_or(applied);
         ClientStatus {
             slot: Some(active.slot()).filter(|&slot| slot != NO_SLOT),
-            tick_interval: active.replica().protocol().rules.tick_interval,
-            tick: history.newest().tick,
+            tick_interval: history.tempo().interval(),
+            tick: ticks.to_engine(history.newest().tick),
             time: history.newest().time,
-            complete_tick: history.ticks().newest_complete(),
-            applied_tick: applied.tick,
+            complete_tick: ticks.to_engine(history.ticks().newest_complete()),
+            applied_tick: ticks.to_engine(applied.tick),
             applied_command: applied.command,
-            rollback_tick: rollback.tick,
+            rollback_tick: ticks.to_engine(rollback.tick),
             rollback_command: rollback.command,
             next_command: active.prediction().next_command(),
             ..status
@@ -198,7 +199,8 @@ impl ClientCore {
 
     /// The tick that a pending command is for; 0 unless the server holds commands.
     pub fn pending_tick(&self, number: u64) -> Result<u64> {
-        self.active()?.prediction().pending(number).map(|(tick, _)| tick)
+        let active = self.active()?;
+        active.prediction().pending(number).map(|(tick, _)| active.tick_settings().to_engine(tick))
     }
 
     /// Sets the hook that predicts commands; `None` switches prediction off.
@@ -313,6 +315,20 @@ impl ClientCore {
     /// Calls `each` with the number of every entity that [`ClientCore::read`] can give, in rising order.
     pub fn for_each_entity(&self, mut each: impl FnMut(u32)) -> Result<()> {
         self.active().map(|active| active.for_each_drawn(|entity, _| each(entity)))
+    }
+
+    /// Lists, in rising order, the entities that have changed, come or gone through `tick` and that no earlier call has
+    /// listed; at first, all. `u64::MAX` is the newest tick. Returns how many there are. Those for which `entities` has
+    /// no room stay for the next call.
+    pub fn changed(&mut self, tick: u64, entities: &mut [u32]) -> Result<usize> {
+        let active = self.active.as_mut().ok_or_else(not_connected)?;
+        let tick = active.tick_settings().to_library(tick);
+        let mut count = 0;
+        active.replica_mut().take_changes(tick, |entity| {
+            count += 1;
+            entities.get_mut(count - 1).map(|place| *place = entity).is_some()
+        });
+        Ok(count)
     }
 
     // Diagnostics.

@@ -211,12 +211,15 @@ impl ClientCore {
 
     #[inline]
     fn level_event(&mut self) -> Option<ClientEvent> {
-        self.events.level_event(&mut EventSources {
+        let active = self.active.as_mut()?;
+        let mut sources = EventSources {
             pending: &mut self.pending,
             session: &mut self.session,
-            active: self.active.as_mut()?,
+            active,
             recorder: &mut self.recorder,
-        })
+        };
+        let event = self.events.level_event(&mut sources)?;
+        Some(event.renumbered(active.tick_settings()))
     }
 
     // Playback: a recording's chunks in place of a server's datagrams.

@@ -3,6 +3,7 @@
 use super::jitter::{JitterEstimator, Tolerance};
 use super::server::ServerClock;
 use super::slew::Slew;
+use crate::protocol::tempo::Tempo;
 use crate::time::{MILLISECOND, Micros};
 
 /// Added to the measured lead: reports are in whole milliseconds, and a command that is just late misses its tick.
@@ -23,8 +24,8 @@ pub struct CommandTiming {
     pace: Micros,
 }
 
+#[derive(Default)]
 pub struct CommandClock {
-    tick_interval: Micros,
     slew: Slew,
     /// Of how far it must lead the pace that is arriving.
     leads: JitterEstimator,
@@ -34,36 +35,33 @@ pub struct CommandClock {
     last_target: u64,
 }
 
+/// A late command is wholly late.
+fn tolerance(tempo: &Tempo) -> Tolerance {
+    Tolerance::new(tempo.interval(), Micros::MAX / 2)
+}
+
 impl CommandClock {
-    pub fn new(tick_interval: Micros) -> Self {
-        Self {
-            tick_interval,
-            slew: Slew::default(),
-            leads: JitterEstimator::default(),
-            shifted_at: None,
-            last_target: 0,
-        }
-    }
-
-    /// A late command is wholly late.
-    fn tolerance(&self) -> Tolerance {
-        Tolerance::new(self.tick_interval, Micros::MAX / 2)
-    }
-
     /// Takes the server's report that a command had `slack` to spare.
-    pub fn on_slack(&mut self, at: Micros, timing: CommandTiming, slack: Micros, server: &ServerClock) {
-        self.leads.add(at, timing.pace - slack - server.pace_at(timing.made_at), self.tolerance());
+    pub fn on_slack(
+        &mut self,
+        at: Micros,
+        timing: CommandTiming,
+        slack: Micros,
+        server: &ServerClock,
+        tempo: &Tempo,
+    ) {
+        self.leads.add(at, timing.pace - slack - server.pace_at(timing.made_at), tolerance(tempo));
     }
 
     /// Moves the clock, and returns its pace.
-    pub fn update(&mut self, now: Micros, server: &ServerClock, round_trip: Micros) -> Micros {
-        let tick_interval = self.tick_interval;
+    pub fn update(&mut self, now: Micros, server: &ServerClock, tempo: &Tempo, round_trip: Micros) -> Micros {
+        let tick_interval = tempo.interval();
         if std::mem::replace(&mut self.shifted_at, server.shifted_at()) != server.shifted_at() {
             self.leads.forget();
         }
         let reported = self
             .leads
-            .margin(now, self.tolerance())
+            .margin(now, tolerance(tempo))
             .map(|lead| lead.clamp(0, round_trip + tick_interval + MOST_MARGIN) + MARGIN);
         let lead = reported.unwrap_or(round_trip + tick_interval + FIRST_MARGIN);
         let limit = server.newest_pace() + server.snapshot_interval(tick_interval) + MAX_SILENCE + lead;
@@ -71,7 +69,7 @@ impl CommandClock {
         self.slew.follow(now, (server.pace_at(now) + lead).min(limit), server.speed());
         self.slew.position = self.slew.position.min(limit).max(before);
 
-        let tick = (self.slew.position / tick_interval) as u64;
+        let tick = tempo.sub_tick_at(self.slew.position).tick();
         let backlog = if self.last_target == 0 { 1 } else { (MAX_CATCH_UP / tick_interval).max(2) as u64 };
         self.last_target = self.last_target.max(tick.saturating_sub(backlog));
         self.slew.position
@@ -83,10 +81,10 @@ impl CommandClock {
     }
 
     /// Notes that the next command has been made.
-    pub fn on_command(&mut self, now: Micros, server: &ServerClock) -> CommandTiming {
+    pub fn on_command(&mut self, now: Micros, server: &ServerClock, tempo: &Tempo) -> CommandTiming {
         self.last_target += 1;
         // The lead must cover the wait for a frame, but not a backlog after a hitch or a jump.
-        let latest = self.last_target as Micros * self.tick_interval + server.frame_length();
+        let latest = tempo.pace_of(self.last_target) + server.frame_length();
         CommandTiming { made_at: now, pace: self.slew.position.min(latest) }
     }
 }

@@ -3,7 +3,7 @@
 //! In: the arrivals of snapshots, with the server's reports on commands.
 //! Out: the sub-tick to draw, and the tick that the next command is for.
 //!
-//! The clocks count in pace: a tick's number times the tick interval. Unlike game time, that never pauses or jumps.
+//! The clocks count in pace, which [`Tempo`] gives for each tick. Unlike game time, that never pauses or jumps.
 //! [`ServerClock`] estimates the pace that is arriving now. [`ViewClock`] trails it and [`CommandClock`] leads it, each
 //! by the margin that its jitter estimator picks.
 
@@ -22,6 +22,7 @@ pub use view::{FixedView, Frame};
 use super::replica::SnapshotHistory;
 use super::smoothing::Smoothing;
 use crate::protocol::SessionSettings;
+use crate::protocol::tempo::Tempo;
 use crate::protocol::timeline::SubTick;
 use crate::time::Micros;
 use command::CommandClock;
@@ -29,7 +30,7 @@ use server::ServerClock;
 use view::ViewClock;
 
 pub struct Clocks {
-    tick_interval: Micros,
+    tempo: Tempo,
     hold_commands: bool,
     server: ServerClock,
     view: ViewClock,
@@ -39,13 +40,13 @@ pub struct Clocks {
 }
 
 impl Clocks {
-    pub fn new(rules: &SessionSettings) -> Self {
+    pub fn new(rules: &SessionSettings, is_local: bool) -> Self {
         Self {
-            tick_interval: rules.tick_interval,
+            tempo: Tempo::new(rules.tick_interval),
             hold_commands: rules.hold_commands,
             server: ServerClock::default(),
-            view: ViewClock::default(),
-            command: CommandClock::new(rules.tick_interval),
+            view: ViewClock::new(is_local),
+            command: CommandClock::default(),
             frame_graph: LagGraph::default(),
             snapshot_graph: LagGraph::default(),
         }
@@ -54,8 +55,8 @@ impl Clocks {
     /// Starts the clocks again. The lagometer goes on.
     pub fn begin_level(&mut self) {
         self.server = ServerClock::default();
-        self.view = ViewClock::default();
-        self.command = CommandClock::new(self.tick_interval);
+        self.view.restart();
+        self.command = CommandClock::default();
     }
 
     /// The last frame, if this level has had one.
@@ -73,7 +74,7 @@ impl Clocks {
     /// The usual pace between snapshots.
     #[inline]
     pub fn snapshot_interval(&self) -> Micros {
-        self.server.snapshot_interval(self.tick_interval)
+        self.server.snapshot_interval(self.tempo.interval())
     }
 
     #[inline]
@@ -88,14 +89,15 @@ impl Clocks {
 
     /// Notes that a tick newer than all before has arrived.
     #[inline]
-    pub fn on_tick(&mut self, at: Micros, tick: u64) {
-        self.server.on_tick(at, tick as Micros * self.tick_interval);
+    pub fn on_tick(&mut self, at: Micros, tick: u64, tempo: &Tempo) {
+        self.tempo = *tempo;
+        self.server.on_tick(at, tempo.pace_of(tick));
     }
 
     /// Takes the server's report that a command had `slack` to spare.
     #[inline]
     pub fn on_slack(&mut self, at: Micros, timing: CommandTiming, slack: Micros) {
-        self.command.on_slack(at, timing, slack, &self.server);
+        self.command.on_slack(at, timing, slack, &self.server, &self.tempo);
     }
 
     /// Adds a snapshot datagram to the lagometer, after the `lost` ones before it.
@@ -110,7 +112,7 @@ impl Clocks {
     /// Moves the clock that held commands are made by, and returns its pace.
     pub fn update_command_clock(&mut self, now: Micros, round_trip: Micros) -> Micros {
         self.server.update(now);
-        self.command.update(now, &self.server, round_trip)
+        self.command.update(now, &self.server, &self.tempo, round_trip)
     }
 
     #[inline]
@@ -121,7 +123,7 @@ impl Clocks {
     /// Notes that the next command has been made.
     #[inline]
     pub fn on_command(&mut self, now: Micros) -> CommandTiming {
-        self.command.on_command(now, &self.server)
+        self.command.on_command(now, &self.server, &self.tempo)
     }
 
     /// Whether the last frame asked for more commands than have been made.
@@ -141,11 +143,11 @@ impl Clocks {
         smoothing: &Smoothing,
     ) -> Frame {
         self.server.update(now);
-        let (mut frame, in_hand) =
-            self.view.advance(now, &self.server, history, self.tick_interval, smoothing);
+        let (mut frame, in_hand) = self.view.advance(now, &self.server, history, smoothing);
         self.frame_graph.push(in_hand);
         if self.hold_commands {
-            let clock = SubTick::of_pace(self.update_command_clock(now, round_trip), self.tick_interval);
+            let pace = self.update_command_clock(now, round_trip);
+            let clock = self.tempo.sub_tick_at(pace);
             frame.command_tick = self.command.next_target();
             frame.commands_due = (clock.tick() + 1).saturating_sub(frame.command_tick) as u32;
             frame.command_fraction = clock.fraction();
@@ -162,7 +164,7 @@ impl Clocks {
         history: &SnapshotHistory,
         smoothing: &Smoothing,
     ) -> Frame {
-        self.view.fix(sub_tick, now, history, self.tick_interval, smoothing)
+        self.view.fix(sub_tick, now, history, smoothing)
     }
 
     /// Puts back the view that stood before a seek.

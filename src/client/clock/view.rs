@@ -5,6 +5,7 @@ use super::server::ServerClock;
 use super::slew::Slew;
 use crate::client::replica::SnapshotHistory;
 use crate::client::smoothing::Smoothing;
+use crate::protocol::tempo::TickSettings;
 use crate::protocol::timeline::SubTick;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
@@ -35,6 +36,14 @@ pub struct Frame {
     pub command_fraction: f64,
 }
 
+impl Frame {
+    /// With the engine's own tick numbers.
+    #[inline]
+    pub(in crate::client) fn renumbered(self, ticks: TickSettings) -> Self {
+        Self { tick: ticks.to_engine(self.tick), command_tick: ticks.to_engine(self.command_tick), ..self }
+    }
+}
+
 /// The last frame.
 #[derive(Clone, Copy)]
 pub struct FixedView {
@@ -46,6 +55,8 @@ pub struct FixedView {
 
 #[derive(Default)]
 pub struct ViewClock {
+    /// Whether snapshots come from this process, and so with no jitter or loss to allow for.
+    is_local: bool,
     slew: Slew,
     delays: JitterEstimator,
     /// As of the last frame: the newest tick's pace, and the delay that the frame needed so as not to pass it.
@@ -58,6 +69,14 @@ pub struct ViewClock {
 }
 
 impl ViewClock {
+    pub fn new(is_local: bool) -> Self {
+        Self { is_local, ..Self::default() }
+    }
+
+    pub fn restart(&mut self) {
+        *self = Self::new(self.is_local);
+    }
+
     #[inline]
     pub fn fixed(&self) -> Option<FixedView> {
         self.fixed
@@ -74,9 +93,9 @@ impl ViewClock {
         wanted: SubTick,
         now: Micros,
         history: &SnapshotHistory,
-        tick_interval: Micros,
         smoothing: &Smoothing,
     ) -> Frame {
+        let tick_interval = history.tempo().interval();
         let newest = SubTick::of_tick(history.newest().tick);
         let sub_tick = match smoothing.interpolate {
             true => {
@@ -100,6 +119,9 @@ impl ViewClock {
     /// busy client was there when it was needed.
     fn automatic_delay(&mut self, now: Micros, server: &ServerClock, tick_interval: Micros) -> Micros {
         let interval = server.snapshot_interval(tick_interval);
+        if self.is_local {
+            return interval;
+        }
         let tolerance = Tolerance::new(interval, server.frame_length() / 2);
         if std::mem::replace(&mut self.shifted_at, server.shifted_at()) != server.shifted_at() {
             self.delays.forget();
@@ -122,10 +144,11 @@ impl ViewClock {
         now: Micros,
         server: &ServerClock,
         history: &SnapshotHistory,
-        tick_interval: Micros,
         smoothing: &Smoothing,
     ) -> (Frame, Micros) {
-        let pace_of = |tick: u64| tick as Micros * tick_interval;
+        let tempo = history.tempo();
+        let tick_interval = tempo.interval();
+        let pace_of = |tick: u64| tempo.pace_of(tick);
         let newest = pace_of(history.newest().tick);
         let before = self.fixed.map_or(Micros::MIN, |_| self.slew.position);
         let automatic = self.automatic_delay(now, server, tick_interval).min(smoothing.max_delay);
@@ -134,7 +157,10 @@ impl ViewClock {
         self.slew.follow(now, present - delay, server.speed());
         // On entering, the view waits at the first tick for the clock to reach it.
         let is_entering = history.horizon() < history.first_tick();
-        let earliest = if is_entering { Micros::MIN } else { pace_of(history.horizon()) };
+        let mut earliest = if is_entering { Micros::MIN } else { pace_of(history.horizon()) };
+        if self.is_local {
+            earliest = earliest.max(newest - delay.max(0));
+        }
         let position = match smoothing.interpolate {
             true => self.slew.position.clamp(earliest, newest + smoothing.max_extrapolation),
             false => newest,
@@ -142,7 +168,7 @@ impl ViewClock {
         self.slew.position = position.max(before);
         let pace = self.slew.position.max(pace_of(history.first_tick()));
 
-        let sub_tick = SubTick::of_pace(pace, tick_interval);
+        let sub_tick = tempo.sub_tick_at(pace);
         let mut time = history.timeline().time_at(sub_tick);
         if let Some(last) = self.fixed
             && !history.timeline().jumps_between(last.frame.tick, sub_tick.tick())

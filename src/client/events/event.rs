@@ -1,6 +1,8 @@
 //! What the engine polls from a client.
 
 use crate::link::{Address, Reason, Transfer};
+use crate::protocol::tempo::TickSettings;
+use crate::time::Micros;
 
 /// The entity that an event is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,4 +80,33 @@ pub enum ClientEvent {
     },
     /// A predicted spawn is gone, since the server made no such entity.
     SpawnRefused(EntityChange),
+    /// With [`snapshot_events`](crate::ClientConfig::snapshot_events): all of a tick's snapshot has arrived.
+    Snapshot {
+        /// It is later than that of the last such event.
+        tick: u64,
+        /// Its game time.
+        time: Micros,
+        /// Whether the bandwidth limit left some entities with older states.
+        is_deferred: bool,
+    },
+}
+
+impl ClientEvent {
+    /// With the engine's own tick numbers.
+    #[inline]
+    pub(in crate::client) fn renumbered(mut self, ticks: TickSettings) -> Self {
+        if let Self::Table { tick, .. }
+        | Self::Message { tick, .. }
+        | Self::Effect { tick, .. }
+        | Self::Snapshot { tick, .. }
+        | Self::Spawn(EntityChange { tick, .. })
+        | Self::OutOfView(EntityChange { tick, .. })
+        | Self::Destroyed(EntityChange { tick, .. })
+        | Self::SpawnRefused(EntityChange { tick, .. })
+        | Self::SpawnConfirmed { change: EntityChange { tick, .. }, .. } = &mut self
+        {
+            *tick = ticks.to_engine(*tick);
+        }
+        self
+    }
 }

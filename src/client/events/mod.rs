@@ -10,7 +10,7 @@ mod table;
 pub use event::{ClientEvent, EntityChange};
 
 use super::active::ActiveState;
-use super::pending_events::PendingClientEvents;
+use super::pending_events::{PendingClientEvents, WholeSnapshot};
 use super::prediction::SpawnNews;
 use super::recorder::ViewRecorder;
 use super::replica::{ChangeKind, EntryKind};
@@ -142,6 +142,10 @@ impl EventSequencer {
         let entity_limit = if self.entities_on_arrival { u64::MAX } else { reached };
         self.tick_event(reached, entity_limit, from)
             .or_else(|| from.pending.take_world_complete(entity_limit).then_some(ClientEvent::WorldComplete))
+            .or_else(|| {
+                let WholeSnapshot { tick, time, is_deferred } = from.pending.take_snapshot()?;
+                Some(ClientEvent::Snapshot { tick, time, is_deferred })
+            })
     }
 
     /// The next event that belongs to no level. Transfers wait until the client `is_accepted`.
@@ -232,10 +236,10 @@ impl EventSequencer {
         let replica = active.replica();
         let bound = replica.bindings().bound(event.identity.type_index.into())?;
         if let Some(index) = event.last_state {
-            let state = self.data.zeroed(bound.binding.size);
-            replica.entities().with_words(replica.history().store().get(index), |words| {
-                bound.binding.scatter(words, state)
-            });
+            let entities = replica.entities();
+            let entry = replica.history().store().get(index);
+            let generations = |other| entities.generation_at(other, entry.tick);
+            entities.with_words(entry, |words| bound.binding.lend(words, &generations, &mut self.data));
         }
         let change = EntityChange { slot: event.entity, type_index: bound.index, tick: event.tick };
         Some(match event.kind {
@@ -301,7 +305,7 @@ fn spawns_before(tick: u64, reached: u64, due_spawn: Option<u64>, from: &EventSo
     }
     let clocks = from.active.clocks();
     let replica = from.active.replica();
-    let tick_interval = replica.protocol().rules.tick_interval;
+    let tick_interval = replica.history().tempo().interval();
     let max_wait = MAX_SPAWN_WAIT + clocks.snapshot_interval();
     let waited =
         |heard_at: Micros| ((reached - tick) as Micros * tick_interval).max(from.session.now() - heard_at);

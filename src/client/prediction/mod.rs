@@ -27,7 +27,7 @@ pub(crate) use step::Spawner;
 pub use step::{PredictHook, Step, Subject};
 
 use super::clock::{Clocks, CommandTiming, FixedView};
-use super::replica::{Entities, EntityInfo, Replica, TypeBindings};
+use super::replica::{BoundType, Entities, EntityInfo, Replica, TypeBindings};
 use super::smoothing::Smoothing;
 use crate::bits::low_bits;
 use crate::error::{Result, ensure, error};
@@ -35,7 +35,7 @@ use crate::link::{Channel, Link, Outbound, PacketOutcome};
 use crate::protocol::commands::{MAX_COMMAND_DURATION, MAX_PENDING_COMMANDS};
 use crate::protocol::control::Request;
 use crate::protocol::timeline::SubTick;
-use crate::schema::command_word;
+use crate::schema::{UNCHECKED, command_word};
 use crate::settings::check_range;
 use crate::time::Micros;
 use commands::PendingCommands;
@@ -224,7 +224,7 @@ impl Prediction {
         smoothing: &Smoothing,
     ) -> Result<u64> {
         let now = command.now;
-        self.gather(&command, replica.bindings())?;
+        self.gather(&command, replica.entities())?;
         let view =
             clocks.view().map_or(SubTick::of_tick(replica.history().newest().tick), |view| view.sub_tick);
         self.words[command_word::VIEW] = (view.0 & low_bits(command_word::VIEW_BITS)) as u32;
@@ -250,11 +250,15 @@ impl Prediction {
 
     /// Checks a command, and puts its fields and its duration in `words`.
     #[inline]
-    fn gather(&mut self, command: &NewCommand<'_>, bindings: &TypeBindings) -> Result<()> {
+    fn gather(&mut self, command: &NewCommand<'_>, entities: Entities<'_>) -> Result<()> {
+        let bindings = entities.bindings();
         let since_last = self.commanded_at.map_or(0, |last| (command.now - last).min(MAX_COMMAND_DURATION));
         let rules = &bindings.protocol().rules;
-        let duration =
-            command.duration.unwrap_or(if rules.hold_commands { rules.tick_interval } else { since_last });
+        let duration = command.duration.unwrap_or(if rules.hold_commands {
+            entities.tick_interval()
+        } else {
+            since_last
+        });
         check_range("a command's duration", duration, 0..=MAX_COMMAND_DURATION)?;
         bindings.command().check_size(command.bytes.len())?;
         ensure!(
@@ -263,7 +267,7 @@ impl Prediction {
             "the server has yet to apply the last {MAX_PENDING_COMMANDS} commands"
         );
         self.words.clone_from(&bindings.protocol().schema.command.defaults);
-        bindings.command().gather(command.bytes, &mut self.words)?;
+        bindings.command().read_struct(command.bytes, &mut self.words)?;
         self.words[command_word::DURATION] = duration as u32;
         Ok(())
     }
@@ -279,7 +283,7 @@ impl Prediction {
     pub fn read_command(&self, number: u64, bindings: &TypeBindings, command: &mut [u8]) -> Result<Micros> {
         let (_, words) = self.pending(number)?;
         bindings.command().check_size(command.len())?;
-        bindings.command().scatter(words, command);
+        bindings.command().write_struct(command, UNCHECKED, |plain| bindings.command().scatter(words, plain));
         Ok(words[command_word::DURATION].into())
     }
 
@@ -331,20 +335,25 @@ impl Prediction {
         self.spawns.hides_any() || self.tracks.has(entity)
     }
 
-    /// The index among the client's types of what a number shows, when the view is at `view_tick`.
+    /// The type of what a number shows, when the view is at `view_tick`.
     #[inline]
-    pub fn drawn_type(&self, entity: u32, entities: Entities<'_>, view_tick: u64) -> Option<usize> {
+    pub fn drawn_type<'a>(
+        &self,
+        entity: u32,
+        entities: Entities<'a>,
+        view_tick: u64,
+    ) -> Option<&'a BoundType> {
         let interpolated = entities.version(entity, view_tick);
         if !self.may_affect(entity) {
-            return interpolated.map(|(_, bound)| bound.index);
+            return interpolated.map(|(_, bound)| bound);
         }
         if let Some(wire_type) = self.tracks.predicted_type(entity) {
-            return entities.bindings().bound(wire_type).map(|bound| bound.index);
+            return entities.bindings().bound(wire_type);
         }
         let (entry, bound) = interpolated?;
         let is_hidden =
             self.spawns.hides(entity, entry.generation) || self.tracks.has_ended(entity, entry.generation);
-        (!is_hidden).then_some(bound.index)
+        (!is_hidden).then_some(bound)
     }
 
     /// The predicted spawns that have local numbers, in rising order.
@@ -352,10 +361,10 @@ impl Prediction {
         self.tracks.local_numbers()
     }
 
-    fn drawing<'a>(&'a self, entity: u32, around: Surroundings<'a>) -> Result<Drawing<'a>> {
+    fn drawing<'a>(&'a self, entity: u32, around: Surroundings<'a>) -> Result<(Drawing<'a>, &'a BoundType)> {
         let drawing = around.with(self.predictor.predicted());
         let shown = self.drawn_type(entity, around.entities, drawing.view_tick());
-        shown.map(|_| drawing).ok_or_else(|| error!(const NotFound, "the entity is not in view"))
+        shown.map(|bound| (drawing, bound)).ok_or_else(|| error!(const NotFound, "the entity is not in view"))
     }
 
     /// An entity as predicted, or else at the view time; before the level's first frame, its latest state.
@@ -365,11 +374,17 @@ impl Prediction {
         around: Surroundings<'_>,
         state: Option<&mut [u8]>,
     ) -> Result<EntityInfo> {
-        self.tracks.draw(entity, self.drawing(entity, around)?, state)
+        let (drawing, bound) = self.drawing(entity, around)?;
+        bound.binding.check_room(state.as_deref())?;
+        let Some(state) = state else { return self.tracks.draw(entity, drawing, None) };
+        let generations = |other| self.draw(other, around, None).ok().map(|info| info.generation);
+        bound
+            .binding
+            .write_struct(state, &generations, |plain| self.tracks.draw(entity, drawing, Some(plain)))
     }
 
     /// The game time that an entity is drawn for.
     pub fn draw_time(&self, entity: u32, around: Surroundings<'_>) -> Result<Micros> {
-        Ok(self.tracks.time_of(entity, self.drawing(entity, around)?))
+        Ok(self.tracks.time_of(entity, self.drawing(entity, around)?.0))
     }
 }

@@ -10,7 +10,7 @@ use super::step::{Births, PredictHook, Spawner, Step, Subject};
 use crate::aligned::AlignedBytes;
 use crate::client::replica::{Entities, Entry, TypeBindings};
 use crate::error::{Result, error};
-use crate::schema::command_word;
+use crate::schema::{UNCHECKED, command_word};
 use crate::time::Micros;
 
 #[derive(Clone, Copy, Default)]
@@ -318,7 +318,9 @@ impl Predictor {
     }
 
     /// Fills the subjects from the newest state. Returns how many there are.
-    fn fill_subjects(&mut self, bindings: &TypeBindings) -> usize {
+    fn fill_subjects(&mut self, entities: Entities<'_>) -> usize {
+        let bindings = entities.bindings();
+        let generations = |other| entities.generation_at(other, self.predicted.at.tick);
         let members = &self.predicted.members;
         if self.subjects.len() < members.len() {
             self.subjects.resize_with(members.len(), Subject::default);
@@ -327,9 +329,8 @@ impl Predictor {
             let bound = member.bound(bindings);
             subject.entity = member.number;
             subject.type_index = bound.index;
-            let state = subject.state.zeroed(bound.binding.size);
             if let Some(words) = self.predicted.newest(index) {
-                bound.binding.scatter(words, state);
+                bound.binding.lend(words, &generations, &mut subject.state);
             }
         }
         members.len()
@@ -343,8 +344,7 @@ impl Predictor {
     }
 
     fn restore(&mut self, hook: &mut PredictHook, spawns: &Spawns, entities: Entities<'_>) -> Result<()> {
-        let bindings = entities.bindings();
-        let count = self.fill_subjects(bindings);
+        let count = self.fill_subjects(entities);
         let (tick, time) = self.predicted.states.back().map_or((0, 0), |state| self.place_of(state));
         let number = if self.by_tick { self.base.command } else { self.head() };
         let mut step = Step {
@@ -355,9 +355,9 @@ impl Predictor {
             subjects: &mut self.subjects[..count],
             entities,
             controlled: self.predicted.controlled,
-            tick,
+            tick: entities.history().tick_settings().to_engine(tick),
             time,
-            spawner: Spawner { bindings, spawns, births: None, command: number, first_run: false },
+            spawner: Spawner { entities, spawns, births: None, command: number, first_run: false },
         };
         hook(&mut step).map_err(|status| error!(Hook, "the restore hook returned {status} for tick {tick}"))
     }
@@ -372,7 +372,7 @@ impl Predictor {
         entities: Entities<'_>,
     ) -> Result<()> {
         let bindings = entities.bindings();
-        let count = self.fill_subjects(bindings);
+        let count = self.fill_subjects(entities);
         let mut after = self.spare_states.pop().unwrap_or_default();
         let Some(before) = self.predicted.states.back() else { return Ok(()) };
         after.words.clone_from(&before.words);
@@ -384,7 +384,7 @@ impl Predictor {
         let number = id.command;
         self.births.list.clear();
         if count != 0 {
-            bindings.command().scatter(command, self.command.zeroed(bindings.command().size));
+            bindings.command().lend(command, UNCHECKED, &mut self.command);
             self.counts.steps += 1;
             let first_run = id.index(self.by_tick) > self.highest_run.index(self.by_tick);
             let mut step = Step {
@@ -395,10 +395,10 @@ impl Predictor {
                 subjects: &mut self.subjects[..count],
                 entities,
                 controlled: self.predicted.controlled,
-                tick,
+                tick: entities.history().tick_settings().to_engine(tick),
                 time,
                 spawner: Spawner {
-                    bindings,
+                    entities,
                     spawns,
                     births: Some(&mut self.births),
                     command: number,
@@ -412,7 +412,7 @@ impl Predictor {
         for (subject, member) in self.subjects.iter().zip(&self.predicted.members) {
             let bound = member.bound(bindings);
             let words = &mut after.words[member.words.clone()];
-            let gathered = bound.binding.gather_over(subject.state.get(), words);
+            let gathered = bound.binding.read_lent(subject.state.get(), words);
             gathered
                 .map_err(|error| error.within(format_args!("after predicting entity {}", member.number)))?;
             bound.comparison.follow(&before.words[member.words.clone()], words);

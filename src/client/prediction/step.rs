@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::spawns::Spawns;
 use crate::aligned::AlignedBytes;
-use crate::client::replica::{Entities, TypeBindings};
+use crate::client::replica::Entities;
 use crate::error::{Result, ensure, error};
 use crate::protocol::MAX_SPAWNS;
 use crate::schema::SpawnKey;
@@ -90,7 +90,7 @@ pub struct Births {
 }
 
 pub struct Spawner<'a> {
-    pub(super) bindings: &'a TypeBindings,
+    pub(super) entities: Entities<'a>,
     pub(super) spawns: &'a Spawns,
     /// `None` for the restore hook.
     pub(super) births: Option<&'a mut Births>,
@@ -101,17 +101,21 @@ pub struct Spawner<'a> {
 impl Spawner<'_> {
     pub fn spawn(&mut self, type_index: usize, state: &[u8]) -> Result<u32> {
         let births = self.births.as_mut().ok_or_else(|| error!(State, "a restore hook cannot spawn"))?;
-        let (wire_type, bound) = self
-            .bindings
+        let bindings = self.entities.bindings();
+        let (wire_type, bound) = bindings
             .find(type_index)
             .ok_or_else(|| error!(Argument, "there is no type {type_index} that the server has too"))?;
-        let layout = &self.bindings.protocol().schema.entities[wire_type];
+        let layout = &bindings.protocol().schema.entities[wire_type];
         ensure!(bound.comparison.has_key(), Schema, "type '{}' has no spawn key", layout.name());
         bound.binding.check_size(state.len())?;
         let start = births.list.last().map_or(0, |birth| birth.words.end);
         births.words.truncate(start);
         births.words.extend_from_slice(&layout.defaults);
-        bound.binding.gather(state, &mut births.words[start..])?;
+        bound.binding.read_struct(state, &mut births.words[start..])?;
+        bound
+            .binding
+            .links
+            .link(None, &mut births.words[start..], &|other| self.entities.generation_at(other, u64::MAX));
         let key = bound.comparison.key(&births.words[start..]);
         ensure!(
             !births.list.iter().any(|birth| (birth.wire_type, birth.key) == (wire_type, key)),

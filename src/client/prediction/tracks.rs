@@ -37,10 +37,9 @@ impl Drawing<'_> {
     /// How long a switch takes now.
     fn switch_time(&self, view: FixedView) -> Micros {
         let interval = self.entities.tick_interval();
-        let view_pace =
-            view.frame.tick as Micros * interval + (view.frame.fraction * interval as f64) as Micros;
-        let predicted_pace =
-            self.predicted.at.tick as Micros * interval + self.predicted.drawn_lead(self.view);
+        let tempo = self.entities.history().tempo();
+        let view_pace = tempo.pace_of(view.frame.tick) + (view.frame.fraction * interval as f64) as Micros;
+        let predicted_pace = tempo.pace_of(self.predicted.at.tick) + self.predicted.drawn_lead(self.view);
         self.smoothing.switch_time_for(predicted_pace - view_pace)
     }
 }
@@ -154,15 +153,18 @@ impl Tracks {
     /// Keeps what was drawn where it was, to fade from there. `has_changed` says that the members or their states have.
     #[inline]
     pub fn absorb(&mut self, from: Drawing<'_>, has_changed: bool, now: Micros) {
-        if has_changed {
-            self.absorb_members(from, now);
-        }
-        if let Some(before) = self.time_before.take() {
+        if let Some(before) = &mut self.time_before {
             let error = before.wrapping_sub(from.predicted_time());
+            *before = before.wrapping_add(self.clock.time_shift(now));
             self.clock.restart(now, from.smoothing.error_time);
             if (-MAX_TIME_ERROR..=MAX_TIME_ERROR).contains(&error) {
                 self.clock.add_time(error);
             }
+        }
+        if has_changed {
+            self.absorb_members(from, now);
+        }
+        if self.time_before.take().is_some() {
             let view_tick = from.view_tick();
             let is_over = |track: &mut Track| match track.shown {
                 Shown::Predicted(_) => false,
@@ -233,7 +235,11 @@ impl Tracks {
         track.before = before;
         match from.view.filter(|_| is_continuous) {
             Some(view) => {
-                let time_offset = view.frame.time.wrapping_sub(from.predicted_time());
+                let time_offset = view
+                    .frame
+                    .time
+                    .wrapping_sub(from.predicted_time())
+                    .wrapping_sub(self.clock.time_shift(now));
                 track.begin_switch(bound, actual, time_offset, now, from.switch_time(view));
             }
             None => track.end_fades(),
@@ -305,7 +311,7 @@ impl Tracks {
         local.iter().filter(|track| matches!(track.shown, Shown::Predicted(_))).map(|track| track.number)
     }
 
-    /// An entity that is drawn: as predicted, or else at the view time; before the first frame, its latest state.
+    /// The plain struct of an entity that is drawn: as predicted, or else at the view time; before the first frame, its latest state.
     pub fn draw(&self, number: u32, from: Drawing<'_>, mut state: Option<&mut [u8]>) -> Result<EntityInfo> {
         let entities = from.entities;
         let track = self.get(number);
@@ -314,7 +320,7 @@ impl Tracks {
             (_, Some(view)) => {
                 entities.interpolated(number, view.sub_tick, from.smoothing, state.as_deref_mut())?
             }
-            (_, None) => entities.latest(number, state.as_deref_mut())?,
+            (_, None) => entities.latest_plain(number, state.as_deref_mut())?,
         };
         if let Some(track) = track.filter(|track| info.predicted || track.generation == Some(info.generation))
             && let Some(bound) =
@@ -345,17 +351,18 @@ fn draw_member(index: usize, from: Drawing<'_>, state: Option<&mut [u8]>) -> Res
     let member =
         predicted.members.get(index).ok_or_else(|| error!(const NotFound, "the entity is not in view"))?;
     let bound = member.bound(entities.bindings());
-    bound.binding.check_room(state.as_deref())?;
+    bound.binding.check_plain_room(state.as_deref())?;
     if let Some(state) = state {
         predicted.draw(index, &bound.binding, view, state);
     }
     let version = entities.version(member.number, predicted.at.tick);
+    let tick = entities.history().tick_settings().to_engine(predicted.at.tick);
     let info = match version.filter(|(entry, _)| Some(entry.generation) == member.generation) {
         Some((entry, _)) => entities.info(member.number, entry, bound),
         None => EntityInfo {
-            tick: predicted.at.tick,
+            tick,
             time: predicted.at.time,
-            known_tick: predicted.at.tick,
+            known_tick: tick,
             known_time: predicted.at.time,
             generation: member.generation.filter(|_| member.number < FIRST_LOCAL_ENTITY).unwrap_or(0),
             controlled: index < predicted.controlled,

@@ -26,6 +26,7 @@ pub struct TypeBindings {
     command_type: Type,
     /// By the server's type index.
     bound: Vec<Option<BoundType>>,
+    are_all_plain: bool,
     command: Binding,
     /// Every type's and field's name with a zero after it, to lend to C.
     c_names: OnceCell<Vec<CString>>,
@@ -59,6 +60,12 @@ impl TypeBindings {
     #[inline]
     pub fn command(&self) -> &Binding {
         &self.command
+    }
+
+    /// Whether every entity's struct is its plain one.
+    #[inline]
+    pub fn are_all_plain(&self) -> bool {
+        self.are_all_plain
     }
 
     /// This build's form of the server's type with this index, if it has one.
@@ -100,6 +107,8 @@ impl TypeBindings {
                 each(format_args!("type '{}' is only on the server", sent.name));
                 continue;
             };
+            let Ok(own) = own.plain() else { continue };
+            let own = &*own;
             for (has, lacks, side) in [(sent, own, "server"), (own, sent, "client")] {
                 for field in has
                     .fields
@@ -123,7 +132,7 @@ impl TypeBindings {
             Ok(Some(BoundType {
                 index,
                 binding: Binding::new(&types[index], layout)?,
-                comparison: Comparison::new(&types[index], layout),
+                comparison: Comparison::new(&*types[index].plain()?, layout),
                 sampling: TypeSampling::new(layout, protocol.rules.tick_interval),
                 has_private: layout.has_private(),
             }))
@@ -145,6 +154,7 @@ impl TypeBindings {
             command: Binding::new(&command_type, &schema.command)?,
             command_type,
             c_names: OnceCell::new(),
+            are_all_plain: bound.iter().flatten().all(|bound| bound.binding.is_plain()),
             bound,
             types,
             protocol,

@@ -94,6 +94,18 @@ impl SnapshotDecoder {
         self.records.iter().map(|record| record.entity)
     }
 
+    /// Gives the entity and the tick of each decoded record that the store does not have yet.
+    #[inline(never)]
+    pub fn for_each_news(&self, store: &EntityStore, mut each: impl FnMut(u32, u64)) {
+        for &DecodedRecord { entity, entry } in self.records.iter().filter(|record| record.entry != NO_INDEX)
+        {
+            let Entry { tick, kind, .. } = *store.get(entry);
+            if store.at(entity, tick).is_none_or(|held| (held.tick, held.kind) != (tick, kind)) {
+                each(entity, tick);
+            }
+        }
+    }
+
     pub fn discard(&mut self, store: &mut EntityStore) {
         for record in self.records.drain(..).filter(|record| record.entry != NO_INDEX) {
             store.release(record.entry);
@@ -387,7 +399,8 @@ impl DatagramDecoder<'_> {
         coder.decode(form, &basis, new, reader)?;
         entry.generation = new[entity_word::GENERATION] as u16;
         // A repeat has no trend, and so other bits.
-        entry.body_bits = if basis.origin == Origin::Steady { 0 } else { (reader.position() - start) as u16 };
+        let bits = u16::try_from(reader.position() - start).unwrap_or(0);
+        entry.body_bits = if basis.origin == Origin::Steady { 0 } else { bits };
         Ok((index, new[entity_word::SHIFT]))
     }
 

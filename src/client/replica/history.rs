@@ -1,5 +1,6 @@
 //! The recent snapshots of one level: a datagram is decoded beside them, then applied whole.
 
+use super::changes::UnlistedChanges;
 use super::decoder::SnapshotDecoder;
 use super::effects::ReceivedEffects;
 use super::references::References;
@@ -12,6 +13,7 @@ use crate::error::{Parsed, require};
 use crate::protocol::header::{Controlled, SnapshotContext, SnapshotHeader};
 use crate::protocol::profile::Profile;
 use crate::protocol::record::End;
+use crate::protocol::tempo::{Tempo, TickSettings};
 use crate::protocol::timeline::{TickTime, Timeline};
 use crate::protocol::{Protocol, SessionSettings};
 use crate::recording::format::FormatVersion;
@@ -42,7 +44,11 @@ pub struct ReceivedHeader {
 pub struct SnapshotHistory {
     store: EntityStore,
     timeline: Timeline,
+    tempo: Tempo,
+    tick_settings: TickSettings,
     ticks: ReceivedTicks,
+    /// Present once the engine has asked what has changed.
+    changes: Option<Box<UnlistedChanges>>,
     spawn_events: SpawnEvents,
     command_ack: CommandAck,
     /// Whether all that was in view on entering has arrived.
@@ -64,7 +70,10 @@ impl SnapshotHistory {
         Self {
             store: EntityStore::default(),
             timeline: Timeline::default(),
+            tempo: Tempo::new(rules.tick_interval),
+            tick_settings: TickSettings::default(),
             ticks: ReceivedTicks::default(),
+            changes: None,
             spawn_events: SpawnEvents::default(),
             command_ack: CommandAck::default(),
             joined: false,
@@ -92,6 +101,42 @@ impl SnapshotHistory {
     #[inline]
     pub fn timeline(&self) -> &Timeline {
         &self.timeline
+    }
+
+    #[inline(always)]
+    pub fn tempo(&self) -> &Tempo {
+        &self.tempo
+    }
+
+    #[inline(always)]
+    pub fn tick_settings(&self) -> TickSettings {
+        self.tick_settings
+    }
+
+    /// Takes over from the history before it what the engine has asked for.
+    pub fn inherit(&mut self, earlier: &mut Self) {
+        self.decoder.profile = earlier.decoder.profile.take();
+        self.tick_settings.shift = earlier.tick_settings.shift;
+        self.changes = earlier.changes.take();
+        if let Some(changes) = &mut self.changes {
+            changes.on_cleared(&earlier.store);
+        }
+    }
+
+    /// As [`UnlistedChanges::take`]. At first every entity counts as changed.
+    pub fn take_changes(&mut self, tick: u64, list: impl FnMut(u32) -> bool) {
+        let changes = self.changes.get_or_insert_with(|| {
+            let mut changes = Box::<UnlistedChanges>::default();
+            changes.add_all(&self.store);
+            changes
+        });
+        changes.take(tick, list);
+    }
+
+    #[inline]
+    fn follow(&mut self, settings: &TickSettings) {
+        self.tick_settings.shift = settings.shift;
+        self.tempo.follow(settings);
     }
 
     #[inline]
@@ -137,6 +182,11 @@ impl SnapshotHistory {
     #[inline]
     pub fn effects_mut(&mut self) -> &mut ReceivedEffects {
         &mut self.decoder.effects
+    }
+
+    #[inline]
+    pub fn effects_and_store(&mut self) -> (&mut ReceivedEffects, &EntityStore) {
+        (&mut self.decoder.effects, &self.store)
     }
 
     #[inline]
@@ -229,6 +279,10 @@ impl SnapshotHistory {
         self.timeline.insert(at, self.baseline_ticks + self.lateness);
         let newest = self.newest().tick;
         let horizon = self.horizon();
+        self.follow(&header.context.ticks);
+        if let Some(changes) = &mut self.changes {
+            self.decoder.for_each_news(&self.store, |entity, tick| changes.add(entity, tick, horizon));
+        }
         let mut movers = self.references.spare_list();
         self.decoder.apply(&mut self.store, &mut self.spawn_events, &mut movers);
         if header.is_split {
@@ -293,6 +347,7 @@ impl SnapshotHistory {
             self.timeline.insert(at, self.baseline_ticks + self.lateness);
         }
         for datagram in outline.datagrams.drain(..) {
+            self.follow(&datagram.context.ticks);
             self.references.insert(datagram, 0);
         }
         keyframe::read_records(protocol, model, outline.newest_tick(), &mut reader, |held| {
@@ -317,6 +372,9 @@ impl SnapshotHistory {
             copy_state(state, pool.get_mut(place.state));
             if let Some(index) = self.store.link(held.entity, index) {
                 self.spawn_events.watch(&self.store, held.entity, index);
+            }
+            if let Some(changes) = &mut self.changes {
+                changes.add(held.entity, held.tick, 0);
             }
             require(!self.is_over_memory())
         })

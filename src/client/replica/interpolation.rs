@@ -19,7 +19,7 @@ struct Interpolation<'a> {
 }
 
 impl<'a> Entities<'a> {
-    /// The state of an entity as it is drawn at `sub_tick`.
+    /// The plain struct of an entity as it is drawn at `sub_tick`.
     #[inline(always)]
     pub(in crate::client) fn interpolated(
         &self,
@@ -29,7 +29,7 @@ impl<'a> Entities<'a> {
         state: Option<&mut [u8]>,
     ) -> Result<EntityInfo> {
         let (entry, bound) = self.expect(entity, sub_tick.tick())?;
-        bound.binding.check_room(state.as_deref())?;
+        bound.binding.check_plain_room(state.as_deref())?;
         let mut version = self.open(entry, bound);
         while version.sampling.shown_at() > sub_tick
             && smoothing.interpolate

@@ -4,6 +4,7 @@
 //! Out: entity states as sent or at a view time, spawns and removals, typed effects, and keyframes.
 
 mod bindings;
+mod changes;
 mod decoder;
 mod effects;
 mod history;
@@ -145,9 +146,14 @@ impl Replica {
 
     /// Forgets every entity. The profile goes on.
     pub fn clear(&mut self) {
-        let profile = self.history.profile_mut().take();
-        self.history = SnapshotHistory::new(&self.protocol().rules, self.max_memory, self.version);
-        *self.history.profile_mut() = profile;
+        let mut history = SnapshotHistory::new(&self.protocol().rules, self.max_memory, self.version);
+        history.inherit(&mut self.history);
+        self.history = history;
+    }
+
+    /// Gives `list` each entity that has changed through `tick`, and forgets those that it takes.
+    pub fn take_changes(&mut self, tick: u64, list: impl FnMut(u32) -> bool) {
+        self.history.take_changes(tick, list);
     }
 
     pub fn install_model(&mut self, id: u32, whole: bool, patch: &[u8]) -> Parsed<()> {
@@ -200,9 +206,13 @@ impl Replica {
 
     /// Puts the earliest typed effect in `state`, and returns its type. With `None` this build lacks that type.
     pub fn take_effect(&mut self, state: &mut AlignedBytes) -> Option<usize> {
-        self.history.effects_mut().take(|wire_type, words| {
+        let tick = self.history.effects().next_tick()?;
+        let (effects, store) = self.history.effects_and_store();
+        let generations =
+            |entity| store.at(entity, tick).filter(|it| it.is_version()).map(|it| it.generation);
+        effects.take(|wire_type, words| {
             let bound = self.bindings.bound(wire_type)?;
-            bound.binding.scatter(words, state.zeroed(bound.binding.size));
+            bound.binding.lend(words, &generations, state);
             Some(bound.index)
         })
     }

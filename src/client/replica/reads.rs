@@ -5,7 +5,7 @@ use super::history::SnapshotHistory;
 use super::store::Entry;
 use crate::error::{Result, ensure, error};
 use crate::protocol::sampling::Sampling;
-use crate::schema::{Layout, MAX_WORDS, entity_word};
+use crate::schema::{Layout, entity_word};
 use crate::time::Micros;
 
 /// What is known of the state that a read gave.
@@ -77,7 +77,7 @@ impl<'a> Entities<'a> {
 
     #[inline(always)]
     pub(in crate::client) fn tick_interval(&self) -> Micros {
-        self.bindings.protocol().rules.tick_interval
+        self.history.tempo().interval()
     }
 
     /// Whether a number shows one entity at both ticks.
@@ -144,9 +144,9 @@ impl<'a> Entities<'a> {
             type_index: bound.index,
             generation: entry.generation,
             teleports: version.words[entity_word::TELEPORTS] as u16,
-            tick: entry.tick,
+            tick: self.history.tick_settings().to_engine(entry.tick),
             time: entry.time,
-            known_tick,
+            known_tick: self.history.tick_settings().to_engine(known_tick),
             known_time: self.history.timeline().time_of(known_tick),
             private: entry.codec_layout.is_private(),
             controlled: self.is_controlled(entity),
@@ -173,10 +173,25 @@ impl<'a> Entities<'a> {
         }
     }
 
+    /// The generation of the entity that a number showed at `tick`.
+    pub(in crate::client) fn generation_at(&self, entity: u32, tick: u64) -> Option<u16> {
+        self.version(entity, tick).map(|(entry, _)| entry.generation)
+    }
+
+    /// The state's references are checked as of `tick`.
     #[inline]
-    fn copy(&self, entity: u32, entry: &'a Entry, bound: &BoundType, state: Option<&mut [u8]>) -> EntityInfo {
+    fn copy(
+        &self,
+        entity: u32,
+        entry: &'a Entry,
+        bound: &BoundType,
+        tick: u64,
+        state: Option<&mut [u8]>,
+    ) -> EntityInfo {
         if let Some(state) = state {
-            self.with_words(entry, |words| bound.binding.scatter(words, state));
+            bound.binding.write_struct(state, &|other| self.generation_at(other, tick), |plain| {
+                self.with_words(entry, |words| bound.binding.scatter(words, plain));
+            });
         }
         self.info(entity, entry, bound)
     }
@@ -186,15 +201,47 @@ impl<'a> Entities<'a> {
     pub fn latest(&self, entity: u32, state: Option<&mut [u8]>) -> Result<EntityInfo> {
         let (entry, bound) = self.expect(entity, u64::MAX)?;
         bound.binding.check_room(state.as_deref())?;
-        Ok(self.copy(entity, entry, bound, state))
+        Ok(self.copy(entity, entry, bound, u64::MAX, state))
+    }
+
+    /// The newest state of an entity, as its plain struct.
+    pub(in crate::client) fn latest_plain(
+        &self,
+        entity: u32,
+        plain: Option<&mut [u8]>,
+    ) -> Result<EntityInfo> {
+        let (entry, bound) = self.expect(entity, u64::MAX)?;
+        bound.binding.check_plain_room(plain.as_deref())?;
+        if let Some(plain) = plain {
+            self.with_words(entry, |words| bound.binding.scatter(words, plain));
+        }
+        Ok(self.info(entity, entry, bound))
+    }
+
+    /// The library's number for one of the engine's ticks.
+    fn held_tick(&self, tick: u64) -> Result<u64> {
+        let own = self.history.tick_settings().to_library(tick);
+        ensure!(own >= self.history.horizon(), NotFound, "tick {tick} is before the history");
+        Ok(own)
+    }
+
+    /// Calls `each` with the number of every entity that was in view at a tick, in rising order.
+    pub fn for_each_at(&self, tick: u64, mut each: impl FnMut(u32)) -> Result<()> {
+        let tick = self.held_tick(tick)?;
+        self.history.store().entity_set().for_each(|entity| {
+            if self.version(entity, tick).is_some() {
+                each(entity);
+            }
+        });
+        Ok(())
     }
 
     /// The state that an entity had at a tick, as far as that has arrived: it is sure if `known_tick` reaches the tick.
     pub fn at(&self, entity: u32, tick: u64, state: Option<&mut [u8]>) -> Result<EntityInfo> {
-        ensure!(tick >= self.history.horizon(), NotFound, "tick {tick} is before the history");
+        let tick = self.held_tick(tick)?;
         let (entry, bound) = self.expect(entity, tick)?;
         bound.binding.check_room(state.as_deref())?;
-        Ok(self.copy(entity, entry, bound, state))
+        Ok(self.copy(entity, entry, bound, tick, state))
     }
 
     /// The states at or before a game time, and after it. With no later state of the same entity, both are the earlier.
@@ -208,7 +255,10 @@ impl<'a> Entities<'a> {
         states.iter().try_for_each(|state| bound.binding.check_room(state.as_deref()))?;
         let to = self.history.store().newer(from).filter(|to| to.is_same_entity(from)).unwrap_or(from);
         let [first, second] = states;
-        Ok([self.copy(entity, from, bound, first), self.copy(entity, to, bound, second)])
+        Ok([
+            self.copy(entity, from, bound, tick, first),
+            self.copy(entity, to, bound, tick.max(to.tick), second),
+        ])
     }
 
     /// Calls `each` with the number of every entity that is in view as of the newest records, in rising order.
@@ -233,6 +283,7 @@ fn with_defaults<R>(layout: &Layout, public: &[u32], with: impl FnOnce(&[u32]) -
     match layout.words() {
         ..=64 => fill(&mut [0; 64]),
         65..=256 => fill(&mut [0; 256]),
-        _ => fill(&mut [0; MAX_WORDS]),
+        257..=1024 => fill(&mut [0; 1024]),
+        words => fill(&mut vec![0; words]),
     }
 }

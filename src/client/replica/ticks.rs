@@ -125,6 +125,12 @@ impl ReceivedTicks {
         first
     }
 
+    /// If every datagram of a tick has arrived, whether the server deferred anything in it.
+    pub fn has_deferred(&self, tick: u64) -> Option<bool> {
+        let parts = self.ticks.iter().rev().find(|parts| parts.tick == tick)?;
+        (parts.sent == Some(parts.received)).then(|| !parts.is_complete())
+    }
+
     /// The first tick from `tick` on of which every datagram has arrived.
     pub fn first_undamaged(&self, tick: u64) -> Option<u64> {
         let mut later = self.ticks.range(self.ticks.partition_point(|parts| parts.tick < tick)..);

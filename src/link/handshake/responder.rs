@@ -34,6 +34,10 @@ impl Responder {
         self.key.as_ref()
     }
 
+    fn key_for(&self, peer: Address) -> Option<&ServerKey> {
+        self.key().filter(|_| !peer.is_local())
+    }
+
     fn mac(&self, purpose: u8, parts: &[&[u8]]) -> Blake2sMac256 {
         let mac = <Blake2sMac256 as KeyInit>::new(&self.secret.into()).chain_update([purpose]);
         parts.iter().fold(mac, Mac::chain_update)
@@ -58,7 +62,7 @@ impl Responder {
         )?;
         let (nonce, rest) = datagram[PREAMBLE_BYTES..].split_first_chunk::<NONCE_BYTES>().ok_or(Malformed)?;
         let echo = &nonce[..ECHO_BYTES];
-        let expected = preamble(self.key.is_none());
+        let expected = preamble(self.key_for(from).is_none());
         if !datagram.starts_with(&expected) {
             out.push(from, &[&[kind::REJECT], echo, &expected[4..]]);
             return Ok(None);
@@ -87,7 +91,7 @@ impl Responder {
         datagram_size: u16,
     ) -> Parsed<(Cipher, Terms, Vec<u8>)> {
         let mut datagram = [&[kind::WELCOME], &hello.0[..ECHO_BYTES]].concat();
-        let Some(key) = &self.key else {
+        let Some(key) = self.key_for(to) else {
             let token: [u8; TOKEN_BYTES] = self.unpredictable(&[&hello.0, &connection.to_le_bytes()]);
             let terms =
                 Terms { connection, datagram_size, reset_token: reset::plaintext_token(connection, token) };
@@ -110,7 +114,7 @@ impl Responder {
     /// Answers a datagram of a session that the server does not have. The answer is the shorter of the two.
     pub fn reset(&self, from: Address, connection: u32, datagram: &[u8], out: &mut Outbox) -> Parsed<()> {
         require(datagram.len() > reset::RESET_BYTES && out.has_room_for_replies())?;
-        let token = match &self.key {
+        let token = match self.key_for(from) {
             Some(key) => reset::keyed_token(key, connection, from),
             None => {
                 // Only a long header leaves the token bare. A client that hears nothing soon sends one.

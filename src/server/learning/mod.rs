@@ -94,7 +94,7 @@ impl LowMean {
 }
 
 fn ticks_in(time: Micros, world: &World) -> u64 {
-    (time / world.protocol().rules.tick_interval) as u64
+    (time / world.tick_interval()) as u64
 }
 
 impl Learner {
@@ -335,7 +335,7 @@ impl Learner {
                 world.store().words(key.version),
                 &mut writer,
             );
-            let verdict = self.audit.add(usize::from(*bits), writer.len());
+            let verdict = self.audit.add(*bits as usize, writer.len());
             if verdict != Verdict::Fits {
                 self.start_afresh(world, verdict);
                 break;

@@ -6,7 +6,7 @@ use crate::server::world::{DeltaKey, EffectKey};
 pub struct SampledDelta {
     pub key: DeltaKey,
     /// What it took in the snapshot.
-    pub bits: u16,
+    pub bits: u32,
 }
 
 /// What one client was sent in one tick.

@@ -10,14 +10,15 @@ use super::rate_limiter::RateLimiter;
 use super::timer::ServiceTimer;
 use crate::error::{Malformed, Parsed, Result, ensure, error, require};
 use crate::link::{
-    Address, CloseReason, KEY_BYTES, Link, LinkConfig, Outbox, Reason, Responder, ServerKey, ServerStatus,
-    Side, Silence,
+    Address, CloseReason, KEY_BYTES, Link, LinkConfig, Outbox, RATES, Reason, Responder, ServerKey,
+    ServerStatus, Side, Silence,
 };
 use crate::protocol::control::{LARGEST_REQUEST, ServerControl};
 use crate::server::client_id::ClientId;
 use crate::server::config::ServerConfig;
 use crate::server::learning::Learner;
 use crate::server::world::World;
+use crate::settings::PACKET_RATES;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// Sessions that have no client slot, in all and from one host. These bound the memory that unaccepted peers can take.
@@ -146,8 +147,9 @@ impl Acceptor {
         outbox.push(from, &[&welcome]);
         let link_config = LinkConfig {
             side: Side::Server,
-            rate: config.rate,
-            packet_interval: SECOND / Micros::from(config.packet_rate),
+            rate: if from.is_local() { *RATES.end() } else { config.rate },
+            packet_interval: SECOND
+                / Micros::from(if from.is_local() { *PACKET_RATES.end() } else { config.packet_rate }),
             largest_control: LARGEST_REQUEST,
         };
 

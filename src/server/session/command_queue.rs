@@ -89,7 +89,7 @@ impl CommandQueue {
             if world.protocol().rules.hold_commands {
                 let ticks_ahead =
                     target_tick(world, self.pool.get(state)) as i64 - world.store().at().tick as i64;
-                let early = world.committed_at() + ticks_ahead * world.protocol().rules.tick_interval - at;
+                let early = world.committed_at() + ticks_ahead * world.tick_interval() - at;
                 let milliseconds =
                     early.div_euclid(MILLISECOND).clamp(i16::MIN.into(), i16::MAX.into()) as i16;
                 if self.slack.is_none_or(|tightest| milliseconds < tightest.milliseconds) {
@@ -104,7 +104,7 @@ impl CommandQueue {
     pub fn has_due(&self, world: &World) -> bool {
         self.waiting
             .front()
-            .is_some_and(|&state| target_tick(world, self.pool.get(state)) <= world.store().at().tick + 1)
+            .is_some_and(|&state| target_tick(world, self.pool.get(state)) <= world.upcoming_tick())
     }
 
     /// The next command that is due, as the validator allows it. `sent` is the newest tick that the client was sent.
@@ -119,7 +119,7 @@ impl CommandQueue {
         let words = self.pool.get(state);
         let claimed = words[command_word::DURATION].into();
         let duration = self.validator.grant(now, world, claimed);
-        let tick = target_tick(world, words);
+        let tick = world.tick_settings().to_engine(target_tick(world, words));
         let view_time = self.validator.view_time(world, words, sent);
         Some((Command { number: self.polled, duration, cut: duration < claimed, tick, view_time }, words))
     }
@@ -128,7 +128,7 @@ impl CommandQueue {
 /// The tick that a command is for: the next one, unless commands are held.
 #[inline]
 fn target_tick(world: &World, command: &[u32]) -> u64 {
-    let next = world.store().at().tick + 1;
+    let next = world.upcoming_tick();
     let rules = &world.protocol().rules;
     if !rules.hold_commands {
         return next;
@@ -136,6 +136,6 @@ fn target_tick(world: &World, command: &[u32]) -> u64 {
     // Only the low bits travel. An outage can make a command far later than one is ever early.
     let range = 1 << command_word::TICK_BITS;
     let ahead = u64::from(command[command_word::TICK]).wrapping_sub(next) % range;
-    let is_early = ahead <= (MOST_EARLY / rules.tick_interval) as u64 + 2;
+    let is_early = ahead <= (MOST_EARLY / world.tick_interval()) as u64 + 2;
     if is_early { next + ahead } else { (next + ahead).saturating_sub(range) }
 }

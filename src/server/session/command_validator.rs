@@ -31,11 +31,11 @@ impl CommandValidator {
         let rules = &world.protocol().rules;
         // Held commands cover ticks, whatever the server's own clock says.
         let clock = if rules.hold_commands {
-            world.store().at().tick as Micros * rules.tick_interval
+            world.tempo().pace_of(world.upcoming_tick() - 1)
         } else {
             now + now / DRIFT
         };
-        let earliest = clock - world.config().command_allowance.max(2 * rules.tick_interval);
+        let earliest = clock - world.config().command_allowance.max(2 * world.tick_interval());
         let from = self.spent_until.unwrap_or(earliest).max(earliest);
         let granted = claimed.min(clock - from).max(0);
         self.spent_until = Some(from + granted);
@@ -46,7 +46,7 @@ impl CommandValidator {
     /// The game time of a command's view. `sent` is the newest tick that the client was sent.
     pub fn view_time(&mut self, world: &World, command: &[u32], sent: u64) -> Micros {
         let at = world.store().at();
-        let interval = world.protocol().rules.tick_interval;
+        let interval = world.tick_interval();
         let newest = SubTick::of_tick(at.tick).0;
         let claimed = widen(command[command_word::VIEW].into(), command_word::VIEW_BITS, newest) as i64;
         let lag = ((newest as i64 - claimed) * interval / SUB_TICKS_PER_TICK as i64)

@@ -113,7 +113,7 @@ impl Connection {
             commands: CommandQueue::new(1),
             command_references: CommandReferences::default(),
             command_bits: 0,
-            snapshots: SnapshotSender::default(),
+            snapshots: SnapshotSender::new(id),
             viewer: Viewer::default(),
             controlled: Controlled::default(),
             requested: RateRequest::default(),
@@ -138,11 +138,13 @@ impl Connection {
     /// Takes the lower of the rates that the client asked for and the engine's limits.
     pub fn apply_rates(&mut self, world: &World) {
         let lowest = |cap: u32, requested: u32| if requested == 0 { cap } else { cap.min(requested) };
-        let cap = if self.limits.rate == 0 { world.config().rate } else { self.limits.rate };
+        let usual = if self.link.peer().is_local() { *RATES.end() } else { world.config().rate };
+        let cap = if self.limits.rate == 0 { usual } else { self.limits.rate };
         self.link.set_rate(lowest(cap, self.requested.rate).max(*RATES.start()));
         let snapshot_rate = lowest(lowest(u32::MAX, self.limits.snapshot_rate), self.requested.snapshot_rate);
         // Allows for a tick rate that was rounded, as 30.3 for 30.
-        self.stride = (world.config().tick_rate / f64::from(snapshot_rate) - 0.05).ceil().max(1.0) as u64;
+        let tick_rate = SECOND as f64 / world.tick_interval() as f64;
+        self.stride = (tick_rate / f64::from(snapshot_rate) - 0.05).ceil().max(1.0) as u64;
     }
 
     /// Sends a client that has a slot back to loading, and warns it that the server may be busy with that too.
@@ -294,6 +296,7 @@ impl Connection {
                 command: self.commands.polled(),
                 epoch: world.epoch(),
                 model: self.model.id,
+                ticks: world.tick_settings(),
                 ..SnapshotContext::default()
             };
             let header =
@@ -315,9 +318,14 @@ impl Connection {
             }
         }
         self.snapshots.follow_lives(world, self.id, &self.viewer, &mut worker.scratch);
-        let interval = world.protocol().rules.tick_interval;
-        let ticks_left = (self.snapshots.tick() + self.stride).saturating_sub(at.tick).max(1);
-        self.link.expect_snapshot(now + ticks_left as Micros * interval, self.stride as Micros * interval);
+        let interval = world.tick_interval();
+        // An engine that has skipped ticks is taken to go on so.
+        let gap = at.tick - world.store().previous_tick();
+        let ticks_left = (self.snapshots.tick() + self.stride).saturating_sub(at.tick).max(gap);
+        self.link.expect_snapshot(
+            now + ticks_left as Micros * interval,
+            self.stride.max(gap) as Micros * interval,
+        );
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use crate::link::Address;
 use crate::protocol::header::Controlled;
 use crate::server::client_id::ClientId;
 use crate::server::world::Controllers;
+use crate::stats::Totals;
 use crate::time::{MILLISECOND, Micros};
 
 /// A client that runs speaks every 250 ms, so this is two keep-alives missed.
@@ -20,6 +21,8 @@ pub struct ConnectionTable {
     slots: Vec<Option<ClientId>>,
     to_poll: VecDeque<ClientId>,
     sessions: u64,
+    /// Of the connections that are gone, and of all joins.
+    past: Totals,
 }
 
 impl ConnectionTable {
@@ -29,6 +32,7 @@ impl ConnectionTable {
             slots: vec![None; max_clients as usize],
             to_poll: VecDeque::new(),
             sessions: 0,
+            past: Totals::default(),
         }
     }
 
@@ -55,7 +59,12 @@ impl ConnectionTable {
     }
 
     pub fn set_slot(&mut self, slot: u32, holder: Option<ClientId>) {
+        self.past.joins += u64::from(holder.is_some());
         self.slots[slot as usize] = holder;
+    }
+
+    pub fn past_totals(&self) -> Totals {
+        self.past
     }
 
     /// The lowest free slot, but for the `reserved` highest.
@@ -139,7 +148,14 @@ impl ConnectionTable {
                 self.to_poll.push_back(connection.id);
             }
         } else if matches!(connection.stage, ConnectionStage::Closed) {
-            self.connections[index] = None;
+            self.remove(index);
+        }
+    }
+
+    #[cold]
+    fn remove(&mut self, index: usize) {
+        if let Some(connection) = self.connections[index].take() {
+            self.past.add(&connection.stats());
         }
     }
 }

@@ -34,7 +34,7 @@ use crate::server::client_id::ClientId;
 use crate::server::learning::Learner;
 use crate::server::world::{Controllers, World};
 use crate::settings::check_rate;
-use crate::stats::Stats;
+use crate::stats::{Stats, Totals};
 use crate::time::Micros;
 use crate::visibility::Viewer;
 use accept::Acceptor;
@@ -67,7 +67,7 @@ impl Sessions {
         let config = world.config();
         Ok(Self {
             connections: ConnectionTable::new(config.max_clients),
-            poller: EventPoller::new(world.protocol())?,
+            poller: EventPoller::new(world)?,
             acceptor: Acceptor::new(config, entropy)?,
             workers: WorkerPool::new(config.threads),
             timer: ServiceTimer::new(),
@@ -186,13 +186,35 @@ impl Sessions {
         if !world.config().skip_correction || world.config().hold_commands {
             return;
         }
-        let tick_interval = world.protocol().rules.tick_interval;
-        let tick_length = self.tick_length.update(self.timer.now() - world.committed_at(), tick_interval);
+        let ticks = (world.upcoming_tick() - world.tick()) as Micros;
+        let passed = self.timer.now() - world.committed_at();
+        let tick_length = ticks
+            * self
+                .tick_length
+                .update(if ticks == 1 { passed } else { passed / ticks }, world.tick_interval());
+        // Both sides count a lag in ticks of the first rate.
+        let tick_interval = ticks * world.protocol().rules.tick_interval;
         for connection in self.connections.iter_mut() {
             let lag = connection.commands.end_tick(tick_length, tick_interval);
             for &entity in connection.controlled.entities() {
                 world.entities_mut().set_lag(entity, lag);
             }
+        }
+    }
+
+    /// Queues the connections whose held commands have become due without a commit.
+    pub fn notice_due_commands(&mut self, world: &World) {
+        for index in 0..if world.config().hold_commands { self.connections.len() } else { 0 } {
+            if self.connections.at(index).is_some_and(|connection| connection.commands.has_due(world)) {
+                self.connections.notice(index);
+            }
+        }
+    }
+
+    pub fn on_tick_rate_changed(&mut self, world: &World) {
+        self.tick_length = TickLength::new(world.tick_interval());
+        for connection in self.connections.iter_mut().filter(|connection| connection.is_admitted()) {
+            connection.apply_rates(world);
         }
     }
 
@@ -309,6 +331,25 @@ impl Sessions {
     pub fn stats(&self, client: ClientId) -> Result<Stats> {
         let stats = self.connections.get(client)?.stats();
         Ok(Stats { datagrams_dropped: self.dropped, send_failures: self.send_failures, ..stats })
+    }
+
+    /// All of the totals that do not come from the world.
+    pub fn totals(&self) -> Totals {
+        let mut totals = Totals {
+            datagrams_dropped: self.dropped,
+            send_failures: self.send_failures,
+            ..self.connections.past_totals()
+        };
+        for connection in self.connections.iter() {
+            let stats = connection.stats();
+            totals.add(&stats);
+            if connection.slot.is_some() {
+                totals.clients += 1;
+                totals.worst_round_trip = totals.worst_round_trip.max(stats.round_trip);
+                totals.worst_loss = totals.worst_loss.max(stats.loss_out).max(stats.loss_in);
+            }
+        }
+        totals
     }
 
     /// The records that the bandwidth limit has deferred, over all present connections.

@@ -5,9 +5,8 @@ use super::events::{Peer, ServerEvent};
 use super::timer::ServiceTimer;
 use crate::aligned::AlignedBytes;
 use crate::error::Result;
-use crate::protocol::Protocol;
 use crate::protocol::message::{Envelope, MessageInfo};
-use crate::schema::Binding;
+use crate::schema::{Binding, UNCHECKED};
 use crate::server::client_id::ClientId;
 use crate::server::world::World;
 
@@ -19,10 +18,13 @@ pub struct EventPoller {
 }
 
 impl EventPoller {
-    pub fn new(protocol: &Protocol) -> Result<Self> {
-        let command = &protocol.schema.command;
+    pub fn new(world: &World) -> Result<Self> {
+        let command = &world.protocol().schema.command;
         Ok(Self {
-            command_binding: Binding::new(&command.declared, command)?,
+            command_binding: Binding::new(
+                world.config().command.as_ref().unwrap_or(&command.declared),
+                command,
+            )?,
             lent: AlignedBytes::default(),
             message_info: MessageInfo::default(),
         })
@@ -100,7 +102,7 @@ impl EventPoller {
         if let Some((command, words)) =
             connection.commands.take(timer.now(), world, connection.snapshots.tick())
         {
-            self.command_binding.scatter(words, self.lent.zeroed(self.command_binding.size));
+            self.command_binding.lend(words, UNCHECKED, &mut self.lent);
             return Some(ServerEvent::Command(peer, command));
         }
         if connection.pending.skipped_messages > 0 {
@@ -143,6 +145,7 @@ fn forget(id: ClientId, connections: &mut ConnectionTable, world: &mut World) {
     for &entity in controlled.entities() {
         world.entities_mut().assign_controller(entity, None, connections);
     }
+    world.entities_mut().forget_client(id);
     let Ok(connection) = connections.get_mut(id) else { return };
     connection.known = false;
     if let Some(slot) = connection.slot.take() {

@@ -32,7 +32,7 @@ impl SkipCorrection {
             self.least = [self.lag, self.least[0]];
             self.window_age = 0;
         }
-        ((self.lag * tick_interval / tick_length + MILLISECOND / 2) / MILLISECOND) as i8
+        (((self.lag * tick_interval / tick_length).min(MAX_LAG) + MILLISECOND / 2) / MILLISECOND) as i8
     }
 }
 

@@ -236,7 +236,7 @@ impl<'a> RecordCoder<'a> {
         let basis = key.basis(store, &coder);
         let mut writer = BitWriter::new(&mut bytes[*used..]);
         let form = coder.encode(&basis, store.words(key.version), &mut writer);
-        let delta = CodedDelta { offset: *used as u32, bits: writer.len() as u16 };
+        let delta = CodedDelta { offset: *used as u32, bits: writer.len() as u32 };
         *used += writer.byte_len();
         Coding { delta, origin: basis.origin, form }
     }

@@ -30,7 +30,7 @@ pub struct DueEffect {
 
 impl DueEffect {
     fn bits(&self) -> usize {
-        FRAMING_BITS + usize::from(self.body.bits)
+        FRAMING_BITS + self.body.bits as usize
     }
 }
 
@@ -67,7 +67,7 @@ impl EffectBodies {
             self.bytes.resize(self.bytes.len().max(room), 0);
             let mut writer = BitWriter::new(&mut self.bytes[self.used..]);
             let form = coder.encode_apart(&basis, words, &mut writer);
-            let body = CodedDelta { offset: self.used as u32, bits: writer.len() as u16 };
+            let body = CodedDelta { offset: self.used as u32, bits: writer.len() as u32 };
             self.used += writer.byte_len();
             (body, form)
         })
@@ -187,7 +187,7 @@ impl DueEffects {
     ) {
         let DueEffect { header, body, .. } = &self.list[self.written];
         effects.write(header, protocol, framing, writer);
-        writer.splice(&self.bodies.bytes, body.offset as usize, body.bits.into());
+        writer.splice(&self.bodies.bytes, body.offset as usize, body.bits as usize);
     }
 
     fn keep_next(&mut self, sequence: u64) {

@@ -74,8 +74,8 @@ impl Milestones {
         self.all.iter()
     }
 
-    /// Whether the last state of the entity that was destroyed at `tick` is still being sent.
+    /// Whether the last state that an entity had at `tick` is still being sent.
     pub fn has_last_state(&mut self, entity: u32, tick: u64) -> bool {
-        self.find(MilestoneId { tick: tick - 1, entity }).is_some_and(|milestone| milestone.is_last_state)
+        self.find(MilestoneId { tick, entity }).is_some_and(|milestone| milestone.is_last_state)
     }
 }

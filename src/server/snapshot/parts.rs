@@ -8,8 +8,9 @@ use super::scheduler::{Budget, PriorityScheduler};
 use super::writer::write_anywhere;
 use crate::bits::BitWriter;
 use crate::link::{Link, Outbound};
+use crate::protocol::MAX_CONTROLLED;
 use crate::protocol::framing::{FramingSymbol, MAX_END_BITS, MAX_FRAMING_BITS};
-use crate::protocol::header::{MAX_PARTS, SnapshotHeader};
+use crate::protocol::header::{MAX_PARTS, SnapshotHeader, max_bits};
 use crate::protocol::record::End;
 
 /// A predicted set may take a second of the rate over this. Snapshots are then left out to pay for it, and fewer than
@@ -63,6 +64,8 @@ impl Parts<'_> {
     ) -> Option<SentParts> {
         let Self { scheduler, records, bodies, overdraft, effects, effect_budget, symbols } = self;
         request.header.is_split = true;
+        outbound
+            .make_room(scheduler.largest_unit_bits(records) + max_bits(MAX_CONTROLLED) + MAX_END_BITS + 1);
         let end_bits = MAX_END_BITS + usize::from(request.header.predicted_set.is_some());
         let header_bits = {
             let mut writer = BitWriter::new(&mut outbound.body[..]);
@@ -97,9 +100,9 @@ impl Parts<'_> {
                     write_anywhere(&records[index], bodies, &mut framing, &mut writer);
                 }
                 let bits = writer.len() + end_bits;
-                // A unit cannot be cut, so on a narrow path one that stands alone may go in fragments.
+                // A unit cannot be cut, so one that stands alone may go in fragments.
                 if before == start
-                    && bits <= link.largest_body_bits()
+                    && bits <= link.largest_fragmented_bits()
                     && link.cost_of(bits.div_ceil(8)) <= room
                 {
                     limit = limit.max(bits);

@@ -11,7 +11,7 @@ use crate::time::Micros;
 #[derive(Clone, Copy, Default)]
 pub struct CodedDelta {
     pub offset: u32,
-    pub bits: u16,
+    pub bits: u32,
 }
 
 /// A version that a client holds, and how a record names it.
@@ -94,7 +94,7 @@ impl<'a> RecordBasis<'a> {
     /// Its last tick lets an entity that rested be blended from the end of its rest.
     #[inline(always)]
     pub fn name_unbroken(&self, baseline: &Version, since: u64) -> Baseline {
-        let last = (baseline.replaced - 1).min(self.tick);
+        let last = baseline.stood_through().min(self.tick);
         let names_reference =
             last + 1 != since && self.reference <= last && self.tick - self.reference <= self.history;
         Baseline::Until(age_of(if names_reference { self.reference } else { last }, self.tick))

@@ -129,7 +129,7 @@ impl Recorder {
         self.reference = None;
         self.words.clear();
         self.recording_writer.advance(SubTick::of_tick(world.store().at().tick));
-        self.write_timed(world.store().at().tick + 1);
+        self.write_timed(world.upcoming_tick());
         self.recording_writer
             .control(&ServerControl::Level { epoch: world.epoch(), level: Cow::Borrowed(&**world.level()) });
     }
@@ -137,7 +137,8 @@ impl Recorder {
     pub fn on_commit(&mut self, world: &World, offer: &ModelOffer) {
         let tick = world.tick();
         self.recording_writer.advance(SubTick(
-            self.reference.map_or(SubTick::of_tick(tick).0 - 1, |_| SubTick::of_tick(tick - 1).0),
+            self.reference
+                .map_or(SubTick::of_tick(tick).0 - 1, |reference| SubTick::of_tick(reference.at.tick).0),
         ));
         if std::mem::replace(&mut self.model, offer.newest.id) != offer.newest.id {
             self.recording_writer.control(&ServerControl::Model {
@@ -172,7 +173,11 @@ impl Recorder {
         let model = &*offer.newest.model;
         let at = *store.at();
         let reference = self.reference.unwrap_or_default();
-        let trend_from = if reference.at.tick > self.keyframe_tick { reference.at.tick - 1 } else { 0 };
+        let trend_from = if reference.at.tick > self.keyframe_tick {
+            store.timeline().tick_before(reference.at.tick)
+        } else {
+            0
+        };
         let basis = RecordBasis::new(world, reference.at.tick).with_trend_from(trend_from);
         let mut trending = if basis.trend_ticks == 0 { &[][..] } else { &self.words };
         let mut coder = RecordCoder::new(world, basis, model, offer.newest.id, &mut self.deltas);
@@ -182,7 +187,11 @@ impl Recorder {
         self.changed.dedup();
         self.due.clear();
         for &entity in &self.changed {
-            if store.versions_at(entity, true, at.tick).is_some() {
+            if let Some((version, _)) = store.versions_at(entity, true, at.tick) {
+                // Only a variant may have changed.
+                if store.version(version).tick != at.tick {
+                    continue;
+                }
                 let mut record = basis.record_against_reference(entity, true);
                 if has(SentWord::steady_in(&mut trending, entity / 64), entity) {
                     basis.add_trend(&mut record);
@@ -193,7 +202,7 @@ impl Recorder {
             }
         }
         code_within(&mut self.due.records, usize::MAX, &mut coder);
-        let effects = world.effects().after(at.tick - 1);
+        let effects = world.effects().after(store.previous_tick());
         let typed = effects.filter(|effect| matches!(effect.kind, EffectKind::Typed { .. }));
         let mut effect_count = 0;
         for effect in typed {
@@ -203,7 +212,7 @@ impl Recorder {
             effect_count += 1;
         }
 
-        let bodies: usize = self.due.records.iter().map(|record| usize::from(record.delta.bits)).sum();
+        let bodies: usize = self.due.records.iter().map(|record| record.delta.bits as usize).sum();
         let movers: usize = self.words.iter().map(|word| word.movers.count_ones() as usize).sum();
         let framing_bits = (self.due.records.len() + movers + effect_count) * MAX_FRAMING_BITS;
         let bits = max_bits(0) + bodies + self.due.effects.bits() + framing_bits + MAX_END_BITS;
@@ -232,5 +241,6 @@ fn context(world: &World, offer: &ModelOffer) -> SnapshotContext {
         joined: true,
         forgotten_before: world.tick() / FORGETTING_TICKS * FORGETTING_TICKS,
         trend_ticks: 0,
+        ticks: world.tick_settings(),
     }
 }

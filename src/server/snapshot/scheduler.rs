@@ -13,7 +13,8 @@ use super::record::Record;
 use super::request::SnapshotRequest;
 use super::waiting::{WaitingRecord, WaitingRecords};
 use crate::entity_map::IntegerMap;
-use crate::protocol::Protocol;
+use crate::link::MAX_DATAGRAM;
+use crate::protocol::MAX_UNIT_BITS;
 use crate::protocol::framing::MAX_FRAMING_BITS;
 use crate::schema::entity_word;
 use crate::server::world::{NO_VERSION, VersionStore};
@@ -111,13 +112,8 @@ fn is_ending(record: &Record, store: &VersionStore) -> bool {
             && store.words(record.version)[entity_word::SHIFT] == entity_word::LAST_STATE)
 }
 
-/// Frees from their bond the records of the past, which come last, that would take a unit beyond `room` bits.
-fn loosen_overflow(
-    members: &mut [Candidate],
-    records: &mut [Record],
-    room: usize,
-    coder: &mut RecordCoder<'_>,
-) {
+/// Frees from their bond the records of the past, which come last, that would take a unit beyond its limit.
+fn loosen_overflow(members: &mut [Candidate], records: &mut [Record], coder: &mut RecordCoder<'_>) {
     // The world has refused any group whose present records could overflow.
     if !matches!(members, [_, .., last] if records[last.record].framed.is_past) {
         return;
@@ -128,8 +124,8 @@ fn loosen_overflow(
         if !record.is_coded {
             coder.code(record);
         }
-        bits += usize::from(record.delta.bits) + MAX_FRAMING_BITS;
-        if bits > room && record.framed.is_past {
+        bits += record.delta.bits as usize + MAX_FRAMING_BITS;
+        if bits > MAX_UNIT_BITS && record.framed.is_past {
             member.bond = Bond::Alone;
         }
     }
@@ -149,7 +145,7 @@ impl PriorityScheduler {
         let SnapshotRequest { world, viewer, controlled, .. } = request;
         let store = world.store();
         let tick = world.tick();
-        let patience = (PATIENCE / world.protocol().rules.tick_interval).max(1) as u64;
+        let patience = (PATIENCE / world.tick_interval()).max(1) as u64;
         let group_of = |entity: u32| world.entities().attributes(entity).group;
         // Nearness is measured against the mean distance, since the engine's units are unknown.
         let distance =
@@ -211,8 +207,7 @@ impl PriorityScheduler {
         if !self.finished.is_empty() {
             self.bind_last_states();
         }
-        let room = Protocol::record_room(world.config().datagram_size as usize, controlled.entities().len());
-        self.form_units(records, room, coder);
+        self.form_units(records, coder);
     }
 
     /// Keeps each last state with the later records of its number. A client that got one of those first would tell
@@ -232,8 +227,8 @@ impl PriorityScheduler {
         self.finished.clear();
     }
 
-    /// Makes a unit of each bond, with the controlled first, and one of every other record. A unit may take `room` bits.
-    fn form_units(&mut self, records: &mut [Record], room: usize, coder: &mut RecordCoder<'_>) {
+    /// Makes a unit of each bond, with the controlled first, and one of every other record.
+    fn form_units(&mut self, records: &mut [Record], coder: &mut RecordCoder<'_>) {
         let mut shared = 0;
         for index in 0..self.candidates.len() {
             if self.candidates[index].bond != Bond::Alone {
@@ -246,7 +241,7 @@ impl PriorityScheduler {
             (candidate.bond, framed.is_past, framed.entity, framed.header.age())
         });
         for members in self.candidates[..shared].chunk_by_mut(|a, b| a.bond == b.bond) {
-            loosen_overflow(members, records, room, coder);
+            loosen_overflow(members, records, coder);
         }
         let mut first = 0;
         self.units.clear();
@@ -357,9 +352,10 @@ impl PriorityScheduler {
             if !record.is_coded {
                 coder.code(record);
             }
-            bits += usize::from(record.delta.bits) + FRAMING_BITS;
+            bits += record.delta.bits as usize + FRAMING_BITS;
         }
-        bits
+        // Fragments have parity, and heads of their own.
+        if bits > 8 * MAX_DATAGRAM { bits * 3 / 2 } else { bits }
     }
 
     /// Selects all of the predicted set, if it takes at most `most` bits. Returns the bits that it took.
@@ -398,6 +394,14 @@ impl PriorityScheduler {
     pub fn selected(&self, place: usize) -> Option<impl Iterator<Item = usize> + Clone> {
         let unit = &self.units[*self.selected.get(place)?];
         Some(self.candidates[unit.candidates.clone()].iter().map(|candidate| candidate.record))
+    }
+
+    /// The most bits that any selected unit can take.
+    pub fn largest_unit_bits(&self, records: &[Record]) -> usize {
+        let bits_of =
+            |candidate: &Candidate| records[candidate.record].delta.bits as usize + MAX_FRAMING_BITS;
+        let units = self.selected.iter().map(|&index| &self.candidates[self.units[index].candidates.clone()]);
+        units.map(|members| members.iter().map(bits_of).sum()).max().unwrap_or(0)
     }
 
     /// Whether so many selected units are all that was due.

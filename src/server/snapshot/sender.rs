@@ -43,7 +43,6 @@ pub struct SnapshotCounts {
     pub bits: u64,
 }
 
-#[derive(Default)]
 pub struct SnapshotSender {
     sets: ReplicationSets,
     in_flight: InFlight,
@@ -62,6 +61,22 @@ pub struct SnapshotSender {
 }
 
 impl SnapshotSender {
+    pub fn new(client: ClientId) -> Self {
+        Self {
+            sets: ReplicationSets::new(client),
+            in_flight: InFlight::default(),
+            waiting: WaitingRecords::default(),
+            effects_through: 0,
+            owed_effects: Vec::new(),
+            typed_effects: EffectQueue::default(),
+            short_until: 0,
+            controlled: Controlled::default(),
+            controlled_since: None,
+            predicted: SetRequest::default(),
+            counts: SnapshotCounts::default(),
+        }
+    }
+
     /// The newest tick sent.
     #[inline]
     pub fn tick(&self) -> u64 {
@@ -75,8 +90,11 @@ impl SnapshotSender {
 
     /// Forgets the last level.
     pub fn restart(&mut self) {
-        *self =
-            Self { counts: self.counts, predicted: std::mem::take(&mut self.predicted), ..Self::default() };
+        *self = Self {
+            counts: self.counts,
+            predicted: std::mem::take(&mut self.predicted),
+            ..Self::new(self.sets.client())
+        };
     }
 
     /// Names the entities that go first, and all together, in a tick that is split.
@@ -203,7 +221,7 @@ impl SnapshotSender {
             return;
         }
         if self.tick() != world.tick() {
-            let silence = (world.tick() - self.tick()) as Micros * world.protocol().rules.tick_interval;
+            let silence = (world.tick() - self.tick()) as Micros * world.tick_interval();
             let visible = (silence <= MAX_SILENCE).then(|| {
                 world.scene().query_among(viewer, client.0, changes.born_or_finished(), &mut scratch.query);
                 &scratch.query.visible_words[..]
@@ -221,7 +239,7 @@ impl SnapshotSender {
         if request.world.effects().is_empty() {
             return self.owed_effects.clear();
         }
-        self.take_effects(if since == 0 { tick - 1 } else { since }, request);
+        self.take_effects(if since == 0 { request.world.store().previous_tick() } else { since }, request);
     }
 
     /// Settles which of the effects after the tick `since` this client gets.

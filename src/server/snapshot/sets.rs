@@ -15,7 +15,8 @@ use super::waiting::WaitingRecords;
 use crate::bits::set_bits;
 use crate::entity_set::{bit_of, entities_of, has};
 use crate::protocol::record::MAX_AGE;
-use crate::server::world::{LifeEvents, NO_VERSION, World};
+use crate::server::client_id::ClientId;
+use crate::server::world::{LifeEvents, NO_VERSION, VersionStore, World};
 use crate::vector::prefetch;
 use crate::visibility::VisibleBits;
 
@@ -31,8 +32,8 @@ struct SetWord {
     open: u64,
 }
 
-#[derive(Default)]
 pub struct ReplicationSets {
+    client: ClientId,
     /// In rising order, without those that have nothing in view or open.
     words: Vec<SetWord>,
     statuses: Statuses,
@@ -67,6 +68,35 @@ impl SetWord {
             self.open |= bit_of(entity);
             statuses.add_known(entity, has(self.private, entity), basis);
         }
+    }
+}
+
+impl ReplicationSets {
+    pub fn new(client: ClientId) -> Self {
+        Self {
+            client,
+            words: Vec::new(),
+            statuses: Statuses::default(),
+            milestones: Milestones::default(),
+            reference: 0,
+            passing: 0,
+            complete: 0,
+            complete_before: 0,
+            updated_at: 0,
+        }
+    }
+
+    pub fn client(&self) -> ClientId {
+        self.client
+    }
+
+    /// The newest version that this client gets of an entity in view.
+    #[inline(always)]
+    fn newest(&self, entity: u32, full: bool, store: &VersionStore) -> u32 {
+        store
+            .variants()
+            .get(entity, self.client, full)
+            .map_or_else(|| store.newest(entity, full), |it| it.version)
     }
 }
 
@@ -226,7 +256,11 @@ impl ReplicationSets {
                 self.change_view(set, bits, waiting, &basis);
             }
             if set.seen != 0 {
-                set.open |= self.changed(set, &basis);
+                let varied = basis.store.variants().word(set.word);
+                set.open |= self.changed(set, varied, &basis);
+                if varied != 0 {
+                    self.follow_variants(set, varied, waiting, &basis);
+                }
             }
             if set.open != 0 {
                 self.list_open(set, SentWord::steady_in(&mut trending, set.word), waiting.tick(), coder, due);
@@ -263,7 +297,7 @@ impl ReplicationSets {
                 continue;
             }
             if let Some(sourced) =
-                basis.against_source(record, basis.store.newest(source, has(set.private, source)))
+                basis.against_source(record, self.newest(source, has(set.private, source), basis.store))
             {
                 due.sourced.push(sourced);
                 due.records[index].is_replaced = true;
@@ -280,19 +314,42 @@ impl ReplicationSets {
         }
     }
 
-    /// The entities in view that have got a version since the last update.
+    /// The entities in view that have got a version since the last update. Those that are `varied` may have variants.
     #[inline(always)]
-    fn changed(&self, set: &SetWord, basis: &RecordBasis<'_>) -> u64 {
+    fn changed(&self, set: &SetWord, varied: u64, basis: &RecordBasis<'_>) -> u64 {
         let store = basis.store;
         let one_by_one = || {
             let is_new = |&entity: &u32| {
                 store.version(store.newest(entity, has(set.private, entity))).tick > self.updated_at
             };
             let closed = entities_of(set.word, set.seen & !set.open);
-            closed.filter(is_new).fold(0, |changed, entity| changed | bit_of(entity))
+            closed.filter(is_new).fold(varied, |changed, entity| changed | bit_of(entity))
         };
         set.seen
-            & store.changes().word(set.word).since(self.updated_at, set.private).unwrap_or_else(one_by_one)
+            & store
+                .changes()
+                .word(set.word)
+                .since(self.updated_at, set.private | varied)
+                .unwrap_or_else(one_by_one)
+    }
+
+    /// Notes the open entities whose variant has begun, changed or ended. One that has a variant is never known.
+    #[inline(never)]
+    fn follow_variants(
+        &mut self,
+        set: &mut SetWord,
+        varied: u64,
+        waiting: &WaitingRecords,
+        basis: &RecordBasis<'_>,
+    ) {
+        for entity in entities_of(set.word, set.seen & set.open & varied) {
+            let variant = basis.store.variants().get(entity, self.client, has(set.private, entity));
+            let chain = variant.map_or(0, |variant| variant.chain);
+            if chain != self.statuses.chain_of(entity) {
+                set.single_out(entity, &mut self.statuses, basis);
+                self.statuses.change_chain(entity, chain, waiting.last_sent(entity), basis);
+            }
+        }
     }
 
     /// Notes the entities that entered the view, left it or changed audience.
@@ -350,7 +407,9 @@ impl ReplicationSets {
             } else if let Some(record) = self.statuses.removal(entity, last_snapshot, &basis) {
                 // A last state says it too, and must not come after it.
                 if self.milestones.is_empty()
-                    || !self.milestones.has_last_state(entity, record.since(basis.tick))
+                    || !self
+                        .milestones
+                        .has_last_state(entity, basis.store.timeline().tick_before(record.since(basis.tick)))
                 {
                     due.records.push(record);
                 }
@@ -379,7 +438,7 @@ impl ReplicationSets {
     ) {
         let bit = bit_of(entity);
         let full = has(set.private, entity);
-        let version = basis.store.newest(entity, full);
+        let version = self.newest(entity, full, basis.store);
         let made_at = basis.store.version(version).tick;
         if made_at + u64::from(MAX_AGE) < basis.tick {
             set.single_out(entity, &mut self.statuses, basis);
@@ -413,11 +472,9 @@ impl ReplicationSets {
             let Some(index) = seek(&self.words, &mut from, entity / 64) else { continue };
             let set = &mut self.words[index];
             set.single_out(entity, &mut self.statuses, basis);
-            due.records.push(self.statuses.record(
-                entity,
-                basis.store.newest(entity, has(set.private, entity)),
-                basis,
-            ));
+            let full = has(set.private, entity);
+            let version = self.newest(entity, full, basis.store);
+            due.records.push(self.statuses.record(entity, version, basis));
         }
     }
 }
@@ -490,7 +547,7 @@ impl ReplicationSets {
 
     fn add_milestones(&mut self, set: &mut SetWord, born: u64, events: &LifeEvents, basis: &RecordBasis<'_>) {
         for entity in entities_of(set.word, set.seen & (born | events.finished)) {
-            let version = basis.store.newest(entity, has(set.private, entity));
+            let version = self.newest(entity, has(set.private, entity), basis.store);
             if self.milestones.push(
                 MilestoneId { tick: basis.tick, entity },
                 version,

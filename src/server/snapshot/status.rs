@@ -35,6 +35,8 @@ pub struct EntityStatus {
     /// The newest tick at which a version may not have reached the client.
     missed: u64,
     held: HeldVersion,
+    /// The chain of the variant that the client gets, or 0 for the entity's own versions.
+    pub chain: u32,
     /// Whether the client may take it to be in view, the present stay aside.
     pub may_be_shown: bool,
     pub presence: Presence,
@@ -48,6 +50,7 @@ impl EntityStatus {
         acked: 0,
         missed: 0,
         held: HeldVersion { version: NO_VERSION, time: 0, tick: 0, broken_at: 0 },
+        chain: 0,
         may_be_shown: false,
         presence: Presence::InView,
     };
@@ -126,6 +129,7 @@ impl EntityStatus {
         // The client has a version that was made out of its view since a later tick, which only this remembers.
         let held = basis.store.surviving(self.held.version, self.held.tick);
         self.held.broken_at == NEVER
+            && self.chain == 0
             && !self.is_in_doubt()
             && held.is_some_and(|held| held.tick >= self.since)
     }

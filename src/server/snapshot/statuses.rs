@@ -76,6 +76,7 @@ impl Statuses {
     pub fn begin_stay(&mut self, entity: u32, last_snapshot: u64, basis: &RecordBasis<'_>) -> Option<u64> {
         let status = self.by_entity.get_or_insert_with(entity, || EntityStatus::UNKNOWN);
         self.dormant -= usize::from(status.presence != Presence::InView);
+        status.chain = 0;
         let is_untold = status.presence == Presence::Destroyed
             && status.may_come_to_show(last_snapshot)
             && status.since > last_snapshot;
@@ -97,6 +98,17 @@ impl Statuses {
         // Removals of what was never sent could take a small rate for ever.
         status.may_be_shown |= status.since <= last_sent;
         status.restart(presence, basis);
+    }
+
+    /// The chain of the variant that the client was last given, or 0.
+    pub fn chain_of(&self, entity: u32) -> u32 {
+        self.by_entity.get(entity).map_or(0, |status| status.chain)
+    }
+
+    /// Notes that an entity in view has its versions from another chain, which is as a change of audience.
+    pub fn change_chain(&mut self, entity: u32, chain: u32, last_sent: u64, basis: &RecordBasis<'_>) {
+        self.end_stay(entity, true, last_sent, basis);
+        self.of(entity).chain = chain;
     }
 
     #[inline(always)]

@@ -21,14 +21,14 @@ pub fn code_within(records: &mut [Record], limit: usize, coder: &mut RecordCoder
             }
             coder.code(record);
         }
-        bits += usize::from(record.delta.bits);
+        bits += record.delta.bits as usize;
     }
     bits <= limit
 }
 
 #[inline(always)]
 fn write_body(delta: CodedDelta, bodies: &[u8], writer: &mut BitWriter<'_>) {
-    writer.splice(bodies, delta.offset as usize, delta.bits.into());
+    writer.splice(bodies, delta.offset as usize, delta.bits as usize);
 }
 
 /// Writes a complete tick, given the words of its `reference`. Adds its own to `sent`.

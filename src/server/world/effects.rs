@@ -248,6 +248,13 @@ impl Effects {
         }
     }
 
+    /// Gives `tick` the effects of the ticks since `previous` that had no commit.
+    pub fn move_to(&mut self, tick: u64, previous: u64) {
+        for effect in self.queue.iter_mut().rev().take_while(|effect| effect.tick > previous) {
+            effect.tick = tick;
+        }
+    }
+
     /// Gives the new effects their time, and ties those of the entities that the commit destroyed to their last viewers.
     pub fn on_commit(&mut self, at: TickTime, life_events: &[LifeEvents]) {
         let tick = at.tick;

@@ -1,5 +1,6 @@
 //! The live entities: their states, controllers, groups and places.
 
+use super::immediate::ImmediateMode;
 use super::rewind::{Rewound, rewind, rewind_many};
 use super::store::{StagedEntity, VersionStore};
 use crate::delta::{CodecLayoutId, StateRef};
@@ -8,9 +9,10 @@ use crate::error::{Result, ensure, error};
 use crate::listing::Listing;
 use crate::protocol::header::Controlled;
 use crate::protocol::timeline::TickTime;
-use crate::protocol::{MAX_CONTROLLED, Protocol};
-use crate::schema::{Binding, FlippableQuaternions};
+use crate::protocol::{MAX_CONTROLLED, MAX_UNIT_BITS, Protocol};
+use crate::schema::{Binding, FlippableQuaternions, MAX_CIRCLES, UNCHECKED};
 use crate::server::client_id::ClientId;
+use crate::server::config::ServerConfig;
 use crate::settings::check_range;
 use crate::time::Micros;
 use crate::visibility::{Map, Place, Position, Scene, Viewer, Viewpoint, check_position};
@@ -85,6 +87,8 @@ pub struct EntityRegistry {
     /// Those to remove after the next commit. Some may have been removed already.
     finished: Vec<u32>,
     bindings: Vec<Binding>,
+    has_references: bool,
+    immediate: Option<ImmediateMode>,
     /// By type.
     flippable: Vec<FlippableQuaternions>,
     /// The states of a bulk call, until all are known to be valid.
@@ -92,24 +96,32 @@ pub struct EntityRegistry {
     /// Those that a rewind of all looks at.
     numbers: Vec<u32>,
     max_entities: u32,
-    datagram_size: usize,
+    fits_as_effect: Vec<bool>,
 }
 
 impl EntityRegistry {
-    pub fn new(protocol: &Protocol, datagram_size: usize) -> Result<Self> {
-        let bindings = protocol.schema.entities.iter().map(|layout| Binding::new(&layout.declared, layout));
+    pub fn new(protocol: &Protocol, config: &ServerConfig) -> Result<Self> {
+        let types = config.types.iter().zip(&protocol.schema.entities);
+        let bindings: Vec<_> = types.map(|(own, layout)| Binding::new(own, layout)).collect::<Result<_>>()?;
         Ok(Self {
             store: VersionStore::default(),
             scene: Scene::default(),
             attributes: EntityMap::default(),
             finished: Vec::new(),
             groups: IntegerMap::default(),
-            bindings: bindings.collect::<Result<_>>()?,
+            has_references: bindings.iter().any(|binding| !binding.links.is_empty()),
+            bindings,
+            immediate: config.immediate.then(ImmediateMode::default),
             flippable: protocol.schema.entities.iter().map(FlippableQuaternions::of).collect(),
             converted: Vec::new(),
             numbers: Vec::new(),
             max_entities: protocol.rules.max_entities,
-            datagram_size,
+            fits_as_effect: protocol
+                .schema
+                .entities
+                .iter()
+                .map(|layout| Protocol::fits_as_effect(layout, config.datagram_size as usize))
+                .collect(),
         })
     }
 
@@ -135,6 +147,9 @@ impl EntityRegistry {
     /// Turns what was staged into versions.
     #[inline(always)]
     pub(super) fn commit(&mut self, protocol: &Protocol, at: TickTime) {
+        if self.has_references {
+            self.store.link_references(&self.bindings, at.tick);
+        }
         self.store.commit(protocol, at);
     }
 
@@ -180,7 +195,7 @@ impl EntityRegistry {
         let count = self.bindings.len();
         let binding = self.bindings.get(type_index);
         binding
-            .map(|binding| binding.size)
+            .map(|binding| binding.struct_size)
             .ok_or_else(|| error!(Argument, "there is no type {type_index}; the server has {count}"))
     }
 
@@ -258,6 +273,9 @@ impl EntityRegistry {
             self.store.stage(entity, type_index, state);
         }
         self.converted = converted;
+        if let Some(immediate) = self.immediate.as_mut().filter(|_| result.is_ok()) {
+            immediate.note_set((0..=last).map(|index| entities.get(index)));
+        }
         result
     }
 
@@ -362,7 +380,7 @@ impl EntityRegistry {
 
     /// Gives an entity to a client, who sees it privately and predicts it; or to nobody.
     ///
-    /// All that a client controls, with their groups, must fit one datagram.
+    /// All that a client controls, with their groups, may take at most 31 KiB.
     pub(super) fn set_controller(
         &mut self,
         protocol: &Protocol,
@@ -400,7 +418,7 @@ impl EntityRegistry {
         before
     }
 
-    /// Puts an entity in a group whose members always share a datagram; group 0 is none.
+    /// Puts an entity in a group whose members always arrive together; group 0 is none.
     pub(super) fn set_group(
         &mut self,
         protocol: &Protocol,
@@ -435,24 +453,23 @@ impl EntityRegistry {
         self.groups.get(&self.attributes(*entity).group).map_or(std::slice::from_ref(entity), Vec::as_slice)
     }
 
-    /// Checks that all that must share a datagram with this entity can.
+    /// Checks that all that must arrive with this entity can.
     fn check_unit(&self, protocol: &Protocol, entity: u32, controllers: &impl Controllers) -> Result<()> {
         let layouts = &protocol.schema.entities;
         let bits = |entity: &u32| {
             self.store.type_of(*entity).map_or(0, |index| Protocol::worst_record_bits(&layouts[index]))
         };
-        let check = |what: &str, bits: usize, controlled: usize| {
-            let room = Protocol::record_room(self.datagram_size, controlled);
+        let check = |what: &str, bits: usize| {
             ensure!(
-                bits <= room,
+                bits <= MAX_UNIT_BITS,
                 Limit,
-                "with entity {entity}, {what} may take {} bytes; a datagram has room for {}",
+                "with entity {entity}, {what} may take {} bytes; the limit is {}",
                 bits.div_ceil(8),
-                room / 8
+                MAX_UNIT_BITS / 8
             );
             Ok(())
         };
-        check("the group", self.with_group(&entity).iter().map(bits).sum(), 1)?;
+        check("the group", self.with_group(&entity).iter().map(bits).sum())?;
         for client in self.with_group(&entity).iter().filter_map(|&member| self.attributes(member).controller)
         {
             let controlled = controllers.controlled_by(client)?.entities();
@@ -464,7 +481,7 @@ impl EntityRegistry {
             let members = (0..controlled.len())
                 .filter(|&index| !counted_already(index))
                 .flat_map(|index| self.with_group(&controlled[index]));
-            check("what the client controls", members.map(bits).sum(), controlled.len())?;
+            check("what the client controls", members.map(bits).sum())?;
         }
         Ok(())
     }
@@ -481,7 +498,7 @@ impl EntityRegistry {
         let store = &mut self.store;
         binding.check_size(state.len())?;
         let converted = store.convert(binding, protocol.schema.entities[type_index].words(), state)?;
-        binding.scatter(store.pool.get(converted), state);
+        binding.write_struct(state, UNCHECKED, |plain| binding.scatter(store.pool.get(converted), plain));
         store.pool.release(converted);
         Ok(())
     }
@@ -490,6 +507,7 @@ impl EntityRegistry {
     pub(super) fn convert_effect(
         &self,
         protocol: &Protocol,
+        tick: u64,
         type_index: usize,
         state: &[u8],
         words: &mut Vec<u32>,
@@ -498,9 +516,16 @@ impl EntityRegistry {
         let binding = &self.bindings[type_index];
         let layout = &protocol.schema.entities[type_index];
         binding.check_size(state.len())?;
+        ensure!(
+            self.fits_as_effect[type_index],
+            Limit,
+            "type '{}' is too large for an effect, which fits one datagram",
+            layout.name()
+        );
         words.clear();
         words.resize(layout.words(), 0);
-        binding.gather(state, words)?;
+        binding.read_struct(state, words)?;
+        binding.links.link(None, words, &|entity| self.store.generation_after(entity, tick));
         if layout.has_private() {
             let public = protocol.codec_layout(CodecLayoutId::new(type_index, false));
             words.extend_from_within(..public.specs.len());
@@ -560,6 +585,54 @@ impl EntityRegistry {
             matches!(audience, Audience::Except(_)),
         );
         Ok(())
+    }
+
+    /// Says who gets the fields of one circle of an entity.
+    pub fn set_circle(
+        &mut self,
+        entity: u32,
+        circle: u32,
+        clients: &[ClientId],
+        controllers: &impl Controllers,
+    ) -> Result<()> {
+        self.type_of(entity)?;
+        check_range("circle", circle, 1..=MAX_CIRCLES)?;
+        clients.iter().try_for_each(|&client| controllers.controlled_by(client).map(drop))?;
+        self.store.variants_mut().0.set_circle(entity, circle, clients);
+        Ok(())
+    }
+
+    /// Gives one client a state of its own for an entity, or ends that.
+    pub(super) fn set_for(
+        &mut self,
+        protocol: &Protocol,
+        entity: u32,
+        client: ClientId,
+        state: Option<&[u8]>,
+    ) -> Result<()> {
+        let type_index = self.type_of(entity)?;
+        let binding = &self.bindings[type_index];
+        let convert = |state: &[u8]| {
+            binding.check_size(state.len())?;
+            self.store.convert(binding, protocol.schema.entities[type_index].words(), state)
+        };
+        let converted = state.map(convert).transpose()?;
+        let (variants, pool) = self.store.variants_mut();
+        if let Some(replaced) = variants.set_state(entity, client, converted) {
+            pool.release(replaced);
+        }
+        Ok(())
+    }
+
+    pub fn forget_client(&mut self, client: ClientId) {
+        let (variants, pool) = self.store.variants_mut();
+        variants.forget_client(client, pool);
+    }
+
+    /// In immediate mode, before a commit: gives an entity that was not set in this tick, while there is one.
+    #[inline]
+    pub fn next_unset(&mut self) -> Option<u32> {
+        self.immediate.as_mut()?.next_unset(&mut self.store)
     }
 
     /// Weights an entity for all clients, or for the one whose viewer was looked up. A bad entity or priority is

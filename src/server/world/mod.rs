@@ -8,10 +8,13 @@ mod changes;
 mod delta_key;
 mod effects;
 mod entities;
+mod immediate;
 mod look_alikes;
 mod rewind;
+mod schedule;
 mod store;
 mod table;
+mod variants;
 mod versions;
 
 pub use changes::{FreshVersions, LifeEvents};
@@ -31,13 +34,15 @@ use crate::protocol::Protocol;
 use crate::protocol::control::TableUpdate;
 use crate::protocol::level::Level;
 use crate::protocol::message::{Delivery, Envelope};
+use crate::protocol::tempo::{Tempo, TickSettings};
 use crate::protocol::timeline::TickTime;
 use crate::server::client_id::ClientId;
-use crate::server::config::ServerConfig;
+use crate::server::config::{ServerConfig, tick_interval_of};
 use crate::time::{Micros, check_time};
 use crate::visibility::{Scene, check_distance, check_position};
 use effects::Effects;
 use entities::EntityRegistry;
+use schedule::TickSchedule;
 
 /// What every client's snapshot is built from. It is only read while they are built.
 pub struct World {
@@ -47,6 +52,7 @@ pub struct World {
     entities: EntityRegistry,
     table: VersionedTable,
     effects: Effects,
+    schedule: TickSchedule,
     level: Arc<Level>,
     epoch: u32,
     starts_level: bool,
@@ -58,7 +64,8 @@ impl World {
         Ok(Self {
             config: config.clone(),
             schema_bytes: protocol.schema.to_bytes(),
-            entities: EntityRegistry::new(&protocol, config.datagram_size as usize)?,
+            entities: EntityRegistry::new(&protocol, config)?,
+            schedule: TickSchedule::new(protocol.rules.tick_interval),
             protocol,
             table: VersionedTable::default(),
             effects: Effects::default(),
@@ -144,6 +151,37 @@ impl World {
         self.store().at().tick
     }
 
+    /// The number that the next commit will have.
+    #[inline]
+    pub fn upcoming_tick(&self) -> u64 {
+        self.schedule.upcoming()
+    }
+
+    #[inline]
+    pub fn tick_settings(&self) -> TickSettings {
+        self.schedule.settings()
+    }
+
+    #[inline]
+    pub fn tempo(&self) -> &Tempo {
+        self.schedule.tempo()
+    }
+
+    /// As of the last commit. That of the protocol's rules stays as it was at first.
+    #[inline]
+    pub fn tick_interval(&self) -> Micros {
+        self.tempo().interval()
+    }
+
+    pub fn set_tick(&mut self, number: u64) -> Result<()> {
+        self.schedule.renumber(number, (!self.starts_level).then_some(self.tick()))
+    }
+
+    pub fn set_tick_rate(&mut self, tick_rate: f64) -> Result<()> {
+        self.schedule.set_interval(tick_interval_of(tick_rate)?);
+        Ok(())
+    }
+
     #[inline]
     pub fn set_many(
         &mut self,
@@ -169,12 +207,17 @@ impl World {
         self.entities.set_group(&self.protocol, entity, group, controllers)
     }
 
+    pub fn set_for(&mut self, entity: u32, client: ClientId, state: Option<&[u8]>) -> Result<()> {
+        self.entities.set_for(&self.protocol, entity, client, state)
+    }
+
     pub fn quantize(&mut self, type_index: usize, state: &mut [u8]) -> Result<()> {
         self.entities.quantize(&self.protocol, type_index, state)
     }
 
     pub fn rewind(&self, entity: u32, time: Micros, state: Option<&mut [u8]>) -> Result<Rewound> {
-        self.entities.rewind(&self.protocol, entity, time, state)
+        let rewound = self.entities.rewind(&self.protocol, entity, time, state)?;
+        Ok(Rewound { tick: self.tick_settings().to_engine(rewound.tick), ..rewound })
     }
 
     pub fn rewind_many(
@@ -205,7 +248,7 @@ impl World {
         value: &'a [u8],
         timed: bool,
     ) -> Result<Option<TableUpdate<'a>>> {
-        let update = TableUpdate { key, tick: self.tick() + 1, timed, value };
+        let update = TableUpdate { key, tick: self.upcoming_tick(), timed, value };
         let before = self.table.last_change();
         self.table.set(update)?;
         Ok((self.table.last_change() != before).then_some(update))
@@ -231,8 +274,9 @@ impl World {
         state: &[u8],
     ) -> Result<()> {
         let unborn = self.check_reach(reach)?;
-        self.effects.push_typed(self.tick() + 1, reach, unborn, options, type_index, |words| {
-            self.entities.convert_effect(&self.protocol, type_index, state, words)
+        let tick = self.upcoming_tick();
+        self.effects.push_typed(tick, reach, unborn, options, type_index, |words| {
+            self.entities.convert_effect(&self.protocol, tick, type_index, state, words)
         })
     }
 
@@ -272,10 +316,10 @@ impl World {
     #[inline]
     pub fn next_tick(&self, time: Micros, jump: bool) -> Result<TickTime> {
         let before = self.store().at();
-        let tick = before.tick + 1;
+        let tick = self.upcoming_tick();
         check_time("game time", time)?;
         if jump || self.starts_level {
-            return Ok(TickTime { tick, time, interval: self.protocol.rules.tick_interval, jumped_at: tick });
+            return Ok(TickTime { tick, time, interval: self.tick_interval(), jumped_at: tick });
         }
         ensure!(
             time >= before.time,
@@ -283,12 +327,14 @@ impl World {
             "game time went back from {} to {time} without the jump flag",
             before.time
         );
-        Ok(TickTime { tick, time, interval: time - before.time, jumped_at: before.jumped_at })
+        let passed = time - before.time;
+        let interval = if tick == before.tick + 1 { passed } else { passed / (tick - before.tick) as Micros };
+        Ok(TickTime { tick, time, interval, jumped_at: before.jumped_at })
     }
 
-    /// Ends the tick `at`, at `now` on the link's clock.
+    /// Ends the tick `at`, at `now` on the link's clock. Returns whether the tick rate has changed.
     #[inline]
-    pub fn commit(&mut self, at: TickTime, now: Micros) {
+    pub fn commit(&mut self, at: TickTime, now: Micros) -> bool {
         self.committed_at = now;
         self.starts_level = false;
         let Self { entities, protocol, .. } = self;
@@ -296,6 +342,12 @@ impl World {
             #[inline(always)]
             || entities.commit(protocol, at),
         );
-        self.effects.on_commit(at, self.entities.store().changes().life_events());
+        let store = self.entities.store();
+        if at.tick != store.previous_tick() + 1 {
+            self.effects.move_to(at.tick, store.previous_tick());
+            self.effects.forget_through(at.tick.saturating_sub(self.protocol.effect_ticks() + 1));
+        }
+        self.effects.on_commit(at, store.changes().life_events());
+        self.schedule.on_commit()
     }
 }

@@ -49,7 +49,7 @@ pub fn rewind(
     if let Some(state) = state {
         let binding = &bindings[type_index];
         binding.check_room(Some(state))?;
-        binding.scatter_between(&span_at(protocol, store, entity, sub_tick).unwrap_or(Span::at(from)), state);
+        write_rewound(protocol, store, binding, entity, from, sub_tick, state);
     }
     let generation = from[entity_word::GENERATION] as u16;
     let teleports = store.staged(entity).map_or(0, |staged| staged.teleports);
@@ -82,10 +82,35 @@ pub fn rewind_many(
             && store.version(version).codec_layout.type_index() == type_index
             && let Some(state) = listing.push(entity)
         {
-            let span = span_at(protocol, store, entity, sub_tick);
-            bindings[type_index].scatter_between(&span.unwrap_or(Span::at(store.words(version))), state);
+            write_rewound(
+                protocol,
+                store,
+                &bindings[type_index],
+                entity,
+                store.words(version),
+                sub_tick,
+                state,
+            );
         }
     }
+}
+
+/// `standing` is the entity's state at the tick before `sub_tick`.
+fn write_rewound(
+    protocol: &Protocol,
+    store: &VersionStore,
+    binding: &Binding,
+    entity: u32,
+    standing: &[u32],
+    sub_tick: SubTick,
+    state: &mut [u8],
+) {
+    let span = span_at(protocol, store, entity, sub_tick).unwrap_or(Span::at(standing));
+    let generations = |other| {
+        let (version, _) = store.versions_at(other, true, sub_tick.tick())?;
+        Some(store.words(version)[entity_word::GENERATION] as u16)
+    };
+    binding.write_struct(state, &generations, |plain| binding.scatter_between(&span, plain));
 }
 
 fn clamp_to_history(protocol: &Protocol, store: &VersionStore, time: Micros) -> SubTick {
@@ -122,7 +147,7 @@ fn span_at<'a>(
         from = older;
     }
     if let Some(to) = later.filter(|to| continues(from, to)) {
-        let leg = sampling(from).leg_to(to.tick - 1, sampling(to));
+        let leg = sampling(from).leg_to(from.stood_through(), sampling(to));
         let fraction = leg.fraction(sub_tick);
         if fraction > 0.0 {
             let seconds = leg.seconds(store.timeline(), protocol.rules.tick_interval);

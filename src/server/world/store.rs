@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use super::changes::ChangeLog;
 use super::look_alikes::{LookAlikes, MAX_SEARCHES};
-use super::versions::{NEVER, NO_SOURCE, NO_VERSION, Version, Versions};
+use super::variants::{Commit, Variants};
+use super::versions::{NEVER, NO_VERSION, Version, Versions};
 use crate::delta::{CodecLayoutId, StatePool, StateRef, copy_state, same_fields, same_state};
 use crate::entity_map::EntityMap;
 use crate::error::Result;
@@ -59,11 +60,13 @@ pub struct VersionStore {
     pub(super) pool: StatePool,
     versions: Versions,
     entities: EntityMap<StoredEntity>,
+    variants: Variants,
     changes: ChangeLog,
     /// By type.
     look_alikes: Vec<LookAlikes>,
     timeline: Timeline,
     at: TickTime,
+    previous_tick: u64,
     /// The tick since which game time has advanced by the last commit's interval.
     even_since: u64,
     /// The entities that the next commit looks at.
@@ -82,6 +85,12 @@ impl VersionStore {
         &self.at
     }
 
+    /// The number of the commit before the last.
+    #[inline]
+    pub fn previous_tick(&self) -> u64 {
+        self.previous_tick
+    }
+
     /// How many ticks up to the last commit were as long as it.
     #[inline]
     pub fn even_age(&self) -> u16 {
@@ -96,6 +105,11 @@ impl VersionStore {
     #[inline]
     pub fn changes(&self) -> &ChangeLog {
         &self.changes
+    }
+
+    #[inline(always)]
+    pub fn variants(&self) -> &Variants {
+        &self.variants
     }
 
     #[inline(always)]
@@ -227,8 +241,37 @@ impl VersionStore {
         let converted = self.pool.allocate(words);
         let target = self.pool.get_mut(converted);
         target[words - VECTOR..].fill(0);
-        binding.gather(state, target).inspect_err(|_| self.pool.release(converted))?;
+        binding.read_struct(state, target).inspect_err(|_| self.pool.release(converted))?;
         Ok(converted)
+    }
+
+    /// The generation that an entity will have after the commit of `tick`, unless it is gone by then.
+    pub fn generation_after(&self, entity: u32, tick: u64) -> Option<u16> {
+        self.entities.get(entity)?.generation_after(tick, self.has_forgotten)
+    }
+
+    /// Ties the references of the staged states to the entities that the commit of `tick` will leave.
+    #[inline(never)]
+    pub fn link_references(&mut self, bindings: &[Binding], tick: u64) {
+        let Self { dirty, entities, versions, variants, pool, has_forgotten, .. } = self;
+        let generations = |entity| entities.get(entity)?.generation_after(tick, *has_forgotten);
+        let mut link = |entity: u32, state: StateRef, previous: Option<u32>| {
+            let Some(type_index) = entities[entity].staged.type_index else { return };
+            let links = &bindings[usize::from(type_index)].links;
+            if let Some(previous) = previous {
+                let ([previous], words) = pool.pair([versions[previous].state], state);
+                links.link(Some(previous), words, &generations);
+            } else {
+                links.link(None, pool.get_mut(state), &generations);
+            }
+        };
+        for &entity in &*dirty {
+            let stored = &entities[entity];
+            if let Some(state) = stored.staged.pending {
+                link(entity, state, stored.staged.is_born.then_some(stored.newest[1]));
+            }
+        }
+        variants.for_each_fresh(link);
     }
 
     /// Whether staging `state` would change nothing.
@@ -269,7 +312,13 @@ impl VersionStore {
         }
     }
 
+    /// The variants to change, and the pool of their states.
+    pub(super) fn variants_mut(&mut self) -> (&mut Variants, &mut StatePool) {
+        (&mut self.variants, &mut self.pool)
+    }
+
     pub fn remove(&mut self, entity: u32) {
+        self.variants.remove(entity, &mut self.pool);
         let removed = std::mem::take(self.touch(entity));
         if let Some(state) = removed.pending {
             self.pool.release(state);
@@ -288,6 +337,8 @@ impl VersionStore {
         } else if at.interval != self.at.interval {
             self.even_since = self.at.tick;
         }
+        self.versions.begin_commit(at.tick - self.at.tick - 1);
+        self.previous_tick = self.at.tick;
         self.at = at;
         self.timeline.insert(at, history + 1);
         self.changes.begin_commit();
@@ -309,6 +360,9 @@ impl VersionStore {
             }
         }
         self.dirty.truncate(waiting);
+        if !self.variants.is_idle() {
+            self.commit_variants(protocol);
+        }
         self.changes.end_commit();
         self.find_sources(protocol);
         let oldest = at.tick.saturating_sub(history);
@@ -325,6 +379,17 @@ impl VersionStore {
                 self.forget(entity);
             }
         }
+    }
+
+    #[inline(never)]
+    fn commit_variants(&mut self, protocol: &Protocol) {
+        let Self { variants, entities, versions, pool, changes, at, .. } = self;
+        let commit = Commit { protocol, pool, versions, blank: Version::blank(at) };
+        variants.commit(
+            commit,
+            |entity| entities[entity].newest[1],
+            |entity| changes.note_version(entity, at.tick, false),
+        );
     }
 
     /// In rising order, so that one birth can be the source of a later one.
@@ -385,12 +450,7 @@ impl VersionStore {
     /// Gives a new entity its generation, and ends the life of the one that it replaces.
     fn commit_birth(&mut self, entity: u32) {
         let stored = &mut self.entities[entity];
-        let birth = tick_mark(self.at.tick);
-        if stored.newest[1] != NO_VERSION {
-            stored.generation = successor(stored.generation, birth);
-        } else if self.has_forgotten {
-            stored.generation = birth;
-        }
+        stored.generation = stored.generation_at_birth(self.at.tick, self.has_forgotten);
         stored.staged.is_born = true;
         self.changes.note_life(entity, true, stored.is_live, stored.staged.is_finished);
         if stored.is_live {
@@ -434,18 +494,7 @@ impl VersionStore {
                 versions.retire(before, at.tick);
             }
             let codec_layout = CodecLayoutId::new(type_index, full);
-            let TickTime { tick, time, .. } = *at;
-            versions.add(Version {
-                tick,
-                replaced: NEVER,
-                time,
-                state,
-                codec_layout,
-                serial: 0,
-                source: NO_SOURCE,
-                entity,
-                previous,
-            })
+            versions.add(Version { state, codec_layout, entity, previous, ..Version::blank(at) })
         };
         stored.newest = if layout.has_private() {
             let public =
@@ -476,6 +525,23 @@ impl StagedEntity {
 }
 
 impl StoredEntity {
+    fn generation_at_birth(&self, tick: u64, has_forgotten: bool) -> u16 {
+        match self.newest[1] {
+            NO_VERSION if has_forgotten => tick_mark(tick),
+            NO_VERSION => self.generation,
+            _ => successor(self.generation, tick_mark(tick)),
+        }
+    }
+
+    fn generation_after(&self, tick: u64, has_forgotten: bool) -> Option<u16> {
+        self.staged.type_index?;
+        Some(if self.staged.is_born {
+            self.generation
+        } else {
+            self.generation_at_birth(tick, has_forgotten)
+        })
+    }
+
     fn last_versions(&self) -> &[u32] {
         &self.newest[..if self.newest[0] == self.newest[1] { 1 } else { 2 }]
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::delta::{CodecLayoutId, StatePool, StateRef};
+use crate::protocol::timeline::TickTime;
 use crate::time::Micros;
 
 pub const NO_VERSION: u32 = u32::MAX;
@@ -15,6 +16,8 @@ pub struct Version {
     /// Its commit tick; [`NEVER`] once it is freed.
     pub tick: u64,
     pub replaced: u64,
+    /// How many ticks just before that had no commit.
+    pub(super) skipped: u16,
     pub time: Micros,
     pub state: StateRef,
     pub codec_layout: CodecLayoutId,
@@ -27,6 +30,31 @@ pub struct Version {
     pub(super) previous: [u32; 2],
 }
 
+impl Version {
+    /// One of the commit `at`, with no entity or state yet.
+    #[inline(always)]
+    pub(super) fn blank(at: &TickTime) -> Self {
+        Self {
+            tick: at.tick,
+            replaced: NEVER,
+            skipped: 0,
+            time: at.time,
+            state: StateRef::default(),
+            codec_layout: CodecLayoutId(0),
+            serial: 0,
+            source: NO_SOURCE,
+            entity: 0,
+            previous: [NO_VERSION; 2],
+        }
+    }
+
+    /// The last commit at which it stood; far in the future if it still does.
+    #[inline(always)]
+    pub fn stood_through(&self) -> u64 {
+        self.replaced - 1 - u64::from(self.skipped)
+    }
+}
+
 /// Each is freed a history after it was replaced, or after it was released.
 #[derive(Default)]
 pub struct Versions {
@@ -37,9 +65,16 @@ pub struct Versions {
     /// The last ones of destroyed entities that are no longer kept, each with the tick since when.
     released: VecDeque<(u64, u32)>,
     serial: u32,
+    /// The ticks with no commit just before the present one.
+    skipped: u16,
 }
 
 impl Versions {
+    #[inline(always)]
+    pub fn begin_commit(&mut self, skipped: u64) {
+        self.skipped = skipped.min(u16::MAX.into()) as u16;
+    }
+
     #[inline(always)]
     pub fn get(&self, version: u32) -> Option<&Version> {
         self.all.get(version as usize)
@@ -69,13 +104,16 @@ impl Versions {
 
     #[inline(always)]
     pub fn retire(&mut self, version: u32, tick: u64) {
-        self.all[version as usize].replaced = tick;
+        self.end(version, tick);
         self.retired.push_back(version);
     }
 
     /// Ends an entity's last version, and keeps it as a baseline for the number's next entity.
+    #[inline(always)]
     pub fn end(&mut self, version: u32, tick: u64) {
-        self.all[version as usize].replaced = tick;
+        let version = &mut self.all[version as usize];
+        version.replaced = tick;
+        version.skipped = self.skipped;
     }
 
     /// Lets go of a version that was ended.

@@ -108,6 +108,10 @@ public:
     int32_t rewind(uint32_t entity, int64_t time, void *state, size_t size, snw_entity_info *info = nullptr) {
         return snw_server_rewind(get(), entity, time, state, size, info);
     }
+    int32_t rewind_many(uint32_t type, int64_t time, const uint32_t *among, size_t among_count, uint32_t *entities,
+                        void *states, size_t stride, size_t capacity) {
+        return snw_server_rewind_many(get(), type, time, among, among_count, entities, states, stride, capacity);
+    }
     int32_t commit(int64_t time, uint32_t flags = 0) { return snw_server_commit(get(), time, flags); }
     int32_t quantize(uint32_t type, void *state, size_t size) { return snw_server_quantize(get(), type, state, size); }
     int32_t set_controller(uint32_t entity, snw_client_id client) {
@@ -202,6 +206,14 @@ public:
     template <class T> int32_t rewind(uint32_t entity, int64_t time, T &state, snw_entity_info *info = nullptr) {
         return rewind(entity, time, std::addressof(state), detail::state_size<T>(), info);
     }
+    template <class T>
+    int32_t rewind_many(uint32_t type, int64_t time, const uint32_t *among, size_t among_count, uint32_t *entities,
+                        T *states, size_t capacity) {
+        return rewind_many(type, time, among, among_count, entities, states, detail::state_size<T>(), capacity);
+    }
+    template <class T> int32_t rewind_many(uint32_t type, int64_t time, uint32_t *entities, T *states, size_t capacity) {
+        return rewind_many(type, time, nullptr, 0, entities, states, capacity);
+    }
     template <class T> int32_t quantize(uint32_t type, T &state) {
         return quantize(type, std::addressof(state), detail::state_size<T>());
     }
@@ -218,7 +230,7 @@ private:
     detail::Kept log_;
 };
 
-// Lives until the prediction hook returns.
+// Lives until the prediction or restore hook returns.
 class World {
 public:
     explicit World(const snw_world *world) : world_(world) {}
@@ -230,9 +242,15 @@ public:
     int32_t read(uint32_t entity, void *state, size_t size, snw_entity_info *info = nullptr) const {
         return snw_world_read(get(), entity, state, size, info);
     }
+    int32_t spawn(uint32_t type, const void *state, size_t size, snw_error *error = nullptr) const {
+        return snw_world_spawn(get(), type, state, size, error);
+    }
 
     template <class T> int32_t read(uint32_t entity, T &state, snw_entity_info *info = nullptr) const {
         return read(entity, std::addressof(state), detail::state_size<T>(), info);
+    }
+    template <class T> int32_t spawn(uint32_t type, const T &state, snw_error *error = nullptr) const {
+        return spawn(type, std::addressof(state), detail::state_size<T>(), error);
     }
     std::vector<uint32_t> entities(int32_t *result = nullptr) const {
         return detail::list<uint32_t>(result, [this](uint32_t *to, size_t n) { return entities(to, n); });
@@ -242,7 +260,8 @@ private:
     const snw_world *world_;
 };
 
-// What a prediction hook gets. T must be the class that was registered: see `types`.
+// What a prediction or restore hook gets. T must be the class that was registered: see `types`. A restore hook
+// has no command.
 struct Step : snw_step {
     explicit Step(const snw_step &from) : snw_step(from) {}
 
@@ -254,11 +273,14 @@ class Client : public detail::Owner<snw_client, snw_client_destroy> {
 public:
     int32_t create(const snw_client_config *config, snw_error *error = nullptr) {
         snw_client *made = nullptr;
-        return predict_.drop(log_.drop(adopt(snw_client_create(config, &made, error), &made)));
+        return drop_hooks(adopt(snw_client_create(config, &made, error), &made));
     }
-    int32_t destroy() noexcept { return predict_.drop(log_.drop(Owner::destroy())); }
+    int32_t destroy() noexcept { return drop_hooks(Owner::destroy()); }
     int32_t set_predict(snw_predict_fn predict, void *user) {
         return predict_.drop(snw_client_set_predict(get(), predict, user));
+    }
+    int32_t set_restore(snw_predict_fn restore, void *user) {
+        return restore_.drop(snw_client_set_restore(get(), restore, user));
     }
 
     int32_t last_error(snw_error *error) { return snw_client_last_error(get(), error); }
@@ -275,6 +297,9 @@ public:
     int32_t pending(uint64_t number, void *command, size_t size) {
         return snw_client_pending(get(), number, command, size);
     }
+    int32_t pending_tick(uint64_t number, uint64_t *tick) { return snw_client_pending_tick(get(), number, tick); }
+    int32_t set_predicted(const snw_predicted_set *set) { return snw_client_set_predicted(get(), set); }
+    int32_t predicted(uint32_t *entities, size_t capacity) { return snw_client_predicted(get(), entities, capacity); }
     int32_t send(const void *data, size_t length, uint32_t flags = 0) {
         return snw_client_send(get(), data, length, flags);
     }
@@ -291,6 +316,10 @@ public:
     int32_t latest(uint32_t entity, void *state, size_t size, snw_entity_info *info = nullptr) {
         return snw_client_latest(get(), entity, state, size, info);
     }
+    int32_t read_at(uint32_t entity, uint64_t tick, void *state, size_t size, snw_entity_info *info = nullptr) {
+        return snw_client_read_at(get(), entity, tick, state, size, info);
+    }
+    int32_t draw_time(uint32_t entity, int64_t *time) { return snw_client_draw_time(get(), entity, time); }
     int32_t pair(uint32_t entity, int64_t time, void *from, void *to, size_t size, snw_entity_info *from_info = nullptr,
                  snw_entity_info *to_info = nullptr) {
         return snw_client_pair(get(), entity, time, from, to, size, from_info, to_info);
@@ -349,6 +378,15 @@ public:
     }
     int32_t set_predict(std::nullptr_t) { return set_predict(nullptr, nullptr); }
 
+    // Keeps `hook`, which takes a const Step & with no command and returns void, or 0 for success. What it throws
+    // leaves the poll, command or frame that ran it. Two threads must not set one client's hook at once.
+    template <class F> int32_t set_restore(F hook) {
+        return restore_.keep(std::move(hook), [this](void *kept) {
+            return snw_client_set_restore(get(), detail::Hook<F, Step>::run, kept);
+        });
+    }
+    int32_t set_restore(std::nullptr_t) { return set_restore(nullptr, nullptr); }
+
     template <class T> int32_t command(const T &input, int64_t duration = SNW_AUTO) {
         return command(std::addressof(input), detail::state_size<T>(), duration);
     }
@@ -364,6 +402,9 @@ public:
     template <class T> int32_t latest(uint32_t entity, T &state, snw_entity_info *info = nullptr) {
         return latest(entity, std::addressof(state), detail::state_size<T>(), info);
     }
+    template <class T> int32_t read_at(uint32_t entity, uint64_t tick, T &state, snw_entity_info *info = nullptr) {
+        return read_at(entity, tick, std::addressof(state), detail::state_size<T>(), info);
+    }
     template <class T>
     int32_t pair(uint32_t entity, int64_t time, T &from, T &to, snw_entity_info *from_info = nullptr,
                  snw_entity_info *to_info = nullptr) {
@@ -378,9 +419,14 @@ public:
     std::vector<uint32_t> controlled(int32_t *result = nullptr) {
         return detail::list<uint32_t>(result, [this](uint32_t *to, size_t n) { return controlled(to, n); });
     }
+    std::vector<uint32_t> predicted(int32_t *result = nullptr) {
+        return detail::list<uint32_t>(result, [this](uint32_t *to, size_t n) { return predicted(to, n); });
+    }
 
 private:
-    detail::Kept predict_, log_;
+    int32_t drop_hooks(int32_t result) noexcept { return predict_.drop(restore_.drop(log_.drop(result))); }
+
+    detail::Kept predict_, restore_, log_;
 };
 
 class Codec : public detail::Owner<snw_codec, snw_codec_destroy> {

@@ -95,6 +95,7 @@ struct RateHint { const char *value; };
 struct RateScaleHint { double value; };
 struct StepHint { double value; };
 struct TimeUnitHint { uint32_t value; };
+struct ToleranceHint { double value; };
 template <uint32_t Code> struct AsHint {};
 
 template <class L, class Other> void apply(snw_field &, Other) {
@@ -125,6 +126,10 @@ template <class L> void apply(snw_field &field, StepHint hint) {
 template <class L> void apply(snw_field &field, TimeUnitHint hint) {
     static_assert(is_integer(L::type) || is_float(L::type), "snapwire: time_unit is for integers and floats");
     field.time_unit = hint.value;
+}
+template <class L> void apply(snw_field &field, ToleranceHint hint) {
+    static_assert(is_integer(L::type) || is_float(L::type), "snapwire: tolerance is for integers and floats");
+    field.tolerance = hint.value;
 }
 template <class L, uint32_t Code> void apply(snw_field &field, AsHint<Code>) {
     static_assert(Code == L::type ||
@@ -190,6 +195,7 @@ inline detail::RateHint rate(const char *field) { return {field}; }
 inline detail::RateScaleHint rate_scale(double factor) { return {factor}; }
 inline detail::StepHint step(double multiple) { return {multiple}; }
 inline detail::TimeUnitHint time_unit(uint32_t microseconds) { return {microseconds}; }
+inline detail::ToleranceHint tolerance(double difference) { return {difference}; }
 // Replaces the deduced element type: as<SNW_QUAT>() for a float[4], as<SNW_BYTES>() for a char array.
 template <uint32_t Code> detail::AsHint<Code> as() { return {}; }
 

@@ -83,6 +83,20 @@ static void a_scale_a_clock_and_a_sign_reach_the_table() {
     REQUIRE(codec.create(&type) == SNW_OK);
 }
 
+static void prediction_hints_reach_the_table() {
+    const auto plain = snw::Type<Plain>("plain")
+                           .field("at", &Plain::at, snw::flags(SNW_SPAWN_KEY))
+                           .field("position", &Plain::position, snw::tolerance(0.125))
+                           .field("turn", &Plain::turn, snw::as<SNW_QUAT>(), snw::tolerance(0.01))
+                           .field("path", &Plain::path, snw::flags(SNW_UNPREDICTED));
+    const snw_type type = plain.get();
+    const snw_field *f = type.fields;
+    REQUIRE(f[0].flags == SNW_SPAWN_KEY && f[0].tolerance == 0 && f[1].tolerance == 0.125 && f[2].tolerance == 0.01);
+    REQUIRE(f[3].flags == SNW_UNPREDICTED && f[8].flags == SNW_UNPREDICTED);
+    snw::Codec codec;
+    REQUIRE(codec.create(&type) == SNW_OK);
+}
+
 struct Named {
     virtual ~Named() {}
     virtual int legs() const { return 0; }
@@ -133,5 +147,6 @@ static void a_class_with_virtuals_and_two_bases_round_trips() {
 int main() {
     hints_reach_the_table();
     a_scale_a_clock_and_a_sign_reach_the_table();
+    prediction_hints_reach_the_table();
     a_class_with_virtuals_and_two_bases_round_trips();
 }

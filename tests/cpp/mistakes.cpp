@@ -36,6 +36,7 @@ void mistakes(snw::Type<Thing> &type, snw::Server &server, snw::Client &client, 
     type.field("f", &Thing::flag, snw::rate("g"));                     // rate is for integers and floats
     type.field("f", &Thing::flag, snw::rate_scale(2));                 // rate_scale is for integers and floats
     type.field("f", &Thing::flag, snw::time_unit(1));                  // time_unit is for integers and floats
+    type.field("f", &Thing::flag, snw::tolerance(1));                  // tolerance is for integers and floats
     type.field("f", &Thing::triple, snw::as<SNW_QUAT>());              // does not suit this member
     type.field("f", &Thing::number, SNW_PRIVATE);                      // come only hints
     type.field("f", &Other::x);                                        // a member of another class

@@ -28,7 +28,7 @@ struct Rig {
     int64_t now = 0;
 
     Rig() {
-        const auto pawn_type = snw::Type<Pawn>("pawn").field("x", &Pawn::x);
+        const auto pawn_type = snw::Type<Pawn>("pawn").field("x", &Pawn::x, snw::flags(SNW_SPAWN_KEY));
         const auto input_type = snw::Type<Input>("input").field("dx", &Input::dx);
         const snw_type type = pawn_type.get(), command = input_type.get();
         create(server, SNW_INIT(snw_server_config), &type, 1, &command);
@@ -237,6 +237,76 @@ static void a_hook_cannot_free_itself() {
     REQUIRE(r.client.command(Input{2}) >= 0 && drawn(r.client) == 2);
 }
 
+static void a_set_is_restored_and_stepped() {
+    Rig r;
+    const auto restored = std::make_shared<int32_t>(0);
+    const uint32_t listed[] = {6};
+    snw_predicted_set set = SNW_INIT(snw_predicted_set);
+    set.entities = listed;
+    set.entity_count = 1;
+    REQUIRE(r.client.set_predicted(&set) == SNW_OK);
+    REQUIRE(r.client.set_restore([restored](const snw::Step &step) {
+        REQUIRE(!step.command && step.controlled == 1 && step.tick > 0);
+        *restored = step.state_as<Pawn>(step.count - 1).x;
+    }) == SNW_OK);
+    REQUIRE(r.client.set_predict([](const snw::Step &step) {
+        for (size_t i = 0; i < step.count; i++) step.state_as<Pawn>(i).x += step.command_as<Input>().dx;
+    }) == SNW_OK);
+    r.run(5);
+    REQUIRE(r.client.predicted() == std::vector<uint32_t>{6} && *restored == 60);
+
+    snw_status status = SNW_INIT(snw_status);
+    Pawn ahead = {}, base = {};
+    uint64_t tick = 9;
+    int64_t time = 0;
+    REQUIRE(r.client.command(Input{3}, TICK) >= 0 && r.client.status(&status) == SNW_OK);
+    REQUIRE(r.client.read(6, ahead) >= 0 && ahead.x == 63);
+    REQUIRE(r.client.read_at(6, status.rollback_tick, base) >= 0 && base.x == 60);
+    REQUIRE(r.client.pending_tick(status.rollback_command + 1, &tick) == SNW_OK && tick == 0);
+    REQUIRE(r.client.draw_time(6, &time) == SNW_OK && time > status.time);
+
+    snw::Client moved = std::move(r.client);
+    r.client = std::move(moved);
+    REQUIRE(r.server.set(6, 0, Pawn{70}) == SNW_OK);
+    r.run(5);
+    REQUIRE(*restored == 70 && r.client.set_predicted(nullptr) == SNW_OK);
+    r.run(5);
+    REQUIRE(r.client.predicted().empty());
+    REQUIRE(r.client.set_restore(nullptr) == SNW_OK && restored.use_count() == 1);
+    REQUIRE(r.client.set_restore([restored](const snw::Step &) { return 1; }) == SNW_OK);
+    REQUIRE(r.client.command(Input{1}) == SNW_ERROR_HOOK);
+    REQUIRE(r.client.destroy() == SNW_OK && restored.use_count() == 1);
+}
+
+static void a_step_spawns() {
+    Rig r;
+    int32_t local = 0;
+    r.client.set_predict([&local](const snw::Step &step) {
+        const snw::World world(step.world);
+        snw_error error;
+        REQUIRE(world.spawn(1, Pawn{77}, &error) == SNW_ERROR_ARGUMENT && error.code == SNW_ERROR_ARGUMENT);
+        local = world.spawn(0, Pawn{77});
+    });
+    Pawn made = {};
+    REQUIRE(r.client.command(Input{0}) >= 0 && local >= SNW_FIRST_LOCAL_ENTITY);
+    REQUIRE(r.client.read(uint32_t(local), made) >= 0 && made.x == 77);
+    REQUIRE(r.server.set(9, 0, made) == SNW_OK);
+    r.run(10);
+    REQUIRE(r.client.entities() == std::vector<uint32_t>{0, 5, 6, 9});
+}
+
+static void many_are_rewound() {
+    Rig r;
+    const int64_t then = r.now;
+    REQUIRE(r.server.set(6, 0, Pawn{61}) == SNW_OK);
+    r.run(3);
+    Pawn many[3] = {};
+    uint32_t numbers[3];
+    const uint32_t among[] = {6, 4, 5};
+    REQUIRE(r.server.rewind_many(0, then, numbers, many, 3) == 3 && numbers[2] == 6 && many[2].x == 60);
+    REQUIRE(r.server.rewind_many(0, r.now, among, 3, numbers, many, 3) == 2 && numbers[1] == 5 && many[0].x == 61);
+}
+
 #ifdef __cpp_exceptions
 template <class F> static bool throws(F call) {
     try {
@@ -268,6 +338,10 @@ static void an_exception_leaves_the_call_that_ran_the_hook() {
     REQUIRE(snw_client_command(r.client.get(), &input, sizeof input, SNW_AUTO) == SNW_ERROR_HOOK);
     r.client.set_predict([](const snw::Step &) { return 1; });
     REQUIRE(r.client.command(input) == SNW_ERROR_HOOK);
+
+    r.client.set_predict(advance);
+    r.client.set_restore([](const snw::Step &) { throw 42; });
+    REQUIRE(throws([&] { r.client.frame(); }));
 }
 #endif
 
@@ -348,6 +422,9 @@ int main() {
     a_recording_plays_and_the_log_is_told();
     a_hook_follows_its_owner();
     a_hook_cannot_free_itself();
+    a_set_is_restored_and_stepped();
+    a_step_spawns();
+    many_are_rewound();
 #ifdef __cpp_exceptions
     an_exception_leaves_the_call_that_ran_the_hook();
 #endif

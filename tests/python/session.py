@@ -33,9 +33,10 @@ class Session:
         types: Sequence[Any] = (Player, Rocket),
         server_flags: int = 0,
         secret_key: bytes | None = None,
+        server_types: Sequence[Any] = (Player, Rocket),
         **options: Any,
     ) -> None:
-        self.server = sw.Server(None, [Player, Rocket], Input, flags=server_flags, secret_key=secret_key)
+        self.server = sw.Server(None, server_types, Input, flags=server_flags, secret_key=secret_key)
         self.client = sw.Client(None, types, Input if types else None, **options)
         self.now = 0
         self.at_server: list[sw.Event] = []

@@ -41,6 +41,17 @@ MISTAKES: list[tuple[type[Exception], str, Callable[[Session], object]]] = [
     (sw.ArgumentError, "objects", lambda s: s.client.read_many(Player, np.zeros(8, object), stride=64)),
     (sw.ArgumentError, "uint32", lambda s: s.client.read_many(Player, (Player * 2)(), np.zeros(1, "u4"))),
     (sw.ArgumentError, "uint32", lambda s: s.client.read_many(Player, (Player * 2)(), np.zeros(2, "i8"))),
+    (
+        sw.ArgumentError,
+        "uint32",
+        lambda s: s.server.rewind_many(Player, 0, (Player * 2)(), np.zeros(1, "u4")),
+    ),
+    (sw.ArgumentError, "position", lambda s: s.client.set_predicted(radius=1)),
+    (sw.ArgumentError, "Gun", lambda s: s.client.set_predicted(radius=1, position="position", types=[Gun])),
+    (sw.StateError, "types", lambda s: sw.Client(None).set_predicted(types=["Player"])),
+    (sw.LimitError, "1024", lambda s: s.client.set_predicted(range(1025))),
+    (sw.NotFoundError, "pending", lambda s: s.client.pending_tick(1)),
+    (sw.NotFoundError, "not in view", lambda s: s.client.draw_time(77)),
     (sw.SchemaError, "helth", lambda s: sw.Type(Player, hints={"helth": sw.Hint()})),
     (sw.SchemaError, "health", lambda s: sw.Codec(sw.Type(Player, hints={"health": sw.Hint(bits=9)}))),
 ]

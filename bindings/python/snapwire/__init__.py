@@ -76,6 +76,7 @@ MILLISECOND = 1_000
 SECOND = 1_000_000
 NONE = _k.SNW_NONE
 CHANNELS = _k.SNW_CHANNELS
+FIRST_LOCAL_ENTITY = _k.SNW_FIRST_LOCAL_ENTITY
 LAG_LOST = _k.SNW_LAG_LOST
 LAG_DEFERRED = _k.SNW_LAG_DEFERRED
 
@@ -111,6 +112,7 @@ __all__ = [
     "Event",
     "EventFlag",
     "EventKind",
+    "FIRST_LOCAL_ENTITY",
     "Field",
     "FieldFlag",
     "FieldValueError",

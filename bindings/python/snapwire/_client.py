@@ -7,11 +7,11 @@ from typing import Any
 
 from ._endpoint import Endpoint, send_flags
 from ._enums import ClientFlag, LagGraph, SendFlag
-from ._errors import ArgumentError, StateError
-from ._memory import Buffer, exactly, is_flat, make, readable, rows, text, writable
+from ._errors import StateError
+from ._memory import Buffer, exactly, integers, make, outputs, readable, text
 from ._native import constants as k
 from ._native import types as t
-from ._prediction import Step, run_step
+from ._prediction import Runner, Step, run_restore, run_step
 from ._schema import Schema, State, Type, TypeKey, TypeLike, as_type, received_type
 from ._values import (
     Content,
@@ -60,6 +60,7 @@ class Client(Endpoint):
         self._schema = Schema(types)
         self._command = None if command is None else as_type(command)
         self._hook: object = None
+        self._restore: object = None
         join_data, have = memoryview(join_data).tobytes(), native_contents(contents)
         config = make(
             t.snw_client_config,
@@ -130,22 +131,70 @@ class Client(Endpoint):
         self._call("command", *argument, k.SNW_AUTO if duration is None else duration)
 
     def pending(self, number: int) -> tuple[Any, int]:
-        """A command that the server has not applied yet, and its duration."""
+        """A command after the status's `rollback_command`, and its duration."""
         if self._command is None:
             return None, self._call("pending", number, None, 0)
         command = self._command.struct()
         return command, self._call("pending", number, c.byref(command), self._command.size)
 
+    def pending_tick(self, number: int) -> int:
+        """The tick that a pending command is for; 0 unless the server holds commands."""
+        tick = c.c_uint64()
+        self._call("pending_tick", number, tick)
+        return tick.value
+
     def set_predict(self, hook: Callable[[Step], object] | None) -> None:
         """Sets the hook that predicts commands. What it raises comes out of the call that ran it."""
-
-        def run(_user: object, step: Any) -> int:
-            return 0 if hook is None else self._run_hook(lambda: run_step(self, hook, step.contents))
-
-        native = t.snw_predict_fn() if hook is None else t.snw_predict_fn(run)
+        native = self._native_hook(run_step, hook)
         with self._lock:
             self._call("set_predict", native, None)
             self._hook = native
+
+    def set_restore(self, hook: Callable[[Step], object] | None) -> None:
+        """Sets the hook that puts the engine's own world back to a step's `states`, as before a replay."""
+        native = self._native_hook(run_restore, hook)
+        with self._lock:
+            self._call("set_restore", native, None)
+            self._restore = native
+
+    def _native_hook(self, run: Runner, hook: Callable[[Step], object] | None) -> Any:
+        if hook is None:
+            return t.snw_predict_fn()
+        return t.snw_predict_fn(lambda _user, step: self._run_hook(lambda: run(self, hook, step.contents)))
+
+    def set_predicted(
+        self,
+        entities: Iterable[int] | None = (),
+        *,
+        radius: float = 0,
+        position: str | None = None,
+        types: Iterable[TypeKey] = (),
+        by_tick: bool = False,
+        max_replay: int = 0,
+    ) -> None:
+        """Replaces all the settings of snw_predicted_set. With `entities` None there is no set at all."""
+        if entities is None:
+            self._call("set_predicted", None)
+            return
+        if keys := list(types):
+            self._require_types()
+        listed, taken = integers(entities), integers(self._schema.find(key)[0] for key in keys)
+        native = make(
+            t.snw_predicted_set,
+            flags=k.SNW_STEP_BY_TICK if by_tick else 0,
+            entities=listed,
+            entity_count=len(listed),
+            radius=radius,
+            position=text(position),
+            types=taken,
+            type_count=len(taken),
+            max_replay=max_replay,
+        )
+        self._call("set_predicted", native)
+
+    def predicted(self) -> list[int]:
+        """The predicted set as of the status's `rollback_tick`, without what this client controls."""
+        return self._list("predicted", c.c_uint32)
 
     def misprediction(self) -> Misprediction | None:
         """The latest misprediction, if there has been one."""
@@ -171,11 +220,17 @@ class Client(Endpoint):
             yield from zip(numbers, states, strict=True)
 
     def read(self, entity: int) -> Any:
-        """The state to draw: predicted if the client controls the entity, else interpolated."""
+        """The state to draw: the hook's prediction if it has the entity, else interpolated."""
         return self._read("read", entity)
 
     def read_with_info(self, entity: int) -> Sample:
         return self._sample("read", entity)
+
+    def draw_time(self, entity: int) -> int:
+        """The game time that `read` shows an entity for. Evaluate its trajectory at that time."""
+        time = c.c_int64()
+        self._call("draw_time", entity, time)
+        return time.value
 
     def read_many(
         self, type: TypeKey, states: Buffer, entities: Buffer | None = None, *, stride: int | None = None
@@ -186,15 +241,7 @@ class Client(Endpoint):
         """
         self._require_types()
         index, entry = self._schema.find(type)
-        view = memoryview(states)
-        capacity, stride = rows(view, entry.size, stride)
-        if entities is None:
-            numbers = (c.c_uint32 * capacity)()
-        else:
-            numbers, length = writable(entities, c.c_uint32)
-            if not is_flat(memoryview(entities), "IL", 4) or length < 4 * capacity:
-                raise ArgumentError(f"`entities` must hold at least {capacity} uint32")
-        return self._call("read_many", index, numbers, writable(view)[0], stride, capacity)
+        return self._call("read_many", index, *outputs(states, entities, entry.size, stride))
 
     def latest(self, entity: int) -> Any:
         """The newest state that the server sent, neither blended nor predicted."""
@@ -202,6 +249,13 @@ class Client(Endpoint):
 
     def latest_with_info(self, entity: int) -> Sample:
         return self._sample("latest", entity)
+
+    def read_at(self, entity: int, tick: int) -> Any:
+        """The server's state at a tick, neither blended nor predicted."""
+        return self._read("read_at", entity, tick)
+
+    def read_at_with_info(self, entity: int, tick: int) -> Sample:
+        return self._sample("read_at", entity, tick)
 
     def pair(self, entity: int, time: int) -> tuple[Sample, Sample]:
         """The unblended states at or before a game time, and after it."""
@@ -224,6 +278,7 @@ class Client(Endpoint):
         error_time: int | None = None,
         snap_distance: float | None = None,
         max_delay: int | None = None,
+        switch_time: int | None = None,
     ) -> None:
         """Replaces all the settings of snw_smoothing. None is the default, and a time of 0 is none at all."""
         times = {
@@ -231,6 +286,7 @@ class Client(Endpoint):
             "max_delay": max_delay,
             "max_extrapolation": max_extrapolation,
             "error_time": error_time,
+            "switch_time": switch_time,
         }
         native = make(
             t.snw_smoothing,

@@ -47,7 +47,7 @@ _FOREIGN_ORDER = c.BigEndianStructure if sys.byteorder == "little" else c.Little
 
 @dataclass(frozen=True, kw_only=True)
 class Hint:
-    """How one field is coded and blended, as in snw_field.
+    """How one field is coded, blended and predicted, as in snw_field.
 
     `element` overrides the C type's own (QUAT, BYTES), or makes one field of a struct such as a vec3.
     `skip` leaves a member out.
@@ -60,6 +60,7 @@ class Hint:
     rate: str | None = None
     rate_scale: float = 0
     time_unit: int = 0
+    tolerance: float = 0
     flags: FieldFlag = FieldFlag(0)
     element: Element | None = None
     skip: bool = False

@@ -123,6 +123,21 @@ def writable(data: Buffer, kind: Any = c.c_char) -> tuple[Any, int]:
     return c.byref(first), view.nbytes
 
 
+def outputs(
+    states: Buffer, entities: Buffer | None, size: int, stride: int | None
+) -> tuple[Any, Any, int, int]:
+    """The arguments of a call that fills two arrays: numbers, states, stride and capacity."""
+    view = memoryview(states)
+    capacity, stride = rows(view, size, stride)
+    if entities is None:
+        numbers = (c.c_uint32 * capacity)()
+    else:
+        numbers, length = writable(entities, c.c_uint32)
+        if not is_flat(memoryview(entities), "IL", 4) or length < 4 * capacity:
+            raise ArgumentError(f"`entities` must hold at least {capacity} uint32")
+    return numbers, writable(view)[0], stride, capacity
+
+
 def rows(data: Buffer, size: int, stride: int | None) -> tuple[int, int]:
     """The count and stride of the structs of `size` bytes in a buffer."""
     view = memoryview(data)

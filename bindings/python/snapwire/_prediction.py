@@ -1,13 +1,15 @@
-"""What a prediction hook gets."""
+"""What a prediction or restore hook gets."""
 
 import ctypes as c
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from ._endpoint import Endpoint, Reader
+from ._library import call_with_error
 from ._native import constants as k
 from ._native import types as t
+from ._schema import State, Type, TypeKey
 from ._values import Sample
 
 
@@ -28,38 +30,75 @@ class World(Reader):
     def read_with_info(self, entity: int) -> Sample:
         return self._sample("read", entity)
 
+    def spawn(self, state: State, type: TypeKey | None = None) -> int:
+        """Makes an entity that the server will make too, with the same SPAWN_KEY fields. Returns its number.
+
+        Call it in replays too. By default the state's class gives its type.
+        """
+        index, entry = self._schema.find(state.__class__ if type is None else type)
+        with self._lock:
+            self._require_open()
+            return call_with_error("snw_world_spawn", self._pointer, index, *entry._argument(state))
+
 
 @dataclass(slots=True)
 class Step:
-    """One command to apply. The hook changes the controlled entities' `states`, which go by entity number."""
+    """One command to apply. The hook changes the predicted entities' `states`, which go by entity number."""
 
     number: int
     duration: int
     # False in a replay, when sounds and effects should not fire again.
     first_run: bool
+    # None for the restore hook.
     command: Any
+    # The controlled entities, then the predicted set, then the spawns.
     states: dict[int, Any]
     world: World
+    # The numbers of the entities that the client controls.
+    controlled: tuple[int, ...] = ()
+    # The server tick and the game time of the states that this step makes, or that the restore hook is given.
+    tick: int = 0
+    time: int = 0
+
+
+Runner: TypeAlias = Callable[[Endpoint, Callable[[Step], object], t.snw_step], None]
 
 
 def run_step(client: Endpoint, hook: Callable[[Step], object], native: t.snw_step) -> None:
-    """Runs the hook on copies, so that nothing that it keeps points into the library."""
-    targets = [
-        (native.entities[i], client.types[native.types[i]], native.states[i]) for i in range(native.count)
-    ]
+    states = _run_on_copies(client, hook, native)
+    for i in range(native.count):
+        c.memmove(native.states[i], *client.types[native.types[i]]._argument(states[native.entities[i]]))
+
+
+def run_restore(client: Endpoint, hook: Callable[[Step], object], native: t.snw_step) -> None:
+    _run_on_copies(client, hook, native)
+
+
+def _copy(entry: Type, address: int) -> Any:
+    return entry.struct.from_buffer_copy(c.string_at(address, entry.size))
+
+
+def _run_on_copies(client: Endpoint, hook: Callable[[Step], object], native: t.snw_step) -> dict[int, Any]:
+    """Nothing that the hook keeps points into the library. Returns the states as it left them."""
     states = {
-        entity: entry.struct.from_buffer_copy(c.string_at(address, entry.size))
-        for entity, entry, address in targets
+        native.entities[i]: _copy(client.types[native.types[i]], native.states[i])
+        for i in range(native.count)
     }
-    command = None
-    if layout := client.command_type:
-        command = layout.struct.from_buffer_copy(c.string_at(native.command, layout.size))
+    layout = client.command_type
     world = World(client, native.world)
+    step = Step(
+        number=native.number,
+        duration=native.duration,
+        first_run=bool(native.flags & k.SNW_FIRST_RUN),
+        command=_copy(layout, native.command) if layout and native.command else None,
+        states=states,
+        world=world,
+        controlled=tuple(native.entities[: native.controlled]),
+        tick=native.tick,
+        time=native.time,
+    )
     try:
-        hook(
-            Step(native.number, native.duration, bool(native.flags & k.SNW_FIRST_RUN), command, states, world)
-        )
+        hook(step)
     finally:
         world._pointer.value = None
-    for entity, entry, address in targets:
-        c.memmove(address, *entry._argument(states[entity]))
+    return states

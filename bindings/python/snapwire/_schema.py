@@ -142,6 +142,7 @@ def _received_field(field: t.snw_field) -> Field:
         rate=field.rate.decode(errors="replace") if field.rate else None,
         rate_scale=field.rate_scale,
         time_unit=field.time_unit,
+        tolerance=field.tolerance,
         flags=FieldFlag(field.flags),
     )
     name = field.name.decode(errors="replace")
@@ -166,6 +167,7 @@ def _native_field(field: Field) -> t.snw_field:
         rate=text(hint.rate),
         rate_scale=hint.rate_scale,
         time_unit=hint.time_unit,
+        tolerance=hint.tolerance,
         flags=hint.flags,
     )
 

@@ -13,6 +13,7 @@ from ._memory import (
     integers,
     is_flat,
     make,
+    outputs,
     readable,
     rows,
     struct_array,
@@ -139,6 +140,25 @@ class Server(Endpoint):
     def rewind(self, entity: int, time: int) -> Sample:
         """An entity as it was at a game time. With a command's `time`, that is what the client drew."""
         return self._sample("rewind", entity, time)
+
+    def rewind_many(
+        self,
+        type: TypeKey,
+        time: int,
+        states: Buffer,
+        entities: Buffer | None = None,
+        *,
+        among: Iterable[int] | None = None,
+        stride: int | None = None,
+    ) -> int:
+        """Rewinds all entities of one type, or those `among` some, into an array.
+
+        Their numbers go into one of uint32. It returns their full count, which may exceed the array's length.
+        """
+        index, entry = self._schema.find(type)
+        listed = None if among is None else integers(among)
+        arrays = outputs(states, entities, entry.size, stride)
+        return self._call("rewind_many", index, time, listed, 0 if listed is None else len(listed), *arrays)
 
     def quantize(self, state: Buffer, type: TypeKey | None = None) -> None:
         """Rounds a state in place as the wire would."""

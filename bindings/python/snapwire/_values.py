@@ -208,6 +208,8 @@ class Status:
     next_command: int
     server_key: bytes
     slot: int | None
+    rollback_tick: int = 0
+    rollback_command: int = 0
 
 
 @dataclass(slots=True)

@@ -25,6 +25,21 @@ static void a_client_learns_the_types(void) {
     rig_destroy(r);
 }
 
+// They are each client's own, so a client that takes the server's types has none.
+static void prediction_hints_are_told_but_not_sent(void) {
+    const snw_field fields[] = {SNW_FIELD(pawn, x, SNW_I32, .flags = SNW_SPAWN_KEY, .tolerance = 2),
+                                SNW_FIELD(pawn, ammo, SNW_I32, .flags = SNW_UNPREDICTED)};
+    const snw_type type = SNW_TYPE(pawn, fields);
+    snw_field field = SNW_INIT(snw_field);
+    rig *r = rig_create(&type, 1, &input_type);
+    snw_client *own = rig_join(r, &type, 1, &input_type), *taken = rig_join(r, NULL, 0, NULL);
+    EXPECT(snw_client_field(own, PAWN, 0, &field) == 1 && field.flags == SNW_SPAWN_KEY && field.tolerance == 2);
+    EXPECT(snw_client_field(own, PAWN, 1, &field) == 1 && field.flags == SNW_UNPREDICTED && field.tolerance == 0);
+    for (uint32_t i = 0; i < COUNT(fields); i++)
+        EXPECT(snw_client_field(taken, PAWN, i, &field) == 1 && field.flags == 0 && field.tolerance == 0);
+    rig_destroy(r);
+}
+
 static void many_are_read_by_type(void) {
     rig *r = game_start(1);
     static const crate box;
@@ -45,6 +60,7 @@ static void many_are_read_by_type(void) {
 
 int main(void) {
     a_client_learns_the_types();
+    prediction_hints_are_told_but_not_sent();
     many_are_read_by_type();
     return finish("catalog");
 }

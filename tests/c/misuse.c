@@ -29,6 +29,7 @@ static void stale_ids_do_not_name_the_slots_next_client(rig *r) {
 static void wrong_sizes_and_numbers_are_refused(rig *r) {
     static const char large[65537];
     const uint32_t beyond = 1024;
+    uint32_t listed;
     snw_address too_long = {32, {0}};
     pawn state = {9, 9};
     input command = {1};
@@ -44,6 +45,9 @@ static void wrong_sizes_and_numbers_are_refused(rig *r) {
     FAILS(snw_client_send(r->clients[0], large, 1151, SNW_UNRELIABLE), LIMIT);
     FAILS(snw_client_read(r->clients[0], 0, &state, sizeof state - 1, NULL), BUFFER);
     FAILS(snw_client_read(r->clients[0], SNW_NONE, &state, sizeof state, NULL), NOT_FOUND);
+    FAILS(snw_client_read_at(r->clients[0], 0, status_of(r->clients[0]).tick, &state, 1, NULL), BUFFER);
+    FAILS(snw_server_rewind_many(r->server, PAWN, r->now, NULL, 0, &listed, &state, sizeof state - 1, 1), BUFFER);
+    BAD(snw_server_rewind_many(r->server, 2, r->now, NULL, 0, &listed, &state, sizeof state, 1));
     EQUAL(state.x, 9);
     BAD(snw_client_command(r->clients[0], &command, sizeof command - 1, TICK));
     BAD(snw_client_command(r->clients[0], &command, sizeof command, -2));
@@ -102,14 +106,58 @@ static void unknown_flags_and_settings_are_refused(rig *r) {
     BAD(snw_client_simulate(r->clients[0], &conditions));
 }
 
+#define SET(...) \
+    snw_client_set_predicted(r->clients[0], &(snw_predicted_set){.size = sizeof(snw_predicted_set), __VA_ARGS__})
+
+static void a_bad_predicted_set_changes_nothing(rig *r) {
+    static const uint32_t many[1025], types[] = {CRATE, 2};
+    EQUAL(SET(.entities = many, .entity_count = 1024), SNW_OK);
+    FAILS(SET(.entities = many, .entity_count = 1025), LIMIT);
+    BAD(SET(.flags = 2));
+    BAD(SET(.max_replay = 1025));
+    BAD(SET(.radius = -1, .position = "x"));
+    BAD(SET(.radius = NAN, .position = "x"));
+    BAD(SET(.radius = 1));
+    BAD(SET(.radius = 1, .position = "y"));
+    BAD(SET(.radius = 1, .position = "cargo"));
+    BAD(SET(.radius = 1, .position = "x", .types = &types[0], .type_count = 1));
+    BAD(SET(.radius = 1, .position = "x", .types = &types[1], .type_count = 1));
+    rig_run(r, 3);
+    EQUAL(snw_client_predicted(r->clients[0], NULL, 0), 1);
+}
+
+static void bad_prediction_hints_are_refused(rig *r) {
+    typedef struct { float real; uint8_t bytes[4]; uint32_t numbers[5]; } odd;
+    const snw_field fields[] = {
+        SNW_FIELD(odd, real, SNW_F32, .tolerance = -1),
+        SNW_FIELD(odd, real, SNW_F32, .tolerance = NAN),
+        SNW_ARRAY(odd, bytes, SNW_BYTES, .tolerance = 1),
+        SNW_FIELD(odd, real, SNW_F32, .flags = SNW_SPAWN_KEY),
+        SNW_ARRAY(odd, bytes, SNW_U8, .flags = SNW_SPAWN_KEY | SNW_PRIVATE),
+        SNW_ARRAY(odd, numbers, SNW_U32, .flags = SNW_SPAWN_KEY)};
+    (void)r;
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        const snw_field one[] = {fields[i]};
+        const snw_type type = SNW_TYPE(odd, one);
+        snw_codec *codec;
+        snw_error error;
+        FAILS(snw_codec_create(&type, &codec, &error), SCHEMA);
+        MENTIONS(error.message, fields[i].flags ? "spawn key" : "tolerance");
+    }
+}
+
 static void calls_out_of_order_are_refused(rig *r) {
     snw_client_config config = {.size = sizeof config, .types = game_types, .type_count = 2, .command = &input_type};
     snw_client *early = create_client(&config);
-    int64_t socket;
+    int64_t socket, time;
+    uint64_t tick;
     FAILS(move_by(early, 1), STATE);
     FAILS(snw_client_send(early, "x", 1, 0), STATE);
     FAILS(snw_client_entities(early, NULL, 0), STATE);
     FAILS(snw_client_read(early, 0, NULL, 0, NULL), STATE);
+    FAILS(snw_client_read_at(early, 0, 1, NULL, 0, NULL), STATE);
+    FAILS(snw_client_draw_time(early, 0, &time), STATE);
+    FAILS(snw_client_pending_tick(early, 1, &tick), STATE);
     FAILS(snw_client_wait(early, 0), STATE);
     FAILS(snw_client_socket(early, &socket), STATE);
     FAILS(snw_server_wait(r->server, 0), STATE);
@@ -178,6 +226,8 @@ static int32_t hook(void *user, const snw_step *step) {
         FAILS(snw_client_poll(plan->client, &event), REENTERED);
         FAILS(move_by(plan->client, 1), REENTERED);
         FAILS(snw_client_set_predict(plan->client, NULL, NULL), REENTERED);
+        FAILS(snw_client_set_restore(plan->client, NULL, NULL), REENTERED);
+        FAILS(snw_client_set_predicted(plan->client, NULL), REENTERED);
     }
     return plan->deed == FAIL;
 }
@@ -229,7 +279,8 @@ int main(void) {
         stale_ids_do_not_name_the_slots_next_client, wrong_sizes_and_numbers_are_refused,
         sized_structs_are_used_only_as_far_as_known, unknown_flags_and_settings_are_refused,
         calls_out_of_order_are_refused, a_partly_bad_batch_sets_nothing, random_datagrams_are_counted_drops,
-        cut_datagrams_are_counted_drops, a_bad_hook_leaves_the_client_usable};
+        cut_datagrams_are_counted_drops, a_bad_hook_leaves_the_client_usable, a_bad_predicted_set_changes_nothing,
+        bad_prediction_hints_are_refused};
     for (size_t i = 0; i < COUNT(tests); i++) {
         rig *r = game_start(1);
         set_pawn(r, 0, 5, 0);

@@ -10,6 +10,8 @@ static snw_address address = {1, {0}};
 static snw_error error;
 static pawn state;
 static int64_t number;
+static uint64_t tick;
+static uint32_t entity;
 
 static void server_calls_need_a_handle(snw_client_id id) {
     EQUAL(snw_server_destroy(NULL), SNW_OK);
@@ -24,6 +26,7 @@ static void server_calls_need_a_handle(snw_client_id id) {
     BAD(snw_server_set_many(NULL, NULL, 0, 1, PAWN, &state, sizeof state));
     BAD(snw_server_remove(NULL, 0));
     BAD(snw_server_finish(NULL, 0));
+    BAD(snw_server_rewind_many(NULL, PAWN, 0, NULL, 0, NULL, NULL, sizeof state, 0));
     BAD(snw_server_commit(NULL, 0, 0));
     BAD(snw_server_quantize(NULL, PAWN, &state, sizeof state));
     BAD(snw_server_set_controller(NULL, 0, id));
@@ -58,6 +61,8 @@ static void server_calls_need_their_pointers(snw_server *server, snw_client_id i
     BAD(snw_server_stats(server, id, NULL));
     BAD(snw_server_set(server, 0, PAWN, NULL, sizeof state));
     BAD(snw_server_set_many(server, NULL, 0, 1, PAWN, NULL, sizeof state));
+    BAD(snw_server_rewind_many(server, PAWN, 0, NULL, 0, NULL, &state, sizeof state, 1));
+    BAD(snw_server_rewind_many(server, PAWN, 0, NULL, 0, &entity, NULL, sizeof state, 1));
     BAD(snw_server_quantize(server, PAWN, NULL, sizeof state));
     BAD(snw_server_set_visible(server, id, NULL, 1));
     BAD(snw_server_address(server, id, NULL));
@@ -76,13 +81,19 @@ static void client_calls_need_a_handle(void) {
     BAD(snw_client_stats(NULL, &stats));
     BAD(move_by(NULL, 1));
     BAD(snw_client_pending(NULL, 1, &state, sizeof state));
+    BAD(snw_client_pending_tick(NULL, 1, &tick));
     BAD(snw_client_set_predict(NULL, NULL, NULL));
+    BAD(snw_client_set_restore(NULL, NULL, NULL));
+    BAD(snw_client_set_predicted(NULL, NULL));
+    BAD(snw_client_predicted(NULL, NULL, 0));
     BAD(snw_client_send(NULL, "x", 1, 0));
     BAD(snw_client_disconnect(NULL, "x"));
     BAD(snw_client_entities(NULL, NULL, 0));
     BAD(snw_client_controlled(NULL, NULL, 0));
     BAD(snw_client_read(NULL, 0, NULL, 0, NULL));
     BAD(snw_client_latest(NULL, 0, NULL, 0, NULL));
+    BAD(snw_client_read_at(NULL, 0, 1, NULL, 0, NULL));
+    BAD(snw_client_draw_time(NULL, 0, &number));
     BAD(snw_client_pair(NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
     BAD(snw_client_clock(NULL, &number));
     BAD(snw_client_flush(NULL));
@@ -95,6 +106,7 @@ static void client_calls_need_a_handle(void) {
     BAD(snw_client_simulate(NULL, NULL));
     BAD(snw_world_entities(NULL, NULL, 0));
     BAD(snw_world_read(NULL, 0, NULL, 0, NULL));
+    BAD(snw_world_spawn(NULL, PAWN, &state, sizeof state, &error));
 }
 
 static void client_calls_need_their_pointers(snw_client *client) {
@@ -111,6 +123,11 @@ static void client_calls_need_their_pointers(snw_client *client) {
     BAD(snw_client_command(client, NULL, sizeof(input), TICK));
     EXPECT(move_by(client, 1) >= 0);
     BAD(snw_client_pending(client, 1, NULL, sizeof(input)));
+    BAD(snw_client_pending_tick(client, 1, NULL));
+    BAD(snw_client_set_predicted(client, &(snw_predicted_set){.size = sizeof(snw_predicted_set), .entity_count = 1}));
+    BAD(snw_client_set_predicted(client, &(snw_predicted_set){.size = sizeof(snw_predicted_set), .type_count = 1}));
+    BAD(snw_client_predicted(client, NULL, 1));
+    BAD(snw_client_draw_time(client, 0, NULL));
     BAD(snw_client_send(client, NULL, 1, 0));
     BAD(snw_client_entities(client, NULL, 1));
     BAD(snw_client_controlled(client, NULL, 1));
@@ -145,6 +162,7 @@ static void codec_and_address_calls_need_their_pointers(void) {
 int main(void) {
     rig *r = game_start(1);
     set_pawn(r, 0, 5, 0);
+    rig_run(r, 3);
     server_calls_need_a_handle(r->ids[0]);
     server_calls_need_their_pointers(r->server, r->ids[0]);
     client_calls_need_a_handle();

@@ -163,6 +163,7 @@ CALL(set_viewpoint, snw_server_set_viewpoints(r->server, r->ids[0], given, 1))
 CALL(set_place, snw_server_set_place(r->server, 0, given))
 CALL(send_effect, snw_server_send_effect(r->server, PAWN, &(pawn){0}, sizeof(pawn), given))
 CALL(set_smoothing, snw_client_set_smoothing(client, given))
+CALL(set_predicted, snw_client_set_predicted(client, given))
 CALL(simulate, snw_client_simulate(client, given))
 CALL(set_level, snw_server_set_level(r->server, given))
 CALL(stats, snw_client_stats(client, given))
@@ -183,6 +184,39 @@ static int32_t predict_wrongly(void *user, const snw_step *step) {
     return 0;
 }
 
+// A program of release 1.0 has shorter structs, and so a field table with a shorter stride.
+static void structs_of_release_1_0_still_work(void) {
+    enum {
+        FIELD = offsetof(snw_field, reserved) + 4,
+        SMOOTHING = offsetof(snw_smoothing, max_delay),
+        STATUS = offsetof(snw_status, rollback_tick)
+    };
+    buffer table;
+    for (size_t i = 0; i < COUNT(pawn_fields); i++) {
+        snw_field old = pawn_fields[i];
+        old.size = FIELD;
+        memcpy(table.bytes + i * FIELD, &old, FIELD);
+    }
+    // As a tolerance, what lies past the table would be refused.
+    memset(table.bytes + COUNT(pawn_fields) * FIELD, 0xff, MORE);
+    snw_type type = game_types[PAWN];
+    snw_field told = SNW_INIT(snw_field);
+    type.fields = (const void *)table.bytes;
+    snw_client *old = rig_join(r, &type, 1, &input_type);
+    EQUAL(read_pawn(old, 0).x, 5);
+    for (uint32_t i = 0; i < COUNT(pawn_fields); i++)
+        EXPECT(snw_client_field(old, PAWN, i, &told) == 1 && told.tolerance == 0 && told.offset == 4 * i);
+
+    snw_smoothing smoothing = {.size = SMOOTHING, .switch_time = 11000000};
+    EQUAL(snw_client_set_smoothing(old, &smoothing), SNW_OK);
+    smoothing.size = sizeof smoothing;
+    FAILS(snw_client_set_smoothing(old, &smoothing), ARGUMENT);
+
+    snw_status status = {.size = STATUS, .rollback_tick = 77, .rollback_command = 78};
+    EQUAL(snw_client_status(old, &status), SNW_OK);
+    EXPECT(status.slot == 1 && status.rollback_tick == 77 && status.rollback_command == 78);
+}
+
 int main(void) {
     r = game_start(1);
     client = r->clients[0];
@@ -192,6 +226,7 @@ int main(void) {
     for (int i = 0; i < 10; i++) rig_run(r, 1), CLIENT(client, move_by(client, 1));
     rig_run(r, 10);
 
+    structs_of_release_1_0_still_work();
     OUTPUT(snw_stats, stats);
     OUTPUT(snw_status, status);
     OUTPUT(snw_conditions, preset);
@@ -228,6 +263,7 @@ int main(void) {
     INPUT(snw_place, &zeros, 4, set_place);
     INPUT(snw_reach, &zeros, 4, send_effect);
     INPUT(snw_smoothing, &zeros, 4, set_smoothing);
+    INPUT(snw_predicted_set, &zeros, 4, set_predicted);
     INPUT(snw_conditions, &zeros, 4, simulate);
     INPUT(snw_level, &zeros, 4, set_level);
 

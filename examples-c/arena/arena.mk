@@ -31,7 +31,7 @@ $(BUILD)/feel: $(wildcard benches/feel/*.c) $(ARENA_GAME) $(HEADERS) $(STATIC)
 	$(C_COMPILE) $(POSIX) $(filter %.c,$^) $(STATIC) $(SYSTEM_LIBS) -o $@
 
 # The sanitized builds come from the rules in tests/test.mk.
-ARENA_DEMOS := $(foreach linkage,static shared,$(addprefix $(BUILD)/$(linkage)/$(ARENA)/,demo rerun))
+ARENA_DEMOS := $(foreach linkage,static shared,$(addprefix $(BUILD)/$(linkage)/$(ARENA)/,demo rerun rockets))
 $(ARENA_DEMOS): $(ARENA_GAME)
 
 test-arena: $(ARENA_DEMOS:=.run) $(BUILD)/arena/play $(BUILD)/arena/dedicated $(BUILD)/feel ## Tests the example game

@@ -1,5 +1,6 @@
 #include "client.h"
 
+#include <math.h>
 #include <string.h>
 
 static void add_effect(arena_client *client, effect_t effect) {
@@ -10,10 +11,18 @@ static void add_effect(arena_client *client, effect_t effect) {
 
 static int32_t predict(void *user, const snw_step *step) {
     arena_client *client = user;
+    // The player's rockets follow it among the states. As trajectories, they need no stepping.
+    if (!step->controlled) return 0;
     if (step->types[0] != TYPE_PLAYER) return 1;
     player_t *body = step->states[0];
+    int shot = move_player(body, step->command, step->duration);
+    // Also in a replay, which would otherwise take the rocket back.
+    if (shot == FIRE_ROCKET) {
+        rocket_t rocket = launch_rocket(body, client->slot, step->time);
+        if (snw_world_spawn(step->world, TYPE_ROCKET, &rocket, sizeof rocket, NULL) < 0) return 1;
+    }
     // The player's own beam shows at once, but not again in each replay.
-    if (move_player(body, step->command, step->duration) == FIRE_RAIL && step->flags & SNW_FIRST_RUN) {
+    if (shot == FIRE_RAIL && step->flags & SNW_FIRST_RUN) {
         float direction[2], *from = body->position;
         aim_direction(body->aim, direction);
         float reach = ray_to_wall(from, direction);
@@ -53,6 +62,24 @@ static void take_message(arena_client *client, const uint8_t *bytes, size_t leng
     }
 }
 
+// The player's own rockets are drawn at the predicted time, and all others at the view time.
+static void add_rocket(arena_client *client, uint32_t entity, const rocket_t *rocket) {
+    const snw_trajectory *path = &rocket->path;
+    float *position = client->rockets[client->rocket_count].position;
+    float *velocity = client->rockets[client->rocket_count].velocity;
+    int64_t time;
+    CLIENT(client->net, snw_client_draw_time(client->net, entity, &time));
+    if (snw_trajectory_evaluate(path, time, position, velocity) != SNW_OK) return;
+    // A predicted rocket meets a wall before the server's word of its blast comes, and waits there.
+    float speed = hypotf(velocity[0], velocity[1]), direction[2] = {velocity[0] / speed, velocity[1] / speed};
+    float reach = ray_to_wall(path->base, direction);
+    if (time > path->start && distance_between(path->base, position) > reach)
+        for (int axis = 0; axis < 2; axis++) position[axis] = path->base[axis] + direction[axis] * reach;
+    client->rockets[client->rocket_count].owner = rocket->owner;
+    client->rockets[client->rocket_count].serial = rocket->serial;
+    client->rocket_count++;
+}
+
 static void read_entity(arena_client *client, uint32_t entity) {
     union { player_t body; score_t score; rocket_t rocket; } state;
     snw_entity_info info = SNW_INIT(snw_entity_info);
@@ -64,11 +91,16 @@ static void read_entity(arena_client *client, uint32_t entity) {
     } else if (info.type == TYPE_SCORE && entity - FIRST_SCORE < MAX_PLAYERS) {
         client->players[entity - FIRST_SCORE].score = state.score;
     } else if (info.type == TYPE_ROCKET && client->rocket_count < MAX_ROCKETS) {
-        uint32_t i = client->rocket_count;
-        if (snw_trajectory_evaluate(&state.rocket.path, client->frame.time, client->rockets[i].position,
-                                    client->rockets[i].velocity) == SNW_OK)
-            client->rocket_count++;
+        add_rocket(client, entity, &state.rocket);
     }
+}
+
+static void read_scene(arena_client *client) {
+    uint32_t entities[MAX_SHOWN];
+    int count = CLIENT(client->net, snw_client_entities(client->net, entities, MAX_SHOWN));
+    memset(client->players, 0, sizeof client->players);
+    client->rocket_count = 0;
+    for (int i = 0; i < count && i < MAX_SHOWN; i++) read_entity(client, entities[i]);
 }
 
 bool client_update(arena_client *client) {
@@ -86,12 +118,8 @@ bool client_update(arena_client *client) {
     }
     if (!client->ready || client->closed) return false;
 
-    uint32_t entities[MAX_ENTITIES];
     CLIENT(net, snw_client_frame(net, &client->frame));
-    int count = CLIENT(net, snw_client_entities(net, entities, MAX_ENTITIES));
-    memset(client->players, 0, sizeof client->players);
-    client->rocket_count = 0;
-    for (int i = 0; i < count && i < MAX_ENTITIES; i++) read_entity(client, entities[i]);
+    read_scene(client);
     return client->slot < MAX_PLAYERS && client->players[client->slot].present;
 }
 
@@ -99,7 +127,7 @@ bool client_command(arena_client *client, const input_t *input) {
     int result = snw_client_command(client->net, input, sizeof *input, SNW_AUTO);
     if (result == SNW_ERROR_FULL) return false;
     CLIENT(client->net, result);
-    read_entity(client, client->slot);  // so that this very frame shows the input
+    read_scene(client);  // so that this very frame shows the input, and any rocket that it fired
     return true;
 }
 

@@ -5,6 +5,8 @@
 #include "game.h"
 
 enum { MAX_EFFECTS = 64, CHAT_LINES = 4 };
+// The server's entities, and the rockets that it has yet to confirm.
+enum { MAX_SHOWN = MAX_ENTITIES + 16 };
 
 // A zero member means the default.
 typedef struct {
@@ -23,7 +25,7 @@ typedef struct {
     int64_t now;         // the link's clock at this frame
     snw_frame frame;
     struct { bool present; player_t body; score_t score; } players[MAX_PLAYERS];
-    struct { float position[3], velocity[3]; } rockets[MAX_ROCKETS];
+    struct { float position[3], velocity[3]; uint8_t owner, serial; } rockets[MAX_ROCKETS];
     // Rings; each count is of all that ever came.
     struct { effect_t what; int64_t time; } effects[MAX_EFFECTS];
     struct { uint8_t player; char text[MAX_CHAT + 1]; } chat[CHAT_LINES];

@@ -55,7 +55,7 @@ static void draw_effect(SDL_Renderer *renderer, const arena_client *client, cons
 static void draw_player(SDL_Renderer *renderer, const arena_client *client, uint32_t slot) {
     const player_t *body = &client->players[slot].body;
     float x = body->position[0], y = body->position[1], direction[2];
-    float health = (float)client->players[slot].score.health / FULL_HEALTH;
+    float health = (float)body->health / FULL_HEALTH;
     aim_direction(body->aim, direction);
     colour(renderer, player_colour(client, slot), 1);
     disc(renderer, x, y, RADIUS);

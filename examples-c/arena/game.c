@@ -9,14 +9,22 @@ enum { SPEED = 220, AGILITY = 9, RAIL_RELOAD = 700000, ROCKET_RELOAD = 900000, L
     SNW_ARRAY(player_t, position, SNW_F32, .lerp = SNW_LERP_LINEAR, .rate = "velocity", .step = position_step), \
     SNW_ARRAY(player_t, velocity, SNW_F32, .lerp = SNW_LERP_LINEAR, .step = velocity_step),              \
     SNW_FIELD(player_t, reload, SNW_I32, .flags = SNW_PRIVATE),                                          \
-    SNW_FIELD(player_t, aim, SNW_U16, .lerp = SNW_LERP_WRAPPED)
+    SNW_FIELD(player_t, aim, SNW_U16, .lerp = SNW_LERP_WRAPPED),                                         \
+    SNW_FIELD(player_t, rockets, SNW_U8, .flags = SNW_PRIVATE),                                          \
+    SNW_FIELD(player_t, health, SNW_U8, .bits = 7, .flags = SNW_UNPREDICTED)
 
 static const snw_field quantized_fields[] = {PLAYER_FIELDS(1.0 / 32, 1.0 / 16)};
 static const snw_field lossless_fields[] = {PLAYER_FIELDS(0, 0)};
-static const snw_field score_fields[] = {
-    SNW_FIELD(score_t, frags, SNW_I32), SNW_FIELD(score_t, health, SNW_U8, .bits = 7)};
+static const snw_field score_fields[] = {SNW_FIELD(score_t, frags, SNW_I32, .flags = SNW_UNPREDICTED)};
+// The parts of a straight trajectory. They never change in flight, but only a blended field's correction fades.
+// A client cannot know which tick will run its command, so a start that is about a tick off is no misprediction.
 static const snw_field rocket_fields[] = {
-    SNW_TRAJECTORY(rocket_t, path), SNW_FIELD(rocket_t, owner, SNW_U8, .bits = 5)};
+    SNW_FIELD(rocket_t, path.start, SNW_I64, .time_unit = 1, .lerp = SNW_LERP_LINEAR, .tolerance = 1.5 * TICK),
+    SNW_ARRAY(rocket_t, path.base, SNW_F32, .lerp = SNW_LERP_LINEAR, .tolerance = 1),
+    SNW_ARRAY(rocket_t, path.delta, SNW_F32),
+    SNW_FIELD(rocket_t, path.kind, SNW_U32, .bits = 4),
+    SNW_FIELD(rocket_t, owner, SNW_U8, .bits = 5, .flags = SNW_SPAWN_KEY),
+    SNW_FIELD(rocket_t, serial, SNW_U8, .flags = SNW_SPAWN_KEY)};
 static const snw_field input_fields[] = {
     SNW_ARRAY(input_t, move, SNW_I8, .bits = 2), SNW_FIELD(input_t, aim, SNW_U16),
     SNW_FIELD(input_t, buttons, SNW_U8, .bits = 2)};
@@ -66,7 +74,19 @@ int move_player(player_t *player, const input_t *input, int64_t duration) {
     if (player->reload || !input->buttons) return 0;
     int shot = input->buttons & FIRE_RAIL ? FIRE_RAIL : FIRE_ROCKET;
     player->reload = shot == FIRE_RAIL ? RAIL_RELOAD : ROCKET_RELOAD;
+    if (shot == FIRE_ROCKET) player->rockets++;
     return shot;
+}
+
+rocket_t launch_rocket(const player_t *player, uint32_t slot, int64_t time) {
+    float direction[2];
+    aim_direction(player->aim, direction);
+    rocket_t rocket = {.owner = (uint8_t)slot, .serial = player->rockets,
+                       .path = {.kind = SNW_TRAJECTORY_LINEAR, .start = time,
+                                .base = {player->position[0], player->position[1]},
+                                .delta = {direction[0] * ROCKET_SPEED, direction[1] * ROCKET_SPEED}}};
+    REQUIRE(snw_trajectory_snap(&rocket.path) == SNW_OK);
+    return rocket;
 }
 
 float distance_between(const float a[2], const float b[2]) { return hypotf(b[0] - a[0], b[1] - a[1]); }

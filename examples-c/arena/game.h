@@ -10,7 +10,7 @@
 #define TURN 6.28318531f
 
 enum { TICK_RATE = 20, TICK = 1000000 / TICK_RATE, MAX_PLAYERS = 32, MAX_ROCKETS = 128 };
-enum { WIDTH = 960, HEIGHT = 600, RADIUS = 12, WALL_COUNT = 11, FULL_HEALTH = 100, BLAST_RADIUS = 60 };
+enum { WIDTH = 960, HEIGHT = 600, RADIUS = 12, WALL_COUNT = 11, FULL_HEALTH = 100, BLAST_RADIUS = 60, ROCKET_SPEED = 420 };
 // Players and rockets come into view within SIGHT, and stay in view for SIGHT_MARGIN more.
 enum { SIGHT = 600, SIGHT_MARGIN = 60 };
 enum { TYPE_PLAYER, TYPE_SCORE, TYPE_ROCKET, TYPE_COUNT };
@@ -18,10 +18,12 @@ enum { TYPE_PLAYER, TYPE_SCORE, TYPE_ROCKET, TYPE_COUNT };
 enum { FIRST_SCORE = MAX_PLAYERS, FIRST_ROCKET = 2 * MAX_PLAYERS, MAX_ENTITIES = FIRST_ROCKET + MAX_ROCKETS };
 enum { FIRE_RAIL = 1, FIRE_ROCKET = 2 };
 
-// Only what the movement predicts. Health is kept apart, or every hit would count as a misprediction.
-typedef struct { float position[2], velocity[2]; int32_t reload; uint16_t aim; } player_t;
-typedef struct { int32_t frags; uint8_t health; } score_t;
-typedef struct { snw_trajectory path; uint8_t owner; } rocket_t;
+// `rockets` counts those that it has fired, and wraps.
+typedef struct { float position[2], velocity[2]; int32_t reload; uint16_t aim; uint8_t rockets, health; } player_t;
+// An entity of its own, since a score shows even while its player is out of sight.
+typedef struct { int32_t frags; } score_t;
+// `owner` and `serial` match a predicted rocket to the server's.
+typedef struct { snw_trajectory path; uint8_t owner, serial; } rocket_t;
 typedef struct { int8_t move[2]; uint16_t aim; uint8_t buttons; } input_t;
 typedef struct { float low[2], high[2]; } wall_t;
 
@@ -35,6 +37,8 @@ extern const wall_t walls[WALL_COUNT];
 
 // Applies one command, alike on the server and in prediction. Returns the FIRE_ bit of a shot, or 0.
 int move_player(player_t *player, const input_t *input, int64_t duration);
+// The rocket that a player has just fired, alike on the server and in prediction.
+rocket_t launch_rocket(const player_t *player, uint32_t slot, int64_t time);
 
 bool touches_wall(const float position[2]);
 float distance_between(const float a[2], const float b[2]);

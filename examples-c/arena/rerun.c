@@ -15,15 +15,16 @@ static uint32_t mix(uint32_t hash, const void *bytes, size_t length) {
     return hash;
 }
 
-// All that a frame reads, but for the client's own player, which it predicts.
+// All that a frame reads, but for the client's own player and rockets, which it predicts.
 static drawing_t drawing_of(snw_client *net, const snw_frame *frame, uint32_t own) {
-    uint32_t entities[MAX_ENTITIES], hash = mix(2166136261u, &frame->time, sizeof frame->time);
-    int count = CLIENT(net, snw_client_entities(net, entities, MAX_ENTITIES));
+    uint32_t entities[MAX_SHOWN], hash = mix(2166136261u, &frame->time, sizeof frame->time);
+    int count = CLIENT(net, snw_client_entities(net, entities, MAX_SHOWN));
     for (int i = 0; i < count; i++) {
         union { player_t body; score_t score; rocket_t rocket; } state;
-        if (entities[i] == own) continue;
+        snw_entity_info info = SNW_INIT(snw_entity_info);
         memset(&state, 0, sizeof state);
-        CLIENT(net, snw_client_read(net, entities[i], &state, sizeof state, NULL));
+        CLIENT(net, snw_client_read(net, entities[i], &state, sizeof state, &info));
+        if (entities[i] == own || (info.type == TYPE_ROCKET && state.rocket.owner == own)) continue;
         hash = mix(mix(hash, &entities[i], sizeof entities[i]), &state, sizeof state);
     }
     return (drawing_t){frame->tick * MOMENTS_PER_TICK + (uint64_t)(frame->fraction * MOMENTS_PER_TICK), hash};

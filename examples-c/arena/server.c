@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { CLIENT_RATE = 25000, RAIL_DAMAGE = 35, BLAST_DAMAGE = 70, BLAST_PUSH = 400, ROCKET_SPEED = 420 };
+enum { CLIENT_RATE = 25000, RAIL_DAMAGE = 35, BLAST_DAMAGE = 70, BLAST_PUSH = 400 };
 
 void server_open(arena_server *server, const server_options *options) {
     snw_server_config config = {
@@ -33,20 +33,20 @@ static void quantize(arena_server *server, player_t *body) {
 
 static void spawn(arena_server *server, uint32_t slot) {
     seat_t *seat = &server->seats[slot];
-    seat->score.health = FULL_HEALTH;
-    seat->body = (player_t){.aim = seat->body.aim};
+    seat->body = (player_t){.aim = seat->body.aim, .rockets = seat->body.rockets};
     do {
         seat->body.position[0] = (float)random_below(&server->random, WIDTH);
         seat->body.position[1] = (float)random_below(&server->random, HEIGHT);
     } while (touches_wall(seat->body.position));
     if (server->options.on_spawn) server->options.on_spawn(server->options.user, slot, &seat->body);
+    seat->body.health = FULL_HEALTH;
     publish_player(server, slot);
 }
 
 static void hurt(arena_server *server, uint32_t victim, uint32_t attacker, int damage) {
-    score_t *score = &server->seats[victim].score;
-    if (score->health > damage) {
-        score->health = (uint8_t)(score->health - damage);
+    player_t *body = &server->seats[victim].body;
+    if (body->health > damage) {
+        body->health = (uint8_t)(body->health - damage);
         return;
     }
     server->seats[attacker].score.frags += victim == attacker ? -1 : 1;
@@ -98,17 +98,10 @@ static void fire_rail(arena_server *server, uint32_t shooter, int64_t view_time)
 
 // A rocket is set once: its flight costs no further bytes.
 static void fire_rocket(arena_server *server, uint32_t shooter) {
-    const player_t *body = &server->seats[shooter].body;
     uint32_t index = server->next_rocket++ % MAX_ROCKETS;
     if (server->flying[index]) return;
-    float direction[2];
-    aim_direction(body->aim, direction);
     rocket_t *rocket = &server->rockets[index];
-    *rocket = (rocket_t){.owner = (uint8_t)shooter,
-                         .path = {.kind = SNW_TRAJECTORY_LINEAR, .start = game_time(server),
-                                  .base = {body->position[0], body->position[1]},
-                                  .delta = {direction[0] * ROCKET_SPEED, direction[1] * ROCKET_SPEED}}};
-    REQUIRE(snw_trajectory_snap(&rocket->path) == SNW_OK);
+    *rocket = launch_rocket(&server->seats[shooter].body, shooter, game_time(server));
     SERVER(server->net, snw_server_set(server->net, FIRST_ROCKET + index, TYPE_ROCKET, rocket, sizeof *rocket));
     server->flying[index] = true;
 }

@@ -70,7 +70,7 @@ static void add_rocket(arena_client *client, uint32_t entity, const rocket_t *ro
     int64_t time;
     CLIENT(client->net, snw_client_draw_time(client->net, entity, &time));
     if (snw_trajectory_evaluate(path, time, position, velocity) != SNW_OK) return;
-    // A predicted rocket meets a wall before the server's word of its blast comes, and waits there.
+    // A predicted rocket meets a wall before its removal arrives, and waits there.
     float speed = hypotf(velocity[0], velocity[1]), direction[2] = {velocity[0] / speed, velocity[1] / speed};
     float reach = ray_to_wall(path->base, direction);
     if (time > path->start && distance_between(path->base, position) > reach)

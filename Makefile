@@ -55,6 +55,7 @@ clean: ## Removes all that was built
 
 # Each may name the variables of those before it in its prerequisites.
 include examples-c/arena/arena.mk
+include examples-c/physics/physics.mk
 include packaging/install.mk
 include tests/test.mk
 include tests/extended.mk

@@ -9,12 +9,12 @@ test: test-setup ## Runs every lint and test but soak, test-progress, fuzz and t
 	$(MAKE) -j2 $(DYNAMIC) lint $(STATIC) $(TOOL)
 	$(MAKE) test-rust test-threads
 	$(MAKE) -j2 test-install test-traces test-c test-arena test-classic test-cpp test-python test-abi test-docs \
-	    test-releases
+	    test-physics test-releases
 	@echo "All tests passed."
 
 test-setup: ## Installs or names the packages that the tests need
 	tools/require clang g++ zstd libsdl2-dev libsodium-dev libenet-dev libglm-dev pkg-config cmake git \
-	    openarena-server $(DEMO_PACKAGES)
+	    libbullet-dev openarena-server $(DEMO_PACKAGES)
 	$(CARGO) fmt --version && $(CARGO) clippy --version || rustup component add rustfmt clippy
 
 lint: $(VENV)/ready ## Checks the format, warnings and types of Rust, Python and C

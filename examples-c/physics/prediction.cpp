@@ -1,0 +1,38 @@
+#include "prediction.hpp"
+
+#include <algorithm>
+
+void Prediction::restore(const snw::Step &step) {
+    world_.clear();
+    add_missing(step);
+}
+
+void Prediction::add_missing(const snw::Step &step) {
+    for (size_t i = 0; i < step.count; i++) {
+        if (world_.has(step.entities[i])) continue;
+        world_.add(step.entities[i], step.types[i], body_of(step.types[i], step.states[i]));
+    }
+}
+
+// Server::simulate does the same in the same order: steer, step, fire.
+int32_t Prediction::step(const snw::Step &step) {
+    if (!(step.flags & SNW_FIRST_RUN)) replayed_steps_++;
+    // A ball that the last step spawned comes with no restore.
+    add_missing(step);
+
+    const Input &input = step.command_as<Input>();
+    Player *own = step.controlled ? &step.state_as<Player>(0) : nullptr;
+    if (own) std::copy_n(input.move, 2, own->move);
+    for (size_t i = 0; i < step.count; i++) {
+        if (step.types[i] == PLAYER) world_.steer(step.entities[i], step.state_as<Player>(i), step.duration);
+    }
+    world_.step(step.duration);
+    for (size_t i = 0; i < step.count; i++) body_of(step.types[i], step.states[i]) = world_.body(step.entities[i]);
+
+    Ball ball = {};
+    if (own && fire(*own, step.entities[0], input, step.time, ball)) {
+        const int32_t entity = snw_world_spawn(step.world, BALL, &ball, sizeof ball, nullptr);
+        if (entity < 0) return entity;
+    }
+    return 0;
+}

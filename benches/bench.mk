@@ -59,6 +59,19 @@ bench-scale: $(BUILD)/scale ## Measures many clients and entities
 bench-feel: $(BUILD)/feel ## Measures the example game over bad links [MINUTES=] [SWEEP=] [KIND=]
 	@$< MINUTES=$(MINUTES) SWEEP=$(SWEEP) KIND=$(KIND)
 
+PHYSICS_OPTIONS := DURATION SEED SEEDS PLAYERS TICK_RATE FRAME_RATE ROUND_TRIP JITTER LOSS PART
+PHYSICS_BENCH := $(patsubst %.cpp,$(PHYSICS_BUILD)/%.o,$(wildcard benches/physics/*.cpp))
+
+$(PHYSICS_BENCH): $(PHYSICS_BUILD)/%.o: %.cpp $(wildcard benches/physics/*.hpp) $(PHYSICS_HEADERS) | bullet
+	mkdir -p $(@D) && $(PHYSICS_COMPILE) -c $< -o $@
+
+$(PHYSICS_BUILD)/bench: $(PHYSICS_BENCH) $(PHYSICS_GAME) $(STATIC)
+	$(PHYSICS_LINK) -o $@
+
+.PHONY: bench-physics
+bench-physics: $(PHYSICS_BUILD)/bench ## Measures the physics example [SEEDS=] [ROUND_TRIP=ms] [LOSS=percent] [TICK_RATE=]
+	@$< $(foreach option,$(PHYSICS_OPTIONS),$(option)=$($(option)))
+
 $(BUILD)/seek: benches/seek.c $(HEADERS) $(STATIC)
 	$(C_COMPILE) $(POSIX) $< $(STATIC) $(SYSTEM_LIBS) -o $@
 

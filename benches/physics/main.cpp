@@ -57,7 +57,7 @@ int main(int, char **argv) {
         print_feel(run, seeds, 0);
     }
     if (part.empty() || part == "cost") {
-        for (uint32_t predicted : {10, 100}) {
+        for (uint32_t predicted : {1, 10, 100}) {
             printf(",\n  \"predicting_%u\": ", predicted);
             print_cost(run, predicted);
         }

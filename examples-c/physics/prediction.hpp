@@ -7,7 +7,7 @@
 
 class Prediction {
 public:
-    // Makes the world hold just the step's entities, in the step's states.
+    // Makes the world hold the step's entities, in the step's states, and the other crates as obstacles.
     void restore(const snw::Step &step);
     // Runs one server tick. Returns 0, or the library's error.
     int32_t step(const snw::Step &step);
@@ -17,6 +17,7 @@ public:
 
 private:
     void add_missing(const snw::Step &step);
+    void add_obstacles(const snw::World &latest);
 
     World world_;
     uint64_t replayed_steps_ = 0;

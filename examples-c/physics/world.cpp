@@ -9,6 +9,8 @@ constexpr int64_t LONGEST_STEP = 17000;
 
 World::World() {
     dynamics_.setGravity({0, 0, -9.8f});
+    // Spares the bodies that never move.
+    dynamics_.setForceUpdateAllAabbs(false);
     const float side = 2 * YARD_HALF_WIDTH;
     const btVector3 centres[] = {{0, 0, -YARD_HALF_WIDTH}, {side, 0, 0}, {-side, 0, 0}, {0, side, 0}, {0, -side, 0}};
     for (const btVector3 &centre : centres) {
@@ -52,6 +54,10 @@ void World::add(uint32_t entity, uint32_t type, const Body &body) {
     // Bullet's sleep timers are not replicated, so a restore could not bring them back.
     rigid->setActivationState(DISABLE_DEACTIVATION);
     bodies_.emplace(entity, std::move(rigid));
+}
+
+void World::add_fixed_crate(uint32_t entity, const Body &body) {
+    bodies_.emplace(entity, make_body(crate_shape_, 0, transform_of(body)));
 }
 
 void World::remove(uint32_t entity) {

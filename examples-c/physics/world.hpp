@@ -17,6 +17,8 @@ public:
 
     bool has(uint32_t entity) const { return bodies_.count(entity) != 0; }
     void add(uint32_t entity, uint32_t type, const Body &body);
+    // Adds a crate that nothing can move.
+    void add_fixed_crate(uint32_t entity, const Body &body);
     void remove(uint32_t entity);
     // Removes every entity, and with them the contacts that Bullet remembers.
     void clear();

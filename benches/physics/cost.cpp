@@ -71,7 +71,9 @@ void print_cost(Run run, uint32_t predicted) {
     uint64_t replayed_steps = 0;
     for (int64_t now = 0; now < run.warm_up + run.length; now += run.frame) {
         match.run_until(now);
-        for (size_t i = 1; i < bots.size(); i++) match.clients[i].frame(now, bots[i].play(match.clients[i].scene(), now));
+        for (size_t i = 1; i < bots.size(); i++) {
+            match.clients[i].frame(now, bots[i].play(match.clients[i].scene(), now));
+        }
         const Input input = bots[0].play(client.scene(), now);
         const uint64_t replayed_before = client.prediction().replayed_steps();
         hooks.spent = 0;
@@ -86,8 +88,9 @@ void print_cost(Run run, uint32_t predicted) {
 
     REQUIRE(hooks.steps > 0 && !library_times.empty());
     std::sort(library_times.begin(), library_times.end());
+    const double library_time = std::accumulate(library_times.begin(), library_times.end(), 0.0);
     const size_t frames = library_times.size();
-    printf("{\n    \"library_us_per_frame\": %.1f,\n", std::accumulate(library_times.begin(), library_times.end(), 0.0) / frames);
+    printf("{\n    \"library_us_per_frame\": %.1f,\n", library_time / frames);
     printf("    \"library_us_median\": %.1f,\n", library_times[frames / 2]);
     printf("    \"library_us_p99\": %.1f,\n", library_times[frames * 99 / 100]);
     printf("    \"hooks_us_per_frame\": %.1f,\n", hook_time / frames);

@@ -45,12 +45,15 @@ float depth_in(const Crate &crate, const Player &player) {
 void count_frame(const Scene &scene, Tally &tally) {
     float depth = -BT_LARGE_FLOAT;
     for (const Crate &crate : scene.crates.states) depth = std::max(depth, depth_in(crate, *scene.own()));
-    std::set<Identity> balls;
-    for (const Ball &ball : scene.balls.states) balls.insert(identity_of(ball));
     tally.frames++;
     tally.contact_frames += depth > -CONTACT_GAP;
     tally.overlap_frames += depth > OVERLAP_DEPTH;
-    tally.duplicate_frames += balls.size() < scene.balls.states.size();
+}
+
+bool shows_a_ball_twice(const Scene &scene) {
+    std::set<Identity> balls;
+    for (const Ball &ball : scene.balls.states) balls.insert(identity_of(ball));
+    return balls.size() < scene.balls.states.size();
 }
 
 void count_switch(const Switch &change, const Truth &truth, int64_t frame, Tally &tally) {
@@ -67,16 +70,6 @@ void count_switch(const Switch &change, const Truth &truth, int64_t frame, Tally
     }
 }
 
-void play_frame(Client &client, Bot &bot, int64_t now, Tally &tally) {
-    const uint64_t replayed = client.prediction().replayed_steps();
-    const Client::SpawnCounts spawns = client.spawns();
-    client.frame(now, bot.play(client.scene(), now));
-    tally.replayed_steps += client.prediction().replayed_steps() - replayed;
-    tally.spawns += client.spawns().predicted - spawns.predicted;
-    tally.spawns_confirmed += client.spawns().confirmed - spawns.confirmed;
-    tally.spawns_refused += client.spawns().refused - spawns.refused;
-}
-
 void play_match(const Run &run, double radius, Tally &tally) {
     Match match(run.match);
     Truth truth;
@@ -88,18 +81,24 @@ void play_match(const Run &run, double radius, Tally &tally) {
         bots.emplace_back(run.match.seed * MAX_PLAYERS + bots.size());
     }
 
-    Tally uncounted;
     const int64_t end = run.warm_up + run.length;
     for (int64_t now = 0; now < end; now += run.frame) {
         match.run_until(now);
         for (size_t i = 0; i < bots.size(); i++) {
             Client &client = match.clients[i];
-            const bool counts = now >= run.warm_up && client.scene().own();
-            play_frame(client, bots[i], now, counts ? tally : uncounted);
-            if (!counts) continue;
+            const uint64_t replayed_before = client.prediction().replayed_steps();
+            client.frame(now, bots[i].play(client.scene(), now));
+            tally.duplicate_frames += shows_a_ball_twice(client.scene());
+            if (now < run.warm_up || !client.scene().own()) continue;
+            tally.replayed_steps += client.prediction().replayed_steps() - replayed_before;
             count_frame(client.scene(), tally);
             watches[i].observe(client);
         }
+    }
+    for (const Client &client : match.clients) {
+        tally.spawns += client.spawns().predicted;
+        tally.spawns_confirmed += client.spawns().confirmed;
+        tally.spawns_refused += client.spawns().refused;
     }
     // The last frames were drawn ahead of the server.
     match.run_until(end + SECOND);
@@ -111,7 +110,9 @@ void play_match(const Run &run, double radius, Tally &tally) {
 void print(Tally &tally) {
     std::vector<double> &strides = tally.strides;
     std::sort(strides.begin(), strides.end());
-    const auto quantile = [&](double share) { return strides.empty() ? 0 : strides[size_t(share * (strides.size() - 1))]; };
+    const auto quantile = [&](double share) {
+        return strides.empty() ? 0 : strides[size_t(share * (strides.size() - 1))];
+    };
     const std::pair<const char *, double> figures[] = {
         {"overlap_share", tally.overlap_frames / tally.frames},
         {"worst_switch_strides", quantile(1)},

@@ -6,7 +6,7 @@
 
 struct Run {
     MatchOptions match;
-    // Nothing is counted before this, while the clients join and their clocks settle.
+    // Only spawns and their duplicates are counted before this, while the clients join and their clocks settle.
     int64_t warm_up = 2 * SECOND;
     int64_t length;
     int64_t frame;

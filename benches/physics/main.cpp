@@ -1,6 +1,6 @@
 // Plays the physics example over a simulated link, with and without the predicted set, and prints JSON.
 //
-//   bench [DURATION=60] [SEED=1] [SEEDS=3] [PLAYERS=4] [TICK_RATE=60] [FRAME_RATE=60]
+//   bench [DURATION=60] [SEED=1] [SEEDS=10] [PLAYERS=4] [TICK_RATE=60] [FRAME_RATE=60]
 //         [ROUND_TRIP=150] [JITTER=20] [LOSS=5] [PART=with|without|cost]
 //
 // DURATION is the seconds of each match, ROUND_TRIP and JITTER are milliseconds, and LOSS is a percentage.
@@ -11,9 +11,10 @@
 
 // The value of the argument NAME=value, or `fallback` if it is absent or empty.
 static std::string option(char **argv, const std::string &name, const char *fallback) {
+    const std::string prefix = name + "=";
     for (; *argv; argv++) {
         const std::string argument = *argv;
-        if (argument.size() > name.size() + 1 && argument.rfind(name + "=", 0) == 0) return argument.substr(name.size() + 1);
+        if (argument.size() > prefix.size() && argument.rfind(prefix, 0) == 0) return argument.substr(prefix.size());
     }
     return fallback;
 }
@@ -37,7 +38,7 @@ int main(int, char **argv) {
     run.match.round_trip = std::llround(number(argv, "ROUND_TRIP", "150", 0, 1000) * 1000);
     run.match.jitter = std::llround(number(argv, "JITTER", "20", 0, 1000) * 1000);
     run.match.loss = number(argv, "LOSS", "5", 0, 50) / 100;
-    const uint32_t seeds = uint32_t(number(argv, "SEEDS", "3", 1, 1000));
+    const uint32_t seeds = uint32_t(number(argv, "SEEDS", "10", 1, 1000));
     const std::string part = option(argv, "PART", "");
     if (!part.empty() && part != "with" && part != "without" && part != "cost") {
         fputs("PART is with, without or cost\n", stderr);

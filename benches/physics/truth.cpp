@@ -3,7 +3,9 @@
 #include <algorithm>
 
 void Truth::record(const Server &server) {
-    const auto add = [&](Identity identity, const Body &body) { paths_[identity][server.time()] = vector_of(body.position); };
+    const auto add = [&](Identity identity, const Body &body) {
+        paths_[identity][server.time()] = vector_of(body.position);
+    };
     for (const auto &[slot, seat] : server.seats()) add({PLAYER, slot}, seat.player.body);
     for (uint32_t i = 0; i < server.crates().size(); i++) add({CRATE, FIRST_CRATE + i}, server.crates()[i].body);
     for (const Server::FlyingBall &flying : server.balls()) add(identity_of(flying.ball), flying.ball.body);

@@ -13,7 +13,9 @@ constexpr int64_t REST_TIME = 5 * SECOND;
 // Twice the position's tolerance, which holds for each axis.
 constexpr float NEAR = 0.02f;
 
-static bool is_near(const Body &a, const Body &b) { return vector_of(a.position).distance(vector_of(b.position)) < NEAR; }
+static bool is_near(const Body &a, const Body &b) {
+    return vector_of(a.position).distance(vector_of(b.position)) < NEAR;
+}
 
 static void check_no_ball_twice(const Scene &scene) {
     const std::vector<Ball> &balls = scene.balls.states;

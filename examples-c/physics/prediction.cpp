@@ -2,20 +2,24 @@
 
 #include <algorithm>
 
+// A faster crate has left its last known place by the predicted time, so as an obstacle it would be in the way.
+constexpr float RESTING_SPEED = 0.5f;
+
 void Prediction::restore(const snw::Step &step) {
     world_.clear();
     add_missing(step);
     add_obstacles(snw::World(step.world));
 }
 
-// A crate outside the set stands where the server last had it. Without it, a player at the edge of the set would be
-// predicted to walk through the crate that it leans on, and a ball to fly through every distant one.
+// A resting crate outside the set stands where the server last had it. Without it, a player at the edge of the set
+// would be predicted to walk through the crate that it leans on, and a ball to fly through every distant one.
 void Prediction::add_obstacles(const snw::World &latest) {
     for (uint32_t entity : latest.entities()) {
         snw_entity_info info = SNW_INIT(snw_entity_info);
         Crate crate = {};
         if (world_.has(entity) || latest.read(entity, nullptr, 0, &info) < 0 || info.type != CRATE) continue;
-        if (latest.read(entity, crate) == SNW_OK) world_.add_fixed_crate(entity, crate.body);
+        if (latest.read(entity, crate) < 0) continue;
+        if (vector_of(crate.body.velocity).length() < RESTING_SPEED) world_.add_fixed_crate(entity, crate.body);
     }
 }
 

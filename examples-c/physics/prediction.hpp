@@ -7,7 +7,7 @@
 
 class Prediction {
 public:
-    // Makes the world hold the step's entities, in the step's states, and the other crates as obstacles.
+    // Makes the world hold the step's entities, in the step's states, and other resting crates as obstacles.
     void restore(const snw::Step &step);
     // Runs one server tick. Returns 0, or the library's error.
     int32_t step(const snw::Step &step);

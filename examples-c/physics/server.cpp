@@ -10,7 +10,8 @@ constexpr int64_t BALL_LIFE = 2 * SECOND;
 // More than all players can have in flight.
 constexpr uint32_t BALL_NUMBERS = 64;
 
-Server::Server(double tick_rate, uint32_t crate_count, uint64_t seed) : tick_interval_(std::llround(SECOND / tick_rate)) {
+Server::Server(double tick_rate, uint32_t crate_count, uint64_t seed)
+    : tick_interval_(std::llround(SECOND / tick_rate)) {
     snw_server_config config = SNW_INIT(snw_server_config);
     // A seed, which makes runs repeat, needs plaintext. A game on a real network sets neither.
     config.flags = SNW_HOLD_COMMANDS | SNW_PLAINTEXT;

@@ -32,6 +32,7 @@
 //   27. The bandwidth profile and the log
 //   28. Server keys and content digests
 //   29. The delta codec by itself
+//   30. Memory
 //
 // A server, each tick:                             A client, each frame:
 //
@@ -124,7 +125,7 @@ int32_t snw_server_set(struct snw_server *server,
 
 // Ends a tick and sends the snapshots. `time` is the game's clock, which may pause or run at any speed, but
 // goes back only with the flag SNW_TIME_JUMP. Commit at `tick_rate` even while the game is paused. Ticks
-// count the commits, from 1.
+// count the commits, from 1, unless snw_server_set_tick numbers them.
 int32_t snw_server_commit(struct snw_server *server, int64_t time, uint32_t flags);
 
 // Frees a server, or does nothing with NULL. With its own socket it tells the clients, without waiting for
@@ -298,6 +299,9 @@ template <typename T> inline T snw_zeroed_with_size_() {
 // An element type for `snw_field.type`: an array of opaque bytes.
 #define SNW_BYTES 14
 
+// An element type for `snw_field.type`: a struct with the fields `members`. SNW_MEMBERS sets it.
+#define SNW_STRUCT 255
+
 // A blend for `snw_field.lerp`: none; a value holds until the next. The default for all but quaternions.
 #define SNW_LERP_STEP 1
 
@@ -352,6 +356,18 @@ template <typename T> inline T snw_zeroed_with_size_() {
 // to four of 32 bits.
 #define SNW_SPAWN_KEY 128
 
+// A bit of `snw_field.flags`: each integer is the number of another entity, or `none`. It reads as `none`
+// while that entity is gone or not in view, and after its number is used again; to name the new entity, set
+// another value for a tick. The number is sent even if the client cannot see that entity. It is not
+// predicted. SNW_REFERENCE sets it.
+#define SNW_REFERS 256
+
+// Copies a field's elements from the struct `state` to `value`.
+typedef void (*snw_get_fn)(void *user, const void *state, void *value);
+
+// Copies a field's elements from `value` into the struct `state`.
+typedef void (*snw_set_fn)(void *user, void *state, const void *value);
+
 // One member of an engine's struct. The SNW_FIELD macros fill the members through `type`.
 typedef struct snw_field {
   uint32_t size;
@@ -367,7 +383,8 @@ typedef struct snw_field {
   uint32_t count;
   // The type of each element, such as SNW_U8 or SNW_F32.
   uint32_t type;
-  // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN, SNW_UNPREDICTED, SNW_SPAWN_KEY.
+  // SNW_PRIVATE, SNW_WRAP, SNW_CLAMP, SNW_KIND, SNW_CLOCK, SNW_EITHER_SIGN, SNW_UNPREDICTED, SNW_SPAWN_KEY,
+  // SNW_REFERS.
   uint32_t flags;
   // The width of an integer, or of a float's signed count of steps. Default: all its bits, or 32.
   uint32_t bits;
@@ -386,6 +403,30 @@ typedef struct snw_field {
   // Read by clients: how far each predicted element of a number or a quaternion may be from the server's
   // before that causes a replay. Default: it must be equal.
   double tolerance;
+  // The value is only these bits of the bytes at `offset`, lowest byte first. Default: all of the element.
+  uint64_t mask;
+  // For SNW_BITFIELD: a struct in which only the value's bits are set. It stands for `offset` and `mask`.
+  const void *bitfield;
+  // With SNW_REFERS: the value that stands for no entity, such as -1.
+  int64_t none;
+  // With SNW_STRUCT: the fields of each struct. They are sent as "name.member", take on this field's
+  // SNW_PRIVATE, SNW_UNPREDICTED and `circle`, and hold no list or SNW_STRUCT of their own.
+  const struct snw_field *members;
+  uint32_t member_count;
+  // Read by servers: 1 to 8 makes the field private, and sends it also to that circle of
+  // snw_server_set_circle.
+  uint32_t circle;
+  // Makes an array a list: an integer of `length_size` bytes at this offset says how many items are in use.
+  // Only those are read, sent and written. They do not blend.
+  uint32_t length_offset;
+  uint32_t length_size;
+  // With either of these the value is behind functions, in place of `offset`. They are hooks, and run only on
+  // a struct that the engine passes in: a step's states and an event's data lack the value, so it is not
+  // predicted.
+  snw_get_fn get;
+  snw_set_fn set;
+  // Passed to `get` and `set`.
+  void *user;
 } snw_field;
 
 // One struct of the engine's. SNW_TYPE fills it.
@@ -395,7 +436,7 @@ typedef struct snw_type {
   uint32_t struct_size;
   // 1 to 63 bytes. Server and client match entity types by it.
   const char *name;
-  // The fields, which hold at most 1,021 values and at worst fit one datagram.
+  // The fields, which hold at most 16,381 values and 31 KiB. Those of a command fit one datagram.
   const struct snw_field *fields;
   // A struct of default values, or NULL for zeros.
   const void *defaults;
@@ -423,11 +464,40 @@ typedef struct snw_type {
 // such as a vec3. The element type comes next, and then any hints as designators.
 #define SNW_VECTOR(T, m, E, ...) SNW_MEMBER_(T, m, sizeof(E), __VA_ARGS__)
 
+// Gives the snw_field for the array `m` of struct `T`, of which the integer member `n` says how many items are in
+// use. The element type comes next, and then any hints as designators.
+#define SNW_LIST(T, m, n, ...) SNW_ARRAY(T, m, __VA_ARGS__, SNW_LENGTH_(T, n))
+
+// Stands for the element type of an array or a list of structs, each of which has the fields in the array `table`:
+// SNW_LIST(player_t, items, item_count, SNW_MEMBERS(item_fields))
+#define SNW_MEMBERS(table) SNW_STRUCT, .members = table, .member_count = sizeof(table) / sizeof((table)[0])
+
+// Gives the snw_field for the bitfield `m` of struct `T`; use it at file scope. A type that can hold the value comes
+// next, and then any hints as designators:  SNW_BITFIELD(player_t, stance, SNW_U8)
+#define SNW_BITFIELD(T, m, ...) { .size = sizeof(snw_field), .name = #m, .bitfield = &(const T){ .m = -1 }, .type = __VA_ARGS__ }
+
+// Gives the snw_field named `label` for some bits of the integer member `m` of struct `T`. A type that can hold them
+// comes next, and then any hints as designators:  SNW_BITS(player_t, flags, FL_DUCKED, "ducked", SNW_BOOL)
+#define SNW_BITS(T, m, bit_mask, label, ...) \
+    { .size = sizeof(snw_field), .name = label, .offset = offsetof(T, m), .mask = (bit_mask), .type = __VA_ARGS__ }
+
+// Gives the snw_field named `label` for a value behind an snw_get_fn and an snw_set_fn, of which one may be NULL. The
+// element type comes next, and then any hints as designators, such as `.count`.
+#define SNW_PROPERTY(label, getter, setter, ...) \
+    { .size = sizeof(snw_field), .name = label, .get = getter, .set = setter, .type = __VA_ARGS__ }
+
+// Gives the snw_field for the integer member `m` of struct `T`, which is another entity's number or `no_entity`:
+// SNW_REFERENCE(monster_t, enemy, SNW_I32, -1)
+#define SNW_REFERENCE(T, m, element_type, no_entity) SNW_FIELD(T, m, element_type, .flags = SNW_REFERS, .none = (no_entity))
+
 // Gives the six snw_field entries for member `m` of struct `T`, an snw_trajectory.
 #define SNW_TRAJECTORY(T, m)                                                             \
     SNW_FIELD(T, m.start, SNW_I64, .time_unit = 1), SNW_FIELD(T, m.duration, SNW_I64),   \
     SNW_ARRAY(T, m.base, SNW_F32), SNW_ARRAY(T, m.delta, SNW_F32),                       \
     SNW_ARRAY(T, m.gravity, SNW_F32), SNW_FIELD(T, m.kind, SNW_U32, .bits = 4)
+
+// Internal to the field macros.
+#define SNW_LENGTH_(T, n) .length_offset = offsetof(T, n), .length_size = sizeof(((T *)0)->n)
 
 // Internal to the field macros.
 #define SNW_MEMBER_(T, m, element, ...)                                                         \
@@ -579,6 +649,10 @@ int32_t snw_address_format(const struct snw_address *address, char *string, size
 // and `tick`.
 #define SNW_EVENT_SPAWN_REFUSED 23
 
+// A client's event, with SNW_SNAPSHOT_EVENTS: all of a snapshot has arrived, and snw_client_read_at can give
+// its entities. Sets `tick`, which rises, `time` and `flags` (SNW_DEFERRED).
+#define SNW_EVENT_SNAPSHOT 24
+
 // Why a session ended, in `snw_event.reason`: the server's engine refused the join.
 #define SNW_REASON_REFUSED 1
 
@@ -631,6 +705,9 @@ int32_t snw_address_format(const struct snw_address *address, char *string, size
 // In a message's `flags`, on a server: the client sent it before it knew of the present level.
 #define SNW_EARLIER_LEVEL 128
 
+// In a snapshot's `flags`: the bandwidth limit has left some entities with older states.
+#define SNW_DEFERRED 256
+
 // What a poll gives. Members that its kind does not set are 0 or SNW_NONE.
 typedef struct snw_event {
   uint32_t size;
@@ -644,7 +721,7 @@ typedef struct snw_event {
   uint64_t tick;
   // The time that a command covers.
   int64_t duration;
-  // A command's view time, for snw_server_rewind.
+  // A command's view time, for snw_server_rewind; or a snapshot's game time.
   int64_t time;
   // Aligned for any struct, and followed by a zero byte. It lives until the handle's next poll.
   const void *data;
@@ -687,10 +764,15 @@ typedef struct snw_event {
 // none from its traffic.
 #define SNW_NO_LEARNING 128
 
+// A bit of `snw_server_config.flags`: each commit removes the entities that were not set since the last, and
+// ends what snw_server_set_for did not set again. An entity that is set in every tick keeps its controller,
+// place and the rest.
+#define SNW_IMMEDIATE 1024
+
 // A server's settings. A first server sets `address`, `types`, `type_count`, `command` and `tick_rate`.
 typedef struct snw_server_config {
   uint32_t size;
-  // SNW_PLAINTEXT to SNW_NO_LEARNING.
+  // SNW_PLAINTEXT to SNW_NO_LEARNING, and SNW_IMMEDIATE.
   uint32_t flags;
   // Where to listen: "host:port", or ":port" for every address of both IP versions. With NULL the engine
   // moves the datagrams and sets the clock.
@@ -706,7 +788,7 @@ typedef struct snw_server_config {
   // What snw_server_save_model gave, to start tuned; or NULL.
   const void *model;
   size_t model_length;
-  // Commits a second, 1 to 1000. Clients keep time by it. Default 60.
+  // Ticks a second, 1 to 1000. Clients keep time by it. Default 60.
   double tick_rate;
   // How long replaced states are kept, as baselines and for rewinding: up to 600 s, and clamped to 4 to 512
   // ticks. It should exceed the round trip plus the longest deferral. Default 2 s.
@@ -787,6 +869,16 @@ int32_t snw_server_set_many(struct snw_server *server,
                             const void *states,
                             size_t stride);
 
+// Gives one client this state of a live entity in place of the one that others get, until the entity ends or
+// `state` is NULL. Later changes of the entity do not reach that client meanwhile. It gets only the fields
+// that it would get anyway, and rewinds and the server's recording have the usual state. Errors: NOT_FOUND,
+// VALUE.
+int32_t snw_server_set_for(struct snw_server *server,
+                           uint32_t entity,
+                           snw_client_id client,
+                           const void *state,
+                           size_t size);
+
 // Destroys an entity at the next commit, with its controller, group and visibility. Its number can be set
 // again at once. Errors: NOT_FOUND.
 int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
@@ -794,9 +886,7 @@ int32_t snw_server_remove(struct snw_server *server, uint32_t entity);
 // Makes an entity's state its last, as when a rocket has hit: the next commit sends it, and the one after
 // destroys the entity. Every client that sees it then gets that state as the data of SNW_EVENT_DESTROYED,
 // however few snapshots it takes, unless it goes without one for the whole history. Until the next commit,
-// setting the number fails with STATE. If it is set again within a round trip, the state can be lost unless
-// it surely fits one datagram with the new entity, its group and all that the client controls. Errors:
-// NOT_FOUND.
+// setting the number fails with STATE. Errors: NOT_FOUND.
 int32_t snw_server_finish(struct snw_server *server,
                           uint32_t entity);
 
@@ -806,8 +896,9 @@ int32_t snw_server_teleport(struct snw_server *server,
                             uint32_t entity);
 
 // Copies an entity as it was at a game time. With a command's `time`, that is what the client drew, bit for
-// bit if it held the ticks on both sides. The time is clamped to the history, and to game time's last jump;
-// `info` tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
+// bit if it held the ticks on both sides. For an entity that the client predicts, have it send the time from
+// snw_client_draw_time instead. The time is clamped to the history, and to game time's last jump; `info`
+// tells which was used. `state` or `info` may be NULL. Errors: NOT_FOUND (none then), BUFFER.
 int32_t snw_server_rewind(struct snw_server *server,
                           uint32_t entity,
                           int64_t time,
@@ -828,16 +919,30 @@ int32_t snw_server_rewind_many(struct snw_server *server,
                                size_t stride,
                                size_t capacity);
 
+// Numbers the tick under way; call it before that tick's polls. Every tick that the server and its clients
+// then give or take has the engine's numbers, on a client from SNW_EVENT_READY on. A level's first tick may
+// have any number from 1. After that the numbers rise, and a commit may come up to 1,024 after the last: the
+// ticks between are taken to have passed at the tick rate. Held commands are polled for each numbered tick,
+// even if it gets no commit.
+int32_t snw_server_set_tick(struct snw_server *server,
+                            uint64_t tick);
+
+// Changes the ticks a second, 1 to 1000, at any time: the next commit is the first that the new interval
+// follows. Clients follow it, and `snw_status.tick_interval` tells them. The history keeps the number of
+// ticks that it had, so create the server with a `history` that is long enough at the highest rate.
+int32_t snw_server_set_tick_rate(struct snw_server *server,
+                                 double tick_rate);
+
 // Rounds a struct in place as the wire would. Call it after each command if the type has a `step`, so that
 // the server steps from the values that the client predicts from. Errors: VALUE.
 int32_t snw_server_quantize(struct snw_server *server, uint32_t type, void *state, size_t size);
 
 // Gives an entity to a client, who sees it privately and predicts it; with client 0, to nobody. A client
-// controls up to 16, which with their groups must fit one datagram. Errors: NOT_FOUND, LIMIT.
+// controls up to 16, which with their groups may take at most 31 KiB. Errors: NOT_FOUND, LIMIT.
 int32_t snw_server_set_controller(struct snw_server *server, uint32_t entity, snw_client_id client);
 
-// Puts an entity in a group whose members always share a datagram. The engine picks the number; 0 is no
-// group. Errors: NOT_FOUND, LIMIT (the group could exceed a datagram).
+// Puts an entity in a group whose members arrive together or not at all. The engine picks the number; 0 is no
+// group. Errors: NOT_FOUND, LIMIT (the group could exceed 31 KiB).
 int32_t snw_server_set_group(struct snw_server *server, uint32_t entity, uint32_t group);
 
 // ---- 9. Server: visibility and priority
@@ -951,6 +1056,15 @@ int32_t snw_server_set_audience(struct snw_server *server,
                                 const snw_client_id *clients,
                                 size_t count);
 
+// Says which clients get an entity's fields that have this `snw_field.circle`, 1 to 8, until the next such
+// call: a team, a squad, the spectators. At first none does, but for those that see it privately. Errors:
+// NOT_FOUND.
+int32_t snw_server_set_circle(struct snw_server *server,
+                              uint32_t entity,
+                              uint32_t circle,
+                              const snw_client_id *clients,
+                              size_t count);
+
 // Sets how one client sees one entity, to an SNW_VIEW_ constant, for as long as both last. A controller sees
 // its entity privately whatever this says. Errors: NOT_FOUND.
 int32_t snw_server_set_view(struct snw_server *server, uint32_t entity, snw_client_id client, uint32_t view);
@@ -992,6 +1106,9 @@ int32_t snw_server_set_priority(struct snw_server *server,
 // snw_client_ready.
 #define SNW_MANUAL_READY 512
 
+// A bit of `snw_client_config.flags`: each snapshot that has arrived whole gives SNW_EVENT_SNAPSHOT.
+#define SNW_SNAPSHOT_EVENTS 2048
+
 // A value of `snw_status.state`: the server has not accepted the client yet.
 #define SNW_STATE_CONNECTING 1
 
@@ -1010,7 +1127,7 @@ int32_t snw_server_set_priority(struct snw_server *server,
 // A client's settings. A first client sets `address`, `types`, `type_count` and `command`.
 typedef struct snw_client_config {
   uint32_t size;
-  // SNW_PLAINTEXT, SNW_IO_THREAD, SNW_FOREIGN, SNW_EVENTS_ON_ARRIVAL, SNW_MANUAL_READY.
+  // SNW_PLAINTEXT, SNW_IO_THREAD, SNW_FOREIGN, SNW_EVENTS_ON_ARRIVAL, SNW_MANUAL_READY, SNW_SNAPSHOT_EVENTS.
   uint32_t flags;
   // The server: "host:port" or "[ipv6]:port". With NULL the engine moves the datagrams and sets the clock.
   const char *address;
@@ -1084,6 +1201,16 @@ typedef struct snw_status {
   uint64_t rollback_command;
 } snw_status;
 
+// Makes a client of a server in this process, for a listen server. It joins, plays and is destroyed like any
+// other, and either handle may be destroyed first. It has no socket, no encryption and no limit on its rate,
+// and draws one snapshot behind the newest. It runs by the system's clock until snw_client_set_clock. The
+// config has no `address` or `recording`; its `server_key`, `packet_rate` and SNW_IO_THREAD do not count.
+// `error` may be NULL. Errors: SCHEMA.
+int32_t snw_server_connect_local(struct snw_server *server,
+                                 const struct snw_client_config *config,
+                                 struct snw_client **client,
+                                 struct snw_error *error);
+
 // Copies the code and message of the last call on this client that failed.
 int32_t snw_client_last_error(struct snw_client *client, struct snw_error *error);
 
@@ -1099,7 +1226,8 @@ int32_t snw_client_disconnect(struct snw_client *client, const char *text);
 
 // ---- 11. Client: reading entities
 
-// A bit of `snw_entity_info.flags`: the state has its private fields; otherwise they are defaults.
+// A bit of `snw_entity_info.flags`: the state has its private fields, or those of a circle; otherwise they
+// are defaults.
 #define SNW_ENTITY_PRIVATE 1
 
 // A bit of `snw_entity_info.flags`: this client controls the entity.
@@ -1170,6 +1298,19 @@ int32_t snw_client_read_at(struct snw_client *client,
                            void *state,
                            size_t size,
                            struct snw_entity_info *info);
+
+// Lists the entities that snw_client_read_at can give for a tick, in rising order. Errors: STATE, NOT_FOUND
+// (before the history).
+int32_t snw_client_entities_at(struct snw_client *client, uint64_t tick, uint32_t *entities, size_t capacity);
+
+// Lists, in rising order, the entities that have changed, come or gone through `tick`, and that no earlier
+// call has listed for that change; the first call lists all. UINT64_MAX is the newest tick. Read each with
+// snw_client_read_at, where NOT_FOUND means that it is gone. Those beyond `capacity` stay for the next call.
+// Its time follows the number of changes, not of entities. Errors: STATE.
+int32_t snw_client_changed(struct snw_client *client,
+                           uint64_t tick,
+                           uint32_t *entities,
+                           size_t capacity);
 
 // Gives the game time that snw_client_read shows an entity for: the view time, the predicted time, or one
 // between them while it switches. Evaluate its trajectory or animation at that time. Errors: STATE,
@@ -1349,9 +1490,9 @@ int32_t snw_client_set_predict(struct snw_client *client,
                                void *user);
 
 // Sets a hook for an engine that keeps a physics world of its own; NULL removes it. It must make that world
-// hold exactly the step's entities, in the step's states. It runs before the first step, before each replay,
-// and whenever the entities have changed, other than by snw_world_spawn. What it writes to the states is
-// ignored.
+// hold the step's entities, in the step's states, and no other that moves. It runs before the first step,
+// before each replay, and whenever the entities have changed, other than by snw_world_spawn. What it writes
+// to the states is ignored.
 int32_t snw_client_set_restore(struct snw_client *client,
                                snw_predict_fn restore,
                                void *user);
@@ -1431,9 +1572,12 @@ int32_t snw_client_predicted(struct snw_client *client,
 int32_t snw_client_type(struct snw_client *client, uint32_t index, struct snw_type *type);
 
 // Describes field `index`, from 0 on, of one of the client's types, or with type SNW_NONE of its command: 1
-// if there is one, else 0. The pointers live as long as the client. Errors: STATE (before
-// SNW_EVENT_CONNECTED).
-int32_t snw_client_field(struct snw_client *client, uint32_t type, uint32_t index, struct snw_field *field);
+// if there is one, else 0. The names live as long as the client; the other pointers are NULL. Errors: STATE
+// (before SNW_EVENT_CONNECTED).
+int32_t snw_client_field(struct snw_client *client,
+                         uint32_t type,
+                         uint32_t index,
+                         struct snw_field *field);
 
 // ---- 17. Messages
 
@@ -1959,9 +2103,46 @@ typedef struct snw_stats {
   uint32_t reserved;
 } snw_stats;
 
+// The statistics of a whole server, fit for a metrics endpoint. Each `uint64_t` is a counter: it runs from
+// the server's start, takes in the clients that have left, and never falls. The others tell of the present.
+typedef struct snw_totals {
+  uint32_t size;
+  // The clients that have a slot.
+  uint32_t clients;
+  // The entities of the last commit.
+  uint32_t entities;
+  // The highest recent share of lost datagrams among the clients, either way.
+  float worst_loss;
+  // The longest smoothed round trip among the clients.
+  int64_t worst_round_trip;
+  uint64_t commits;
+  // Clients that were given a slot.
+  uint64_t joins;
+  uint64_t datagrams_sent;
+  uint64_t datagrams_received;
+  // Dropped as malformed, forged, repeated or too late.
+  uint64_t datagrams_dropped;
+  // Datagrams that the system refused to send.
+  uint64_t send_failures;
+  // Within sessions, and without IP and UDP headers.
+  uint64_t bytes_sent;
+  uint64_t bytes_received;
+  // Of the bytes sent: snapshots.
+  uint64_t snapshot_bytes;
+  // Of the bytes sent: messages of every kind, the library's own included.
+  uint64_t message_bytes;
+  // One for each tick and client.
+  uint64_t snapshots;
+  // Records deferred by a bandwidth limit, once for each tick.
+  uint64_t deferred;
+} snw_totals;
+
 // Gives the statistics of one client's connection. With client 0, only `datagrams_dropped` and
 // `send_failures`. Errors: NOT_FOUND.
 int32_t snw_server_stats(struct snw_server *server, snw_client_id client, struct snw_stats *stats);
+
+// Gives the statistics of the whole server.
+int32_t snw_server_totals(struct snw_server *server, struct snw_totals *totals);
 
 // Gives the statistics of the client's connection.
 int32_t snw_client_stats(struct snw_client *client, struct snw_stats *stats);
@@ -2091,6 +2272,31 @@ int32_t snw_codec_decode(struct snw_codec *codec,
                          int64_t elapsed,
                          const void *data,
                          size_t length);
+
+// ---- 30. Memory
+
+// Returns `size` bytes, at least 1, at a multiple of `alignment`, which is a power of two.
+typedef void *(*snw_allocate_fn)(void *user, size_t size, size_t alignment);
+
+// Frees what the snw_allocate_fn gave for this size and alignment.
+typedef void (*snw_free_fn)(void *user, void *memory, size_t size, size_t alignment);
+
+// An engine's allocator. Any thread may call its functions, at once, and they must not call the library.
+typedef struct snw_allocator {
+  uint32_t size;
+  uint32_t reserved;
+  // If it returns NULL, the process is aborted.
+  snw_allocate_fn allocate;
+  snw_free_fn free;
+  // Passed to both.
+  void *user;
+} snw_allocator;
+
+// Makes the library take its memory from the engine, but for thread stacks and what the C library allocates
+// itself. Rust has one allocator for all of its code, so this holds for every handle in the process, and for
+// good. It must be the first call into the library. Errors: STATE (the library has allocated already, or
+// plain `cargo build` made it).
+int32_t snw_set_allocator(const struct snw_allocator *allocator);
 
 #ifdef __cplusplus
 }  // extern "C"

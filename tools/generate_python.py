@@ -70,7 +70,9 @@ class Translator:
         if match := re.fullmatch(r"typedef struct (\w+) \1", text):
             self.opaque.add(match[1])
         elif match := re.fullmatch(r"typedef struct (\w+) \{(.*); \} \1", text):
-            members = "".join(f"        {self.member(member)},\n" for member in match[2].split(";"))
+            # A class cannot name itself in its own body.
+            body = re.sub(rf"struct {match[1]} \*", "void *", match[2])
+            members = "".join(f"        {self.member(member)},\n" for member in body.split(";"))
             self.types.append(f"class {match[1]}(c.Structure):\n    _fields_ = [\n{members}    ]\n")
             self.named.add(match[1])
         elif match := re.fullmatch(r"typedef (.+?)\(\*(\w+)\)\((.*)\)", text):

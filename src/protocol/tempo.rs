@@ -85,6 +85,18 @@ impl Tempo {
         self.pace + ticks * if ticks < 0 { self.interval_before } else { self.interval }
     }
 
+    /// A sub-tick past the last change of rate, counted in ticks as long as those up to `tick`.
+    #[inline(always)]
+    pub fn as_before(&self, tick: u64, sub_tick: SubTick) -> SubTick {
+        let changed_at = SubTick::of_tick(self.changed_at).0;
+        match sub_tick.0.checked_sub(changed_at).filter(|_| tick <= self.changed_at) {
+            Some(past) => {
+                SubTick(changed_at + past.saturating_mul(self.interval as u64) / self.interval_before as u64)
+            }
+            None => sub_tick,
+        }
+    }
+
     #[inline(always)]
     pub fn sub_tick_at(&self, pace: Micros) -> SubTick {
         let changed_at = SubTick::of_tick(self.changed_at).0;

@@ -120,6 +120,7 @@ impl<'a> Entities<'a> {
         if sub_tick <= shown_at {
             return None;
         }
+        let sub_tick = self.history().tempo().as_before(newest.entry.tick, sub_tick).max(shown_at);
         if let Some(before) = self.neighbour(newest, self.history().store().older(newest.entry), bound) {
             let leg = before.sampling.leg_to(self.known_through(before.entry), newest.sampling);
             return Some(self.along(leg.unhurried(), before, newest, sub_tick));

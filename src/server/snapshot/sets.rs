@@ -90,6 +90,11 @@ impl ReplicationSets {
         self.client
     }
 
+    /// The chain of this client's variant of an entity, or 0.
+    fn chain(&self, entity: u32, full: bool, store: &VersionStore) -> u32 {
+        store.variants().get(entity, self.client, full).map_or(0, |variant| variant.chain)
+    }
+
     /// The newest version that this client gets of an entity in view.
     #[inline(always)]
     fn newest(&self, entity: u32, full: bool, store: &VersionStore) -> u32 {
@@ -333,7 +338,8 @@ impl ReplicationSets {
                 .unwrap_or_else(one_by_one)
     }
 
-    /// Notes the open entities whose variant has begun, changed or ended. One that has a variant is never known.
+    /// Notes the open entities whose variant has begun, changed or ended, which is as a change of audience.
+    /// One that has a variant is never known.
     #[inline(never)]
     fn follow_variants(
         &mut self,
@@ -343,11 +349,11 @@ impl ReplicationSets {
         basis: &RecordBasis<'_>,
     ) {
         for entity in entities_of(set.word, set.seen & set.open & varied) {
-            let variant = basis.store.variants().get(entity, self.client, has(set.private, entity));
-            let chain = variant.map_or(0, |variant| variant.chain);
+            let chain = self.chain(entity, has(set.private, entity), basis.store);
             if chain != self.statuses.chain_of(entity) {
                 set.single_out(entity, &mut self.statuses, basis);
-                self.statuses.change_chain(entity, chain, waiting.last_sent(entity), basis);
+                self.statuses.end_stay(entity, true, waiting.last_sent(entity), basis);
+                self.statuses.set_chain(entity, chain);
             }
         }
     }
@@ -554,6 +560,7 @@ impl ReplicationSets {
                 has(events.finished, entity),
             ) {
                 set.single_out(entity, &mut self.statuses, basis);
+                self.statuses.set_chain(entity, self.chain(entity, has(set.private, entity), basis.store));
                 // The ack of a record of the past makes no baseline.
                 self.statuses.miss(entity, basis.tick, basis);
                 if has(events.finished, entity) {

@@ -105,9 +105,7 @@ impl Statuses {
         self.by_entity.get(entity).map_or(0, |status| status.chain)
     }
 
-    /// Notes that an entity in view has its versions from another chain, which is as a change of audience.
-    pub fn change_chain(&mut self, entity: u32, chain: u32, last_sent: u64, basis: &RecordBasis<'_>) {
-        self.end_stay(entity, true, last_sent, basis);
+    pub fn set_chain(&mut self, entity: u32, chain: u32) {
         self.of(entity).chain = chain;
     }
 

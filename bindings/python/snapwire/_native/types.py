@@ -10,6 +10,12 @@ class snw_error(c.Structure):
     ]
 
 
+snw_get_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_void_p)
+
+
+snw_set_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_void_p)
+
+
 class snw_field(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
@@ -28,6 +34,17 @@ class snw_field(c.Structure):
         ("reserved", c.c_uint32),
         ("rate_scale", c.c_double),
         ("tolerance", c.c_double),
+        ("mask", c.c_uint64),
+        ("bitfield", c.c_void_p),
+        ("none", c.c_int64),
+        ("members", c.c_void_p),
+        ("member_count", c.c_uint32),
+        ("circle", c.c_uint32),
+        ("length_offset", c.c_uint32),
+        ("length_size", c.c_uint32),
+        ("get", snw_get_fn),
+        ("set", snw_set_fn),
+        ("user", c.c_void_p),
     ]
 
 
@@ -402,6 +419,28 @@ class snw_stats(c.Structure):
     ]
 
 
+class snw_totals(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("clients", c.c_uint32),
+        ("entities", c.c_uint32),
+        ("worst_loss", c.c_float),
+        ("worst_round_trip", c.c_int64),
+        ("commits", c.c_uint64),
+        ("joins", c.c_uint64),
+        ("datagrams_sent", c.c_uint64),
+        ("datagrams_received", c.c_uint64),
+        ("datagrams_dropped", c.c_uint64),
+        ("send_failures", c.c_uint64),
+        ("bytes_sent", c.c_uint64),
+        ("bytes_received", c.c_uint64),
+        ("snapshot_bytes", c.c_uint64),
+        ("message_bytes", c.c_uint64),
+        ("snapshots", c.c_uint64),
+        ("deferred", c.c_uint64),
+    ]
+
+
 class snw_cost(c.Structure):
     _fields_ = [
         ("size", c.c_uint32),
@@ -414,6 +453,22 @@ class snw_cost(c.Structure):
 
 
 snw_log_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_uint32, c.c_char_p)
+
+
+snw_allocate_fn = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t)
+
+
+snw_free_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t)
+
+
+class snw_allocator(c.Structure):
+    _fields_ = [
+        ("size", c.c_uint32),
+        ("reserved", c.c_uint32),
+        ("allocate", snw_allocate_fn),
+        ("free", snw_free_fn),
+        ("user", c.c_void_p),
+    ]
 
 
 class snw_q3_trajectory(c.Structure):

@@ -28,7 +28,7 @@ pub struct LayoutModel {
     pub keys: Vec<ContextKey>,
     pub contexts: Vec<Arc<CodingContext>>,
     /// An index into `contexts` for each origin and each low byte of a kind.
-    choices: [[u8; 256]; ORIGINS],
+    choices: [[u16; 256]; ORIGINS],
     builtin: Arc<CodingContext>,
     /// The word that selects a context: as declared, or learnt.
     pub kind_word: Option<usize>,
@@ -42,7 +42,7 @@ impl LayoutModel {
         Self {
             keys,
             contexts: vec![Arc::clone(&builtin); ORIGINS],
-            choices: Origin::ALL.map(|origin| [origin as u8; 256]),
+            choices: Origin::ALL.map(|origin| [origin as u16; 256]),
             builtin,
             kind_word,
             restarts: 0,
@@ -119,7 +119,7 @@ impl LayoutModel {
     /// Returns false, and changes nothing, if there is no room for another context or the predictors are in no order.
     pub fn set(&mut self, codec_layout: &CodecLayout, key: ContextKey, codings: Vec<Coding>) -> bool {
         let Some(context) = CodingContext::new(codec_layout, self.kind_word, codings) else { return false };
-        match (self.position(key), key.kind, u8::try_from(self.keys.len())) {
+        match (self.position(key), key.kind, u16::try_from(self.keys.len())) {
             (Some(index), ..) => self.contexts[index] = context,
             (None, Some(kind), Ok(index)) => {
                 self.choices[key.origin as usize][usize::from(kind)] = index;

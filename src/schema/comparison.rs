@@ -7,9 +7,7 @@ use super::field::{Field, Type};
 use super::layout::{Layout, Number};
 use super::scalar::Class;
 use super::state::OWN_WORDS;
-
-/// The most words that the fields of a spawn key hold.
-pub const MAX_KEY_WORDS: usize = 4;
+use super::validate::MAX_KEY_WORDS;
 
 /// The values of a state's key fields.
 pub type SpawnKey = [u32; MAX_KEY_WORDS];

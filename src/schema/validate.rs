@@ -1,6 +1,5 @@
 //! The checks on a field table, the same for an engine's own and for one that a server sent.
 
-use super::comparison::MAX_KEY_WORDS;
 use super::field::{Field, Lerp, Overflow, Type};
 use super::scalar::Class;
 use super::state::{MAX_FIELDS, MAX_WORDS, OWN_WORDS};
@@ -12,6 +11,8 @@ pub const MAX_NAME: usize = 63;
 pub const MAX_TYPES: usize = 256;
 pub const MAX_STRUCT_SIZE: usize = 1 << 24;
 pub const MAX_SEND_INTERVAL: u32 = 255;
+/// The most words that the fields of a spawn key hold.
+pub const MAX_KEY_WORDS: usize = 4;
 pub const MAX_CIRCLES: u32 = 8;
 /// Enough for a position's velocity, acceleration and jerk. The bound also ends the walk round a cycle.
 const MAX_RATE_CHAIN: usize = 3;

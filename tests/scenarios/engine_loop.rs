@@ -145,6 +145,31 @@ fn ticks_may_be_skipped_at_random_and_start_again_with_a_level() {
 }
 
 #[test]
+fn every_last_state_arrives_though_ticks_are_skipped() {
+    let mut net = Net::new(|config| config.history = 10 * SECOND);
+    net.join_with(rough(0.2), |config| config.snapshot_rate = 5);
+    net.ticks(20);
+    let mut dice = Dice(3);
+    for life in 1..=200 {
+        for is_last in [false, true] {
+            let tick = net.server.tick() + 1 + u64::from(dice.below(4));
+            net.server.set_tick(tick).unwrap();
+            net.set(life % 7, Body::valued(if is_last { life } else { 0 }));
+            if is_last {
+                net.server.finish(life % 7).unwrap();
+            }
+            net.tick();
+        }
+    }
+    net.ticks(60);
+    let destroyed =
+        net.players[0].events.iter().filter(|(event, _)| matches!(event, ClientEvent::Destroyed(_)));
+    let mut lives: Vec<_> = destroyed.map(|(_, data)| <Body as Plain>::from(data).value).collect();
+    lives.sort_unstable();
+    assert_eq!(lives, Vec::from_iter(1..=200));
+}
+
+#[test]
 fn the_tick_rate_changes_during_a_level_and_plays_back_at_its_speed() {
     let file = Scratch::new();
     let mut engine = Engine::new(1, true);

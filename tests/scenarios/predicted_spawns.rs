@@ -72,17 +72,12 @@ fn fire(setup: Setup, life: Micros, seed: u64) -> (Ledger, usize, f32) {
                 worst = worst.max(step.abs() / (ROCKET_SPEED * FRAME as f32 / 1e6));
             }
             last = now;
-            if yard.net.now < stop_at
-                && yard.input.serial == 0
-                && yard.net.now / (200 * MS) % 2 == 0
-                && dice.one_in(2)
-            {
-                if ledger.spawned_locally == shots
-                    && last.get(&(shots as u32)).is_none_or(|&flown| flown > 12.0)
-                {
-                    shots += 1;
-                    yard.input.serial = shots as u32;
-                }
+            let is_in_burst = yard.net.now < stop_at && yard.net.now / (200 * MS) % 2 == 0;
+            let has_last_left = ledger.spawned_locally == shots
+                && last.get(&(shots as u32)).is_none_or(|&flown| flown > 12.0);
+            if is_in_burst && has_last_left && dice.one_in(2) {
+                shots += 1;
+                yard.input.serial = shots as u32;
             }
         },
     );

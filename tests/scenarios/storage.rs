@@ -216,7 +216,8 @@ fn a_list_is_predicted_and_what_a_step_lacks_follows_the_server() {
 
 #[test]
 fn a_bad_declaration_names_its_field_and_its_fault() {
-    let cases: [(&str, fn(&mut Vec<Field>)); 9] = [
+    type Change = fn(&mut [Field]);
+    let cases: [(&str, Change); 9] = [
         ("overlaps", |fields| fields[4].mask = 0x20),
         ("more bits", |fields| fields[4].mask = 0x7fc_0000),
         ("out of bounds", |fields| fields[1].count = 60),

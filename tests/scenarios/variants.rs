@@ -50,6 +50,8 @@ struct Match {
     net: Net,
     ids: Vec<ClientId>,
     dice: Dice,
+    /// The most ticks from one commit to the next.
+    most_gap: u32,
     world: Vec<Option<(Body, [Rights; 3])>>,
     /// By client, tick and entity.
     truth: HashMap<(usize, u64, u32), Option<Body>>,
@@ -90,7 +92,8 @@ impl Match {
 
     /// Returns how many states were checked.
     fn tick(&mut self) -> usize {
-        let tick = self.net.server.tick() + 1;
+        let tick = self.net.server.tick() + 1 + u64::from(self.dice.below(self.most_gap));
+        self.net.server.set_tick(tick).unwrap();
         for (entity, held) in (0..).zip(&self.world) {
             for client in 0..3 {
                 self.truth.insert(
@@ -133,7 +136,14 @@ fn each_client_gets_exactly_what_it_may_see_as_rights_change() {
         };
         let ids = vec![join(0, 0), join(0, 3), join(2500, 0)];
         let world = vec![None; ENTITIES as usize];
-        let mut game = Match { net, ids, dice: Dice(seed), world, truth: HashMap::new() };
+        let mut game = Match {
+            net,
+            ids,
+            dice: Dice(seed),
+            most_gap: [1, 1, 3, 20][seed as usize % 4],
+            world,
+            truth: HashMap::new(),
+        };
         let mut checked = 0;
         for _ in 0..400 {
             for _ in 0..seed * 4 {
@@ -148,6 +158,7 @@ fn each_client_gets_exactly_what_it_may_see_as_rights_change() {
         assert!(checked > 30_000, "{checked}");
         let tick = game.net.server.tick();
         for (client, player) in game.net.players.iter().enumerate() {
+            assert_eq!(player.farewell(), None);
             for entity in 0..ENTITIES {
                 assert_eq!(
                     player.latest(entity).map(|it| it.0),

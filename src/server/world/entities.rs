@@ -1,32 +1,21 @@
 //! The live entities: their states, controllers, groups and places.
 
+use super::attributes::{Attributes, Controllers, EntityAttributes};
 use super::immediate::ImmediateMode;
 use super::rewind::{Rewound, rewind, rewind_many};
-use super::store::{StagedEntity, VersionStore};
+use super::store::VersionStore;
+use super::stored_entity::StagedEntity;
 use crate::delta::{CodecLayoutId, StateRef};
-use crate::entity_map::{EntityMap, IntegerMap};
 use crate::error::{Result, ensure, error};
 use crate::listing::Listing;
-use crate::protocol::header::Controlled;
 use crate::protocol::timeline::TickTime;
-use crate::protocol::{MAX_CONTROLLED, MAX_UNIT_BITS, Protocol};
+use crate::protocol::{MAX_CONTROLLED, Protocol};
 use crate::schema::{Binding, FlippableQuaternions, MAX_CIRCLES, UNCHECKED};
 use crate::server::client_id::ClientId;
 use crate::server::config::ServerConfig;
 use crate::settings::check_range;
 use crate::time::Micros;
 use crate::visibility::{Map, Place, Position, Scene, Viewer, Viewpoint, check_position};
-
-/// What the engine has said of an entity beside its state.
-#[derive(Clone, Copy)]
-pub struct EntityAttributes {
-    pub controller: Option<ClientId>,
-    /// Zero for none.
-    pub group: u32,
-    pub priority: f32,
-}
-
-const DEFAULT_ATTRIBUTES: EntityAttributes = EntityAttributes { controller: None, group: 0, priority: 1.0 };
 
 /// The entities of a bulk call.
 #[derive(Clone, Copy)]
@@ -67,23 +56,11 @@ pub enum Audience<'a> {
     Only(&'a [ClientId]),
 }
 
-/// The clients' side of who controls what, which the entities keep in step with their own.
-pub trait Controllers {
-    /// What a client controls; an error if there is no such client.
-    fn controlled_by(&self, client: ClientId) -> Result<&Controlled>;
-
-    /// Gives a client an entity, or takes it away. Does nothing if there is no such client.
-    fn set_control(&mut self, client: ClientId, entity: u32, occupant: u32, controls: bool);
-}
-
 /// Every entity's states, attributes and place, which are made and destroyed together.
 pub struct EntityRegistry {
     store: VersionStore,
     scene: Scene,
-    /// Of the entities that have been given any.
-    attributes: EntityMap<EntityAttributes>,
-    /// The members of each group.
-    groups: IntegerMap<u32, Vec<u32>>,
+    attributes: Attributes,
     /// Those to remove after the next commit. Some may have been removed already.
     finished: Vec<u32>,
     bindings: Vec<Binding>,
@@ -106,9 +83,8 @@ impl EntityRegistry {
         Ok(Self {
             store: VersionStore::default(),
             scene: Scene::default(),
-            attributes: EntityMap::default(),
+            attributes: Attributes::default(),
             finished: Vec::new(),
-            groups: IntegerMap::default(),
             has_references: bindings.iter().any(|binding| !binding.links.is_empty()),
             bindings,
             immediate: config.immediate.then(ImmediateMode::default),
@@ -137,11 +113,7 @@ impl EntityRegistry {
 
     #[inline]
     pub fn attributes(&self, entity: u32) -> &EntityAttributes {
-        self.attributes.get(entity).unwrap_or(&DEFAULT_ATTRIBUTES)
-    }
-
-    fn attributes_mut(&mut self, entity: u32) -> &mut EntityAttributes {
-        self.attributes.get_or_insert_with(entity, || DEFAULT_ATTRIBUTES)
+        self.attributes.get(entity)
     }
 
     /// Turns what was staged into versions.
@@ -336,9 +308,8 @@ impl EntityRegistry {
     }
 
     fn destroy(&mut self, entity: u32, controllers: &mut impl Controllers) {
-        if self.attributes.get(entity).is_some() {
+        if self.attributes.has(entity) {
             self.assign_controller(entity, None, controllers);
-            self.assign_group(entity, 0);
             self.attributes.remove(entity);
         }
         self.scene.remove(entity);
@@ -395,7 +366,8 @@ impl EntityRegistry {
             ensure!(has_room, Limit, "a client controls at most {MAX_CONTROLLED} entities");
         }
         let before = self.assign_controller(entity, client, controllers);
-        self.check_unit(protocol, entity, controllers)
+        self.attributes
+            .check_unit(protocol, &self.store, entity, controllers)
             .inspect_err(|_| _ = self.assign_controller(entity, before, controllers))
     }
 
@@ -405,7 +377,7 @@ impl EntityRegistry {
         client: Option<ClientId>,
         controllers: &mut impl Controllers,
     ) -> Option<ClientId> {
-        let before = std::mem::replace(&mut self.attributes_mut(entity).controller, client);
+        let before = self.attributes.replace_controller(entity, client);
         if before != client {
             self.store.touch(entity).lag = 0;
             self.update_exemption(entity);
@@ -428,62 +400,17 @@ impl EntityRegistry {
     ) -> Result<()> {
         self.type_of(entity)?;
         let before = self.assign_group(entity, group);
-        self.check_unit(protocol, entity, controllers).inspect_err(|_| _ = self.assign_group(entity, before))
+        self.attributes
+            .check_unit(protocol, &self.store, entity, controllers)
+            .inspect_err(|_| _ = self.assign_group(entity, before))
     }
 
     fn assign_group(&mut self, entity: u32, group: u32) -> u32 {
-        let before = std::mem::replace(&mut self.attributes_mut(entity).group, group);
+        let before = self.attributes.replace_group(entity, group);
         if before != group {
             self.update_exemption(entity);
         }
-        if let Some(members) = self.groups.get_mut(&before) {
-            members.retain(|&member| member != entity);
-            if members.is_empty() {
-                self.groups.remove(&before);
-            }
-        }
-        if group != 0 {
-            self.groups.entry(group).or_default().push(entity);
-        }
         before
-    }
-
-    /// An entity with its group.
-    fn with_group<'a>(&'a self, entity: &'a u32) -> &'a [u32] {
-        self.groups.get(&self.attributes(*entity).group).map_or(std::slice::from_ref(entity), Vec::as_slice)
-    }
-
-    /// Checks that all that must arrive with this entity can.
-    fn check_unit(&self, protocol: &Protocol, entity: u32, controllers: &impl Controllers) -> Result<()> {
-        let layouts = &protocol.schema.entities;
-        let bits = |entity: &u32| {
-            self.store.type_of(*entity).map_or(0, |index| Protocol::worst_record_bits(&layouts[index]))
-        };
-        let check = |what: &str, bits: usize| {
-            ensure!(
-                bits <= MAX_UNIT_BITS,
-                Limit,
-                "with entity {entity}, {what} may take {} bytes; the limit is {}",
-                bits.div_ceil(8),
-                MAX_UNIT_BITS / 8
-            );
-            Ok(())
-        };
-        check("the group", self.with_group(&entity).iter().map(bits).sum())?;
-        for client in self.with_group(&entity).iter().filter_map(|&member| self.attributes(member).controller)
-        {
-            let controlled = controllers.controlled_by(client)?.entities();
-            let counted_already = |index: usize| {
-                controlled[..index]
-                    .iter()
-                    .any(|earlier| self.with_group(earlier).contains(&controlled[index]))
-            };
-            let members = (0..controlled.len())
-                .filter(|&index| !counted_already(index))
-                .flat_map(|index| self.with_group(&controlled[index]));
-            check("what the client controls", members.map(bits).sum())?;
-        }
-        Ok(())
     }
 
     /// Rounds a struct as the wire would, so that the server steps from the values that clients predict from.
@@ -648,7 +575,7 @@ impl EntityRegistry {
         match viewer {
             Some(viewer) => viewer?
                 .change_override(entity, self.scene.occupant(entity), |entry| entry.priority = priority),
-            None => self.attributes_mut(entity).priority = priority,
+            None => self.attributes.set_priority(entity, priority),
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! In: the engine's states and changes, and the end of each tick. Out: read-only access for whoever builds snapshots,
 //! and rewinds. It knows clients only by id, and reaches them only through [`Controllers`].
 
+mod attributes;
 mod changes;
 mod delta_key;
 mod effects;
@@ -13,14 +14,16 @@ mod look_alikes;
 mod rewind;
 mod schedule;
 mod store;
+mod stored_entity;
 mod table;
 mod variants;
 mod versions;
 
+pub use attributes::Controllers;
 pub use changes::{FreshVersions, LifeEvents};
 pub use delta_key::DeltaKey;
 pub use effects::{EffectInput, EffectKey, EffectKind, EffectOptions, EffectReach};
-pub use entities::{Audience, Controllers, Slots};
+pub use entities::{Audience, Slots};
 pub use rewind::Rewound;
 pub use store::VersionStore;
 pub use table::VersionedTable;

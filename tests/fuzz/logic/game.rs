@@ -1,9 +1,10 @@
 //! Types that use every scalar and hint, and states for them.
 
-use snapwire::{Field, Lerp, Overflow, Scalar, Type};
+use snapwire::{Field, Lerp, ListLength, Overflow, Scalar, Type};
 
 /// The size of every struct.
 pub const SIZE: usize = 256;
+const ITEM_COUNT_AT: usize = SIZE - 1;
 
 fn packed(name: &str, mut fields: Vec<Field>) -> Type {
     let mut end = 0usize;
@@ -30,6 +31,8 @@ pub fn types() -> Vec<Type> {
         field("turn", U16, 1, |f| (f.lerp, f.rate) = (Lerp::Wrapped, rate("spin"))),
         field("spin", I16, 1, |f| f.lerp = Lerp::Degrees),
         field("ammo", U32, 5, |f| f.private = true),
+        field("team", U8, 1, |f| (f.private, f.circle) = (true, 1)),
+        field("shot", U16, 1, |f| f.spawn_key = true),
         field("ms", I32, 1, |f| f.time_unit = 1000),
         field("u64", U64, 1, |f| (f.lerp, f.rate) = (Lerp::Linear, rate("far"))),
         field("us", I64, 1, |f| (f.time_unit, f.lerp) = (1, Lerp::Linear)),
@@ -43,7 +46,13 @@ pub fn types() -> Vec<Type> {
         field("name", String, 12, |f| f.overflow = Clamp),
         field("blob", Bytes, 7, |f| f.lerp = Lerp::Step),
     ];
-    let mut prop = packed("prop", vec![field("at", F32, 2, |f| f.lerp = Lerp::Linear)]);
+    let adapted = vec![
+        field("at", F32, 2, |f| (f.lerp, f.tolerance) = (Lerp::Linear, 0.5)),
+        field("flags", I8, 1, |f| f.mask = 0x74),
+        field("items", U16, 5, |f| f.length = Some(ListLength { offset: ITEM_COUNT_AT, size: 1 })),
+        field("other", U8, 2, |f| f.reference = Some(0)),
+    ];
+    let mut prop = packed("prop", adapted);
     prop.send_interval = 2;
     prop.priority = 0.5;
     prop.defaults = Some(state(&prop, 3));
@@ -75,5 +84,6 @@ pub fn state(declared: &Type, phase: u32) -> Vec<u8> {
             place.copy_from_slice(&bits.to_le_bytes()[..size]);
         }
     }
+    state[ITEM_COUNT_AT] = (phase % 6) as u8;
     state
 }

@@ -160,7 +160,14 @@ impl Caller<'_> {
                     | (u32::from(field.private) * SNW_PRIVATE)
                     | (u32::from(field.kind) * SNW_KIND)
                     | (u32::from(field.clock) * SNW_CLOCK)
-                    | (u32::from(field.either_sign) * SNW_EITHER_SIGN),
+                    | (u32::from(field.either_sign) * SNW_EITHER_SIGN)
+                    | (u32::from(field.spawn_key) * SNW_SPAWN_KEY)
+                    | (u32::from(field.reference.is_some()) * SNW_REFERS),
+                tolerance: field.tolerance,
+                circle: field.circle,
+                mask: field.mask,
+                length_offset: field.length.map_or(0, |length| length.offset as u32),
+                length_size: field.length.map_or(0, |length| length.size as u32),
                 step: field.step,
                 grid: field.grid,
                 time_unit: field.time_unit,
@@ -173,12 +180,12 @@ impl Caller<'_> {
             let other = self.tape.pick(&fields);
             let index = self.tape.below(fields.len());
             let field = &mut fields[index];
-            match self.tape.below(18) {
+            match self.tape.below(23) {
                 0 => field.offset = self.tape.u32(),
                 1 => field.count = self.tape.u32(),
                 2 => (field.r#type, field.element_size) = (other.r#type, other.element_size),
                 3 => (field.r#type, field.element_size) = (self.tape.u32(), self.tape.u32()),
-                4 => field.flags = self.tape.below(128) as u32,
+                4 => field.flags = self.tape.below(512) as u32,
                 5 => field.bits = self.tape.below(70) as u32,
                 6 => field.lerp = self.tape.u32(),
                 7 => field.step = self.tape.f64(),
@@ -191,6 +198,21 @@ impl Caller<'_> {
                 14 => whole.send_interval = self.tape.u32(),
                 15 => whole.priority = self.tape.f64(),
                 16 => field.rate_scale = self.tape.f64(),
+                17 => field.mask = self.tape.i64() as u64,
+                18 => (field.length_offset, field.length_size) = (self.tape.u32(), self.tape.u32()),
+                19 => (field.circle, field.tolerance) = (self.tape.u32(), self.tape.f64()),
+                20 => {
+                    field.r#type = SNW_STRUCT;
+                    field.element_size = self.tape.u32();
+                    let member = snw_field { offset: self.tape.u32(), bitfield: null(), ..other };
+                    field.members = self.hold(vec![member]);
+                    field.member_count = 1;
+                }
+                21 => {
+                    let mut probe = vec![0u8; SIZE];
+                    self.tape.patches(&mut probe);
+                    field.bitfield = self.hold(probe).cast();
+                }
                 _ => whole.defaults = self.state(0),
             }
         }

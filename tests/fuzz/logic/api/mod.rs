@@ -41,6 +41,7 @@ macro_rules! init {
 // After the macros, which they use.
 mod arguments;
 mod calls;
+mod engine_calls;
 
 struct Caller<'a> {
     tape: Tape<'a>,
@@ -58,12 +59,18 @@ struct Caller<'a> {
 }
 
 unsafe extern "C" fn predict(user: *mut c_void, step: *const snw_step) -> i32 {
-    // SAFETY: the library passes a live step, with at least one state of at least one byte.
+    // SAFETY: the library passes a live step, each of whose states has at least one byte.
     let step = unsafe {
-        *(*(*step).states).cast::<u8>() ^= 1;
+        for index in 0..(*step).count {
+            *(*(*step).states.add(index)).cast::<u8>() ^= 1;
+        }
         *step
     };
     let mut state = [0u8; SIZE];
+    if step.number % 3 == 0 {
+        let spawned = game::state(&game::types()[0], step.number as u32 % 16);
+        call!(snw_world_spawn(step.world, 0, spawned.as_ptr().cast(), SIZE, null_mut()));
+    }
     call!(snw_world_entities(step.world, null_mut(), 0));
     call!(snw_world_read(step.world, step.number as u32 % 8, state.as_mut_ptr().cast(), SIZE, null_mut()));
     call!(snw_client_flush(user.cast()));
@@ -97,12 +104,13 @@ pub fn run(input: &[u8]) {
             break;
         }
         caller.held.clear();
-        match caller.tape.below(8) {
+        match caller.tape.below(10) {
             0 => caller.drive(),
             1 | 2 => caller.world_call(),
             3 => caller.sight_call(),
             4 => caller.server_call(),
             5 | 6 => caller.client_call(),
+            7 | 8 => caller.engine_call(),
             _ => caller.other_call(),
         }
     }
@@ -115,12 +123,15 @@ pub fn run(input: &[u8]) {
 /// Handles and the loop. A handle is replaced only by one that was made.
 impl Caller<'_> {
     fn new_server(&mut self, flags: u32, odd: bool) {
-        let flags = flags
-            & (SNW_HOLD_COMMANDS
-                | SNW_NO_SKIP_CORRECTION
-                | SNW_FOREIGN
-                | SNW_APPROVE_JOINS
-                | SNW_NO_LEARNING);
+        let immediate =
+            if flags & SNW_IO_THREAD != 0 && flags & SNW_NO_STATUS != 0 { SNW_IMMEDIATE } else { 0 };
+        let flags = immediate
+            | flags
+                & (SNW_HOLD_COMMANDS
+                    | SNW_NO_SKIP_CORRECTION
+                    | SNW_FOREIGN
+                    | SNW_APPROVE_JOINS
+                    | SNW_NO_LEARNING);
         let (types, command) = self.schema(odd);
         let mut config = init!(snw_server_config { flags: flags | SNW_PLAINTEXT, types, command, seed: 1 });
         config.type_count = 2;
@@ -161,7 +172,12 @@ impl Caller<'_> {
         let flags = flags & (SNW_FOREIGN | SNW_EVENTS_ON_ARRIVAL | SNW_MANUAL_READY);
         let (types, command) = self.schema(odd);
         let seed = 2 + self.ids.len() as u64;
-        let mut config = init!(snw_client_config { flags: flags | SNW_PLAINTEXT, types, command, seed });
+        let mut config = init!(snw_client_config {
+            flags: flags | SNW_PLAINTEXT | SNW_SNAPSHOT_EVENTS,
+            types,
+            command,
+            seed
+        });
         config.type_count = 2 - self.tape.below(3) as u32;
         for _ in 0..self.tape.below(4) {
             match self.tape.below(8) {

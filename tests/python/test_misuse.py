@@ -64,7 +64,7 @@ def test_mistake(error: type[Exception], message: str, mistake: Callable[[Sessio
         mistake(session)
 
 
-@pytest.mark.parametrize("member", [("bad", c.c_void_p), ("bad", c.c_uint8, 3), ("bad", c.c_char_p * 2)])
+@pytest.mark.parametrize("member", [("bad", c.c_void_p), ("bad", c.c_bool, 1), ("bad", c.c_char_p * 2)])
 def test_members_that_cannot_be_sent_must_be_skipped(member: Any) -> None:
     struct = type("Odd", (c.Structure,), {"_fields_": [("names", c.c_char * 4 * 2), member]})
     with pytest.raises(sw.SchemaError, match="bad"):

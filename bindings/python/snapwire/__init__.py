@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from ._allocator import set_allocator
 from ._client import Client
 from ._codec import Codec
 from ._conditions import Conditions
@@ -69,6 +70,7 @@ from ._values import (
     ServerInfo,
     Stats,
     Status,
+    Totals,
 )
 from ._visibility import Map, Place, Viewpoint
 
@@ -156,6 +158,7 @@ __all__ = [
     "Status",
     "Step",
     "Struct",
+    "Totals",
     "Trajectory",
     "TrajectoryKind",
     "Type",
@@ -170,4 +173,5 @@ __all__ = [
     "public_key",
     "query",
     "save_key",
+    "set_allocator",
 ]

@@ -26,6 +26,8 @@ from ._values import (
     native_contents,
 )
 
+_NEWEST_TICK = 2**64 - 1
+
 
 class Client(Endpoint):
     """One session with a server. It connects as it is polled.
@@ -66,9 +68,9 @@ class Client(Endpoint):
             t.snw_client_config,
             address=text(address),
             recording=None if recording is None else text(os.fspath(recording)),
-            types=self._schema.native(),
+            types=self._schema.native(self._accessors),
             type_count=len(self.types),
-            command=c.pointer(self._command._native()) if self._command else None,
+            command=c.pointer(self._command._native(self._accessors)) if self._command else None,
             flags=flags,
             server_key=None if server_key is None else exactly(k.SNW_KEY_BYTES, server_key, "a key"),
             join_data=join_data,
@@ -256,6 +258,21 @@ class Client(Endpoint):
 
     def read_at_with_info(self, entity: int, tick: int) -> Sample:
         return self._sample("read_at", entity, tick)
+
+    def entities_at(self, tick: int) -> list[int]:
+        """The entities that `read_at` can give for a tick, in rising order."""
+        return self._list("entities_at", c.c_uint32, tick)
+
+    def changed(self, tick: int | None = None) -> list[int]:
+        """The entities that have changed, come or gone through a tick, or the newest, since the last call.
+
+        The first call lists all. Read each with `read_at`, where NotFoundError means that it is gone.
+        """
+        through = _NEWEST_TICK if tick is None else tick
+        with self._lock:
+            # What a call has room for is not listed again, so `_list` would lose it.
+            numbers = (c.c_uint32 * self._call("changed", through, None, 0))()
+            return list(numbers[: self._call("changed", through, numbers, len(numbers))])
 
     def pair(self, entity: int, time: int) -> tuple[Sample, Sample]:
         """The unblended states at or before a game time, and after it."""

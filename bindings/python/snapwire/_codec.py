@@ -16,7 +16,7 @@ class Codec(Handle):
     def __init__(self, type: TypeLike) -> None:
         super().__init__()
         self.type = as_type(type)
-        self._create(self.type._native())
+        self._create(self.type._native(self._accessors))
 
     def max_bytes(self) -> int:
         """The most bytes that `encode` gives."""

@@ -44,6 +44,7 @@ class EventKind(IntEnum):
     EFFECT = k.SNW_EVENT_EFFECT
     SPAWN_CONFIRMED = k.SNW_EVENT_SPAWN_CONFIRMED
     SPAWN_REFUSED = k.SNW_EVENT_SPAWN_REFUSED
+    SNAPSHOT = k.SNW_EVENT_SNAPSHOT
 
 
 class CostPart(_OpenEnum):
@@ -113,6 +114,7 @@ class Element(IntEnum):
     QUAT = k.SNW_QUAT
     STRING = k.SNW_STRING
     BYTES = k.SNW_BYTES
+    STRUCT = k.SNW_STRUCT
 
 
 class Lerp(_OpenEnum):
@@ -179,6 +181,7 @@ class FieldFlag(IntFlag):
     EITHER_SIGN = k.SNW_EITHER_SIGN
     UNPREDICTED = k.SNW_UNPREDICTED
     SPAWN_KEY = k.SNW_SPAWN_KEY
+    REFERS = k.SNW_REFERS
 
 
 class SendFlag(IntFlag):
@@ -200,6 +203,7 @@ class EventFlag(IntFlag):
     OUTGOING = k.SNW_OUTGOING
     UNORDERED = k.SNW_UNORDERED
     EARLIER_LEVEL = k.SNW_EARLIER_LEVEL
+    DEFERRED = k.SNW_DEFERRED
 
 
 class ServerFlag(IntFlag):
@@ -213,6 +217,7 @@ class ServerFlag(IntFlag):
     APPROVE_JOINS = k.SNW_APPROVE_JOINS
     NO_STATUS = k.SNW_NO_STATUS
     NO_LEARNING = k.SNW_NO_LEARNING
+    IMMEDIATE = k.SNW_IMMEDIATE
 
 
 class ClientFlag(IntFlag):
@@ -223,6 +228,7 @@ class ClientFlag(IntFlag):
     FOREIGN = k.SNW_FOREIGN
     EVENTS_ON_ARRIVAL = k.SNW_EVENTS_ON_ARRIVAL
     MANUAL_READY = k.SNW_MANUAL_READY
+    SNAPSHOT_EVENTS = k.SNW_SNAPSHOT_EVENTS
 
 
 class EntityFlag(IntFlag):

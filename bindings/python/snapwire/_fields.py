@@ -1,15 +1,14 @@
-"""Fields: how they are found in a ctypes struct, and read and written by name."""
+"""Fields: their hints, and how they are read and written by name."""
 
 import ctypes as c
 import struct
-import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ._enums import Element, FieldFlag, Lerp
-from ._errors import FieldValueError, SchemaError
-from ._memory import Buffer, check_range, members
+from ._errors import ArgumentError, FieldValueError
+from ._memory import RANGES, Buffer, bit_widths, check_range, members, out_of_range, range_of_bits
 
 # The struct module's code for each element type. NumPy shares them.
 CODES = {
@@ -28,21 +27,7 @@ CODES = {
     Element.STRING: "s",
     Element.BYTES: "s",
 }
-_ELEMENTS: dict[Any, Element] = {
-    c.c_uint8: Element.U8,
-    c.c_int8: Element.I8,
-    c.c_uint16: Element.U16,
-    c.c_int16: Element.I16,
-    c.c_uint32: Element.U32,
-    c.c_int32: Element.I32,
-    c.c_uint64: Element.U64,
-    c.c_int64: Element.I64,
-    c.c_bool: Element.BOOL,
-    c.c_float: Element.F32,
-    c.c_double: Element.F64,
-    c.c_char: Element.STRING,
-}
-_FOREIGN_ORDER = c.BigEndianStructure if sys.byteorder == "little" else c.LittleEndianStructure
+_SIGNED = (Element.I8, Element.I16, Element.I32, Element.I64)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +35,7 @@ class Hint:
     """How one field is coded, blended and predicted, as in snw_field.
 
     `element` overrides the C type's own (QUAT, BYTES), or makes one field of a struct such as a vec3.
+    STRUCT makes one field of an array of structs, as SNW_MEMBERS does.
     `skip` leaves a member out.
     """
 
@@ -64,6 +50,20 @@ class Hint:
     flags: FieldFlag = FieldFlag(0)
     element: Element | None = None
     skip: bool = False
+    # Makes an array a list: this integer member of the same struct says how many items are in use.
+    length: str | None = None
+    # Sends only these bits of the member. With `member`, they are that one's, and the hint's name is free.
+    mask: int = 0
+    member: str | None = None
+    # Makes each integer the number of another entity, or this value for no entity.
+    none: int | None = None
+    # 1 to 8 makes the field private, and sends it also to that circle of `Server.set_circle`.
+    circle: int = 0
+    # `get(state)` and `set(state, value)` stand for a member of `count` elements. A hint for a `property`
+    # takes that one's. Either way it needs an `element`.
+    get: Callable[[Any], Any] | None = None
+    set: Callable[[Any, Any], object] | None = None
+    count: int = 0
 
 
 class Struct(c.Structure):
@@ -76,6 +76,11 @@ class Struct(c.Structure):
         if kind is None and not hasattr(type(self), name):
             raise AttributeError(f"{type(self).__name__} has no member {name!r}")
         check_range(name, kind, value)
+        width = bit_widths(type(self)).get(name)
+        if width and kind in RANGES and isinstance(value, int):
+            low, high = range_of_bits(width, RANGES[kind][0] < 0)
+            if not low <= value <= high:
+                raise out_of_range(name, value, low, high)
         super().__setattr__(name, value)
 
 
@@ -89,30 +94,127 @@ class Field:
     element_size: int
     count: int
     hint: Hint
+    # The value is only these bits of the bytes at `offset`.
+    mask: int = 0
+    # Of a list: the integer that says how many items are in use.
+    length: "Field | None" = None
+    # Of a STRUCT: the fields of each item.
+    members: "tuple[Field, ...]" = ()
+    # The class of a STRUCT's items, or the one at `offset` that has the accessors.
+    _struct: Any = None
+    # The whole integer that a hint's mask is for.
+    _word: "Field | None" = None
 
     @property
-    def _format(self) -> str:
-        doubles = self.element is Element.QUAT and self.element_size == 8
-        return f"={self.count}{'d' if doubles else CODES[self.element]}"
+    def _code(self) -> str:
+        return "d" if self.element is Element.QUAT and self.element_size == 8 else CODES[self.element]
+
+    @property
+    def _per_item(self) -> int:
+        return 4 if self.element is Element.QUAT else 1
+
+    @property
+    def _has_accessors(self) -> bool:
+        return bool(self.hint.get or self.hint.set)
 
     def get(self, state: Buffer) -> Any:
-        """A number, a tuple of numbers, a str or bytes."""
-        values = struct.unpack_from(self._format, state, self.offset)
-        if self.element is Element.STRING:
-            return values[0].partition(b"\0")[0].decode(errors="replace")
-        return values[0] if len(values) == 1 else values
+        """A number, a str, bytes, or a tuple of numbers or of copied structs. A list gives those in use."""
+        if self._has_accessors:
+            if self.hint.get is None:
+                raise ArgumentError(f"{self.name} has no getter")
+            return self.hint.get(self._owner(state))
+        if self.mask:
+            return self._get_masked(state)
+        count = self.count
+        if self.length:
+            count = max(0, min(count, self.length.get(state) * self._per_item))
+        return self._unpack(struct.unpack_from(f"{count * self.element_size}s", state, self.offset)[0])
 
     def set(self, state: Buffer, value: Any) -> None:
+        """Takes what `get` gives. A struct may be a mapping by field name. It sets a list's length too."""
+        if self._has_accessors:
+            if self.hint.set is None:
+                raise ArgumentError(f"{self.name} has no setter")
+            self.hint.set(self._owner(state), value)
+        elif self.mask:
+            self._set_masked(state, value)
+        else:
+            data = self._pack(value)
+            if self.length:
+                self.length.set(state, len(data) // (self.element_size * self._per_item))
+            struct.pack_into(f"{len(data)}s", state, self.offset, data)
+
+    def _owner(self, state: Buffer) -> Any:
+        return state if isinstance(state, self._struct) else self._struct.from_buffer(state, self.offset)
+
+    def _unpack(self, data: bytes) -> Any:
+        if self.element is Element.STRUCT:
+            starts = range(0, len(data), self.element_size)
+            return tuple(self._struct.from_buffer_copy(data, start) for start in starts)
+        if self.element is Element.STRING:
+            return data.partition(b"\0")[0].decode(errors="replace")
+        if self.element is Element.BYTES:
+            return data
+        values = struct.unpack(f"={len(data) // self.element_size}{self._code}", data)
+        return values[0] if len(values) == 1 and not self.length else values
+
+    def _pack(self, value: Any) -> bytes:
+        """All of the field's bytes, or those of a list's items."""
         if self.element in (Element.STRING, Element.BYTES):
-            value = value.encode() if isinstance(value, str) else memoryview(value).tobytes()
-            if len(value) + (self.element is Element.STRING) > self.count:
-                raise FieldValueError(f"{self.name}: {len(value)} bytes do not fit")
-            value = (value,)
+            data = value.encode() if isinstance(value, str) else memoryview(value).tobytes()
+            if len(data) + (self.element is Element.STRING) > self.count:
+                raise FieldValueError(f"{self.name}: {len(data)} bytes do not fit")
+            return data if self.length else data.ljust(self.count, b"\0")
+        values = tuple(value) if hasattr(value, "__iter__") or isinstance(value, c.Array) else (value,)
+        count = len(values)
+        if count > self.count or count % self._per_item or count < self.count and not self.length:
+            most = "up to " if self.length else ""
+            raise FieldValueError(f"{self.name} takes {most}{self.count} values, not {count}")
+        if self.element is Element.STRUCT:
+            return b"".join(map(self._pack_item, values))
         try:
-            data = struct.pack(self._format, *(value if hasattr(value, "__iter__") else (value,)))
+            return struct.pack(f"={count}{self._code}", *values)
         except (struct.error, OverflowError) as error:
             raise FieldValueError(f"{self.name}: {error}") from None
-        struct.pack_into(f"{len(data)}s", state, self.offset, data)
+
+    def _pack_item(self, item: Any) -> bytes:
+        if isinstance(item, self._struct):
+            return bytes(item)[: self.element_size]
+        if not isinstance(item, Mapping):
+            raise TypeError(f"{self.name}: a {type(item).__name__} is not a {self._struct.__name__}")
+        made = self._struct.from_buffer_copy(bytes(self.element_size))
+        assign(self.name, {member.name: member for member in self.members}, made, item)
+        return bytes(made)
+
+    def _masked_bytes(self, state: Buffer) -> memoryview:
+        return memoryview(state).cast("B")[self.offset : self.offset + (self.mask.bit_length() + 7) // 8]
+
+    def _positions(self) -> list[int]:
+        return [position for position in range(self.mask.bit_length()) if self.mask >> position & 1]
+
+    def _get_masked(self, state: Buffer) -> int:
+        word, width = int.from_bytes(self._masked_bytes(state), "little"), self.mask.bit_count()
+        value = sum((word >> position & 1) << place for place, position in enumerate(self._positions()))
+        if self.element is Element.BOOL:
+            return bool(value)
+        return value - (1 << width) if self.element in _SIGNED and value >> width - 1 else value
+
+    def _set_masked(self, state: Buffer, value: Any) -> None:
+        number = int(self._unpack(self._pack(value)))
+        low, high = range_of_bits(self.mask.bit_count(), self.element in _SIGNED)
+        if not low <= number <= high:
+            raise FieldValueError(f"{self.name} is {number}, outside {low} to {high}")
+        view = self._masked_bytes(state)
+        bits = sum((number >> place & 1) << position for place, position in enumerate(self._positions()))
+        view[:] = (int.from_bytes(view, "little") & ~self.mask | bits).to_bytes(len(view), "little")
+
+
+def assign(owner: str, fields: Mapping[str, Field], state: Buffer, values: Mapping[str, Any]) -> None:
+    """Sets fields by name."""
+    for name, value in values.items():
+        if name not in fields:
+            raise ArgumentError(f"{owner} has no field {name!r}, only {', '.join(fields)}")
+        fields[name].set(state, value)
 
 
 class Record(c.Structure):
@@ -134,50 +236,3 @@ class Record(c.Structure):
 
     def __repr__(self) -> str:
         return f"Record({dict(self)})"
-
-
-def find_fields(cls: Any, hints: Mapping[str, Hint]) -> list[Field]:
-    """The fields of a struct, named as the C macros would name them: `path.base`, `guns[1].ammo`."""
-    unused = dict(hints)
-    fields = list(_walk_struct(cls, "", 0, unused))
-    if unused:
-        raise SchemaError(f"{cls.__name__}: no field for the hints {sorted(unused)}")
-    return fields
-
-
-def _walk_struct(cls: Any, prefix: str, offset: int, hints: dict[str, Hint]) -> Iterator[Field]:
-    if issubclass(cls, _FOREIGN_ORDER):
-        raise SchemaError(f"{cls.__name__} is not in this machine's byte order")
-    for name, hint in getattr(cls, "_hints_", {}).items():
-        hints.setdefault(prefix + name, replace(hint, rate=hint.rate and prefix + hint.rate))
-    bit_fields = {entry[0] for base in cls.__mro__ for entry in vars(base).get("_fields_", ()) if entry[2:]}
-    for name, kind in members(cls).items():
-        if name in bit_fields and not hints.get(prefix + name, Hint()).skip:
-            raise SchemaError(f"{prefix}{name} is a bit field; use a whole integer with Hint(bits=...)")
-        yield from _walk(kind, prefix + name, offset + getattr(cls, name).offset, hints)
-
-
-def _walk(kind: Any, name: str, offset: int, hints: dict[str, Hint]) -> Iterator[Field]:
-    hint, item = hints.pop(name, Hint()), kind
-    if hint.skip:
-        return
-    while issubclass(item, c.Array):
-        item = item._type_
-    # An array of strings is many fields, where one of numbers is a single one.
-    strings = item is c.c_char and item is not kind and kind._type_ is not item and not hint.element
-    if issubclass(item, c.Structure) and not hint.element or strings:
-        if hint != Hint():
-            raise SchemaError(f"{name} is several fields: give each its hint, or give `element`")
-        if kind is item:
-            yield from _walk_struct(kind, name + ".", offset, hints)
-        else:
-            for index in range(kind._length_):
-                yield from _walk(
-                    kind._type_, f"{name}[{index}]", offset + index * c.sizeof(kind._type_), hints
-                )
-    elif item in _ELEMENTS or hint.element and issubclass(item, c.Structure):
-        element = Element(hint.element or _ELEMENTS[item])
-        size = c.sizeof(item) if item in _ELEMENTS else struct.calcsize("=" + CODES[element])
-        yield Field(name, offset, element, size, c.sizeof(kind) // size, hint)
-    else:
-        raise SchemaError(f"{name}: a {item.__name__} cannot be sent; leave it out with Hint(skip=True)")

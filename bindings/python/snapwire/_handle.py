@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
+from ._accessors import Accessors
 from ._errors import ClosedError, ReenteredError
 from ._library import call, call_with_error, failure, function
 from ._memory import S, make
@@ -23,6 +24,7 @@ class Caller:
         self._pointer = c.c_void_p()
         # ctypes drops the GIL. This keeps other threads from freeing the handle, or what it has lent.
         self._lock = threading.RLock()
+        self._accessors = Accessors()
 
     def _require_open(self) -> None:
         if not self._pointer:
@@ -31,7 +33,12 @@ class Caller:
     def _call(self, name: str, *arguments: Any) -> int:
         with self._lock:
             self._require_open()
-            result: int = function(self._prefix + name)(self._pointer, *arguments)
+            export = function(self._prefix + name)
+            result: int = (
+                self._accessors.call(export, self._pointer, *arguments)
+                if self._accessors.callbacks
+                else export(self._pointer, *arguments)
+            )
             if result < 0:
                 raise self._failure(name, result)
             return result
@@ -105,7 +112,7 @@ class Handle(Caller):
     def close(self) -> None:
         """Frees the handle. Any later call but this one raises ClosedError."""
         with self._lock:
-            if self._in_hook:
+            if self._in_hook or self._accessors.depth:
                 raise ReenteredError("a hook cannot close the handle that runs it")
             pointer, self._pointer.value = self._pointer.value, None
             if pointer:

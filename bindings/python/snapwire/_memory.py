@@ -32,6 +32,18 @@ def members(struct: Any) -> dict[str, Any]:
     return {entry[0]: entry[1] for cls in reversed(struct.__mro__) for entry in vars(cls).get("_fields_", ())}
 
 
+@lru_cache(maxsize=1024)
+def bit_widths(struct: Any) -> dict[str, int]:
+    """The width of each member that is a bit field."""
+    entries = (entry for cls in struct.__mro__ for entry in vars(cls).get("_fields_", ()))
+    return {entry[0]: entry[2] for entry in entries if entry[2:]}
+
+
+def range_of_bits(width: int, signed: bool) -> tuple[int, int]:
+    low = -(1 << width - 1) if signed else 0
+    return low, low + (1 << width) - 1
+
+
 def check_range(name: str, kind: Any, value: Any) -> None:
     if kind in RANGES:
         low, high = RANGES[kind]

@@ -13,6 +13,10 @@ from ._schema import State, Type, TypeKey
 from ._values import Sample
 
 
+def _spawn(*arguments: Any) -> int:
+    return call_with_error("snw_world_spawn", *arguments)
+
+
 class World(Reader):
     """Every entity as the server last sent it. It is closed when the hook returns."""
 
@@ -20,6 +24,7 @@ class World(Reader):
 
     def __init__(self, client: Endpoint, pointer: int) -> None:
         self._pointer, self._lock, self._schema = c.c_void_p(pointer), client._lock, client._schema
+        self._accessors = client._accessors
 
     def entities(self) -> list[int]:
         return self._list("entities", c.c_uint32)
@@ -38,7 +43,7 @@ class World(Reader):
         index, entry = self._schema.find(state.__class__ if type is None else type)
         with self._lock:
             self._require_open()
-            return call_with_error("snw_world_spawn", self._pointer, index, *entry._argument(state))
+            return self._accessors.call(_spawn, self._pointer, index, *entry._argument(state))
 
 
 @dataclass(slots=True)

@@ -4,9 +4,11 @@ import ctypes as c
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
+from ._accessors import Accessors
+from ._discovery import find_fields
 from ._enums import Element, FieldFlag, Lerp
 from ._errors import ArgumentError, SchemaError
-from ._fields import Field, Hint, Record, find_fields
+from ._fields import Field, Hint, Record, assign
 from ._memory import Buffer, make, readable, struct_array, text
 from ._native import types as t
 
@@ -45,22 +47,13 @@ class Type:
     def new(self, values: Mapping[str, Any] | None = None) -> Any:
         """A state that has the defaults, and these values by field name."""
         state = self.struct.from_buffer_copy(self._defaults)
-        for name, value in (values or {}).items():
-            if name not in self.fields:
-                raise ArgumentError(f"{self.name} has no field {name!r}, only {', '.join(self.fields)}")
-            self.fields[name].set(state, value)
+        assign(self.name, self.fields, state, values or {})
         return state
 
     @property
     def dtype(self) -> Any:
         """The layout, in a form that NumPy takes as a dtype."""
-        fields = self.fields.values()
-        return {
-            "names": list(self.fields),
-            "formats": [_numpy_format(field) for field in fields],
-            "offsets": [field.offset for field in fields],
-            "itemsize": self.size,
-        }
+        return _dtype(self.fields.values(), self.size)
 
     def _argument(self, state: State) -> tuple[Any, int]:
         if isinstance(state, self.struct):
@@ -74,8 +67,8 @@ class Type:
             raise ArgumentError(f"a {self.name} has {self.size} bytes, not {length}")
         return pointer, length
 
-    def _native(self) -> t.snw_type:
-        fields = struct_array(t.snw_field, [_native_field(field) for field in self.fields.values()])
+    def _native(self, accessors: Accessors | None = None) -> t.snw_type:
+        fields = _native_fields(self.fields.values(), self.struct, accessors)
         return make(
             t.snw_type,
             struct_size=self.size,
@@ -116,8 +109,9 @@ class Schema:
             raise ArgumentError(f"{key!r} does not name exactly one of the types ({names})")
         return index, self.types[index]
 
-    def native(self) -> Any:
-        return struct_array(t.snw_type, [entry._native() for entry in self.types]) if self.types else None
+    def native(self, accessors: Accessors) -> Any:
+        types = [entry._native(accessors) for entry in self.types]
+        return struct_array(t.snw_type, types) if types else None
 
 
 def received_type(native: t.snw_type, fields: Iterable[t.snw_field]) -> Type:
@@ -149,14 +143,20 @@ def _received_field(field: t.snw_field) -> Field:
     return Field(name, field.offset, Element(field.type), field.element_size, field.count or 1, hint)
 
 
-def _native_field(field: Field) -> t.snw_field:
+def _native_fields(fields: Iterable[Field], struct: Any, accessors: Accessors | None) -> Any:
+    return struct_array(t.snw_field, [_native_field(field, struct, accessors) for field in fields])
+
+
+def _native_field(field: Field, struct: Any, accessors: Accessors | None) -> t.snw_field:
     if not field.count:
         raise SchemaError(f"{field.name} is an empty array")
+    if field._has_accessors and not accessors:
+        raise SchemaError(f"{field.name}: id Tech 3's tables have no getters or setters")
     hint = field.hint
     return make(
         t.snw_field,
         name=text(field.name),
-        offset=field.offset,
+        offset=0 if field._has_accessors else field.offset,
         type=field.element,
         element_size=field.element_size,
         count=field.count,
@@ -168,12 +168,41 @@ def _native_field(field: Field) -> t.snw_field:
         rate_scale=hint.rate_scale,
         time_unit=hint.time_unit,
         tolerance=hint.tolerance,
-        flags=hint.flags,
+        flags=hint.flags if hint.none is None else hint.flags | FieldFlag.REFERS,
+        none=hint.none,
+        circle=hint.circle,
+        mask=field.mask,
+        members=_native_fields(field.members, field._struct, accessors) if field.members else None,
+        member_count=len(field.members),
+        length_offset=field.length.offset if field.length else 0,
+        length_size=field.length.element_size if field.length else 0,
+        get=accessors.getter(field, struct) if accessors else None,
+        set=accessors.setter(field, struct) if accessors else None,
     )
 
 
+def _dtype(fields: Iterable[Field], size: int) -> Any:
+    """NumPy has no bit fields and no accessors. It gets a list's length, and a word of flags whole."""
+    stored = {
+        part.name: part
+        for field in fields
+        for part in (field.length, field._word or field)
+        if part and not part.mask and not part._has_accessors
+    }
+    # An array is a buffer only if its fields are in order.
+    stored = dict(sorted(stored.items(), key=lambda entry: entry[1].offset))
+    return {
+        "names": list(stored),
+        "formats": [_numpy_format(field) for field in stored.values()],
+        "offsets": [field.offset for field in stored.values()],
+        "itemsize": size,
+    }
+
+
 def _numpy_format(field: Field) -> Any:
+    if field.element is Element.STRUCT:
+        return _dtype(field.members, field.element_size), (field.count,)
     if field.element is Element.STRING:
         return f"S{field.count}"
-    code = "B" if field.element is Element.BYTES else field._format[-1]
+    code = "B" if field.element is Element.BYTES else field._code
     return code if field.count == 1 else (code, field.count)

@@ -4,9 +4,11 @@ import ctypes as c
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ._client import Client
 from ._endpoint import Endpoint, send_flags
-from ._enums import Audience, Reason, SendFlag, ServerFlag, View
+from ._enums import Audience, ClientFlag, Reason, SendFlag, ServerFlag, View
 from ._errors import ArgumentError
+from ._library import call_with_error
 from ._memory import (
     Buffer,
     exactly,
@@ -24,7 +26,7 @@ from ._memory import (
 from ._native import constants as k
 from ._native import types as t
 from ._schema import Schema, State, TypeKey, TypeLike, as_type
-from ._values import Address, Content, Sample, Stats, copied, native_address, native_contents
+from ._values import Address, Content, Sample, Stats, Totals, copied, native_address, native_contents
 from ._visibility import Map, Place, Viewpoint
 
 
@@ -71,9 +73,9 @@ class Server(Endpoint):
         config = make(
             t.snw_server_config,
             address=text(address),
-            types=self._schema.native(),
+            types=self._schema.native(self._accessors),
             type_count=len(self.types),
-            command=c.pointer(self._command._native()) if self._command else None,
+            command=c.pointer(self._command._native(self._accessors)) if self._command else None,
             flags=flags,
             tick_rate=tick_rate,
             name=text(name),
@@ -118,6 +120,14 @@ class Server(Endpoint):
         count, stride = rows(view, entry.size, stride)
         self._call("set_many", _numbers(entities, count), first, count, index, readable(view)[0], stride)
 
+    def set_for(self, entity: int, client: int, state: State | None, type: TypeKey | None = None) -> None:
+        """Gives one client this state of a live entity in place of the usual one. None ends that."""
+        if state is None:
+            self._call("set_for", entity, client, None, 0)
+        else:
+            _, entry = self._schema.find(state.__class__ if type is None else type)
+            self._call("set_for", entity, client, *entry._argument(state))
+
     def remove(self, entity: int) -> None:
         """Destroys an entity at the next commit."""
         self._call("remove", entity)
@@ -136,6 +146,14 @@ class Server(Endpoint):
     def commit(self, time: int, *, time_jump: bool = False) -> None:
         """Ends a tick at this game time, and sends the snapshots."""
         self._call("commit", time, k.SNW_TIME_JUMP if time_jump else 0)
+
+    def set_tick(self, tick: int) -> None:
+        """Numbers the tick under way; call it before that tick's polls. Within a level the numbers rise."""
+        self._call("set_tick", tick)
+
+    def set_tick_rate(self, tick_rate: float) -> None:
+        """Changes the ticks a second, from the next commit on. The history keeps its number of ticks."""
+        self._call("set_tick_rate", tick_rate)
 
     def rewind(self, entity: int, time: int) -> Sample:
         """An entity as it was at a game time. With a command's `time`, that is what the client drew."""
@@ -172,7 +190,7 @@ class Server(Endpoint):
         self._call("set_controller", entity, client or 0)
 
     def set_group(self, entity: int, group: int | None) -> None:
-        """Puts an entity in a group whose members always share a datagram."""
+        """Puts an entity in a group whose members arrive together or not at all."""
         self._call("set_group", entity, group or 0)
 
     def set_priority(self, entity: int, priority: float, client: int | None = None) -> None:
@@ -219,6 +237,11 @@ class Server(Endpoint):
         """Limits whom the rules may show an entity to."""
         native = integers(clients, c.c_uint64)
         self._call("set_audience", entity, audience, native, len(native))
+
+    def set_circle(self, entity: int, circle: int, clients: Iterable[int]) -> None:
+        """Says which clients get an entity's fields that have this `Hint.circle`, 1 to 8."""
+        native = integers(clients, c.c_uint64)
+        self._call("set_circle", entity, circle, native, len(native))
 
     def set_view(self, entity: int, client: int, view: View) -> None:
         """Sets how one client sees one entity."""
@@ -337,6 +360,38 @@ class Server(Endpoint):
             make(t.snw_level, name=text(name), contents=native, content_count=len(native), flags=flags),
         )
 
+    def connect_local(
+        self,
+        types: Iterable[TypeLike] | None = None,
+        command: TypeLike | None = None,
+        *,
+        flags: ClientFlag | int = 0,
+        join_data: bytes = b"",
+        contents: Iterable[Content] = (),
+        timeout: int = 0,
+        max_memory: int = 0,
+        seed: int = 0,
+        snapshot_rate: int = 0,
+        max_transfer: int = 0,
+    ) -> Client:
+        """Makes a client in this process, with no socket and no encryption. Either may be closed first.
+
+        By default it has this server's classes. The options are those of `Client`.
+        """
+        return _LocalClient(
+            self,
+            self.types if types is None else types,
+            self._command if types is None and command is None else command,
+            flags=flags,
+            join_data=join_data,
+            contents=contents,
+            timeout=timeout,
+            max_memory=max_memory,
+            seed=seed,
+            snapshot_rate=snapshot_rate,
+            max_transfer=max_transfer,
+        )
+
     def clients(self) -> list[int]:
         """The clients that have a slot, in slot order."""
         return self._list("clients", c.c_uint64)
@@ -364,6 +419,10 @@ class Server(Endpoint):
         """The figures of one connection. With no client, only `datagrams_dropped`."""
         return copied(Stats, self._filled("stats", t.snw_stats, client or 0))
 
+    def totals(self) -> Totals:
+        """The figures of the whole server, fit for a metrics endpoint."""
+        return copied(Totals, self._filled("totals", t.snw_totals))
+
     def address(self, client: int | None = None) -> Address:
         """The address of the server's socket, or of a client."""
         return Address._of(self._filled("address", t.snw_address, client or 0))
@@ -381,6 +440,18 @@ class Server(Endpoint):
     def receive(self, sender: Address | str, data: Buffer) -> None:
         """Own transport: hands over a datagram. A bad one is dropped and counted."""
         self._call("receive", native_address(sender), *readable(data))
+
+
+class _LocalClient(Client):
+    def __init__(self, server: Server, *arguments: Any, **options: Any) -> None:
+        self._server = server
+        super().__init__(None, *arguments, **options)
+        del self._server
+
+    def _create(self, *arguments: Any) -> None:
+        with self._server._lock:
+            self._server._require_open()
+            call_with_error("snw_server_connect_local", self._server._pointer, *arguments, self._pointer)
 
 
 def _numbers(entities: Iterable[int] | None, count: int) -> Any:

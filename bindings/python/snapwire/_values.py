@@ -195,6 +195,28 @@ class Stats:
 
 
 @dataclass(slots=True)
+class Totals:
+    """The figures of a whole server. From `commits` on they are counters, which never fall."""
+
+    clients: int
+    entities: int
+    worst_loss: float
+    worst_round_trip: int
+    commits: int
+    joins: int
+    datagrams_sent: int
+    datagrams_received: int
+    datagrams_dropped: int
+    send_failures: int
+    bytes_sent: int
+    bytes_received: int
+    snapshot_bytes: int
+    message_bytes: int
+    snapshots: int
+    deferred: int
+
+
+@dataclass(slots=True)
 class Status:
     """Where a client stands."""
 

@@ -60,3 +60,11 @@ def test_a_demo_reads_back_and_a_cut_one_says_where(tmp_path):
     path.write_bytes(path.read_bytes()[:-10])
     with classic.Demo(path) as demo, pytest.raises(sw.FormatError, match="message 3, at byte .* cut short"):
         list(demo.events())
+
+
+def test_a_table_has_only_plain_members():
+    class Tank(c.Structure):
+        _fields_ = [("number", c.c_int32), ("tilt", c.c_int32, 5)]
+
+    with pytest.raises(sw.SchemaError, match="tilt"):
+        classic.Codec(classic.Tables(entity=sw.Type(Tank, hints={"number": sw.Hint(skip=True)})))

@@ -68,6 +68,7 @@ class Type:
         return pointer, length
 
     def _native(self, accessors: Accessors | None = None) -> t.snw_type:
+        """Without `accessors` it is for id Tech 3's codec, which takes only plain members."""
         fields = _native_fields(self.fields.values(), self.struct, accessors)
         return make(
             t.snw_type,
@@ -150,8 +151,8 @@ def _native_fields(fields: Iterable[Field], struct: Any, accessors: Accessors | 
 def _native_field(field: Field, struct: Any, accessors: Accessors | None) -> t.snw_field:
     if not field.count:
         raise SchemaError(f"{field.name} is an empty array")
-    if field._has_accessors and not accessors:
-        raise SchemaError(f"{field.name}: id Tech 3's tables have no getters or setters")
+    if not accessors and (field._has_accessors or field.mask or field.length):
+        raise SchemaError(f"{field.name}: id Tech 3's tables have no bit fields, masks, lists or properties")
     hint = field.hint
     return make(
         t.snw_field,

@@ -42,6 +42,8 @@ pub struct Stats {
     pub deferred: u64,
     /// Times that the server's state differed from what the client had predicted.
     pub mispredictions: u64,
+    /// Those of them in which a controlled entity differed.
+    pub controlled_mispredictions: u64,
     /// Calls of the prediction hook, replays included.
     pub prediction_steps: u64,
     /// Datagrams that the system refused to send, for the whole server or client. The log names the causes.

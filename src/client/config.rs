@@ -34,7 +34,7 @@ pub struct ClientConfig {
     pub timeout: Micros,
     /// The most bytes of entity history that a server can make this client hold; at least 1 MiB.
     pub max_memory: u64,
-    /// Gives entity events as the data arrives, even while frames fix a view time.
+    /// Gives entity events and typed effects as the data arrives, even while frames fix a view time.
     pub events_on_arrival: bool,
     /// Whether each snapshot that has arrived whole gives an event.
     pub snapshot_events: bool,

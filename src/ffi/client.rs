@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::basics::{SNW_NONE, snw_error};
+use super::basics::{SNW_ERROR_ARGUMENT, SNW_ERROR_REENTERED, SNW_ERROR_STATE, SNW_NONE, snw_error};
 use super::boundary::{Growable, Output, bytes, check_flags, growable, input, optional_text, unless_zero};
 use super::endpoints::{SNW_FOREIGN, SNW_IO_THREAD, SNW_PLAINTEXT, snw_client, snw_server};
 use super::events::snw_event;
@@ -13,7 +13,7 @@ use super::schema::{command_type, entity_types, snw_type};
 use crate::error::{Result, error};
 use crate::{Client, ClientConfig};
 
-/// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
+/// A bit of `snw_client_config.flags`: entity events and typed effects come as the data arrives, not at the view time.
 pub const SNW_EVENTS_ON_ARRIVAL: u32 = 256;
 /// A bit of `snw_client_config.flags`: after each SNW_EVENT_LEVEL the client stays loading until
 /// snw_client_ready.
@@ -196,9 +196,18 @@ pub unsafe extern "C" fn snw_server_connect_local(
     unsafe {
         create(client, error, || {
             let config = input(config)?.resolve()?;
-            let mut made = Err(error!(Argument, "the server is null, or cannot take a call now"));
-            call(server, |server| Ok(made = server.connect_local(&config)));
-            made
+            let mut made = None;
+            let status = call(server, |server| Ok(made = Some(server.connect_local(&config))));
+            made.unwrap_or_else(|| {
+                Err(match status {
+                    SNW_ERROR_ARGUMENT => error!(Argument, "the server is null"),
+                    SNW_ERROR_REENTERED => {
+                        error!(Reentered, "a hook called into the server that is running it")
+                    }
+                    SNW_ERROR_STATE => error!(State, "the server was lost at a fork"),
+                    _ => error!(Internal, "a bug in snapwire has made the server unusable"),
+                })
+            })
         })
     }
 }

@@ -151,7 +151,7 @@ pub struct snw_event {
     /// A transfer's length in bytes.
     pub total: u32,
     pub reserved: u32,
-    /// Who sent a foreign datagram.
+    /// Who sent a foreign datagram; on a server also the client of SNW_EVENT_JOIN or SNW_EVENT_CONNECTED.
     pub address: snw_address,
 }
 

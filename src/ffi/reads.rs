@@ -282,7 +282,7 @@ pub unsafe extern "C" fn snw_client_entities_at(
 /// Lists, in rising order, the entities that have changed, come or gone through `tick`, and that no earlier call has
 /// listed for that change; the first call lists all. UINT64_MAX is the newest tick. Read each with snw_client_read_at,
 /// where NOT_FOUND means that it is gone. Those beyond `capacity` stay for the next call. Its time follows the number
-/// of changes, not of entities. Errors: STATE.
+/// of changes, not of entities. An entity is not listed because one that it refers to has gone. Errors: STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_changed(
     client: *mut snw_client,

@@ -82,7 +82,8 @@ pub const SNW_UNPREDICTED: u32 = 64;
 pub const SNW_SPAWN_KEY: u32 = 128;
 /// A bit of `snw_field.flags`: each integer is the number of another entity, or `none`. It reads as `none` while that
 /// entity is gone or not in view, and after its number is used again; to name the new entity, set another value for a
-/// tick. The number is sent even if the client cannot see that entity. It is not predicted. SNW_REFERENCE sets it.
+/// tick. It is tied to the entity that the number has at the commit. Other negative values arrive as they are. The number
+/// and the generation are sent even if the client cannot see that entity. It is not predicted. SNW_REFERENCE sets it.
 pub const SNW_REFERS: u32 = 256;
 
 /// Copies a field's elements from the struct `state` to `value`.
@@ -135,7 +136,7 @@ pub struct snw_field {
     /// With SNW_REFERS: the value that stands for no entity, such as -1.
     pub none: i64,
     /// With SNW_STRUCT: the fields of each struct. They are sent as "name.member", take on this field's SNW_PRIVATE,
-    /// SNW_UNPREDICTED and `circle`, and hold no list or SNW_STRUCT of their own.
+    /// SNW_UNPREDICTED and `circle` unless they are private themselves, and hold no list or SNW_STRUCT of their own.
     pub members: *const snw_field,
     pub member_count: u32,
     /// Read by servers: 1 to 8 makes the field private, and sends it also to that circle of snw_server_set_circle.
@@ -145,7 +146,7 @@ pub struct snw_field {
     pub length_offset: u32,
     pub length_size: u32,
     /// With either of these the value is behind functions, in place of `offset`. They are hooks, and run only on a
-    /// struct that the engine passes in: a step's states and an event's data lack the value, so it is not predicted.
+    /// struct that the engine passes in, to a rewind or snw_server_quantize too: a step's states and an event's data lack the value, so it is not predicted.
     pub get: snw_get_fn,
     pub set: snw_set_fn,
     /// Passed to `get` and `set`.

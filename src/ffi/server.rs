@@ -12,7 +12,7 @@ use super::handle::{call, call_inlined, create_host, destroy_host, last_error};
 use super::keys::optional_key;
 use super::schema::{command_type, entity_types, snw_type};
 use crate::error::Result;
-use crate::{ClientId, Server, ServerConfig, ServerKey};
+use crate::{ClientId, Server, ServerConfig, ServerEvent, ServerKey};
 
 /// A bit of `snw_server_config.flags`: each command waits for the tick that it is for, and clients steer
 /// their clocks to be just in time. For fixed-step engines; see `snw_frame.commands_due`.
@@ -198,7 +198,11 @@ pub unsafe extern "C" fn snw_server_poll(server: *mut snw_server, event: *mut sn
         call_inlined(server, |server| {
             let event = Output::new(event)?;
             let Some(polled) = server.poll() else { return Ok(false) };
-            event.write(snw_event::from_server(polled, server.event_data(), server.message_info()));
+            let mut written = snw_event::from_server(polled, server.event_data(), server.message_info());
+            if let ServerEvent::Join(peer) | ServerEvent::Connected(peer) = polled {
+                written.address = server.client_address(peer.id)?.into();
+            }
+            event.write(written);
             Ok(true)
         })
     }

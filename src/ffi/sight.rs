@@ -306,7 +306,7 @@ pub unsafe extern "C" fn snw_server_set_view(
 }
 
 /// The engine's own visibility: limits a client to the listed entity numbers, in any order, until the
-/// next such call. Errors: NOT_FOUND, LIMIT.
+/// next such call. It still sees what it controls. Errors: NOT_FOUND, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_set_visible(
     server: *mut snw_server,

@@ -49,6 +49,8 @@ pub struct snw_stats {
     /// The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
     pub datagram_size: u32,
     pub reserved: u32,
+    /// Client: the mispredictions in which a controlled entity differed, and not only another of the predicted set.
+    pub controlled_mispredictions: u64,
 }
 
 /// The statistics of a whole server, fit for a metrics endpoint. Each `uint64_t` is a counter: it runs from the server's
@@ -87,7 +89,7 @@ pub struct snw_totals {
     pub deferred: u64,
 }
 
-growable!(snw_stats = 160, snw_totals = 120);
+growable!(snw_stats = 168, snw_totals = 120);
 
 /// Copies the members of a Rust struct to its C form. With no `..`, one that the list lacks does not compile.
 macro_rules! copy {
@@ -129,6 +131,7 @@ impl From<Stats> for snw_stats {
             snapshots,
             deferred,
             mispredictions,
+            controlled_mispredictions,
             prediction_steps,
             send_failures,
             datagram_size

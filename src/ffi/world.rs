@@ -88,6 +88,27 @@ pub unsafe extern "C" fn snw_server_set_for(
     }
 }
 
+/// With SNW_IMMEDIATE, for an engine that builds a snapshot for each client: sets an entity as this client is to see
+/// it in this tick. The clients that it is submitted for replace its audience. The tick's first state is the usual one,
+/// which those with an equal state share; a differing one is that client's own, as with snw_server_set_for.
+/// Errors: STATE (no SNW_IMMEDIATE, or it is finished), NOT_FOUND, LIMIT, VALUE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn snw_server_submit(
+    server: *mut snw_server,
+    client: snw_client_id,
+    entity: u32,
+    r#type: u32,
+    state: *const c_void,
+    size: usize,
+) -> i32 {
+    // SAFETY: unless null, `server` is a live handle; `state` has `size` readable bytes.
+    unsafe {
+        call(server, |server| {
+            server.submit(ClientId(client), entity, r#type as usize, bytes("state", state, size)?)
+        })
+    }
+}
+
 /// Destroys an entity at the next commit, with its controller, group and visibility. Its number can be
 /// set again at once. Errors: NOT_FOUND.
 #[unsafe(no_mangle)]

@@ -182,6 +182,10 @@ impl ItemArray {
         for member in &self.members {
             for (number, tag, none) in member.references(count) {
                 let wanted = load(&plain[tag..][..COUNTER_BYTES]).checked_sub(1);
+                let is_negative = member.scalar.is_signed() && plain[number.end - 1] >= 0x80;
+                if is_negative {
+                    continue;
+                }
                 if wanted.is_none()
                     || wanted != generations(load(&plain[number.clone()]) as u32).map(u64::from)
                 {

@@ -234,6 +234,55 @@ fn immediate_mode_removes_what_a_tick_leaves_out() {
 }
 
 #[test]
+fn each_client_sees_exactly_what_was_submitted_for_it() {
+    let mut net = Net::new(|config| config.immediate = true);
+    let ids = [(); 3].map(|()| net.join(link(0, 0.0)));
+    let mut dice = Dice(2);
+    for _ in 0..300 {
+        let mut expected = [(); 3].map(|()| Vec::new());
+        for client in [0, 1, 2].map(|turn| (turn + net.server.tick() as usize / 7) % 3) {
+            for entity in (0..20).filter(|&entity| client != 2 || entity < 10) {
+                let body = Body::valued(dice.below(4) / 3);
+                if !dice.one_in(5) {
+                    net.server.submit(ids[client], entity, CRATE, body.bytes()).unwrap();
+                    expected[client].push((entity, body));
+                }
+            }
+        }
+        net.server.set(20, CRATE, Body::default().bytes()).unwrap();
+        net.tick();
+        for (player, mut expected) in net.players.iter().zip(expected) {
+            expected.push((20, Body::default()));
+            let seen = player.slots().into_iter().map(|entity| (entity, player.latest(entity).unwrap().0));
+            assert_eq!(Vec::from_iter(seen), expected);
+        }
+    }
+    let state = Body::default();
+    net.server.submit(ids[0], 0, CRATE, state.bytes()).unwrap();
+    assert_eq!(net.server.submit(ids[1], 0, BODY, state.bytes()).unwrap_err().kind(), ErrorKind::Argument);
+    let (mut net, id) = Net::duel(link(0, 0.0));
+    assert_eq!(net.server.submit(id, 0, CRATE, state.bytes()).unwrap_err().kind(), ErrorKind::State);
+}
+
+#[test]
+fn effects_come_with_their_snapshot_if_asked_and_no_command_is_due_after_the_end() {
+    let mut net = Net::new(|config| config.hold_commands = true);
+    let id = net.join_with(link(100, 0.0), |config| {
+        config.events_on_arrival = true;
+        config.snapshot_events = true;
+    });
+    let send =
+        |net: &mut Net| net.server.send_effect(Recipients::All, CRATE, Body::default().bytes()).unwrap();
+    net.play(2 * SECOND, send, |_, _| ());
+    let events: Vec<_> = net.players[0].events.iter().map(|(event, _)| *event).collect();
+    let is_pair = |pair: &&[ClientEvent]| matches!(pair, [ClientEvent::Effect { tick, .. }, ClientEvent::Snapshot { tick: of, .. }] if tick == of);
+    assert!(events.windows(2).filter(is_pair).count() > 35);
+    net.server.kick(id, "").unwrap();
+    net.run(SECOND);
+    assert_eq!(net.players[0].client.frame().unwrap().commands_due, 0);
+}
+
+#[test]
 fn snapshot_events_and_the_list_of_changes_keep_an_engines_own_copy_exact() {
     for (loss, rate, room) in [(0.0, 0, 1000), (0.3, 0, 7), (0.1, 3000, 1000)] {
         let mut net = Net::new(|_| ());

@@ -143,6 +143,12 @@ fn only_a_difference_beyond_the_tolerance_causes_a_replay() {
     assert_eq!(nudge(|body| body.value += 1), 1);
     let latest = yard.client().misprediction().unwrap();
     assert_eq!((latest.slot, latest.field.as_str()), (1, "value"));
+    let own = yard.client().stats().controlled_mispredictions;
+    yard.world.get_mut(&1).unwrap().1.value += 1;
+    yard.run(SECOND);
+    yard.world.get_mut(&PLAYER).unwrap().1.value += 1;
+    yard.run(SECOND);
+    assert_eq!(yard.client().stats().controlled_mispredictions, own + 1);
     assert_eq!(yard.net.players[0].drawn(1).unwrap().0, yard.world[&1].1);
 }
 

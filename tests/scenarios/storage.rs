@@ -178,7 +178,7 @@ fn a_reference_is_none_while_its_entity_is_unseen_and_after_its_number_is_reused
     net.server.remove(9).unwrap();
     net.server.set(9, 0, pack().bytes()).unwrap();
     assert_eq!(target_after(&mut net, 9), -1);
-    assert_eq!(target_after(&mut net, -1), -1);
+    assert_eq!(target_after(&mut net, -3), -3);
     assert_eq!(target_after(&mut net, 9), 9);
     net.server.remove(9).unwrap();
     assert_eq!(target_after(&mut net, 9), -1);

@@ -66,6 +66,7 @@ impl ClientCore {
             snapshot_bytes: active.replica().snapshot_bits() / 8,
             command_bytes: active.prediction().command_bits() / 8,
             mispredictions: active.prediction().counts().mispredictions,
+            controlled_mispredictions: active.prediction().counts().controlled_mispredictions,
             delay: active.clocks().view().map_or(0, |view| view.frame.delay),
             prediction_steps: active.prediction().counts().steps,
             ..stats
@@ -272,7 +273,8 @@ impl ClientCore {
         let active = self.active.as_mut().filter(|active| active.has_entered());
         let active =
             active.ok_or_else(|| error!(const State, "no snapshot of this level has arrived yet"))?;
-        Ok(active.frame(self.session.now(), self.session.round_trip(), &self.smoothing))
+        let frame = active.frame(self.session.now(), self.session.round_trip(), &self.smoothing);
+        Ok(Frame { commands_due: if self.session.is_open() { frame.commands_due } else { 0 }, ..frame })
     }
 
     /// The entities as the server sent them.

@@ -178,7 +178,7 @@ impl EventSequencer {
         Some(ClientEvent::Disconnected(close_reason.reason))
     }
 
-    /// Messages and table values are due through the tick `reached`, and entity events through `entity_limit`.
+    /// Messages and table values are due through the tick `reached`, and entity events and effects through `entity_limit`.
     #[inline]
     fn tick_event(
         &mut self,
@@ -197,7 +197,7 @@ impl EventSequencer {
                 table_tick.map(|tick| (tick, EventClass::Table)),
                 spawn_tick.map(|tick| (tick, EventClass::Spawn)),
                 message_tick.map(|tick| (tick, EventClass::Message)),
-                effect_tick.filter(|&tick| tick <= reached).map(|tick| (tick, EventClass::Effect)),
+                effect_tick.filter(|&tick| tick <= entity_limit).map(|tick| (tick, EventClass::Effect)),
                 due(ChangeKind::Removal).map(|tick| (tick, EventClass::Removal)),
             ];
             let event = match candidates.into_iter().flatten().min()? {

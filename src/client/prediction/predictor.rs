@@ -17,6 +17,7 @@ use crate::time::Micros;
 pub struct PredictionCounts {
     pub steps: u64,
     pub mispredictions: u64,
+    pub controlled_mispredictions: u64,
 }
 
 /// All that the engine has said of prediction. It outlasts levels.
@@ -218,12 +219,13 @@ impl Predictor {
         if !has_same_members {
             return false;
         }
-        for member in &next.members {
+        for (index, member) in next.members.iter().enumerate() {
             let predicted = &expected.words[member.words.clone()];
             let actual = &next.state.words[member.words.clone()];
             let comparison = &member.bound(bindings).comparison;
             if let Some(difference) = comparison.difference(predicted, actual, member.sees_private) {
                 self.counts.mispredictions += 1;
+                self.counts.controlled_mispredictions += u64::from(index < next.controlled);
                 self.misprediction.describe(member.number, next.step.command, &difference);
                 return false;
             }

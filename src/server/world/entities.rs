@@ -312,6 +312,9 @@ impl EntityRegistry {
             self.assign_controller(entity, None, controllers);
             self.attributes.remove(entity);
         }
+        if let Some(immediate) = &mut self.immediate {
+            immediate.note_destroyed(entity);
+        }
         self.scene.remove(entity);
         self.store.remove(entity);
     }
@@ -529,13 +532,14 @@ impl EntityRegistry {
         Ok(())
     }
 
-    /// Gives one client a state of its own for an entity, or ends that.
+    /// Gives one client a state of its own for an entity, or ends that. With `shares_equal` the usual state ends it too.
     pub(super) fn set_for(
         &mut self,
         protocol: &Protocol,
         entity: u32,
         client: ClientId,
         state: Option<&[u8]>,
+        shares_equal: bool,
     ) -> Result<()> {
         let type_index = self.type_of(entity)?;
         let binding = &self.bindings[type_index];
@@ -543,10 +547,45 @@ impl EntityRegistry {
             binding.check_size(state.len())?;
             self.store.convert(binding, protocol.schema.entities[type_index].words(), state)
         };
-        let converted = state.map(convert).transpose()?;
+        let mut converted = state.map(convert).transpose()?;
+        if let Some(usual) =
+            converted.take_if(|state| shares_equal && self.store.holds(entity, type_index, *state))
+        {
+            self.store.pool.release(usual);
+        }
         let (variants, pool) = self.store.variants_mut();
         if let Some(replaced) = variants.set_state(entity, client, converted) {
             pool.release(replaced);
+        }
+        Ok(())
+    }
+
+    /// In immediate mode: sets an entity as one client is to see it.
+    pub(super) fn submit(
+        &mut self,
+        protocol: &Protocol,
+        client: ClientId,
+        entity: u32,
+        type_index: usize,
+        state: &[u8],
+        controllers: &mut impl Controllers,
+    ) -> Result<()> {
+        let immediate =
+            self.immediate.as_ref().ok_or_else(|| error!(State, "the server is not in immediate mode"))?;
+        controllers.controlled_by(client)?;
+        if immediate.is_set(entity) {
+            let held = self.type_of(entity)?;
+            ensure!(
+                held == type_index,
+                Argument,
+                "entity {entity} has type {held} in this tick, not {type_index}"
+            );
+            self.set_for(protocol, entity, client, Some(state), true)?;
+        } else {
+            self.set_many(protocol, Slots::Range(entity, 1), type_index, state, 0, controllers)?;
+        }
+        if let Some(immediate) = &mut self.immediate {
+            immediate.note_client(entity, client);
         }
         Ok(())
     }
@@ -559,7 +598,7 @@ impl EntityRegistry {
     /// In immediate mode, before a commit: gives an entity that was not set in this tick, while there is one.
     #[inline]
     pub fn next_unset(&mut self) -> Option<u32> {
-        self.immediate.as_mut()?.next_unset(&mut self.store)
+        self.immediate.as_mut()?.next_unset(&mut self.store, &mut self.scene)
     }
 
     /// Weights an entity for all clients, or for the one whose viewer was looked up. A bad entity or priority is

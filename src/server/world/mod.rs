@@ -211,7 +211,18 @@ impl World {
     }
 
     pub fn set_for(&mut self, entity: u32, client: ClientId, state: Option<&[u8]>) -> Result<()> {
-        self.entities.set_for(&self.protocol, entity, client, state)
+        self.entities.set_for(&self.protocol, entity, client, state, false)
+    }
+
+    pub fn submit(
+        &mut self,
+        client: ClientId,
+        entity: u32,
+        type_index: usize,
+        state: &[u8],
+        controllers: &mut impl Controllers,
+    ) -> Result<()> {
+        self.entities.submit(&self.protocol, client, entity, type_index, state, controllers)
     }
 
     pub fn quantize(&mut self, type_index: usize, state: &mut [u8]) -> Result<()> {

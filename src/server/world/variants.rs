@@ -132,6 +132,9 @@ impl Variants {
 
     /// Returns the state that it replaces.
     pub fn set_state(&mut self, entity: u32, client: ClientId, state: Option<StateRef>) -> Option<StateRef> {
+        if state.is_none() {
+            self.find(entity, client)?;
+        }
         let viewer = self.viewer(entity, client);
         viewer.is_fresh = true;
         std::mem::replace(&mut viewer.state, state)

@@ -13,7 +13,7 @@ impl Caller<'_> {
         let number = self.tape.u32();
         let tick = self.tape.i64() as u64;
         let (list, count) = self.numbers();
-        match self.tape.below(14) {
+        match self.tape.below(15) {
             0 => call!(snw_server_set_for(
                 server,
                 entity,
@@ -64,6 +64,14 @@ impl Caller<'_> {
             11 => {
                 call!(snw_client_read_at(client, entity, tick, self.room(), self.state_size(), self.info()))
             }
+            13 => call!(snw_server_submit(
+                server,
+                self.id(),
+                entity,
+                number % 2,
+                self.state(number % 2),
+                self.state_size()
+            )),
             12 => call!(snw_client_draw_time(client, entity, self.hold(vec![0]))),
             _ => call!(snw_client_pending_tick(client, tick, self.hold(vec![0]))),
         };

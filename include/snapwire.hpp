@@ -4,7 +4,7 @@
 // results and rules are those that snapwire.h gives. The overloads that follow them in each class take a
 // struct by reference in place of a pointer and a size, or give a range. A range puts the result of its
 // last call in `*result`, which may be NULL. Nothing here throws, but to pass on an exception from a
-// hook or from an allocation.
+// hook, a getter or a setter, or from an allocation.
 
 #ifndef SNAPWIRE_HPP
 #define SNAPWIRE_HPP
@@ -12,6 +12,7 @@
 #include "snapwire.h"
 #include "snapwire/fields.hpp"
 #include "snapwire/handles.hpp"
+#include "snapwire/storage.hpp"
 
 namespace snw {
 
@@ -58,6 +59,9 @@ inline int32_t key_load(const char *path, uint8_t *secret_key, snw_error *error 
     return snw_key_load(path, secret_key, error);
 }
 inline int32_t digest(const void *data, size_t length, uint8_t *digest) { return snw_digest(data, length, digest); }
+inline int32_t set_allocator(const snw_allocator *allocator) { return snw_set_allocator(allocator); }
+
+class Client;
 
 class Server : public detail::Owner<snw_server, snw_server_destroy> {
 public:
@@ -66,6 +70,8 @@ public:
         return log_.drop(adopt(snw_server_create(config, &made, error), &made));
     }
     int32_t destroy() noexcept { return log_.drop(Owner::destroy()); }
+    // Fills `client` as its own `create` would.
+    int32_t connect_local(const snw_client_config *config, Client *client, snw_error *error = nullptr);
 
     int32_t last_error(snw_error *error) { return snw_server_last_error(get(), error); }
     snw_error last_error() {
@@ -79,14 +85,15 @@ public:
     int32_t broadcast(const void *data, size_t length, uint32_t flags = 0) {
         return snw_server_broadcast(get(), data, length, flags);
     }
-    int32_t send_to_viewers(uint32_t entity, const void *data, size_t length, uint32_t flags = 0) {
+    int32_t send_to_viewers(uint32_t entity, const void *data, size_t length, uint32_t flags = SNW_REPEATED) {
         return snw_server_send_to_viewers(get(), entity, data, length, flags);
     }
-    int32_t send_near(const float *position, float range, const void *data, size_t length, uint32_t flags = 0) {
+    int32_t send_near(const float *position, float range, const void *data, size_t length,
+                      uint32_t flags = SNW_REPEATED) {
         return snw_server_send_near(get(), position, range, data, length, flags);
     }
     int32_t send_effect(uint32_t type, const void *state, size_t size, const snw_reach *reach) {
-        return snw_server_send_effect(get(), type, state, size, reach);
+        return detail::accessed(snw_server_send_effect(get(), type, state, size, reach));
     }
     int32_t set_rate(snw_client_id client, uint32_t rate, uint32_t snapshot_rate) {
         return snw_server_set_rate(get(), client, rate, snapshot_rate);
@@ -94,26 +101,35 @@ public:
     int32_t kick(snw_client_id client, const char *text = nullptr) { return snw_server_kick(get(), client, text); }
     int32_t clients(snw_client_id *clients, size_t capacity) { return snw_server_clients(get(), clients, capacity); }
     int32_t stats(snw_client_id client, snw_stats *stats) { return snw_server_stats(get(), client, stats); }
+    int32_t totals(snw_totals *totals) { return snw_server_totals(get(), totals); }
     int32_t save_model(void *data, size_t capacity) { return snw_server_save_model(get(), data, capacity); }
     int32_t set(uint32_t entity, uint32_t type, const void *state, size_t size) {
-        return snw_server_set(get(), entity, type, state, size);
+        return detail::accessed(snw_server_set(get(), entity, type, state, size));
     }
     int32_t set_many(const uint32_t *entities, uint32_t first, size_t count, uint32_t type, const void *states,
                      size_t stride) {
-        return snw_server_set_many(get(), entities, first, count, type, states, stride);
+        return detail::accessed(snw_server_set_many(get(), entities, first, count, type, states, stride));
+    }
+    int32_t set_for(uint32_t entity, snw_client_id client, const void *state, size_t size) {
+        return detail::accessed(snw_server_set_for(get(), entity, client, state, size));
     }
     int32_t remove(uint32_t entity) { return snw_server_remove(get(), entity); }
     int32_t finish(uint32_t entity) { return snw_server_finish(get(), entity); }
     int32_t teleport(uint32_t entity) { return snw_server_teleport(get(), entity); }
     int32_t rewind(uint32_t entity, int64_t time, void *state, size_t size, snw_entity_info *info = nullptr) {
-        return snw_server_rewind(get(), entity, time, state, size, info);
+        return detail::accessed(snw_server_rewind(get(), entity, time, state, size, info));
     }
     int32_t rewind_many(uint32_t type, int64_t time, const uint32_t *among, size_t among_count, uint32_t *entities,
                         void *states, size_t stride, size_t capacity) {
-        return snw_server_rewind_many(get(), type, time, among, among_count, entities, states, stride, capacity);
+        return detail::accessed(
+            snw_server_rewind_many(get(), type, time, among, among_count, entities, states, stride, capacity));
     }
     int32_t commit(int64_t time, uint32_t flags = 0) { return snw_server_commit(get(), time, flags); }
-    int32_t quantize(uint32_t type, void *state, size_t size) { return snw_server_quantize(get(), type, state, size); }
+    int32_t set_tick(uint64_t tick) { return snw_server_set_tick(get(), tick); }
+    int32_t set_tick_rate(double tick_rate) { return snw_server_set_tick_rate(get(), tick_rate); }
+    int32_t quantize(uint32_t type, void *state, size_t size) {
+        return detail::accessed(snw_server_quantize(get(), type, state, size));
+    }
     int32_t set_controller(uint32_t entity, snw_client_id client) {
         return snw_server_set_controller(get(), entity, client);
     }
@@ -132,6 +148,9 @@ public:
     }
     int32_t set_audience(uint32_t entity, uint32_t audience, const snw_client_id *clients, size_t count) {
         return snw_server_set_audience(get(), entity, audience, clients, count);
+    }
+    int32_t set_circle(uint32_t entity, uint32_t circle, const snw_client_id *clients, size_t count) {
+        return snw_server_set_circle(get(), entity, circle, clients, count);
     }
     int32_t set_view(uint32_t entity, snw_client_id client, uint32_t view) {
         return snw_server_set_view(get(), entity, client, view);
@@ -200,6 +219,10 @@ public:
     int32_t set_many(const uint32_t *entities, uint32_t first, size_t count, uint32_t type, const T *states) {
         return set_many(entities, first, count, type, states, detail::state_size<T>());
     }
+    template <class T> int32_t set_for(uint32_t entity, snw_client_id client, const T &state) {
+        return set_for(entity, client, std::addressof(state), detail::state_size<T>());
+    }
+    int32_t set_for(uint32_t entity, snw_client_id client, std::nullptr_t) { return set_for(entity, client, nullptr, 0); }
     template <class T> int32_t send_effect(uint32_t type, const T &state, const snw_reach *reach = nullptr) {
         return send_effect(type, std::addressof(state), detail::state_size<T>(), reach);
     }
@@ -240,10 +263,10 @@ public:
         return snw_world_entities(get(), entities, capacity);
     }
     int32_t read(uint32_t entity, void *state, size_t size, snw_entity_info *info = nullptr) const {
-        return snw_world_read(get(), entity, state, size, info);
+        return detail::accessed(snw_world_read(get(), entity, state, size, info));
     }
     int32_t spawn(uint32_t type, const void *state, size_t size, snw_error *error = nullptr) const {
-        return snw_world_spawn(get(), type, state, size, error);
+        return detail::accessed(snw_world_spawn(get(), type, state, size, error));
     }
 
     template <class T> int32_t read(uint32_t entity, T &state, snw_entity_info *info = nullptr) const {
@@ -292,10 +315,10 @@ public:
     int32_t status(snw_status *status) { return snw_client_status(get(), status); }
     int32_t stats(snw_stats *stats) { return snw_client_stats(get(), stats); }
     int32_t command(const void *command, size_t size, int64_t duration) {
-        return detail::rethrow(snw_client_command(get(), command, size, duration));
+        return detail::rethrow(detail::accessed(snw_client_command(get(), command, size, duration)));
     }
     int32_t pending(uint64_t number, void *command, size_t size) {
-        return snw_client_pending(get(), number, command, size);
+        return detail::accessed(snw_client_pending(get(), number, command, size));
     }
     int32_t pending_tick(uint64_t number, uint64_t *tick) { return snw_client_pending_tick(get(), number, tick); }
     int32_t set_predicted(const snw_predicted_set *set) { return snw_client_set_predicted(get(), set); }
@@ -308,21 +331,27 @@ public:
     int32_t entities(uint32_t *entities, size_t capacity) { return snw_client_entities(get(), entities, capacity); }
     int32_t controlled(uint32_t *entities, size_t capacity) { return snw_client_controlled(get(), entities, capacity); }
     int32_t read(uint32_t entity, void *state, size_t size, snw_entity_info *info = nullptr) {
-        return snw_client_read(get(), entity, state, size, info);
+        return detail::accessed(snw_client_read(get(), entity, state, size, info));
     }
     int32_t read_many(uint32_t type, uint32_t *entities, void *states, size_t stride, size_t capacity) {
-        return snw_client_read_many(get(), type, entities, states, stride, capacity);
+        return detail::accessed(snw_client_read_many(get(), type, entities, states, stride, capacity));
     }
     int32_t latest(uint32_t entity, void *state, size_t size, snw_entity_info *info = nullptr) {
-        return snw_client_latest(get(), entity, state, size, info);
+        return detail::accessed(snw_client_latest(get(), entity, state, size, info));
     }
     int32_t read_at(uint32_t entity, uint64_t tick, void *state, size_t size, snw_entity_info *info = nullptr) {
-        return snw_client_read_at(get(), entity, tick, state, size, info);
+        return detail::accessed(snw_client_read_at(get(), entity, tick, state, size, info));
+    }
+    int32_t entities_at(uint64_t tick, uint32_t *entities, size_t capacity) {
+        return snw_client_entities_at(get(), tick, entities, capacity);
+    }
+    int32_t changed(uint64_t tick, uint32_t *entities, size_t capacity) {
+        return snw_client_changed(get(), tick, entities, capacity);
     }
     int32_t draw_time(uint32_t entity, int64_t *time) { return snw_client_draw_time(get(), entity, time); }
     int32_t pair(uint32_t entity, int64_t time, void *from, void *to, size_t size, snw_entity_info *from_info = nullptr,
                  snw_entity_info *to_info = nullptr) {
-        return snw_client_pair(get(), entity, time, from, to, size, from_info, to_info);
+        return detail::accessed(snw_client_pair(get(), entity, time, from, to, size, from_info, to_info));
     }
     int32_t type(uint32_t index, snw_type *type) { return snw_client_type(get(), index, type); }
     int32_t field(uint32_t type, uint32_t index, snw_field *field) {
@@ -422,12 +451,33 @@ public:
     std::vector<uint32_t> predicted(int32_t *result = nullptr) {
         return detail::list<uint32_t>(result, [this](uint32_t *to, size_t n) { return predicted(to, n); });
     }
+    std::vector<uint32_t> entities_at(uint64_t tick, int32_t *result = nullptr) {
+        return detail::list<uint32_t>(result, [&](uint32_t *to, size_t n) { return entities_at(tick, to, n); });
+    }
+    // Lists each change once, through `tick` or by default the newest. One that arrives meanwhile may wait for the next.
+    std::vector<uint32_t> changed(uint64_t tick = UINT64_MAX, int32_t *result = nullptr) {
+        int32_t count = changed(tick, nullptr, 0);
+        std::vector<uint32_t> numbers(count > 0 ? static_cast<size_t>(count) : 0);
+        // Not detail::list: a call takes what it lists, so filling the vector again would lose that.
+        if (count > 0) count = changed(tick, numbers.data(), numbers.size());
+        if (count < static_cast<int32_t>(numbers.size())) numbers.resize(count > 0 ? static_cast<size_t>(count) : 0);
+        if (result) *result = count < 0 ? count : static_cast<int32_t>(numbers.size());
+        return numbers;
+    }
 
 private:
+    friend class Server;
+
     int32_t drop_hooks(int32_t result) noexcept { return predict_.drop(restore_.drop(log_.drop(result))); }
 
     detail::Kept predict_, restore_, log_;
 };
+
+inline int32_t Server::connect_local(const snw_client_config *config, Client *client, snw_error *error) {
+    snw_client *made = nullptr;
+    const int32_t result = snw_server_connect_local(get(), config, client ? &made : nullptr, error);
+    return client ? client->drop_hooks(client->adopt(result, &made)) : result;
+}
 
 class Codec : public detail::Owner<snw_codec, snw_codec_destroy> {
 public:
@@ -439,10 +489,10 @@ public:
     int32_t last_error(snw_error *error) { return snw_codec_last_error(get(), error); }
     int32_t max_bytes() { return snw_codec_max_bytes(get()); }
     int32_t encode(const void *baseline, const void *state, size_t size, int64_t elapsed, void *data, size_t capacity) {
-        return snw_codec_encode(get(), baseline, state, size, elapsed, data, capacity);
+        return detail::accessed(snw_codec_encode(get(), baseline, state, size, elapsed, data, capacity));
     }
     int32_t decode(const void *baseline, void *state, size_t size, int64_t elapsed, const void *data, size_t length) {
-        return snw_codec_decode(get(), baseline, state, size, elapsed, data, length);
+        return detail::accessed(snw_codec_decode(get(), baseline, state, size, elapsed, data, length));
     }
 
     template <class T>

@@ -112,12 +112,13 @@ CPP_gcc11 := g++ -std=c++11 $(SANITIZERS)
 CPP_gcc20 := g++ -std=c++20 -O2 $(CPP_BARE)
 CPP_clang11 := clang++ -std=c++11 $(CPP_BARE)
 CPP_clang20 := clang++ -std=c++20
-CPP_CHECKS := $(foreach way,$(CPP_WAYS),$(CPP_BUILD)/$(way)/fields $(CPP_BUILD)/$(way)/session)
+CPP_CHECKS := $(foreach way,$(CPP_WAYS),$(addprefix $(CPP_BUILD)/$(way)/,fields session storage engine_loop))
 CPP_CHECKS += $(CPP_BUILD)/clang11/walk
 
 .PHONY: test-cpp test-entt cpp-setup
 test-cpp: $(CPP_CHECKS:=.run) test-entt ## Tests the C++ headers, and that they wrap every C function
 	tests/cpp/complete.sh
+	tests/cpp/defaults.sh $(CPP_BUILD)/defaults '$(CPP_gcc11) $(CPP_FLAGS)' '$(STATIC) $(SYSTEM_LIBS)'
 	tests/cpp/mistakes.sh g++ -std=c++11 $(CPP_FLAGS)
 	tests/cpp/mistakes.sh clang++ -std=c++20 -ferror-limit=0 $(CPP_FLAGS)
 

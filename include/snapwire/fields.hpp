@@ -12,14 +12,21 @@
 #include <vector>
 
 #include "../snapwire.h"
+#include "storage.hpp"
 
 namespace snw {
+
+template <class T> class Type;
+
 namespace detail {
 
 template <uint32_t Code, size_t Size, size_t Count> struct Layout {
     static constexpr uint32_t type = Code;
     static constexpr size_t element_size = Size, count = Count;
+    static constexpr bool is_at_offset = true;
 };
+// The layout of a value that is not plain bytes at an offset.
+template <class L> struct Indirect : L { static constexpr bool is_at_offset = false; };
 using Unsupported = Layout<0, 1, 1>;
 
 template <class...> struct Void { using type = void; };
@@ -88,11 +95,15 @@ namespace detail {
 
 // Each hint is a type of its own, so that apply can check it against the member's layout L.
 struct BitsHint { uint32_t value; };
+struct CircleHint { uint32_t value; };
 struct FlagsHint { uint32_t value; };
 struct GridHint { double value; };
 struct LerpHint { uint32_t value; };
+template <class V> struct MaskHint { uint64_t value; };
+template <class Item> struct MembersHint { std::shared_ptr<const Type<Item>> type; };
 struct RateHint { const char *value; };
 struct RateScaleHint { double value; };
+struct RefersHint { int64_t none; };
 struct StepHint { double value; };
 struct TimeUnitHint { uint32_t value; };
 struct ToleranceHint { double value; };
@@ -105,12 +116,29 @@ template <class L> void apply(snw_field &field, BitsHint hint) {
     static_assert(is_integer(L::type) || is_float(L::type), "snapwire: bits is for integers and floats");
     field.bits = hint.value;
 }
+template <class L> void apply(snw_field &field, CircleHint hint) { field.circle = hint.value; }
 template <class L> void apply(snw_field &field, FlagsHint hint) { field.flags |= hint.value; }
 template <class L> void apply(snw_field &field, GridHint hint) {
     static_assert(is_float(L::type), "snapwire: grid is for floats");
     field.grid = hint.value;
 }
 template <class L> void apply(snw_field &field, LerpHint hint) { field.lerp = hint.value; }
+template <class L, class V> void apply(snw_field &field, MaskHint<V> hint) {
+    static_assert(is_integer(L::type) && L::count == 1 && L::is_at_offset, "snapwire: mask is for one integer member");
+    using Whole = Layout<integer_type(L::element_size, false), L::element_size, 1>;
+    using Value = typename std::conditional<std::is_void<V>::value, Whole, FieldTraits<V>>::type;
+    static_assert((is_integer(Value::type) || Value::type == SNW_BOOL) && Value::count == 1,
+                  "snapwire: the bits of a mask are sent as an integer or a bool");
+    // A negative int, such as ~FLAG, must not reach past its member.
+    field.mask = hint.value & UINT64_MAX >> (64 - 8 * L::element_size);
+    field.element_size = static_cast<uint32_t>(Value::element_size);
+    field.type = Value::type;
+    // The library would take no bits for all of them. With no type, it refuses the field.
+    if (!field.mask) field.type = 0;
+}
+template <class L, class Item> void apply(snw_field &, MembersHint<Item>) {
+    static_assert(sizeof(L) == 0, "snapwire: snw::members comes first, straight after a member or a list");
+}
 template <class L> void apply(snw_field &field, RateHint hint) {
     static_assert(is_integer(L::type) || is_float(L::type), "snapwire: rate is for integers and floats");
     field.rate = hint.value;
@@ -118,6 +146,11 @@ template <class L> void apply(snw_field &field, RateHint hint) {
 template <class L> void apply(snw_field &field, RateScaleHint hint) {
     static_assert(is_integer(L::type) || is_float(L::type), "snapwire: rate_scale is for integers and floats");
     field.rate_scale = hint.value;
+}
+template <class L> void apply(snw_field &field, RefersHint hint) {
+    static_assert(is_integer(L::type) && L::element_size <= 4, "snapwire: refers is for integers of up to 32 bits");
+    field.flags |= SNW_REFERS;
+    field.none = hint.none;
 }
 template <class L> void apply(snw_field &field, StepHint hint) {
     static_assert(is_float(L::type), "snapwire: step is for floats; an integer takes bits");
@@ -188,6 +221,7 @@ template <class T, class M, class C, class... Rest> struct Leaf<T, Path<M C::*, 
 
 // Hints. Each sets the member of snw_field that has its name.
 inline detail::BitsHint bits(uint32_t width) { return {width}; }
+inline detail::CircleHint circle(uint32_t number) { return {number}; }
 inline detail::FlagsHint flags(uint32_t mask) { return {mask}; }
 inline detail::GridHint grid(double multiple) { return {multiple}; }
 inline detail::LerpHint lerp(uint32_t blend) { return {blend}; }
@@ -196,6 +230,15 @@ inline detail::RateScaleHint rate_scale(double factor) { return {factor}; }
 inline detail::StepHint step(double multiple) { return {multiple}; }
 inline detail::TimeUnitHint time_unit(uint32_t microseconds) { return {microseconds}; }
 inline detail::ToleranceHint tolerance(double difference) { return {difference}; }
+// Only these bits of an integer member. They are sent as a V, or by default as an unsigned number.
+template <class V = void> detail::MaskHint<V> mask(uint64_t which) { return {which}; }
+// The fields of each struct in an array or a list. It comes before any other hint. `type` is copied, and its name and
+// defaults do not count.
+template <class Item> detail::MembersHint<Item> members(Type<Item> type) {
+    return {std::make_shared<Type<Item>>(std::move(type))};
+}
+// Sets SNW_REFERS and `none`: each integer is another entity's number, or `none`.
+inline detail::RefersHint refers(int64_t none) { return {none}; }
 // Replaces the deduced element type: as<SNW_QUAT>() for a float[4], as<SNW_BYTES>() for a char array.
 template <uint32_t Code> detail::AsHint<Code> as() { return {}; }
 
@@ -215,9 +258,9 @@ public:
         type_.defaults = sample_.get();
     }
 
-    // Adds a field. `member` is a member pointer or a path. Names are copied.
+    // Adds a field. `member` is a member pointer, a path, a list, a bitfield or a property. Names are copied.
     template <class Member, class... Hints> Type &field(const char *name, Member member, Hints... hints) & {
-        add(name, detail::Leaf<T, Member>::in(*sample_, member), hints...);
+        locate(name, member, hints...);
         return *this;
     }
     template <class Member, class... Hints> Type field(const char *name, Member member, Hints... hints) && {
@@ -235,7 +278,7 @@ public:
     snw_type get() const && = delete;
 
     // Copy the registered bytes between an object and a struct that the library lends. That struct was
-    // never constructed, so it is no T if T has virtuals or owns anything.
+    // never constructed, so it is no T if T has virtuals or owns anything. Properties are left out.
     void load(T &object, const void *lent) const { copy(std::addressof(object), lent); }
     void store(const T &object, void *lent) const { copy(lent, std::addressof(object)); }
 
@@ -248,28 +291,35 @@ private:
     // Shared, so that the text stays where it is when a Type is copied or moved.
     const char *keep(const char *text) {
         if (!text) return nullptr;
-        names_.push_back(std::make_shared<std::string>(text));
-        return names_.back()->c_str();
+        const auto kept = std::make_shared<std::string>(text);
+        kept_.push_back(kept);
+        return kept->c_str();
     }
 
     void copy(void *to, const void *from) const {
-        for (const snw_field &f : fields_)
-            std::memcpy(static_cast<char *>(to) + f.offset, static_cast<const char *>(from) + f.offset,
-                        size_t(f.element_size) * f.count);
+        detail::copy_fields(fields_.data(), fields_.size(), static_cast<unsigned char *>(to),
+                            static_cast<const unsigned char *>(from));
     }
 
-    template <class M, class... Hints> void add(const char *name, const M &member, Hints... hints) {
+    template <class M> uint32_t offset_of(const M &member) const {
+        return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(std::addressof(member)) -
+                                     reinterpret_cast<uintptr_t>(sample_.get()));
+    }
+
+    template <class M> struct Checked : FieldTraits<M> {
         using L = FieldTraits<M>;
-        constexpr bool pointer = std::is_pointer<typename std::remove_all_extents<M>::type>::value;
+        static constexpr bool pointer = std::is_pointer<typename std::remove_all_extents<M>::type>::value;
         static_assert(!pointer, "snapwire: a pointer cannot be a field; send an entity number or an index");
         static_assert(pointer || L::type != 0,
-                      "snapwire: unsupported member type; name its members with snw::path, or specialise "
-                      "snw::FieldTraits");
+                      "snapwire: unsupported member type; name its members with snw::path or snw::members, or "
+                      "specialise snw::FieldTraits");
         static_assert(L::element_size * L::count <= sizeof(M), "snapwire: FieldTraits claims more than the type holds");
         static_assert(L::type == 0 || !std::is_polymorphic<M>::value, "snapwire: a vector type cannot have virtuals");
+    };
+
+    template <class L, class... Hints> snw_field describe(const char *name, uint32_t offset, Hints... hints) {
         snw_field entry = SNW_INIT(snw_field);
-        entry.offset = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(std::addressof(member)) -
-                                             reinterpret_cast<uintptr_t>(sample_.get()));
+        entry.offset = offset;
         entry.element_size = static_cast<uint32_t>(L::element_size);
         entry.count = static_cast<uint32_t>(L::count);
         entry.type = L::type;
@@ -277,6 +327,104 @@ private:
         (void)in_order;
         entry.name = keep(name);
         entry.rate = keep(entry.rate);
+        return entry;
+    }
+
+    template <class Member, class... Hints> void locate(const char *name, Member member, Hints... hints) {
+        add(name, detail::Leaf<T, Member>::in(*sample_, member), hints...);
+    }
+
+    template <class Array, class Length, class... Hints>
+    void locate(const char *name, detail::List<Array, Length> list, Hints... hints) {
+        const auto &items = detail::Leaf<T, Array>::in(*sample_, list.items);
+        const auto &length = detail::Leaf<T, Length>::in(*sample_, list.length);
+        using N = typename std::decay<decltype(length)>::type;
+        static_assert(std::is_integral<N>::value && !std::is_same<N, bool>::value,
+                      "snapwire: the length of a list is an integer");
+        add_items(name, items, hints...);
+        fields_.back().length_offset = offset_of(length);
+        fields_.back().length_size = sizeof(N);
+    }
+
+    // The bits are those that differ between the value 0 and the value with all of them set. A live object is used, as
+    // zeroed bytes are no T if it has virtuals.
+    template <class M, class Assign, class... Hints>
+    void locate(const char *name, detail::Bitfield<M, Assign> bitfield, Hints... hints) {
+        static_assert(std::is_integral<M>::value || std::is_enum<M>::value,
+                      "snapwire: a bitfield is an integer, a bool or an enum");
+        snw_field entry = describe<detail::Indirect<Checked<M>>>(name, 0, hints...);
+        unsigned char *bytes = reinterpret_cast<unsigned char *>(sample_.get());
+        const std::vector<unsigned char> before(bytes, bytes + sizeof(T));
+        bitfield.assign(*sample_, static_cast<M>(0));
+        const auto probe = std::make_shared<std::vector<unsigned char>>(bytes, bytes + sizeof(T));
+        bitfield.assign(*sample_, static_cast<M>(int64_t(-1)));
+        for (size_t i = sizeof(T); i-- > 0;) {
+            (*probe)[i] ^= bytes[i];
+            if (!(*probe)[i]) continue;
+            bytes[i] = before[i];
+            entry.offset = static_cast<uint32_t>(i);
+            entry.mask = entry.mask << 8 | (*probe)[i];
+        }
+        // `load` and `store` use the mask. The library checks the probe, and refuses what is not one run of bits.
+        entry.bitfield = probe->data();
+        kept_.push_back(probe);
+        fields_.push_back(entry);
+    }
+
+    template <class V, class Get, class Set, class... Hints>
+    void locate(const char *name, detail::Property<V, Get, Set> property, Hints... hints) {
+        using Value = typename detail::ValueOf<T, V, Get>::type;
+        using L = Checked<Value>;
+        using Functions = detail::Accessors<T, Value, L::element_size * L::count, decltype(property)>;
+        snw_field entry = describe<detail::Indirect<L>>(name, 0, hints...);
+        entry.get = Functions::getter(property.get);
+        entry.set = Functions::setter(property.set);
+        entry.user = property.lasting();
+        fields_.push_back(entry);
+    }
+
+    template <class M, class... Hints> void add(const char *name, const M &member, Hints... hints) {
+        fields_.push_back(describe<Checked<M>>(name, offset_of(member), hints...));
+    }
+
+    template <class M, class Item, class... Hints>
+    void add(const char *name, const M &member, detail::MembersHint<Item> hint, Hints... hints) {
+        static_assert(std::is_same<typename detail::ArrayOf<M>::Item, Item>::value,
+                      "snapwire: snw::members needs the Type of this member's structs");
+        using L = detail::Layout<SNW_STRUCT, sizeof(Item), detail::ArrayOf<M>::count>;
+        snw_field entry = describe<L>(name, offset_of(member), hints...);
+        const snw_type item = hint.type->get();
+        entry.members = item.fields;
+        entry.member_count = item.field_count;
+        kept_.push_back(hint.type);
+        fields_.push_back(entry);
+    }
+
+    template <class M, class Item, class... Hints>
+    void add_items(const char *name, const M &items, detail::MembersHint<Item> hint, Hints... hints) {
+        static_assert(detail::ArrayOf<M>::is_array, "snapwire: the items of a list are an array");
+        add(name, items, hint, hints...);
+    }
+
+    template <class M, class... Hints> void add_items(const char *name, const M &items, Hints... hints) {
+        using Array = detail::ArrayOf<M>;
+        using E = Checked<typename Array::Item>;
+        static_assert(Array::is_array, "snapwire: the items of a list are an array");
+        snw_field entry = describe<detail::Indirect<E>>(name, offset_of(items), hints...);
+        // The library's length counts elements or quaternions. Any other item becomes a struct with one member.
+        const size_t elements = entry.type == SNW_QUAT ? 4 : 1;
+        if (entry.type == SNW_STRING || sizeof(typename Array::Item) != elements * E::element_size) {
+            const auto value = std::make_shared<snw_field>(entry);
+            value->name = "value";
+            value->offset = 0;
+            kept_.push_back(value);
+            entry = describe<detail::Layout<SNW_STRUCT, sizeof(typename Array::Item), 1>>(name, entry.offset);
+            entry.flags = value->flags & (SNW_PRIVATE | SNW_UNPREDICTED);
+            entry.circle = value->circle;
+            entry.members = value.get();
+            entry.member_count = 1;
+        }
+        entry.count *= static_cast<uint32_t>(Array::count);
         fields_.push_back(entry);
     }
 
@@ -294,8 +442,9 @@ private:
         static_assert(sizeof(First) == 0, "snapwire: a trajectory takes no hint but one snw::flags");
     }
 
-    std::shared_ptr<const T> sample_;
-    std::vector<std::shared_ptr<const std::string>> names_;
+    std::shared_ptr<T> sample_;
+    // All that the fields point at.
+    std::vector<std::shared_ptr<const void>> kept_;
     std::vector<snw_field> fields_;
     snw_type type_ = SNW_INIT(snw_type);
 };

@@ -3,6 +3,7 @@
 #ifndef SNAPWIRE_HANDLES_HPP
 #define SNAPWIRE_HANDLES_HPP
 
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <type_traits>
@@ -91,6 +92,47 @@ inline int32_t rethrow(int32_t result) {
     return result;
 }
 
+#ifdef SNW_EXCEPTIONS_
+// What a getter or a setter threw. It is kept apart from a hook's, as the library's call goes on and may run one.
+inline std::exception_ptr &thrown_by_accessor() {
+    static thread_local std::exception_ptr exception;
+    return exception;
+}
+
+// Spares every set and read the look-up of a thread-local, until an accessor first throws.
+inline std::atomic<bool> &has_accessor_thrown() {
+    static std::atomic<bool> has(false);
+    return has;
+}
+
+inline void rethrow_from_accessor() {
+    const std::exception_ptr exception = thrown_by_accessor();
+    thrown_by_accessor() = nullptr;
+    if (exception) std::rethrow_exception(exception);
+}
+#endif
+
+template <class F> void run_accessor(F accessor) noexcept {
+#ifdef SNW_EXCEPTIONS_
+    try {
+        accessor();
+    } catch (...) {
+        if (!thrown_by_accessor()) thrown_by_accessor() = std::current_exception();
+        has_accessor_thrown().store(true, std::memory_order_relaxed);
+    }
+#else
+    accessor();
+#endif
+}
+
+// Goes round every call that takes or fills one of the engine's structs.
+inline int32_t accessed(int32_t result) {
+#ifdef SNW_EXCEPTIONS_
+    if (has_accessor_thrown().load(std::memory_order_relaxed)) rethrow_from_accessor();
+#endif
+    return result;
+}
+
 template <class F, class Argument> struct Hook {
     using Result = decltype(std::declval<F &>()(std::declval<const Argument &>()));
     // With a bool, `return true` would fail the call.
@@ -162,6 +204,8 @@ struct Event : snw_event {
     uint32_t channel() const { return kind == SNW_EVENT_MESSAGE ? static_cast<uint32_t>(number) : 0; }
     // Whether the client sent a message before it knew of the server's present level.
     bool from_earlier_level() const { return (flags & SNW_EARLIER_LEVEL) != 0; }
+    // Whether the bandwidth limit has left some of a snapshot's entities with older states.
+    bool deferred() const { return kind == SNW_EVENT_SNAPSHOT && (flags & SNW_DEFERRED) != 0; }
 
     // `data` as a T, or NULL if its length is not that of a T.
     template <class T> const T *as() const {

@@ -23,6 +23,11 @@ struct Thing : virtual Shared {
     Padded points[2];
     Small small;
     snw_trajectory path;
+    int64_t wide;
+    float real;
+    Other others[2];
+    unsigned few : 3;
+    int get() const;
 };
 
 void mistakes(snw::Type<Thing> &type, snw::Server &server, snw::Client &client, const snw::Step &step, Other other) {
@@ -47,10 +52,22 @@ void mistakes(snw::Type<Thing> &type, snw::Server &server, snw::Client &client, 
     type.field("f", &Thing::small);                                    // claims more than the type holds
     type.field("f", &Thing::path, snw::step(1));                       // a trajectory takes no hint
     type.field("f", 4);                                                // named by a member pointer
+    type.field("f", &Thing::real, snw::mask(1));                       // mask is for one integer member
+    type.field("f", &Thing::number, snw::mask<float>(1));              // sent as an integer or a bool
+    type.field("f", &Thing::wide, snw::refers(-1));                    // integers of up to 32 bits
+    type.field("f", snw::list(&Thing::triple, &Thing::real));          // the length of a list is an integer
+    type.field("f", snw::list(&Thing::wide, &Thing::number));          // the items of a list are an array
+    type.field("f", &Thing::others, snw::members(type));               // the Type of this member
+    type.field("f", &Thing::real, snw::bits(1), snw::members(type));   // snw::members comes first
+    type.field("f", SNW_BITFIELD(Thing, real));                        // a bitfield is an integer
+    snw::property(&Thing::get, [other](Thing &, int) { (void)other; }); // must capture nothing
+    snw::property<int>(nullptr, nullptr);                              // needs a getter or a setter
+    type.field("f", snw::property(nullptr, [](Thing &, int) {}));      // with no getter, name
     server.set(0, 0, &other);                                          // pass the struct itself
     step.state_as<Virtual>(0);                                         // use Type::load
     client.set_predict([](const snw::Step &) { return true; });        // a prediction hook returns void
 #else
+    type.field("few", SNW_BITFIELD(Thing, few)).field("got", snw::property(&Thing::get, nullptr));
     server.set(0, 0, other);
     step.state_as<Other>(0);
     client.set_predict([](const snw::Step &) { return 0; });

@@ -47,7 +47,7 @@ void predict_crates(snw::Client &net, uint32_t count) {
     set.flags = SNW_STEP_BY_TICK;
     set.entities = crates.data();
     set.entity_count = crates.size();
-    CHECK(net, snw_client_set_predicted(net.get(), &set));
+    CHECK(net, net.set_predicted(&set));
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ void print_cost(Run run, uint32_t predicted) {
     Client &client = match.clients[0];
     TimedHooks hooks{client.prediction()};
     CHECK(client.net(), client.net().set_predict(TimedHooks::predict, &hooks));
-    CHECK(client.net(), snw_client_set_restore(client.net().get(), TimedHooks::restore, &hooks));
+    CHECK(client.net(), client.net().set_restore(TimedHooks::restore, &hooks));
     predict_crates(client.net(), predicted - 1);
 
     std::vector<double> library_times;

@@ -3,11 +3,6 @@
 #include "beam.hpp"
 #include "schema.hpp"
 
-static int32_t restore_hook(void *prediction, const snw_step *step) noexcept {
-    static_cast<Prediction *>(prediction)->restore(snw::Step(*step));
-    return 0;
-}
-
 Client::Client(uint64_t seed) {
     snw_client_config config = SNW_INIT(snw_client_config);
     config.flags = SNW_PLAINTEXT;
@@ -19,7 +14,7 @@ Client::Client(uint64_t seed) {
     if (net_.create(&config, &error) < 0) fail(__FILE__, __LINE__, error.message);
 
     CHECK(net_, net_.set_predict([this](const snw::Step &step) { return prediction_.step(step); }));
-    CHECK(net_, snw_client_set_restore(net_.get(), restore_hook, &prediction_));
+    CHECK(net_, net_.set_restore([this](const snw::Step &step) { prediction_.restore(step); }));
     predict_within(PREDICTION_RADIUS);
 }
 
@@ -28,7 +23,7 @@ void Client::predict_within(double radius) {
     set.flags = SNW_STEP_BY_TICK;
     set.radius = radius;
     set.position = "position";
-    CHECK(net_, snw_client_set_predicted(net_.get(), &set));
+    CHECK(net_, net_.set_predicted(&set));
 }
 
 void Client::frame(int64_t now, const Input &input) {
@@ -105,7 +100,7 @@ bool Client::is_predicted(uint32_t entity) {
 
 int64_t Client::draw_time(uint32_t entity) {
     int64_t time = 0;
-    CHECK(net_, snw_client_draw_time(net_.get(), entity, &time));
+    CHECK(net_, net_.draw_time(entity, &time));
     return time;
 }
 

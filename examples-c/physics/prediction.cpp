@@ -47,7 +47,7 @@ int32_t Prediction::step(const snw::Step &step) {
 
     Ball ball = {};
     if (own && fire(*own, step.entities[0], input, step.time, ball)) {
-        const int32_t entity = snw_world_spawn(step.world, BALL, &ball, sizeof ball, nullptr);
+        const int32_t entity = snw::World(step.world).spawn(BALL, ball);
         if (entity < 0) return entity;
     }
     return 0;

@@ -1,38 +1,20 @@
 #include "schema.hpp"
 
-#include <map>
-
 #include "game.hpp"
 #include "snapwire.hpp"
 
 namespace {
 
 // A client's Bullet world never matches the server's bit for bit: it has fewer bodies, starts from rounded states
-// and forgets its contacts at each restore. Differences this small do not show, so they are not worth a replay.
-const std::map<std::string, double> TOLERANCES = {
-    {"position", 0.01},
-    {"rotation", 0.01},
-    {"velocity", 0.1},
-    {"spin", 0.2},
-};
-
+// and forgets its contacts at each restore. Differences within the tolerances do not show, and are not worth a replay.
 template <class T> snw::Type<T> type_with_body(const char *name) {
-    const auto linear = snw::lerp(SNW_LERP_LINEAR);
     return snw::Type<T>(name)
-        .field("position", snw::path(&T::body, &Body::position), snw::step(1.0 / 1024), snw::rate("velocity"), linear)
-        .field("rotation", snw::path(&T::body, &Body::rotation), snw::step(1.0 / 2048), snw::as<SNW_QUAT>())
-        .field("velocity", snw::path(&T::body, &Body::velocity), snw::step(1.0 / 128))
-        .field("spin", snw::path(&T::body, &Body::spin), snw::step(1.0 / 128));
-}
-
-// Gives `type` a copy of its fields, kept in `fields`, that has the tolerances.
-snw_type with_tolerances(snw_type type, std::vector<snw_field> &fields) {
-    fields.assign(type.fields, type.fields + type.field_count);
-    for (snw_field &field : fields) {
-        if (TOLERANCES.count(field.name)) field.tolerance = TOLERANCES.at(field.name);
-    }
-    type.fields = fields.data();
-    return type;
+        .field("position", snw::path(&T::body, &Body::position), snw::step(1.0 / 1024), snw::tolerance(0.01),
+               snw::rate("velocity"), snw::lerp(SNW_LERP_LINEAR))
+        .field("rotation", snw::path(&T::body, &Body::rotation), snw::step(1.0 / 2048), snw::tolerance(0.01),
+               snw::as<SNW_QUAT>())
+        .field("velocity", snw::path(&T::body, &Body::velocity), snw::step(1.0 / 128), snw::tolerance(0.1))
+        .field("spin", snw::path(&T::body, &Body::spin), snw::step(1.0 / 128), snw::tolerance(0.2));
 }
 
 }  // namespace
@@ -47,12 +29,7 @@ const snw_type *entity_types() {
     static const auto ball = type_with_body<Ball>("ball")
                                  .field("owner", &Ball::owner, snw::flags(SNW_SPAWN_KEY))
                                  .field("shot", &Ball::shot, snw::flags(SNW_SPAWN_KEY));
-    static std::vector<snw_field> fields[TYPE_COUNT];
-    static const snw_type types[TYPE_COUNT] = {
-        with_tolerances(player.get(), fields[PLAYER]),
-        with_tolerances(crate.get(), fields[CRATE]),
-        with_tolerances(ball.get(), fields[BALL]),
-    };
+    static const snw_type types[TYPE_COUNT] = {player.get(), crate.get(), ball.get()};
     return types;
 }
 

@@ -77,8 +77,7 @@ void Server::paint(uint32_t slot, const Input &input, int64_t view_time) {
     const int64_t time = view_time + std::max<int64_t>(input.paint_lead, 0) * 1000;
     std::vector<uint32_t> entities(crates_.size());
     std::vector<Crate> rewound(crates_.size());
-    const int32_t count = CHECK(net_, snw_server_rewind_many(net_.get(), CRATE, time, nullptr, 0, entities.data(),
-                                                             rewound.data(), sizeof(Crate), rewound.size()));
+    const int32_t count = CHECK(net_, net_.rewind_many(CRATE, time, entities.data(), rewound.data(), rewound.size()));
     rewound.resize(size_t(count));
 
     Player &player = seats_.at(slot).player;

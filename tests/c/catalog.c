@@ -40,6 +40,28 @@ static void prediction_hints_are_told_but_not_sent(void) {
     rig_destroy(r);
 }
 
+typedef struct { uint8_t count; input moves[3]; uint32_t flags; int16_t enemy; } squad;
+
+// A client is told of its own fields as it declared them, and of the server's as they are sent.
+static void storage_is_told_and_sent_as_plain_fields(void) {
+    const snw_field fields[] = {SNW_LIST(squad, moves, count, SNW_MEMBERS(input_fields), .circle = 2),
+                                SNW_BITS(squad, flags, 0x70, "mood", SNW_U8), SNW_REFERENCE(squad, enemy, SNW_I16, -1)};
+    const snw_type type = SNW_TYPE(squad, fields);
+    // The private ones come last.
+    const char *const sent[] = {"mood", "enemy", "enemy.generation", "moves.length", "moves.dx"};
+    snw_field field = SNW_INIT(snw_field);
+    rig *r = rig_create(&type, 1, NULL);
+    snw_client *own = rig_join(r, &type, 1, NULL), *taken = rig_join(r, NULL, 0, NULL);
+    EXPECT(snw_client_field(own, 0, 0, &field) == 1 && field.type == SNW_STRUCT && field.count == 3 && !field.members);
+    EXPECT(field.length_offset == offsetof(squad, count) && field.length_size == 1 && field.circle == 2);
+    EXPECT(snw_client_field(own, 0, 1, &field) == 1 && field.mask == 0x70 && field.offset == offsetof(squad, flags));
+    EXPECT(snw_client_field(own, 0, 2, &field) == 1 && field.flags == SNW_REFERS && field.none == -1);
+    for (uint32_t i = 0; i < COUNT(sent); i++)
+        EXPECT(snw_client_field(taken, 0, i, &field) == 1 && !strcmp(field.name, sent[i]) && !field.mask);
+    EQUAL(snw_client_field(taken, 0, COUNT(sent), &field), 0);
+    rig_destroy(r);
+}
+
 static void many_are_read_by_type(void) {
     rig *r = game_start(1);
     static const crate box;
@@ -61,6 +83,7 @@ static void many_are_read_by_type(void) {
 int main(void) {
     a_client_learns_the_types();
     prediction_hints_are_told_but_not_sent();
+    storage_is_told_and_sent_as_plain_fields();
     many_are_read_by_type();
     return finish("catalog");
 }

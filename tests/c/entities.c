@@ -145,7 +145,8 @@ static void groups_arrive_together_or_are_refused(rig *r) {
     OK(snw_server_set_many(r->server, NULL, 0, 6, CRATE, boxes, sizeof boxes[0]));
     OK(snw_server_set_group(r->server, 0, 7));
     OK(snw_server_set_group(r->server, 5, 7));
-    FAILS(snw_server_set_group(r->server, 2, 7), LIMIT);
+    // With this one, the group is larger than a datagram.
+    OK(snw_server_set_group(r->server, 2, 7));
     FAILS(snw_server_set_group(r->server, 99, 7), NOT_FOUND);
     rig_run(r, 3);
     OK(snw_client_simulate(r->clients[0], &lossy));
@@ -154,11 +155,20 @@ static void groups_arrive_together_or_are_refused(rig *r) {
         OK(snw_server_set_many(r->server, NULL, 0, 6, CRATE, boxes, sizeof boxes[0]));
         rig_run(r, 1);
         EQUAL(info_of(r->clients[0], 0).tick, info_of(r->clients[0], 5).tick);
+        EQUAL(info_of(r->clients[0], 0).tick, info_of(r->clients[0], 2).tick);
         fresh += info_of(r->clients[0], 0).time == r->now;
     }
-    EXPECT(fresh > 30 && fresh < 95);
+    EXPECT(fresh > 20 && fresh < 95);
+
+    uint32_t next = 10;
+    do OK(snw_server_set(r->server, next, CRATE, boxes, sizeof boxes[0]));
+    while (snw_server_set_group(r->server, next, 7) == SNW_OK && ++next < 200);
+    // The limit of 31 KiB is on the worst case, which is somewhat larger than the structs.
+    const size_t bytes = (3 + next - 10) * sizeof(crate);
+    EXPECT(bytes > 24 * 1024 && bytes <= 31 * 1024);
+    FAILS(snw_server_set_group(r->server, next, 7), LIMIT);
     OK(snw_server_set_group(r->server, 5, 0));
-    OK(snw_server_set_group(r->server, 2, 7));
+    OK(snw_server_set_group(r->server, next, 7));
 }
 
 static void pair_brackets_a_time(rig *r) {

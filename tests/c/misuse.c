@@ -22,6 +22,8 @@ static void stale_ids_do_not_name_the_slots_next_client(rig *r) {
     FAILS(snw_server_address(r->server, stale, &address), NOT_FOUND);
     FAILS(snw_server_set_controller(r->server, 0, stale), NOT_FOUND);
     FAILS(snw_server_set_view(r->server, 0, stale, SNW_VIEW_HIDDEN), NOT_FOUND);
+    FAILS(snw_server_set_for(r->server, 0, stale, &(pawn){0}, sizeof(pawn)), NOT_FOUND);
+    FAILS(snw_server_set_circle(r->server, 0, 1, &stale, 1), NOT_FOUND);
     FAILS(snw_server_set_visible(r->server, stale, NULL, 0), NOT_FOUND);
     FAILS(snw_server_set_visible_bits(r->server, stale, "", 1), NOT_FOUND);
 }
@@ -146,6 +148,36 @@ static void bad_prediction_hints_are_refused(rig *r) {
     }
 }
 
+static void bad_views_and_ticks_are_refused(rig *r) {
+    const pawn state = {9, 9}, too_wide = {40000, 0};
+    const uint64_t tick = status_of(r->clients[0]).tick;
+    FAILS(snw_server_set_for(r->server, 1, r->ids[0], &state, sizeof state), NOT_FOUND);
+    FAILS(snw_server_set_for(r->server, 0, r->ids[0], &too_wide, sizeof too_wide), VALUE);
+    BAD(snw_server_set_for(r->server, 0, r->ids[0], &state, sizeof state - 1));
+    FAILS(snw_server_set_circle(r->server, 1, 1, r->ids, 1), NOT_FOUND);
+    BAD(snw_server_set_circle(r->server, 0, 0, r->ids, 1));
+    BAD(snw_server_set_circle(r->server, 0, 9, r->ids, 1));
+    BAD(snw_server_set_tick(r->server, 0));
+    BAD(snw_server_set_tick(r->server, tick));
+    BAD(snw_server_set_tick(r->server, tick + 1025));
+    BAD(snw_server_set_tick(r->server, UINT64_MAX));
+    BAD(snw_server_set_tick_rate(r->server, 0));
+    BAD(snw_server_set_tick_rate(r->server, 1001));
+    BAD(snw_server_set_tick_rate(r->server, NAN));
+}
+
+static void a_local_client_has_no_other_source(rig *r) {
+    snw_server *other = create_server(&(snw_server_config){.size = sizeof(snw_server_config), .address = "127.0.0.1:0"});
+    char address[SNW_ADDRESS_TEXT];
+    server_address(other, address);
+    snw_client_config remote = {.size = sizeof remote, .address = address};
+    snw_client_config recorded = {.size = sizeof recorded, .recording = "none.snw"};
+    snw_client *client;
+    BAD(snw_server_connect_local(r->server, &remote, &client, NULL));
+    BAD(snw_server_connect_local(r->server, &recorded, &client, NULL));
+    snw_server_destroy(other);
+}
+
 static void calls_out_of_order_are_refused(rig *r) {
     snw_client_config config = {.size = sizeof config, .types = game_types, .type_count = 2, .command = &input_type};
     snw_client *early = create_client(&config);
@@ -156,6 +188,8 @@ static void calls_out_of_order_are_refused(rig *r) {
     FAILS(snw_client_entities(early, NULL, 0), STATE);
     FAILS(snw_client_read(early, 0, NULL, 0, NULL), STATE);
     FAILS(snw_client_read_at(early, 0, 1, NULL, 0, NULL), STATE);
+    FAILS(snw_client_entities_at(early, 1, NULL, 0), STATE);
+    FAILS(snw_client_changed(early, UINT64_MAX, NULL, 0), STATE);
     FAILS(snw_client_draw_time(early, 0, &time), STATE);
     FAILS(snw_client_pending_tick(early, 1, &tick), STATE);
     FAILS(snw_client_wait(early, 0), STATE);
@@ -280,7 +314,7 @@ int main(void) {
         sized_structs_are_used_only_as_far_as_known, unknown_flags_and_settings_are_refused,
         calls_out_of_order_are_refused, a_partly_bad_batch_sets_nothing, random_datagrams_are_counted_drops,
         cut_datagrams_are_counted_drops, a_bad_hook_leaves_the_client_usable, a_bad_predicted_set_changes_nothing,
-        bad_prediction_hints_are_refused};
+        bad_prediction_hints_are_refused, bad_views_and_ticks_are_refused, a_local_client_has_no_other_source};
     for (size_t i = 0; i < COUNT(tests); i++) {
         rig *r = game_start(1);
         set_pawn(r, 0, 5, 0);

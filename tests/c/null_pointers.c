@@ -5,6 +5,7 @@
 
 static snw_event event = SNW_INIT(snw_event);
 static snw_stats stats = SNW_INIT(snw_stats);
+static snw_totals totals = SNW_INIT(snw_totals);
 static snw_datagram datagram = SNW_INIT(snw_datagram);
 static snw_address address = {1, {0}};
 static snw_error error;
@@ -24,6 +25,11 @@ static void server_calls_need_a_handle(snw_client_id id) {
     BAD(snw_server_stats(NULL, id, &stats));
     BAD(snw_server_set(NULL, 0, PAWN, &state, sizeof state));
     BAD(snw_server_set_many(NULL, NULL, 0, 1, PAWN, &state, sizeof state));
+    BAD(snw_server_set_for(NULL, 0, id, &state, sizeof state));
+    BAD(snw_server_set_circle(NULL, 0, 1, &id, 1));
+    BAD(snw_server_set_tick(NULL, 1));
+    BAD(snw_server_set_tick_rate(NULL, 60));
+    BAD(snw_server_totals(NULL, &totals));
     BAD(snw_server_remove(NULL, 0));
     BAD(snw_server_finish(NULL, 0));
     BAD(snw_server_rewind_many(NULL, PAWN, 0, NULL, 0, NULL, NULL, sizeof state, 0));
@@ -63,6 +69,8 @@ static void server_calls_need_their_pointers(snw_server *server, snw_client_id i
     BAD(snw_server_set_many(server, NULL, 0, 1, PAWN, NULL, sizeof state));
     BAD(snw_server_rewind_many(server, PAWN, 0, NULL, 0, NULL, &state, sizeof state, 1));
     BAD(snw_server_rewind_many(server, PAWN, 0, NULL, 0, &entity, NULL, sizeof state, 1));
+    BAD(snw_server_set_circle(server, 0, 1, NULL, 1));
+    BAD(snw_server_totals(server, NULL));
     BAD(snw_server_quantize(server, PAWN, NULL, sizeof state));
     BAD(snw_server_set_visible(server, id, NULL, 1));
     BAD(snw_server_address(server, id, NULL));
@@ -93,6 +101,8 @@ static void client_calls_need_a_handle(void) {
     BAD(snw_client_read(NULL, 0, NULL, 0, NULL));
     BAD(snw_client_latest(NULL, 0, NULL, 0, NULL));
     BAD(snw_client_read_at(NULL, 0, 1, NULL, 0, NULL));
+    BAD(snw_client_entities_at(NULL, 1, NULL, 0));
+    BAD(snw_client_changed(NULL, 1, NULL, 0));
     BAD(snw_client_draw_time(NULL, 0, &number));
     BAD(snw_client_pair(NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
     BAD(snw_client_clock(NULL, &number));
@@ -130,10 +140,26 @@ static void client_calls_need_their_pointers(snw_client *client) {
     BAD(snw_client_draw_time(client, 0, NULL));
     BAD(snw_client_send(client, NULL, 1, 0));
     BAD(snw_client_entities(client, NULL, 1));
+    BAD(snw_client_entities_at(client, status_of(client).tick, NULL, 1));
+    BAD(snw_client_changed(client, UINT64_MAX, NULL, 1));
     BAD(snw_client_controlled(client, NULL, 1));
     BAD(snw_client_clock(client, NULL));
     BAD(snw_client_receive(client, NULL, 1));
     BAD(snw_client_transmit(client, NULL));
+}
+
+static void local_clients_members_and_allocators_need_their_pointers(snw_server *server) {
+    const snw_client_config config = SNW_INIT(snw_client_config);
+    const snw_field fields[] = {SNW_ARRAY(crate, cargo, SNW_STRUCT, .member_count = 1)};
+    const snw_type type = SNW_TYPE(crate, fields);
+    snw_client *client;
+    snw_codec *codec;
+    BAD(snw_server_connect_local(NULL, &config, &client, &error));
+    BAD(snw_server_connect_local(server, NULL, &client, NULL));
+    BAD(snw_server_connect_local(server, &config, NULL, NULL));
+    BAD(snw_codec_create(&type, &codec, NULL));
+    BAD(snw_set_allocator(NULL));
+    BAD(snw_set_allocator(&(snw_allocator){.size = sizeof(snw_allocator)}));
 }
 
 static void codec_and_address_calls_need_their_pointers(void) {
@@ -167,6 +193,7 @@ int main(void) {
     server_calls_need_their_pointers(r->server, r->ids[0]);
     client_calls_need_a_handle();
     client_calls_need_their_pointers(r->clients[0]);
+    local_clients_members_and_allocators_need_their_pointers(r->server);
     codec_and_address_calls_need_their_pointers();
     rig_run(r, 3);
     EQUAL(read_pawn(r->clients[0], 0).x, 5);

@@ -4,7 +4,7 @@
 #include "rig.h"
 #include "sample.h"
 
-typedef struct { int32_t health, armor; float origin[3], speed[3]; double wide[3]; uint8_t bulk[2000]; } monster;
+typedef struct { int32_t health, armor; float origin[3], speed[3]; double wide[3]; uint8_t bulk[66000]; } monster;
 
 static void refused(const snw_field *fields, uint32_t count, const char *culprit) {
     snw_type type = {.size = sizeof type, .struct_size = sizeof(monster), .name = "monster",
@@ -35,7 +35,7 @@ static void bad_tables_are_refused_by_name(void) {
     REFUSED("origin", SNW_ARRAY(monster, origin, SNW_F32, .rate = "armor"), SNW_FIELD(monster, armor, SNW_I32));
     REFUSED("bulk", SNW_FIELD(monster, health, SNW_I32), SNW_ARRAY(monster, bulk, SNW_BYTES));
     // Few enough values, but too many bytes.
-    REFUSED("bulk", {.size = sizeof(snw_field), .name = "bulk", .element_size = 8, .count = 200, .type = SNW_U64});
+    REFUSED("bulk", {.size = sizeof(snw_field), .name = "bulk", .element_size = 8, .count = 4000, .type = SNW_U64});
     REFUSED("origin", SNW_ARRAY(monster, origin, SNW_QUAT));
     REFUSED("origin", SNW_ARRAY(monster, origin, SNW_F32, .step = NAN));
     REFUSED("origin", SNW_ARRAY(monster, origin, SNW_F32, .step = -1));

@@ -59,6 +59,29 @@ static int32_t make_client(void *config) {
     return result < 0 ? result : snw_client_destroy(made);
 }
 
+static int32_t make_local_client(void *config) {
+    snw_server *server = create_server(&(snw_server_config){.size = sizeof(snw_server_config)});
+    snw_client *made;
+    int32_t result = snw_server_connect_local(server, config, &made, NULL);
+    snw_server_destroy(server);
+    return result < 0 ? result : snw_client_destroy(made);
+}
+
+static void *no_memory(void *user, size_t size, size_t alignment) {
+    (void)user, (void)size, (void)alignment;
+    return NULL;
+}
+
+static void no_free(void *user, void *memory, size_t size, size_t alignment) {
+    (void)user, (void)memory, (void)size, (void)alignment;
+}
+
+// It is too late for one, which the library says only of a struct that it has accepted.
+static int32_t offer_allocator(void *allocator) {
+    int32_t result = snw_set_allocator(allocator);
+    return result == SNW_ERROR_STATE ? SNW_OK : result;
+}
+
 static int32_t make_codec(void *type) {
     snw_codec *made;
     int32_t result = snw_codec_create(type, &made, NULL);
@@ -69,6 +92,10 @@ static int32_t use_field(void *field) {
     snw_type type = input_type;
     type.fields = field;
     return make_codec(&type);
+}
+
+static int32_t use_member(void *member) {
+    return use_field(&(snw_field)SNW_FIELD(input, dx, SNW_STRUCT, .members = member, .member_count = 1));
 }
 
 static int32_t use_content(void *content) {
@@ -167,6 +194,7 @@ CALL(set_predicted, snw_client_set_predicted(client, given))
 CALL(simulate, snw_client_simulate(client, given))
 CALL(set_level, snw_server_set_level(r->server, given))
 CALL(stats, snw_client_stats(client, given))
+CALL(totals, snw_server_totals(r->server, given))
 CALL(status, snw_client_status(client, given))
 CALL(latest, snw_client_latest(client, 0, NULL, 0, given))
 CALL(frame, snw_client_frame(client, given))
@@ -228,6 +256,7 @@ int main(void) {
 
     structs_of_release_1_0_still_work();
     OUTPUT(snw_stats, stats);
+    OUTPUT(snw_totals, totals);
     OUTPUT(snw_status, status);
     OUTPUT(snw_conditions, preset);
     OUTPUT(snw_entity_info, latest);
@@ -252,11 +281,15 @@ int main(void) {
     static const buffer zeros;
     const snw_server_config server = {.types = game_types, .type_count = 2};
     const snw_field plain = SNW_FIELD(input, dx, SNW_I32);
+    const snw_allocator allocator = {.allocate = no_memory, .free = no_free};
     const snw_content content = {.name = "map"};
     INPUT(snw_server_config, &server, offsetof(snw_server_config, max_clients), make_server);
     INPUT(snw_client_config, &zeros, 4, make_client);
+    INPUT(snw_client_config, &zeros, 4, make_local_client);
+    INPUT(snw_allocator, &allocator, offsetof(snw_allocator, user), offer_allocator);
     INPUT(snw_type, &input_type, offsetof(snw_type, send_interval), make_codec);
     INPUT(snw_field, &plain, offsetof(snw_field, flags), use_field);
+    INPUT(snw_field, &plain, offsetof(snw_field, flags), use_member);
     INPUT(snw_content, &content, offsetof(snw_content, name) + 4, use_content);
     INPUT(snw_map, &zeros, 4, set_map);
     INPUT(snw_viewpoint, &zeros, 4, set_viewpoint);

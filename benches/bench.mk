@@ -79,6 +79,13 @@ $(BUILD)/seek: benches/seek.c $(HEADERS) $(STATIC)
 bench-seek: $(BUILD)/seek ## Measures seeking in recordings
 	@$< $(BUILD)
 
+$(BUILD)/fit: benches/fit.c $(HEADERS) $(STATIC)
+	$(C_COMPILE) $(POSIX) $< $(STATIC) $(SYSTEM_LIBS) -o $@
+
+.PHONY: bench-fit
+bench-fit: $(BUILD)/fit ## Measures lists, the list of changes and a local client
+	@$<
+
 $(BUILD)/classic: benches/classic.c $(HEADERS) $(STATIC)
 	$(C_COMPILE) $(POSIX) $< $(STATIC) $(SYSTEM_LIBS) -o $@
 

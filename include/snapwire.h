@@ -358,12 +358,14 @@ template <typename T> inline T snw_zeroed_with_size_() {
 
 // A bit of `snw_field.flags`: each integer is the number of another entity, or `none`. It reads as `none`
 // while that entity is gone or not in view, and after its number is used again; to name the new entity, set
-// another value for a tick. The number is sent even if the client cannot see that entity. It is not
-// predicted. SNW_REFERENCE sets it.
+// another value for a tick. It is tied to the entity that the number has at the commit. Other negative values
+// arrive as they are. The number and the generation are sent even if the client cannot see that entity. It is
+// not predicted. SNW_REFERENCE sets it.
 #define SNW_REFERS 256
 
-// Copies a field's elements from the struct `state` to `value`.
-typedef void (*snw_get_fn)(void *user, const void *state, void *value);
+// Copies a field's elements from the struct `state` to `value`, and returns 0. With any other result, the
+// call that ran it fails with SNW_ERROR_HOOK and changes nothing.
+typedef int32_t (*snw_get_fn)(void *user, const void *state, void *value);
 
 // Copies a field's elements from `value` into the struct `state`.
 typedef void (*snw_set_fn)(void *user, void *state, const void *value);
@@ -410,22 +412,24 @@ typedef struct snw_field {
   // With SNW_REFERS: the value that stands for no entity, such as -1.
   int64_t none;
   // With SNW_STRUCT: the fields of each struct. They are sent as "name.member", take on this field's
-  // SNW_PRIVATE, SNW_UNPREDICTED and `circle`, and hold no list or SNW_STRUCT of their own.
+  // SNW_PRIVATE, SNW_UNPREDICTED and `circle` unless they are private themselves, and hold no list or
+  // SNW_STRUCT of their own.
   const struct snw_field *members;
   uint32_t member_count;
   // Read by servers: 1 to 8 makes the field private, and sends it also to that circle of
   // snw_server_set_circle.
   uint32_t circle;
   // Makes an array a list: an integer of `length_size` bytes at this offset says how many items are in use.
-  // Only those are read, sent and written. They do not blend.
+  // Only those are read, sent and written. They do not blend. An item is one element, so make a list of
+  // vectors or of strings with SNW_STRUCT.
   uint32_t length_offset;
   uint32_t length_size;
   // With either of these the value is behind functions, in place of `offset`. They are hooks, and run only on
-  // a struct that the engine passes in: a step's states and an event's data lack the value, so it is not
-  // predicted.
+  // a struct that the engine passes in, to a rewind or snw_server_quantize too. A step's states and an
+  // event's data lack the value, so it is not predicted.
   snw_get_fn get;
   snw_set_fn set;
-  // Passed to `get` and `set`.
+  // Passed to `get` and `set`. It must outlive every handle made with this field.
   void *user;
 } snw_field;
 
@@ -739,7 +743,7 @@ typedef struct snw_event {
   // A transfer's length in bytes.
   uint32_t total;
   uint32_t reserved;
-  // Who sent a foreign datagram.
+  // Who sent a foreign datagram; on a server also the client of SNW_EVENT_JOIN or SNW_EVENT_CONNECTED.
   struct snw_address address;
 } snw_event;
 
@@ -779,7 +783,8 @@ typedef struct snw_server_config {
   const char *address;
   // Up to 256 entity types. An index into this array names a type.
   const struct snw_type *types;
-  // The type of the clients' commands, or NULL for commands with no fields.
+  // The type of the clients' commands, or NULL for commands with no fields. It has no accessors and no
+  // references.
   const struct snw_type *command;
   // The server's secret key, SNW_KEY_BYTES long. Default: a new one.
   const uint8_t *secret_key;
@@ -878,6 +883,17 @@ int32_t snw_server_set_for(struct snw_server *server,
                            snw_client_id client,
                            const void *state,
                            size_t size);
+
+// With SNW_IMMEDIATE, for an engine that builds a snapshot for each client: sets an entity as this client is
+// to see it in this tick. The clients that it is submitted for replace its audience. The tick's first state
+// is the usual one, which those with an equal state share; a differing one is that client's own, as with
+// snw_server_set_for. Errors: STATE (no SNW_IMMEDIATE, or it is finished), NOT_FOUND, LIMIT, VALUE.
+int32_t snw_server_submit(struct snw_server *server,
+                          snw_client_id client,
+                          uint32_t entity,
+                          uint32_t type,
+                          const void *state,
+                          size_t size);
 
 // Destroys an entity at the next commit, with its controller, group and visibility. Its number can be set
 // again at once. Errors: NOT_FOUND.
@@ -1070,7 +1086,7 @@ int32_t snw_server_set_circle(struct snw_server *server,
 int32_t snw_server_set_view(struct snw_server *server, uint32_t entity, snw_client_id client, uint32_t view);
 
 // The engine's own visibility: limits a client to the listed entity numbers, in any order, until the next
-// such call. Errors: NOT_FOUND, LIMIT.
+// such call. It still sees what it controls. Errors: NOT_FOUND, LIMIT.
 int32_t snw_server_set_visible(struct snw_server *server,
                                snw_client_id client,
                                const uint32_t *entities,
@@ -1099,7 +1115,8 @@ int32_t snw_server_set_priority(struct snw_server *server,
 
 // ---- 10. Client: configuration and status
 
-// A bit of `snw_client_config.flags`: entity events come as the data arrives, not at the view time.
+// A bit of `snw_client_config.flags`: entity events and typed effects come as the data arrives, not at the
+// view time.
 #define SNW_EVENTS_ON_ARRIVAL 256
 
 // A bit of `snw_client_config.flags`: after each SNW_EVENT_LEVEL the client stays loading until
@@ -1306,7 +1323,8 @@ int32_t snw_client_entities_at(struct snw_client *client, uint64_t tick, uint32_
 // Lists, in rising order, the entities that have changed, come or gone through `tick`, and that no earlier
 // call has listed for that change; the first call lists all. UINT64_MAX is the newest tick. Read each with
 // snw_client_read_at, where NOT_FOUND means that it is gone. Those beyond `capacity` stay for the next call.
-// Its time follows the number of changes, not of entities. Errors: STATE.
+// Its time follows the number of changes, not of entities. An entity is not listed because one that it refers
+// to has gone. Errors: STATE.
 int32_t snw_client_changed(struct snw_client *client,
                            uint64_t tick,
                            uint32_t *entities,
@@ -2101,6 +2119,9 @@ typedef struct snw_stats {
   // The largest datagram now sent to the peer: the configured size, or less if the path drops large ones.
   uint32_t datagram_size;
   uint32_t reserved;
+  // Client: the mispredictions in which a controlled entity differed, and not only another of the predicted
+  // set.
+  uint64_t controlled_mispredictions;
 } snw_stats;
 
 // The statistics of a whole server, fit for a metrics endpoint. Each `uint64_t` is a counter: it runs from

@@ -112,17 +112,20 @@ inline void rethrow_from_accessor() {
 }
 #endif
 
-template <class F> void run_accessor(F accessor) noexcept {
+// Returns 1 if the accessor threw, and otherwise 0.
+template <class F> int32_t run_accessor(F accessor) noexcept {
 #ifdef SNW_EXCEPTIONS_
     try {
         accessor();
     } catch (...) {
         if (!thrown_by_accessor()) thrown_by_accessor() = std::current_exception();
         has_accessor_thrown().store(true, std::memory_order_relaxed);
+        return 1;
     }
 #else
     accessor();
 #endif
+    return 0;
 }
 
 // Goes round every call that takes or fills one of the engine's structs.

@@ -94,7 +94,7 @@ template <class T, class V, size_t Bytes, class P> struct Accessors {
     static snw_get_fn getter(std::nullptr_t) { return nullptr; }
     template <class Get> static snw_get_fn getter(const Get &) {
         return [](void *pair, const void *state, void *value) {
-            run_accessor([=] {
+            return run_accessor([=] {
                 const V got = call(static_cast<const P *>(pair)->get, *static_cast<const T *>(state));
                 std::memcpy(value, std::addressof(got), Bytes);
             });

@@ -52,6 +52,11 @@ pub enum StructKind {
 fn wire(field: &Field, kind: StructKind, struct_size: usize) -> Result<WireField> {
     let scalar = field.scalar;
     let size = field.scalar.size();
+    ensure!(
+        field.is_plain(),
+        Schema,
+        "it must be plain bytes at an offset: no list, mask, accessor or reference"
+    );
     match kind {
         StructKind::Command => {
             ensure!(scalar.is_integer() && size <= 4, Schema, "it must be an integer of up to 32 bits");

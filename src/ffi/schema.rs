@@ -86,9 +86,10 @@ pub const SNW_SPAWN_KEY: u32 = 128;
 /// and the generation are sent even if the client cannot see that entity. It is not predicted. SNW_REFERENCE sets it.
 pub const SNW_REFERS: u32 = 256;
 
-/// Copies a field's elements from the struct `state` to `value`.
+/// Copies a field's elements from the struct `state` to `value`, and returns 0. With any other result, the call that
+/// ran it fails with SNW_ERROR_HOOK and changes nothing.
 pub type snw_get_fn =
-    Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void, value: *mut c_void)>;
+    Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void, value: *mut c_void) -> i32>;
 /// Copies a field's elements from `value` into the struct `state`.
 pub type snw_set_fn =
     Option<unsafe extern "C" fn(user: *mut c_void, state: *mut c_void, value: *const c_void)>;
@@ -142,14 +143,16 @@ pub struct snw_field {
     /// Read by servers: 1 to 8 makes the field private, and sends it also to that circle of snw_server_set_circle.
     pub circle: u32,
     /// Makes an array a list: an integer of `length_size` bytes at this offset says how many items are in use. Only
-    /// those are read, sent and written. They do not blend.
+    /// those are read, sent and written. They do not blend. An item is one element, so make a list of vectors or of
+    /// strings with SNW_STRUCT.
     pub length_offset: u32,
     pub length_size: u32,
     /// With either of these the value is behind functions, in place of `offset`. They are hooks, and run only on a
-    /// struct that the engine passes in, to a rewind or snw_server_quantize too: a step's states and an event's data lack the value, so it is not predicted.
+    /// struct that the engine passes in, to a rewind or snw_server_quantize too. A step's states and an event's data
+    /// lack the value, so it is not predicted.
     pub get: snw_get_fn,
     pub set: snw_set_fn,
-    /// Passed to `get` and `set`.
+    /// Passed to `get` and `set`. It must outlive every handle made with this field.
     pub user: *mut c_void,
 }
 
@@ -275,10 +278,11 @@ impl snw_field {
         if let Some(get) = self.get {
             accessors = Some(Accessors::default().with_getter(move |state, value| {
                 // SAFETY: the engine's getter takes its own struct, and room for the field's elements.
-                unsafe {
+                let code = unsafe {
                     get(with_exposed_provenance_mut(user), state.as_ptr().cast(), value.as_mut_ptr().cast())
                 };
                 freeze(value.as_ptr());
+                if code == 0 { Ok(()) } else { Err(code) }
             }));
         }
         if let Some(set) = self.set {

@@ -45,7 +45,7 @@ pub struct snw_server_config {
     pub address: *const c_char,
     /// Up to 256 entity types. An index into this array names a type.
     pub types: *const snw_type,
-    /// The type of the clients' commands, or NULL for commands with no fields.
+    /// The type of the clients' commands, or NULL for commands with no fields. It has no accessors and no references.
     pub command: *const snw_type,
     /// The server's secret key, SNW_KEY_BYTES long. Default: a new one.
     pub secret_key: *const u8,

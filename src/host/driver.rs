@@ -9,7 +9,7 @@ use super::entropy::entropy;
 use super::fork::Process;
 use super::io_thread::IoThread;
 use super::log::{Log, LogHook, LogLevel};
-use super::pipes::Pipes;
+use super::pipes::{Moment, Pipes};
 use super::player::Player;
 use super::recording::RecordingFile;
 use super::simulation::Simulation;
@@ -95,6 +95,14 @@ impl<E: Endpoint> Host<E> {
             Transport::Own { .. } => Err(
                 error!(const State, "this call is for an engine's own transport, and an address was given"),
             ),
+        }
+    }
+
+    /// The last time that the engine gave, if it keeps the clock.
+    fn engine_clock(&self) -> Option<Micros> {
+        match self.transport {
+            Transport::Engine { origin } => origin.map(|origin| origin + self.now),
+            _ => None,
         }
     }
 
@@ -200,9 +208,11 @@ impl<E: Endpoint> Host<E> {
                 }),
             }
         }
-        self.pipes.drain(|from, datagram| {
-            Self::arrive(&mut self.core, &mut self.simulation, self.now, from, datagram)
-        });
+        if !self.pipes.is_empty() {
+            self.pipes.drain(Moment::now(self.engine_clock()), |from, age, datagram| {
+                Self::arrive(&mut self.core, &mut self.simulation, (self.now - age).max(0), from, datagram)
+            });
+        }
         if let Some(simulation) = &mut self.simulation {
             simulation.deliver(self.now, |at, from, datagram| self.core.receive(at, from, datagram));
         }
@@ -238,13 +248,14 @@ impl<E: Endpoint> Host<E> {
 
     #[inline(never)]
     fn pass_on(&mut self) {
+        let engine_clock = self.engine_clock();
         let mut outbox = self.core.outbox();
         if let Some(simulation) = &mut self.simulation {
             simulation.send(self.now, outbox);
             outbox = simulation.outbox();
         }
         if !self.pipes.is_empty() {
-            self.pipes.send(outbox);
+            self.pipes.send(Moment::now(engine_clock), outbox);
         }
         if let Transport::Local { .. } = self.transport {
             // Foreign datagrams have no way out.
@@ -496,7 +507,7 @@ impl<E: Endpoint> Drop for Host<E> {
         _ = self.stop_recording();
         if self.transport.socket().is_some() || !self.pipes.is_empty() {
             self.core.abandon();
-            self.pipes.send(self.core.outbox());
+            self.pipes.send(Moment::now(self.engine_clock()), self.core.outbox());
         }
         if let Some(socket) = self.transport.socket() {
             socket.send(self.core.outbox());

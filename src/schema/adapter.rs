@@ -9,7 +9,7 @@ use super::scalar::Scalar;
 use super::storage::{Accessors, ListLength};
 use crate::aligned::AlignedBytes;
 use crate::bits::set_bits;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 
 /// A plain struct keeps a list's length, and the tag of each reference, in so many bytes.
 pub const COUNTER_BYTES: usize = 4;
@@ -112,7 +112,7 @@ impl ItemMember {
             }
             Source::Accessors(accessors) => {
                 if let Some(get) = accessors.get.as_ref().filter(|_| owner == Owner::Engine) {
-                    get(item, value);
+                    get(item, value).map_err(|code| error!(Hook, "its getter returned {code}"))?;
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-type Getter = dyn Fn(&[u8], &mut [u8]) + Send + Sync + RefUnwindSafe;
+type Getter = dyn Fn(&[u8], &mut [u8]) -> Result<(), i32> + Send + Sync + RefUnwindSafe;
 type Setter = dyn Fn(&mut [u8], &[u8]) + Send + Sync + RefUnwindSafe;
 
 /// The functions behind which an engine keeps a value.
@@ -18,9 +18,13 @@ pub struct Accessors {
 }
 
 impl Accessors {
-    /// `get` is given the struct, and fills in the field's elements. Without it they are zero.
+    /// `get` is given the struct, and fills in the field's elements. Without it they are zero. Its error fails the
+    /// call that ran it, which then changes nothing.
     #[must_use]
-    pub fn with_getter(self, get: impl Fn(&[u8], &mut [u8]) + Send + Sync + RefUnwindSafe + 'static) -> Self {
+    pub fn with_getter(
+        self,
+        get: impl Fn(&[u8], &mut [u8]) -> Result<(), i32> + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
         Self { get: Some(Arc::new(get)), ..self }
     }
 

@@ -59,6 +59,23 @@ static void what_is_not_set_is_removed_and_listed_as_changed(void) {
     rig_destroy(r);
 }
 
+static void a_client_has_what_was_submitted_for_it(void) {
+    rig *r = start(SNW_IMMEDIATE);
+    pawn state = {.x = 5};
+    FAILS(snw_server_submit(r->server, r->ids[0] + 1, 1, PAWN, &state, sizeof state), NOT_FOUND);
+    SERVER(r->server, snw_server_submit(r->server, r->ids[0], 1, PAWN, &state, sizeof state));
+    rig_run(r, 1);
+    state.x = 0;
+    EXPECT(snw_client_latest(r->clients[0], 1, &state, sizeof state, NULL) >= 0 && state.x == 5);
+    rig_run(r, 1);
+    EQUAL(snw_client_entities_at(r->clients[0], last_snapshot(r)->tick, NULL, 0), 0);
+    rig_destroy(r);
+
+    r = start(0);
+    FAILS(snw_server_submit(r->server, r->ids[0], 1, PAWN, &state, sizeof state), STATE);
+    rig_destroy(r);
+}
+
 static void a_snapshot_tells_of_deferred_entities(void) {
     static crate boxes[50];
     rig *r = start(0);
@@ -92,6 +109,7 @@ static void totals_keep_the_clients_that_left(void) {
 int main(void) {
     ticks_have_the_engines_numbers_and_rate();
     what_is_not_set_is_removed_and_listed_as_changed();
+    a_client_has_what_was_submitted_for_it();
     a_snapshot_tells_of_deferred_entities();
     totals_keep_the_clients_that_left();
     return finish("engine_loop");

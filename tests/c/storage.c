@@ -22,9 +22,12 @@ enum { DUCKED = 0x100, TILT = 0x0e };
 
 static int getter_calls;
 
-static void get_doubled(void *user, const void *state, void *value) {
+enum { UNREADABLE = -31338 };
+
+static int32_t get_doubled(void *user, const void *state, void *value) {
     ++*(int *)user;
     *(int32_t *)value = 2 * ((const soldier *)state)->half;
+    return *(int32_t *)value == UNREADABLE ? 7 : 0;
 }
 
 static void set_doubled(void *user, void *state, const void *value) {
@@ -32,9 +35,10 @@ static void set_doubled(void *user, void *state, const void *value) {
     ((soldier *)state)->half = *(const int32_t *)value / 2;
 }
 
-static void get_hidden(void *user, const void *state, void *value) {
+static int32_t get_hidden(void *user, const void *state, void *value) {
     (void)user;
     memcpy(value, ((const soldier *)state)->hidden, 2 * sizeof(float));
+    return 0;
 }
 
 static void set_hidden(void *user, void *state, const void *value) {
@@ -120,6 +124,13 @@ static void a_list_longer_than_its_array_is_refused(rig *r) {
     FAILS(snw_server_set(r->server, 0, 0, &(soldier){.item_count = SIZE_MAX}, sizeof(soldier)), VALUE);
 }
 
+static void a_failed_getter_changes_nothing(rig *r) {
+    put(r, 0, &(soldier){.half = 4, .whole = 1});
+    FAILS(snw_server_set(r->server, 0, 0, &(soldier){.half = UNREADABLE / 2, .whole = 2}, sizeof(soldier)), HOOK);
+    MENTIONS(server_message(r->server), "doubled");
+    EQUAL(latest(r).whole, 1);
+}
+
 static void a_reference_follows_one_entity(rig *r) {
     const soldier hunter = {.enemy = 9}, prey = {.enemy = -1};
     put(r, 0, &hunter);
@@ -176,7 +187,7 @@ static void a_bad_declaration_names_its_fault(void) {
 
 int main(void) {
     void (*const tests[])(rig *) = {every_kind_arrives_and_touches_nothing_else, a_list_longer_than_its_array_is_refused,
-                                    a_reference_follows_one_entity, bits_are_sent_as_numbers};
+                                    a_failed_getter_changes_nothing, a_reference_follows_one_entity, bits_are_sent_as_numbers};
     for (size_t i = 0; i < COUNT(tests); i++) {
         rig *r = rig_create(&soldier_type, 1, NULL);
         rig_join(r, &soldier_type, 1, NULL);

@@ -125,3 +125,11 @@ proptest! {
         prop_assert_eq!((read, reader.bit_position()), (to, writer.bit_length()));
     }
 }
+
+#[test]
+fn a_field_that_is_not_plain_bytes_is_refused() {
+    let mut tables = Tables::default();
+    tables.command.fields[1].mask = 0xf0;
+    let refusal = Codec::new(&tables).err().unwrap();
+    assert!(refusal.message().contains("plain bytes"), "{refusal}");
+}

@@ -47,6 +47,16 @@ struct Rig {
     }
 };
 
+static void a_submitted_entity_lasts_a_tick() {
+    Rig r;
+    REQUIRE(r.server.submit(r.id, 40, 0, Unit{9, 9, -1}) == SNW_OK);
+    r.step();
+    REQUIRE(r.latest(40).x == 9);
+    r.step();
+    Unit unit = {};
+    REQUIRE(r.client.read_at(40, r.snapshot, unit) == SNW_ERROR_NOT_FOUND);
+}
+
 static void changes_are_listed_once() {
     Rig r;
     int32_t result = -1;
@@ -99,6 +109,7 @@ int main() {
     };
     allocator.free = [](void *, void *memory, size_t, size_t) { std::free(memory); };
     REQUIRE(snw::set_allocator(&allocator) == SNW_OK);
+    a_submitted_entity_lasts_a_tick();
     changes_are_listed_once();
     a_client_has_its_own_view();
     the_rate_and_the_totals_are_told();

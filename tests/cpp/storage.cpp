@@ -220,6 +220,7 @@ static void an_exception_leaves_the_call_that_ran_the_accessor() {
     snw::Codec codec = codec_of(fragile);
     THROWS(server.set(1, 0, broken));
     THROWS(server.set_many(nullptr, 1, 1, 0, &broken));
+    REQUIRE(server.remove(1) == SNW_ERROR_NOT_FOUND);
     THROWS(server.set_for(0, id, broken));
     THROWS(server.send_effect(0, broken));
     THROWS(server.quantize(0, broken));

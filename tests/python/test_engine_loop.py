@@ -112,6 +112,15 @@ def test_immediate_mode_and_the_list_of_changes() -> None:
         session.client.read_at(599, first + 1)
 
 
+def test_a_client_has_what_was_submitted_for_it() -> None:
+    session = Session(server_flags=sw.ServerFlag.IMMEDIATE)
+    session.server.submit(session.id, 3, Player(health=9))
+    session.run(1)
+    assert session.client.entities_at(session.client.status().tick) == [3]
+    session.run(1)
+    assert session.client.entities_at(session.client.status().tick) == []
+
+
 def test_the_allocator_is_c_and_comes_first(tmp_path: Path) -> None:
     library = str(tmp_path / "engine.so")
     subprocess.run(

@@ -180,10 +180,11 @@ def test_accessors_of_nested_structs_items_and_foreign_structs() -> None:
 
 def test_what_an_accessor_raises_reaches_the_caller() -> None:
     session = session_of(Body)
+    session.server.set(5, Body(1))
     for call in (
         lambda: session.server.set(0, Body(13)),
         lambda: session.server.set_many(Body, (Body * 2)(Body(1), Body(13))),
-        lambda: session.server.set_for(0, session.id, Body(13)),
+        lambda: session.server.set_for(5, session.id, Body(13)),
         lambda: session.server.send_effect(Body(13)),
         lambda: sw.Codec(Body).encode(Body(13)),
     ):
@@ -191,7 +192,8 @@ def test_what_an_accessor_raises_reaches_the_caller() -> None:
             call()
     with pytest.raises(sw.FieldValueError, match="name"):
         session.server.set(0, Body(name="far too long"))
-    session.server.set_for(0, session.id, None)
+    with pytest.raises(sw.NotFoundError):
+        session.server.remove(0)
     session.server.set(0, Body(7))
     session.server.set_controller(0, session.id)
     session.run()

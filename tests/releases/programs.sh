@@ -22,6 +22,9 @@ cd "$work"
 # and that no member follows the last one that the header knows.
 sed -i 's/EQUAL(snw_version(), SNW_VERSION)/EXPECT(snw_version() >= SNW_VERSION)/' tests/c/sessions.c
 sed -i 's/EQUAL(step->size, sizeof(snw_step))/EXPECT(step->size >= sizeof(snw_step))/; s/MORE = 16/MORE = 0/' tests/c/sizes.c
+# These check that a limit refuses a size, and the limit has since been raised.
+sed -i '/FAILS(snw_server_set_group(r->server, 2, 7), LIMIT);/d' tests/c/entities.c
+sed -i '/REFUSED("bulk", /d' tests/c/schema.c
 
 # An installed library must not stand in for this one.
 export LD_LIBRARY_PATH="$library"

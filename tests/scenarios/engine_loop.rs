@@ -384,6 +384,37 @@ fn a_local_client_joins_an_encrypted_server_and_draws_within_a_tick() {
 }
 
 #[test]
+fn a_local_clients_wait_for_its_frame_adds_no_delay() {
+    for (tick_length, frame_length) in [(8 * MS, 33 * MS), (50 * MS, 17 * MS), (16 * MS, 16 * MS)] {
+        let mut net = Net::new(|config| config.tick_rate = SECOND as f64 / tick_length as f64);
+        let mut local = net.server.connect_local(&local_config()).unwrap();
+        let mut committed_at = 0;
+        let mut frames = 0;
+        for elapsed in (0..4 * SECOND).step_by(MS as usize) {
+            net.step(MS);
+            if elapsed % tick_length == 0 {
+                net.commit();
+                committed_at = elapsed;
+            }
+            if elapsed % frame_length != 5 * MS {
+                continue;
+            }
+            local.set_clock(net.now).unwrap();
+            while local.poll().unwrap().is_some() {}
+            if let Ok(frame) = local.frame()
+                && elapsed > SECOND
+            {
+                let present = net.server.tick() as f64 + (elapsed - committed_at) as f64 / tick_length as f64;
+                let delay = present - frame.tick as f64 - frame.fraction;
+                assert!(delay < 1.05, "{delay} ticks of {tick_length} with frames of {frame_length}");
+                frames += 1;
+            }
+        }
+        assert!(frames > 80, "{frames}");
+    }
+}
+
+#[test]
 fn a_local_client_outlives_its_server_and_nobody_else_passes_for_one() {
     let mut server = Server::new(&server_config()).unwrap();
     let mut local = server.connect_local(&local_config()).unwrap();

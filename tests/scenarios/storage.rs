@@ -43,8 +43,10 @@ fn pack_type() -> Type {
     ];
     let doubled = Accessors::default()
         .with_getter(|state, value| {
-            value
-                .copy_from_slice(&(2 * <Pack as Plain>::from(&state[..size_of::<Pack>()]).half).to_ne_bytes())
+            value.copy_from_slice(
+                &(2 * <Pack as Plain>::from(&state[..size_of::<Pack>()]).half).to_ne_bytes(),
+            );
+            Ok(())
         })
         .with_setter(|state, value| {
             let half = i32::from_ne_bytes(value.try_into().unwrap()) / 2;

@@ -56,11 +56,13 @@ class Accessors:
         return struct.from_buffer_copy(c.string_at(address, c.sizeof(struct)))
 
     def _callback(self, kind: Any, work: Callable[[int, int], None]) -> Any:
-        def run(_user: object, state: int, value: int) -> None:
+        def run(_user: object, state: int, value: int) -> int:
             try:
                 work(state, value)
             except BaseException as error:
                 self._error = error if self._error is None else self._error
+                return 1
+            return 0
 
         self.callbacks.append(kind(run))
         return self.callbacks[-1]

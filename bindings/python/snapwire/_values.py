@@ -192,6 +192,7 @@ class Stats:
     prediction_steps: int
     send_failures: int = 0
     datagram_size: int = 0
+    controlled_mispredictions: int = 0
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ class snw_error(c.Structure):
     ]
 
 
-snw_get_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_void_p)
+snw_get_fn = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_void_p, c.c_void_p)
 
 
 snw_set_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_void_p)
@@ -416,6 +416,7 @@ class snw_stats(c.Structure):
         ("send_failures", c.c_uint64),
         ("datagram_size", c.c_uint32),
         ("reserved", c.c_uint32),
+        ("controlled_mispredictions", c.c_uint64),
     ]
 
 

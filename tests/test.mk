@@ -82,15 +82,30 @@ test-docs: $(STATIC) ## Runs the docs' C programs and checks their links
 # The promise in docs/limits.md. A release adds its commit here; this one is 1.0.0.
 RELEASES := 0f2c2cc22c498fea54ac4bb5015be1ecb57bbf76
 
-.PHONY: test-releases test-release-programs test-release-files
+RELEASE_PROGRAMS := $(addprefix test-release-,c cpp python rust)
+# Runs a script of tests/releases for each release, with further arguments.
+each_release = for commit in $(RELEASES); do \
+    tests/releases/$(1).sh $$commit $(BUILD)/releases/$$commit/$(1) $(2) || exit; done
+
+.PHONY: test-releases test-release-programs test-release-files $(RELEASE_PROGRAMS)
 test-releases: test-release-programs test-release-files ## Runs test-release-programs and test-release-files
 
+test-release-programs: $(RELEASE_PROGRAMS) ## Runs earlier releases' programs, in each language, with this library and tool
+
 # Not C_COMPILE, which names the present header, and whose warnings a later compiler may find in code that cannot change.
-test-release-programs: $(DYNAMIC) ## Runs earlier releases' C programs with this library
+test-release-c: $(DYNAMIC)
 	@tools/require libsodium-dev
-	for commit in $(RELEASES); do \
-	    tests/releases/programs.sh $$commit $(BUILD)/releases/$$commit $(<D) $(CC) -std=c99 $(POSIX) $(SANITIZERS) || exit; \
-	done
+	$(call each_release,c,$(<D) $(CC) -std=c99 $(POSIX) $(SANITIZERS))
+
+test-release-cpp: $(DYNAMIC) | cpp-setup
+	$(call each_release,cpp,$(<D) g++ -std=c++11)
+
+test-release-python: $(VENV)/python-ready $(DYNAMIC) $(BUILD)/arena/dedicated
+	export $(PYTHON_ENVIRONMENT) ARENA_SERVER=$(abspath $(BUILD)/arena/dedicated); \
+	$(call each_release,python,$(abspath $(VENV))/bin/python)
+
+test-release-rust:
+	$(call each_release,rust,$(CARGO))
 
 $(BUILD)/shared/tests/releases/read: tests/releases/every.h
 
@@ -146,8 +161,9 @@ test-entt: $(STATIC) | cpp-setup ## Runs the EnTT example
 
 # ---- The Python package
 
-PYTHON_RUN = SNAPWIRE_LIBRARY=$(abspath $(DYNAMIC)) PYTHONPATH=$(abspath bindings/python) \
-    PYTHONDONTWRITEBYTECODE=1 $(VENV)/bin/python
+PYTHON_ENVIRONMENT = SNAPWIRE_LIBRARY=$(abspath $(DYNAMIC)) PYTHONPATH=$(abspath bindings/python) \
+    PYTHONDONTWRITEBYTECODE=1
+PYTHON_RUN = $(PYTHON_ENVIRONMENT) $(VENV)/bin/python
 
 .PHONY: python-declarations test-python
 python-declarations: ## Regenerates the Python package's declarations from the headers

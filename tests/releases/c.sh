@@ -1,23 +1,19 @@
 #!/bin/sh
-# Builds a release's C examples and tests against its own header, and runs them with the present shared library.
-# Usage: programs.sh COMMIT WORK_FOLDER LIBRARY_FOLDER COMPILER...
+# Builds a release's C examples and tests against its own header, and runs them with the present shared library. They
+# must compile against the present header too.
+# Usage: c.sh COMMIT WORK_FOLDER LIBRARY_FOLDER COMPILER...
 set -eu
-commit=$1 work=$2 library=$(cd "$3" && pwd)
-shift 3
+. tests/releases/unpack.sh
+library=$(cd "$1" && pwd)
+shift
 compile=$*
-fail() { echo "release $commit: $*" >&2; exit 1; }
+unpack include examples-c tests/c tests/fixtures
 
-git cat-file -e "$commit^{commit}" 2>/dev/null ||
-    exec tools/skipped "a release's programs need commit $commit, which a tarball or a shallow clone lacks"
-rm -rf "$work" && mkdir -p "$work"
-git archive -o "$work/release.tar" "$commit" include examples-c tests/c tests/fixtures
-tar -xf "$work/release.tar" -C "$work"
-
-for file in "$work"/tests/fixtures/*; do
-    cmp "$file" "tests/fixtures/${file##*/}" || fail "one of its fixtures has changed"
+for file in tests/fixtures/*; do
+    cmp "$file" "$present/$file" || fail "one of its fixtures has changed"
 done
+$compile -I"$present/include" -Werror=implicit -Werror=incompatible-pointer-types -fsyntax-only tests/c/*.c examples-c/*.c
 
-cd "$work"
 # These checks hold only for a library no newer than the header: that the versions and a hook's struct are the same,
 # and that no member follows the last one that the header knows.
 sed -i 's/EQUAL(snw_version(), SNW_VERSION)/EXPECT(snw_version() >= SNW_VERSION)/' tests/c/sessions.c
@@ -32,7 +28,6 @@ build() {
     program=$1 && shift
     $compile -Iinclude "$program.c" "$@" -L"$library" -lsnapwire -lm -lpthread -o "$program"
 }
-run() { timeout 120 "$@" >"$1.log" 2>&1 || fail "$1 failed: $(cat "$1.log")"; }
 
 count=0
 for source in tests/c/*.c examples-c/*.c; do
@@ -54,4 +49,4 @@ address=127.0.0.1:$((10000 + $$ % 10000))
 run examples-c/minimal/server $address &
 run examples-c/minimal/client $address
 wait $!
-echo "release $commit: its $((count + 5)) programs work with this library"
+echo "release $commit: its $((count + 5)) C programs work with this library"

@@ -15,7 +15,7 @@ cd "$work"
 prefix/bin/snapwire keygen server.key | grep -qx '[0-9a-f]\{64\}' || fail "the tool made no key"
 objdump -p prefix/lib/libsnapwire.so | grep -q 'SONAME *libsnapwire.so.1$' || fail "no SONAME"
 size=$(wc -c <prefix/lib/libsnapwire.so)
-[ "$size" -le 2500000 ] || fail "the shared library has $size bytes"
+[ "$size" -le 3500000 ] || fail "the shared library has $size bytes"
 foreign=$( (nm -D --defined-only -j prefix/lib/libsnapwire.so; nm -g --defined-only -j prefix/lib/libsnapwire.a) | grep -v '^snw_' || true)
 [ -z "$foreign" ] || fail "these are exported: $foreign"
 

@@ -89,7 +89,8 @@ pub unsafe extern "C" fn snw_server_set_for(
 }
 
 /// With SNW_IMMEDIATE, for an engine that builds a snapshot for each client: sets an entity as this client is to see
-/// it in this tick. The clients that it is submitted for replace its audience. The tick's first state is the usual one,
+/// it in this tick. The clients that it is submitted for replace its audience, which is empty in a later tick that
+/// only sets it, until snw_server_set_audience. The tick's first state is the usual one,
 /// which those with an equal state share; a differing one is that client's own, as with snw_server_set_for.
 /// Errors: STATE (no SNW_IMMEDIATE, or it is finished), NOT_FOUND, LIMIT, VALUE.
 #[unsafe(no_mangle)]

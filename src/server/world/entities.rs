@@ -514,6 +514,9 @@ impl EntityRegistry {
             clients.iter().map(|client| client.0),
             matches!(audience, Audience::Except(_)),
         );
+        if let Some(immediate) = &mut self.immediate {
+            immediate.note_audience(entity);
+        }
         Ok(())
     }
 

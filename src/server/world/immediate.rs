@@ -10,8 +10,9 @@ use crate::visibility::Scene;
 struct Submissions {
     /// Whether it was set in this tick.
     is_set: bool,
-    /// The clients that it was submitted for in this tick, and whether the last tick had any.
+    /// The clients that it was submitted for in this tick.
     clients: Vec<ClientId>,
+    /// Whether its audience is that of the last tick's submissions, which ends with that tick.
     had_clients: bool,
 }
 
@@ -37,6 +38,13 @@ impl ImmediateMode {
     /// The entity has been set in this tick.
     pub fn note_client(&mut self, entity: u32, client: ClientId) {
         self.by_entity[entity].clients.push(client);
+    }
+
+    /// The engine has chosen an audience, which lasts until a submission replaces it.
+    pub fn note_audience(&mut self, entity: u32) {
+        if let Some(submissions) = self.by_entity.get_mut(entity) {
+            submissions.had_clients = false;
+        }
     }
 
     /// What was submitted of a destroyed entity does not count for the next of its number.
@@ -72,11 +80,7 @@ impl ImmediateMode {
             if !std::mem::take(&mut submissions.is_set) {
                 self.unset.push(entity);
             } else if std::mem::replace(&mut submissions.had_clients, has_clients) || has_clients {
-                scene.set_audience(
-                    entity,
-                    submissions.clients.drain(..).map(|client| client.0),
-                    !has_clients,
-                );
+                scene.set_audience(entity, submissions.clients.drain(..).map(|client| client.0), false);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! An engine's own loop: its tick numbers and rate, immediate mode, its own interpolation, and a local client.
 
 use crate::game::{self, BODY, Body, CRATE, Dice, Input, MS, Plain, SECOND};
-use crate::net::{Net, link, rough, server_config};
+use crate::net::{Net, TICK, link, rough, server_config};
 use crate::recorded::Scratch;
 use snapwire::*;
 use std::collections::BTreeMap;
@@ -207,6 +207,74 @@ fn the_tick_rate_changes_during_a_level_and_plays_back_at_its_speed() {
     assert!(times.iter().all(|lead| (lead - times[0]).abs() < 200 * MS));
 }
 
+/// Records the world and a client's view while ticks are skipped. Returns the ticks that were committed.
+fn record_with_gaps(files: &[Scratch; 2], dice: &mut Dice, longest_gap: u32) -> Vec<u64> {
+    let mut net = Net::new(|config| config.timeout = 600 * SECOND);
+    net.join_with(link(0, 0.0), |config| config.timeout = 600 * SECOND);
+    net.grain = TICK;
+    net.server.start_recording(&files[0].0).unwrap();
+    net.players[0].client.start_recording(&files[1].0).unwrap();
+    let mut ticks = vec![5000];
+    while ticks.len() <= 300 {
+        let tick = *ticks.last().unwrap();
+        net.server.set_tick(tick).unwrap();
+        for entity in 0..30 {
+            net.set(entity, gap_body(entity, tick));
+        }
+        net.tick();
+        let skipped = if dice.one_in(20) { dice.edgy(1, longest_gap.into()) } else { 0 };
+        net.game_time += skipped as Micros * TICK;
+        net.run(skipped as Micros * TICK);
+        ticks.push(tick + 1 + skipped);
+    }
+    net.server.stop_recording().unwrap();
+    net.players[0].client.stop_recording().unwrap();
+    ticks.pop();
+    ticks
+}
+
+fn gap_body(entity: u32, tick: u64) -> Body {
+    Body {
+        value: (tick as u32 ^ entity).wrapping_mul(0x9e37_79b9),
+        ..Body::at((tick + u64::from(entity)) as f32)
+    }
+}
+
+#[test]
+fn recordings_play_and_seek_across_skipped_ticks() {
+    let mut dice = Dice(4);
+    for longest_gap in [1, 20, 1023] {
+        let files = [Scratch::new(), Scratch::new()];
+        let ticks = record_with_gaps(&files, &mut dice, longest_gap);
+        for file in &files {
+            let mut config = local_config();
+            config.recording = Some(file.0.clone());
+            let mut player = Client::new(&config).unwrap();
+            let check = |player: &mut Client| {
+                while player.poll().unwrap().is_some() {}
+                let mut body = Body::default();
+                let info = player.entities().unwrap().latest(7, Some(body.bytes_mut())).unwrap();
+                assert_eq!(body, gap_body(7, info.tick));
+                info.tick
+            };
+            let mut played = Vec::new();
+            while let Some(arrival) = player.step().unwrap() {
+                if arrival.tick != 0 {
+                    played.push(check(&mut player));
+                }
+            }
+            played.dedup();
+            assert_eq!(played, ticks, "gaps of up to {longest_gap}");
+            let duration = player.playback().unwrap().duration;
+            for _ in 0..30 {
+                player.seek(duration * Micros::from(1 + dice.below(100)) / 100).unwrap();
+                check(&mut player);
+            }
+            assert_eq!(player.playback().unwrap().fault, None);
+        }
+    }
+}
+
 #[test]
 fn immediate_mode_removes_what_a_tick_leaves_out() {
     let mut net = Net::new(|config| config.immediate = true);
@@ -262,6 +330,29 @@ fn each_client_sees_exactly_what_was_submitted_for_it() {
     assert_eq!(net.server.submit(ids[1], 0, BODY, state.bytes()).unwrap_err().kind(), ErrorKind::Argument);
     let (mut net, id) = Net::duel(link(0, 0.0));
     assert_eq!(net.server.submit(id, 0, CRATE, state.bytes()).unwrap_err().kind(), ErrorKind::State);
+}
+
+#[test]
+fn an_entity_that_is_no_longer_submitted_is_hidden_until_it_is_given_an_audience() {
+    let mut net = Net::new(|config| config.immediate = true);
+    let ids = [(); 2].map(|()| net.join(link(0, 0.0)));
+    let mut viewers = |submits: bool, audience: Option<Audience<'_>>| {
+        net.set(1, Body::default());
+        if let Some(audience) = audience {
+            net.server.set_audience(1, audience).unwrap();
+        }
+        if submits {
+            net.server.submit(ids[0], 1, BODY, Body::default().bytes()).unwrap();
+        }
+        net.tick();
+        [0, 1].map(|index| net.players[index].slots() == [1])
+    };
+    assert_eq!(viewers(true, None), [true, false]);
+    assert_eq!(viewers(false, None), [false, false]);
+    assert_eq!(viewers(false, None), [false, false]);
+    assert_eq!(viewers(true, Some(Audience::Except(&[]))), [true, false]);
+    assert_eq!(viewers(false, Some(Audience::Only(&ids[1..]))), [false, true]);
+    assert_eq!(viewers(false, None), [false, true]);
 }
 
 #[test]

@@ -26,8 +26,10 @@ const FORGETTING_TICKS: u64 = 256;
 
 pub struct Recorder {
     recording_writer: RecordingWriter,
-    /// That of the last tick, unless a level has begun since. Its number is its sequence number too.
+    /// That of the last tick, unless a level has begun since.
     reference: Option<SnapshotContext>,
+    /// That of the last snapshot. It rises by one even where the engine skips ticks, as each header says.
+    sequence: u64,
     model: u32,
     /// That of the last keyframe, which has no earlier states to take a trend from.
     keyframe_tick: u64,
@@ -50,6 +52,7 @@ impl Recorder {
         let mut recorder = Self {
             recording_writer,
             reference: in_level.then(|| context(world, offer)),
+            sequence: store.at().tick,
             model: offer.newest.id,
             keyframe_tick: 0,
             words: Vec::new(),
@@ -88,7 +91,8 @@ impl Recorder {
                 implied: 0,
                 steady: 0,
             });
-            outline.datagrams = vec![RecentDatagram { sequence: tick, context, movers: movers.collect() }];
+            outline.datagrams =
+                vec![RecentDatagram { sequence: self.sequence, context, movers: movers.collect() }];
             records.extend(store.live().map(|(entity, index)| {
                 let version = store.version(index);
                 let content = KeyframeContent::State(version.codec_layout, store.words(index));
@@ -149,8 +153,9 @@ impl Recorder {
         }
         let length = self.write_snapshot(world, offer);
         let snapshot = &self.snapshot[..length];
+        self.sequence += 1;
         self.recording_writer.datagram(Datagram {
-            sequence: tick,
+            sequence: self.sequence,
             tick,
             ends_tick: true,
             bytes: length as u32,

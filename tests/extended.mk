@@ -4,8 +4,9 @@
 
 .PHONY: soak test-progress
 
-soak: ## Plays 24 simulated hours with 64 clients
-	SNAPWIRE_SOAK_MINUTES=1440 cargo test --release --all-features --test scenarios -- soak:: --nocapture
+soak: ## Plays 24 simulated hours with 64 clients, random settings and outages [SEED=number]
+	SNAPWIRE_SOAK_SEED=$(or $(SEED),$$(date +%s)) SNAPWIRE_SOAK_MINUTES=1440 \
+	    cargo test --release --all-features --test scenarios -- soak:: --nocapture
 
 test-progress: ## Plays 20,000 random legal configurations; `make test` plays a few hundred
 	SNAPWIRE_PROGRESS_DRAWS=20000 cargo test --release --all-features --test scenarios -- progress:: --nocapture

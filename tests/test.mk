@@ -107,12 +107,17 @@ test-release-python: $(VENV)/python-ready $(DYNAMIC) $(BUILD)/arena/dedicated
 test-release-rust:
 	$(call each_release,rust,$(CARGO))
 
-$(BUILD)/shared/tests/releases/read: tests/releases/every.h
+FORMAT_VERSIONS := 1 2
+FIXTURE_READER := $(abspath $(BUILD))/shared/tests/releases/read_
+FIXTURE_READERS := $(FORMAT_VERSIONS:%=$(BUILD)/shared/tests/releases/read_%)
+$(FIXTURE_READERS): $(wildcard tests/releases/*.h)
 
-test-release-files: $(BUILD)/shared/tests/releases/read ## Opens the files that earlier releases stored
+test-release-files: $(FIXTURE_READERS) ## Opens the stored files of each format version
 	cd tests/fixtures && sha256sum --quiet --check SHA256SUMS
-	cd tests/fixtures && $(abspath $<) >$(abspath $<).txt
-	diff -U6 tests/fixtures/contents-1.txt $<.txt
+	cd tests/fixtures && for version in $(FORMAT_VERSIONS); do \
+	    $(FIXTURE_READER)$$version >$(FIXTURE_READER)$$version.txt && \
+	    diff -U6 contents-$$version.txt $(FIXTURE_READER)$$version.txt || exit; \
+	done
 
 # ---- The C++ headers
 

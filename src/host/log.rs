@@ -85,7 +85,7 @@ impl Log {
             (
                 LogLevel::Warning,
                 health.deferred.saturating_sub(seen.deferred),
-                "records put off for want of rate",
+                "entity updates deferred by the bandwidth limit",
             ),
             (LogLevel::Info, health.mispredictions.saturating_sub(seen.mispredictions), "mispredictions"),
         ] {

@@ -17,10 +17,19 @@ pub fn demo_protocol(path: &Path) -> Option<u32> {
 
 /// Refuses a suffix that names another protocol, unless the tables are a fork's.
 pub(super) fn check_suffix(path: &Path, tables: &Tables) -> Result<()> {
+    if *tables != Tables::default() {
+        return Ok(());
+    }
+    ensure!(
+        !path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("dm3")),
+        Format,
+        "{}: the .dm3 demo format (Quake 3's first releases) is not supported; .dm_66 to .dm_71 are",
+        path.display()
+    );
     match demo_protocol(path) {
-        Some(protocol) if !(66..=71).contains(&protocol) && *tables == Tables::default() => {
+        Some(protocol) if !(66..=71).contains(&protocol) => {
             let game = match protocol {
-                ..=48 => " (Quake 3 before 1.31)",
+                40..=48 => " (Quake 3 before 1.31)",
                 73 | 90 | 91 => " (Quake Live)",
                 _ => "",
             };

@@ -243,6 +243,148 @@ fn older_bases_in_the_demo_cost_snapwire_too() {
     assert!(bytes(1) < bytes(8));
 }
 
+/// A level for each list of times. A command follows each of the first snapshots.
+fn write_times(name: &str, levels: &[Vec<i32>]) -> String {
+    let path = scratch(name);
+    let mut writer = DemoWriter::create(path.as_ref(), &Tables::default()).unwrap();
+    for times in levels {
+        writer.gamestate(&Gamestate::default()).unwrap();
+        for (tick, &time) in (0..).zip(times) {
+            let mut snapshot = snapshot(tick);
+            snapshot.time = time;
+            writer.snapshot(&snapshot).unwrap();
+            if tick < SNAPSHOTS {
+                writer.command(format!("print {tick}").as_bytes()).unwrap();
+            }
+        }
+    }
+    path
+}
+
+/// So many times from 1,000 ms on, with these steps over and over.
+fn times(steps: &[i32], count: usize) -> Vec<i32> {
+    let mut next = 1000;
+    let mut advance = |step| {
+        next += step;
+        next - step
+    };
+    steps.iter().cycle().take(count).map(|&step| advance(step)).collect()
+}
+
+#[test]
+fn uneven_times_keep_their_snapshots_and_their_length() {
+    let around = |step| times(&[&[50; 20][..], &[step]].concat(), 41);
+    // Each with its length in milliseconds.
+    let cases = [
+        ("repeats", vec![times(&[0, 0, 0, 33], 401)], 3300),
+        ("rare-repeats", vec![times(&[&[50; 199][..], &[0]].concat(), 1001)], 49_750),
+        ("rate-limit", vec![times(&[66, 33, 66], 301)], 16_500),
+        ("jitter", vec![times(&[50, 43, 50, 61, 17, 50, 88], 141)], 7180),
+        ("slow", vec![times(&[1500], 21)], 30_000),
+        ("stall", vec![around(4000)], 5950),
+        ("outage", vec![around(190_000)], 191_950),
+        ("outages-and-repeats", vec![times(&[0, 0, 0, 8, 0, 0, 8, 150_000], 25)], 450_048),
+        ("restart", vec![around(-900)], 1950),
+        ("clock-set", vec![around(2_000_000_000)], 1950),
+        ("two-rates", vec![times(&[50], 101), times(&[25], 81)], 7000),
+        ("empty-level", vec![times(&[50, 100], 21), vec![], times(&[50], 21)], 2500),
+        ("standstill", vec![times(&[0], 30)], 0),
+        ("single", vec![vec![7]], 0),
+    ];
+    for (name, levels, length) in cases {
+        let path = write_times(&format!("{name}.dm_68"), &levels);
+        let (recording, figures) = convert(&path);
+        let demo = run(&["inspect", &path, "--json"]).json();
+        let recorded = run(&["inspect", &recording, "--json"]).json();
+        let length = f64::from(length) / 1e3;
+        let duration = recorded["duration"].as_f64().unwrap();
+        assert_eq!([&demo["duration"], &figures["quake3"]["duration"]], [length; 2], "{name}");
+        assert!((duration - length).abs() < 0.051, "{name}: {duration} s");
+        assert_eq!(figures["snapwire"]["duration"], duration, "{name}");
+        assert_eq!(recorded["ticks"], levels.concat().len(), "{name}");
+        assert_eq!(recorded["messages"], demo["commands"], "{name}");
+    }
+}
+
+#[test]
+fn ticks_are_no_shorter_than_the_demo_needs() {
+    let cases = [
+        (times(&[50, 50, 100], 300), 0.05),
+        (times(&[&[50; 150][..], &[0, 50, 420]].concat(), 300), 0.05),
+        (times(&[66, 33, 66], 300), 0.033),
+        (times(&[0, 0, 0, 32], 300), 0.008),
+    ];
+    for (times, interval) in cases {
+        assert_eq!(convert(&write_times("interval.dm_68", &[times])).1["tick_interval"], interval);
+    }
+}
+
+#[test]
+fn a_recording_plays_at_the_demos_pace() {
+    let steps = [&[50; 20][..], &[0, 0, 50].repeat(20), &[100; 10], &[60_000], &[50; 40]].concat();
+    let path = write_times("pace.dm_68", &[times(&steps, steps.len() + 1)]);
+    let mut config = ClientConfig::default();
+    config.recording = Some(convert(&path).0.into());
+    let mut client = Client::new(&config).unwrap();
+    for now in (0..64_900_000).step_by(10_000) {
+        client.set_clock(now).unwrap();
+        while client.poll().unwrap().is_some() {}
+        let shown = client.frame().unwrap().time - 1_000_000;
+        // The view waits out the outage.
+        if (100_000..3_000_000).contains(&now) || now > 63_100_000 {
+            assert!((shown - now).abs() <= 60_000, "{shown} at {now}");
+        }
+    }
+}
+
+#[test]
+fn a_report_has_the_demos_length() {
+    let path = write_times("length.dm_68", &[times(&[0, 0, 0, 32], 201)]);
+    let report = run(&["report", &path, "-o", &scratch("length.html")]).out;
+    assert!(report.contains("over 1.6 s") && report.contains("1.6 s in Quake 3, 1.6 s in"), "{report}");
+}
+
+#[test]
+fn a_lag_spike_defers_nothing() {
+    let path = write("spike.dm_68", &["one"]);
+    let codec = Codec::new(&Tables::default()).unwrap();
+    let mut demo = std::fs::read(&path).unwrap();
+    demo.truncate(records(&demo)[1]);
+    let state = |tick: i32| {
+        let mut state = snapshot(tick);
+        // Noise in every float of the origin and the velocity, and much more of it once the acks are late.
+        let count = if tick % 100 < 70 { 1 } else { 60 };
+        state.entities.clear();
+        for number in 0..count {
+            let mut entity = [0; 52];
+            entity[0] = number;
+            for (index, word) in (0..).zip(&mut entity[6..12]) {
+                *word =
+                    (tick as u32 * 1000 + number * 6 + index).wrapping_pow(3).wrapping_mul(0x9e37_79b9) >> 2;
+            }
+            state.entities.extend(entity.iter().flat_map(|word| word.to_le_bytes()));
+        }
+        state
+    };
+    for tick in 0..300 {
+        let distance = (tick % 100 - 50).clamp(1, 28).min(tick);
+        let base = (distance > 0).then(|| state(tick - distance));
+        let now = state(tick);
+        let mut message = MessageWriter::default();
+        for (value, bits) in [(0, 32), (7, 8), (50 * tick, 32), (distance, 8), (0, 8), (0, 8)] {
+            message.value(value as u32, bits);
+        }
+        codec.write_player(&mut message, base.as_ref().map(|base| &base.player[..]), &now.player).unwrap();
+        let before = base.map_or(Vec::new(), |base| base.entities);
+        codec.write_entities(&mut message, before.chunks(208), now.entities.chunks(208), &|_| None).unwrap();
+        message.value(8, 8);
+        let message = message.bytes().unwrap();
+        demo.extend([&(tick + 2).to_le_bytes(), &(message.len() as i32).to_le_bytes(), message].concat());
+    }
+    std::fs::write(&path, demo).unwrap();
+    assert_eq!(convert(&path).1["snapshots"], 300);
+}
+
 #[test]
 fn a_report_says_whose_bytes_it_shows() {
     let path = write("report.dm_66", &["one"]);
@@ -259,13 +401,22 @@ fn a_report_says_whose_bytes_it_shows() {
 
 #[test]
 fn other_protocols_are_named() {
-    for protocol in [48, 73, 90] {
-        let path = scratch(&format!("other.Dm_{protocol}"));
+    let formats = [
+        ("dm3", ".dm3 demo format (Quake 3's first releases)"),
+        ("DM3", ".dm3 demo format (Quake 3's first releases)"),
+        ("dm_26", "protocol 26"),
+        ("Dm_48", "protocol 48 (Quake 3 before 1.31)"),
+        ("dm_73", "protocol 73 (Quake Live)"),
+        ("dm_90", "protocol 90 (Quake Live)"),
+    ];
+    for (suffix, name) in formats {
+        let path = scratch(&format!("other.{suffix}"));
         let output = scratch("other.out");
         std::fs::write(&path, [0; 64]).unwrap();
-        for command in [&["inspect"][..], &["report", "-o", &output], &["convert", "-o", &output]] {
-            let run = run(&[command, &[&path]].concat());
-            assert!(run.code == 1 && run.err.contains(&format!("protocol {protocol}")), "{}", run.err);
+        let writers = ["report", "convert", "train"].map(|command| vec![command, "-o", &output]);
+        for command in writers.iter().chain([&vec!["inspect"]]) {
+            let run = run(&[&command[..], &[&path]].concat());
+            assert!(run.code == 1 && run.err.contains(&format!("{name} is not supported")), "{}", run.err);
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use snapwire::classic::demo_protocol;
 use snapwire::{
     Client, ClientConfig, ClientEvent, EffectOptions, Field, Micros, Recipients, ServerConfig, Type, View,
 };
 
 use super::pair::Pair;
+use crate::demo;
 use crate::outcome::Outcome;
 
 /// Recordings do not hold the round trip, which sets the age of baselines. This is a usual one.
@@ -18,7 +18,9 @@ pub const ROUND_TRIP: Micros = 60_000;
 pub const WHOLE_PASSES: usize = 2;
 
 pub fn open(path: &Path) -> Outcome<Client> {
-    if demo_protocol(path).is_some() {
+    if demo::is_named(path) {
+        // One that cannot be converted either is refused with the reason for that.
+        demo::Reading::open(path)?;
         return Err(
             format!("{} is a demo: `snapwire convert` makes a recording of it", path.display()).into()
         );

@@ -8,6 +8,13 @@ use crate::outcome::Outcome;
 
 /// Far more exchanges than any schema and model need to cross.
 const JOIN_TICKS: usize = 5000;
+/// The least and the most bytes a second that a server takes.
+const LEAST_RATE: u32 = 2000;
+const FULL_RATE: u32 = 1_000_000_000;
+/// A server's commit may come this many ticks after the last.
+const LONGEST_GAP: u64 = 1024;
+/// A skip moves the link's clock no further than this, so that neither side times out.
+const LONGEST_WAIT: Micros = 1_000_000;
 
 pub struct Pair {
     pub server: Server,
@@ -30,10 +37,11 @@ impl Pair {
         config.plaintext = true;
         config.seed = Some(1);
         config.max_clients = 1;
-        config.rate = 1_000_000_000;
+        config.rate = FULL_RATE;
         let mut joining = ClientConfig::default();
         joining.plaintext = true;
         joining.seed = Some(2);
+        joining.packet_rate = config.packet_rate;
         let mut pair = Self {
             server: Server::new(&config)?,
             client: Client::new(&joining)?,
@@ -68,6 +76,29 @@ impl Pair {
     /// The client, as the server names it.
     pub fn id(&self) -> Outcome<ClientId> {
         Ok(self.ready.ok_or("the in-memory client did not connect")?)
+    }
+
+    /// The link's clock.
+    pub fn now(&self) -> Micros {
+        self.now
+    }
+
+    /// Lets ticks pass with no snapshot. Call it after a commit of this level, and before any change for the next.
+    pub fn skip(&mut self, ticks: Micros) -> Outcome {
+        if ticks == 0 {
+            return Ok(());
+        }
+        let next = self.server.tick() + ticks as u64 + 1;
+        // A longer gap is an outage: the server commits as seldom as it may, and the client hears nothing of it.
+        while next - self.server.tick() > LONGEST_GAP {
+            let unheard = self.server.tick() + LONGEST_GAP;
+            self.server.set_tick(unheard)?;
+            self.server.commit_jump(self.time.unwrap_or_default())?;
+            while self.server.transmit()?.is_some() {}
+        }
+        self.now += (ticks * self.tick_interval).min(LONGEST_WAIT);
+        self.server.set_clock(self.now)?;
+        Ok(self.server.set_tick(next)?)
     }
 
     /// Ends a tick at a game time, and delivers it.
@@ -108,6 +139,18 @@ impl Pair {
                 }
                 _ => {}
             }
+        }
+        self.restore_rate()
+    }
+
+    /// The server takes acks that come ever later for a growing queue, and slows down. This link has no queue.
+    fn restore_rate(&mut self) -> Outcome {
+        if let Some(id) = self.ready
+            && self.server.stats(id)?.rate < FULL_RATE
+        {
+            // A pace that is at its cap rises with the cap.
+            self.server.set_rate(id, LEAST_RATE, 0)?;
+            self.server.set_rate(id, FULL_RATE, 0)?;
         }
         Ok(())
     }

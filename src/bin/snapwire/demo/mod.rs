@@ -6,6 +6,7 @@
 mod reading;
 mod recode;
 pub mod schema;
+mod timing;
 
 pub use reading::{DemoTally, Reading, is_named, level_name};
 pub use recode::{Comparison, convert};

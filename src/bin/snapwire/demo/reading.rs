@@ -8,6 +8,7 @@ use snapwire::Micros;
 use snapwire::classic::{Demo, Gamestate, Item, Snapshot, Tables, demo_protocol, info_value};
 
 use super::schema;
+use super::timing::Step;
 use crate::outcome::Outcome;
 
 /// Later faults are only counted.
@@ -17,7 +18,7 @@ const USUAL_INTERVAL: Micros = 50_000;
 
 /// Whether the suffix is a demo's, of any protocol.
 pub fn is_named(path: &Path) -> bool {
-    demo_protocol(path).is_some()
+    demo_protocol(path).is_some() || path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("dm3"))
 }
 
 pub fn level_name(gamestate: &Gamestate) -> &str {
@@ -101,6 +102,8 @@ pub struct Reading {
     demo: Demo,
     /// Of the level's last snapshot.
     time: Option<Micros>,
+    /// What led to the last snapshot.
+    pub step: Step,
     pub tally: DemoTally,
 }
 
@@ -110,6 +113,7 @@ impl Reading {
         Ok(Self {
             demo,
             time: None,
+            step: Step::Jump,
             tally: DemoTally { file_bytes: path.metadata()?.len(), ..DemoTally::default() },
         })
     }
@@ -127,7 +131,8 @@ impl Reading {
         for bytes in [&snapshot.time.to_le_bytes()[..], &snapshot.player, &snapshot.entities] {
             tally.crc.update(bytes);
         }
-        let interval = self.time.replace(time).map_or(0, |last| (time - last).max(0));
+        self.step = Step::between(self.time.replace(time), time);
+        let interval = self.step.length();
         tally.duration = tally.duration.saturating_add(interval);
         if (1..=1_000_000).contains(&interval) {
             *tally.intervals.entry(interval).or_default() += 1;

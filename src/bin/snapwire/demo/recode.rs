@@ -9,12 +9,15 @@ use snapwire::{Delivery, ErrorKind, Micros, Recipients, ServerConfig};
 
 use super::reading::{DemoTally, Reading, level_name};
 use super::schema;
+use super::timing::{self, Placement, Step};
 use crate::coding::pair::Pair;
 use crate::outcome::Outcome;
 use crate::terminal::progress;
 
-/// The oldest base that a demo can have, in ticks.
-const OLDEST_BASE: Micros = 32;
+/// The oldest base that a demo can have, in snapshots.
+const OLDEST_BASE: usize = 32;
+/// The longest that a server allows. Acks are held back for as long as the demo's were.
+const TIMEOUT: Micros = 1_800_000_000;
 /// Enough exchanges for all that is queued to cross and be acked.
 const SETTLING_TICKS: usize = 64;
 
@@ -22,7 +25,10 @@ pub struct Comparison {
     pub tally: DemoTally,
     file_bytes: u64,
     snapshot_bytes: u64,
-    /// The mean, in ticks.
+    /// The recording's.
+    tick_interval: Micros,
+    duration: Micros,
+    /// The mean, in seconds.
     ack_delay: f64,
 }
 
@@ -31,10 +37,16 @@ impl Comparison {
         let tally = &self.tally;
         json!({
             "snapshots": tally.snapshots,
-            "tick_interval": tally.tick_interval() as f64 / 1e6,
-            "ack_delay": self.ack_delay * tally.tick_interval() as f64 / 1e6,
-            "quake3": { "file_bytes": tally.file_bytes, "snapshot_bytes": tally.snapshot_bytes() },
-            "snapwire": { "file_bytes": self.file_bytes, "snapshot_bytes": self.snapshot_bytes },
+            "tick_interval": self.tick_interval as f64 / 1e6,
+            "ack_delay": self.ack_delay,
+            "quake3": {
+                "file_bytes": tally.file_bytes, "snapshot_bytes": tally.snapshot_bytes(),
+                "duration": tally.duration as f64 / 1e6,
+            },
+            "snapwire": {
+                "file_bytes": self.file_bytes, "snapshot_bytes": self.snapshot_bytes,
+                "duration": self.duration as f64 / 1e6,
+            },
             "fault": tally.fault(),
         })
     }
@@ -47,12 +59,12 @@ impl Comparison {
             )
         };
         let tally = &self.tally;
-        let delay = self.ack_delay;
+        let delay = 1e3 * self.ack_delay;
+        let tick_rate = 1e6 / self.tick_interval as f64;
+        let [theirs, ours] = [tally.duration, self.duration].map(|duration| duration as f64 / 1e6);
         vec![
-            (
-                "match",
-                format!("{} snapshots, {:.1} a second", tally.snapshots, 1e6 / tally.tick_interval() as f64),
-            ),
+            ("match", format!("{} snapshots, on {tick_rate:.1} ticks a second", tally.snapshots)),
+            ("length", format!("{theirs:.1} s in Quake 3, {ours:.1} s in snapwire")),
             ("files", both(tally.file_bytes, self.file_bytes)),
             ("counted", "each whole file; snapwire's also has its schema and keyframes for seeking".into()),
             ("snapshots", both(tally.snapshot_bytes(), self.snapshot_bytes)),
@@ -60,7 +72,7 @@ impl Comparison {
                 "counted",
                 "players and entities, without packet headers; snapwire's with its model transfers".into(),
             ),
-            ("ack delay", format!("that of each snapshot in the demo, {delay:.1} ticks on average")),
+            ("ack delay", format!("that of each snapshot in the demo, {delay:.0} ms on average")),
         ]
     }
 }
@@ -68,21 +80,24 @@ impl Comparison {
 /// Makes a new recording. After a failure, the caller removes it.
 pub fn convert(demo: &Path, recording: &Path) -> Outcome<Comparison> {
     let mut reading = Reading::open(demo)?;
-    reading.by_ref().for_each(drop);
+    let mut steps = Vec::new();
+    while let Some(item) = reading.next() {
+        if matches!(item, Item::Snapshot(_)) {
+            steps.push(reading.step);
+        }
+    }
     let tally = reading.tally;
     if tally.snapshots == 0 {
         let cause = tally.fault().map_or(String::new(), |fault| format!(": {fault}"));
         return Err(format!("{} has no whole snapshot{cause}", demo.display()).into());
     }
+    let tick_interval = timing::tick_interval(&steps, tally.tick_interval());
     // Models travel as messages do, so the snapshots are counted in a second session that carries nothing else.
-    let mut whole = Recoding::new(tally.tick_interval())?;
-    let mut bare = Recoding::new(tally.tick_interval())?;
+    let mut whole = Recoding::new(tick_interval)?;
+    let mut bare = Recoding::new(tick_interval)?;
     let bar = progress("converting", tally.snapshots);
     let mut recording_due = Some(recording);
     let mut reading = Reading::open(demo)?;
-    let mut delay = 1;
-    let mut delays = 0;
-    let mut sequences = VecDeque::new();
     // A demo that is still being written may have grown since it was counted.
     while let Some(item) = reading.next().filter(|_| reading.tally.messages <= tally.messages) {
         match item {
@@ -101,14 +116,8 @@ pub fn convert(demo: &Path, recording: &Path) -> Outcome<Comparison> {
             Item::ConfigString(key, text) => whole.pair.server.set_table(key, text.as_bytes(), false)?,
             Item::Command(_, text) => whole.say(&text)?,
             Item::Snapshot(snapshot) => {
-                // In snapshots, since a message that was lost or had none is no tick here.
-                let base = snapshot.sequence.wrapping_sub(snapshot.distance.into());
-                let age = sequences.iter().position(|&sequence| sequence == base);
-                delay = age.map_or(delay, |age| age as Micros + 1);
-                sequences.push_front(snapshot.sequence);
-                sequences.truncate(OLDEST_BASE as usize);
-                delays += delay;
-                whole.send(&snapshot, delay).and_then(|()| bare.send(&snapshot, delay))?;
+                whole.send(&snapshot, reading.step)?;
+                bare.send(&snapshot, reading.step)?;
                 bar.inc(1);
             }
             _ => {}
@@ -117,14 +126,29 @@ pub fn convert(demo: &Path, recording: &Path) -> Outcome<Comparison> {
     whole.settle()?;
     whole.pair.client.stop_recording()?;
     let file_bytes = recording.metadata()?.len();
-    let ack_delay = delays as f64 / tally.snapshots as f64;
-    Ok(Comparison { tally, file_bytes, snapshot_bytes: bare.bytes()?, ack_delay })
+    let ack_delay = whole.ack_delays as f64 / 1e6 / tally.snapshots as f64;
+    let duration = (whole.pair.server.tick() as Micros - 1) * tick_interval;
+    Ok(Comparison { tally, file_bytes, snapshot_bytes: bare.bytes()?, tick_interval, duration, ack_delay })
+}
+
+struct SentSnapshot {
+    /// The demo's number for it.
+    sequence: i32,
+    /// On the link's clock.
+    at: Micros,
 }
 
 struct Recoding {
     pair: Pair,
     tick_interval: Micros,
     joining_bytes: u64,
+    placement: Placement,
+    /// Those that may be a base, newest first.
+    sent: VecDeque<SentSnapshot>,
+    /// The place in `sent` of the last base. A snapshot that has none is taken to have one as old.
+    base_index: usize,
+    /// The sum of the bases' ages.
+    ack_delays: Micros,
 }
 
 impl Recoding {
@@ -133,8 +157,18 @@ impl Recoding {
         config.types = schema::types();
         config.max_entities = schema::PLAYER_ENTITY + 1;
         config.tick_rate = 1e6 / tick_interval as f64;
-        config.timeout = config.timeout.max(2 * OLDEST_BASE * tick_interval);
-        Ok(Self { pair: Pair::new(config, 0)?, tick_interval, joining_bytes: 0 })
+        config.timeout = TIMEOUT;
+        // Any snapshot may be a base, so the client must be free to ack each.
+        config.packet_rate = config.packet_rate.max(config.tick_rate.ceil() as u32);
+        Ok(Self {
+            pair: Pair::new(config, 0)?,
+            tick_interval,
+            joining_bytes: 0,
+            placement: Placement::new(tick_interval),
+            sent: VecDeque::new(),
+            base_index: 0,
+            ack_delays: 0,
+        })
     }
 
     /// All that was sent since the join, less fixed headers and tags.
@@ -150,6 +184,7 @@ impl Recoding {
 
     fn load(&mut self, name: &str) -> Outcome {
         self.pair.round_trip = 0;
+        self.sent.clear();
         // A level's name is shorter than a config string may be.
         self.pair.load(&name.chars().take(63).collect::<String>())
     }
@@ -164,22 +199,36 @@ impl Recoding {
         }
     }
 
-    /// The server has heard no ack newer than that of `delay` ticks ago.
-    fn send(&mut self, snapshot: &Snapshot, delay: Micros) -> Outcome {
+    /// Lets the server hear no ack newer than that of the snapshot's base.
+    fn hear_acks(&mut self, snapshot: &Snapshot) -> Outcome {
+        let now = self.pair.now();
+        let base = snapshot.sequence.wrapping_sub(snapshot.distance.into());
+        self.base_index = self.sent.iter().position(|sent| sent.sequence == base).unwrap_or(self.base_index);
+        let delay = self.sent.get(self.base_index).map_or(self.tick_interval, |sent| now - sent.at);
+        self.sent.push_front(SentSnapshot { sequence: snapshot.sequence, at: now });
+        self.sent.truncate(OLDEST_BASE);
+        self.ack_delays += delay;
+        self.pair.round_trip = TIMEOUT;
+        self.pair.hear(delay)
+    }
+
+    fn send(&mut self, snapshot: &Snapshot, step: Step) -> Outcome {
+        self.pair.skip(self.placement.advance(step) - 1)?;
+        self.hear_acks(snapshot)?;
         let pair = &mut self.pair;
         let mut entities = Vec::new();
-        pair.round_trip = OLDEST_BASE * self.tick_interval;
-        pair.hear(delay * self.tick_interval)?;
         for (entity, state) in schema::states(snapshot) {
             pair.server.set(entity, schema::type_of(entity), state)?;
             entities.push(entity);
         }
         let id = pair.id()?;
         pair.server.set_visible(id, &entities)?;
+        let before = pair.server.stats(id)?;
         pair.commit(schema::time(snapshot))?;
-        match pair.server.stats(id)?.deferred {
-            0 => Ok(()),
-            _ => Err(format!("the snapshot at {} ms does not fit a tick", snapshot.time).into()),
+        let after = pair.server.stats(id)?;
+        if after.snapshots == before.snapshots || after.deferred != before.deferred {
+            return Err(format!("the snapshot at {} ms does not fit a tick", snapshot.time).into());
         }
+        Ok(())
     }
 }

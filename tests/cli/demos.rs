@@ -209,30 +209,40 @@ fn every_command_uses_what_is_whole_and_names_the_fault() {
     }
 }
 
+/// Each snapshot is coded against the one `distance` before it, or against none if there is no such one.
+fn write_deltas(name: &str, snapshots: &[Snapshot], distance: impl Fn(usize) -> usize) -> String {
+    let path = write(name, &["one"]);
+    let codec = Codec::new(&Tables::default()).unwrap();
+    let mut demo = std::fs::read(&path).unwrap();
+    demo.truncate(records(&demo)[1]);
+    for (index, now) in snapshots.iter().enumerate() {
+        let base = index.checked_sub(distance(index)).map(|base| &snapshots[base]);
+        let reach = if base.is_some() { distance(index) as i32 } else { 0 };
+        let mut message = MessageWriter::default();
+        for (value, bits) in [(0, 32), (7, 8), (now.time, 32), (reach, 8), (0, 8), (0, 8)] {
+            message.value(value as u32, bits);
+        }
+        codec.write_player(&mut message, base.map(|base| &base.player[..]), &now.player).unwrap();
+        let before = base.map_or(&[][..], |base| &base.entities);
+        codec.write_entities(&mut message, before.chunks(208), now.entities.chunks(208), &|_| None).unwrap();
+        message.value(8, 8);
+        let message = message.bytes().unwrap();
+        demo.extend(
+            [&(index as i32 + 2).to_le_bytes(), &(message.len() as i32).to_le_bytes(), message].concat(),
+        );
+    }
+    std::fs::write(&path, demo).unwrap();
+    path
+}
+
 #[test]
 fn older_bases_in_the_demo_cost_snapwire_too() {
-    let bytes = |distance: i32| {
-        let path = write("delay.dm_68", &["one"]);
-        let codec = Codec::new(&Tables::default()).unwrap();
-        let mut demo = std::fs::read(&path).unwrap();
-        demo.truncate(records(&demo)[1]);
-        for tick in 0..200 {
-            let mut message = MessageWriter::default();
-            let base = (tick >= distance).then(|| snapshot(tick - distance));
-            let now = snapshot(tick);
-            let reach = if base.is_some() { distance } else { 0 };
-            for (value, bits) in [(0, 32), (7, 8), (now.time, 32), (reach, 8), (0, 8), (0, 8)] {
-                message.value(value as u32, bits);
-            }
-            codec
-                .write_player(&mut message, base.as_ref().map(|base| &base.player[..]), &now.player)
-                .unwrap();
-            message.value(1023, 10);
-            message.value(8, 8);
-            let message = message.bytes().unwrap();
-            demo.extend([&(tick + 2).to_le_bytes(), &(message.len() as i32).to_le_bytes(), message].concat());
-        }
-        std::fs::write(&path, demo).unwrap();
+    let mut snapshots: Vec<_> = (0..200).map(snapshot).collect();
+    for snapshot in &mut snapshots {
+        snapshot.entities.clear();
+    }
+    let bytes = |distance: u8| {
+        let path = write_deltas("delay.dm_68", &snapshots, |_| distance.into());
         let figures = convert(&path).1;
         assert!(
             (figures["ack_delay"].as_f64().unwrap() / 0.025 - f64::from(distance)).abs() < 0.5,
@@ -345,44 +355,25 @@ fn a_report_has_the_demos_length() {
 }
 
 #[test]
-fn a_lag_spike_defers_nothing() {
-    let path = write("spike.dm_68", &["one"]);
-    let codec = Codec::new(&Tables::default()).unwrap();
-    let mut demo = std::fs::read(&path).unwrap();
-    demo.truncate(records(&demo)[1]);
-    let state = |tick: i32| {
-        let mut state = snapshot(tick);
-        // Noise in every float of the origin and the velocity, and much more of it once the acks are late.
-        let count = if tick % 100 < 70 { 1 } else { 60 };
-        state.entities.clear();
-        for number in 0..count {
+fn acks_that_come_ever_later_defer_nothing() {
+    // Now and then a crowd comes into view, with noise for its places and velocities.
+    let crowded = |tick: u32| {
+        let mut snapshot = snapshot(tick as i32);
+        snapshot.time *= 2;
+        snapshot.entities.clear();
+        for number in 0..if tick > 50 && tick % 10 == 9 { 60 } else { 1 } {
             let mut entity = [0; 52];
             entity[0] = number;
-            for (index, word) in (0..).zip(&mut entity[6..12]) {
-                *word =
-                    (tick as u32 * 1000 + number * 6 + index).wrapping_pow(3).wrapping_mul(0x9e37_79b9) >> 2;
+            for (seed, word) in (tick * 1000 + number * 6..).zip(&mut entity[6..12]) {
+                *word = seed.wrapping_pow(3).wrapping_mul(0x9e37_79b9) >> 2;
             }
-            state.entities.extend(entity.iter().flat_map(|word| word.to_le_bytes()));
+            snapshot.entities.extend(entity.iter().flat_map(|word| word.to_le_bytes()));
         }
-        state
+        snapshot
     };
-    for tick in 0..300 {
-        let distance = (tick % 100 - 50).clamp(1, 28).min(tick);
-        let base = (distance > 0).then(|| state(tick - distance));
-        let now = state(tick);
-        let mut message = MessageWriter::default();
-        for (value, bits) in [(0, 32), (7, 8), (50 * tick, 32), (distance, 8), (0, 8), (0, 8)] {
-            message.value(value as u32, bits);
-        }
-        codec.write_player(&mut message, base.as_ref().map(|base| &base.player[..]), &now.player).unwrap();
-        let before = base.map_or(Vec::new(), |base| base.entities);
-        codec.write_entities(&mut message, before.chunks(208), now.entities.chunks(208), &|_| None).unwrap();
-        message.value(8, 8);
-        let message = message.bytes().unwrap();
-        demo.extend([&(tick + 2).to_le_bytes(), &(message.len() as i32).to_le_bytes(), message].concat());
-    }
-    std::fs::write(&path, demo).unwrap();
-    assert_eq!(convert(&path).1["snapshots"], 300);
+    let snapshots: Vec<_> = (0..150).map(crowded).collect();
+    let path = write_deltas("lag.dm_68", &snapshots, |index| (index.saturating_sub(40) / 3).clamp(1, 28));
+    assert_eq!(convert(&path).1["snapshots"], 150);
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn fields_csv(out: &mut impl Write, start: &str, fields: &[(String, Value)]) -> 
 fn item_text(what: &What) -> String {
     match what {
         What::Snapshot { time, bytes, deferred, .. } => {
-            let note = if *deferred { ", some records put off" } else { "" };
+            let note = if *deferred { ", some entities deferred" } else { "" };
             format!("snapshot at {:.3} s, {bytes} bytes{note}", *time as f64 / 1e6)
         }
         What::Level { name } => format!("  level {name:?}"),

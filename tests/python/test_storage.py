@@ -207,8 +207,8 @@ def test_what_an_accessor_raises_reaches_the_caller() -> None:
     ):
         with pytest.raises(KeyError, match="setter"):
             call()
-    assert session.client.latest(1).half == 0
-    assert of_kind(session.at_client, sw.EventKind.EFFECT)
+    assert session.client.entities() == [0, 5]
+    assert not of_kind(session.at_client, sw.EventKind.EFFECT)
 
 
 @pytest.mark.parametrize("method", ["close", "totals"])

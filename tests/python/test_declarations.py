@@ -62,7 +62,7 @@ def test_every_export_is_declared_and_used() -> None:
     for name in exports:
         function(name)
     sources = [path.read_text() for path in PACKAGE.rglob("*.py") if path.parent.name != "_native"]
-    used = set(re.findall(r'\(\s*"(snw_\w+)"', "".join(sources)))
+    used = set(re.findall(r'[(,]\s*"(snw_\w+)"', "".join(sources)))
     for cls in descendants(Caller):
         if hasattr(cls, "_prefix"):
             source = "".join(inspect.getsource(base) for base in cls.__mro__[:-1])

@@ -61,8 +61,6 @@ class Client(Endpoint):
         super().__init__()
         self._schema = Schema(types)
         self._command = None if command is None else as_type(command)
-        self._hook: object = None
-        self._restore: object = None
         join_data, have = memoryview(join_data).tobytes(), native_contents(contents)
         config = make(
             t.snw_client_config,
@@ -147,22 +145,15 @@ class Client(Endpoint):
 
     def set_predict(self, hook: Callable[[Step], object] | None) -> None:
         """Sets the hook that predicts commands. What it raises comes out of the call that ran it."""
-        native = self._native_hook(run_step, hook)
-        with self._lock:
-            self._call("set_predict", native, None)
-            self._hook = native
+        self._set_step_hook("set_predict", run_step, hook)
 
     def set_restore(self, hook: Callable[[Step], object] | None) -> None:
         """Sets the hook that puts the engine's own world back to a step's `states`, as before a replay."""
-        native = self._native_hook(run_restore, hook)
-        with self._lock:
-            self._call("set_restore", native, None)
-            self._restore = native
+        self._set_step_hook("set_restore", run_restore, hook)
 
-    def _native_hook(self, run: Runner, hook: Callable[[Step], object] | None) -> Any:
-        if hook is None:
-            return t.snw_predict_fn()
-        return t.snw_predict_fn(lambda _user, step: self._run_hook(lambda: run(self, hook, step.contents)))
+    def _set_step_hook(self, name: str, run: Runner, hook: Callable[[Step], object] | None) -> None:
+        work = None if hook is None else lambda _user, step: run(self, hook, step.contents)
+        self._set_hook(name, t.snw_predict_fn, work)
 
     def set_predicted(
         self,

@@ -59,7 +59,6 @@ class Endpoint(Reader, Host):
     """The base of `Server` and `Client`."""
 
     _command: Type | None
-    _log: object = None
 
     @property
     def command_type(self) -> Type | None:
@@ -72,9 +71,6 @@ class Endpoint(Reader, Host):
             while self._call("poll", event):
                 if event.kind in _KINDS:
                     return self._event(event)
-            raised, self._hook_error = self._hook_error, None
-        if raised is not None:
-            raise raised
         return None
 
     def events(self) -> Iterator[Event]:
@@ -137,9 +133,6 @@ class Endpoint(Reader, Host):
 
         def run(_user: object, level: int, line: bytes) -> None:
             if hook is not None:
-                self._run_hook(lambda: hook(LogLevel(level), line.decode()))
+                hook(LogLevel(level), line.decode())
 
-        native = t.snw_log_fn() if hook is None else t.snw_log_fn(run)
-        with self._lock:
-            self._call("set_log", native, None)
-            self._log = native
+        self._set_hook("set_log", t.snw_log_fn, None if hook is None else run)

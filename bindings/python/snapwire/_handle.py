@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 from ._accessors import Accessors
+from ._callbacks import Guard, callback
 from ._errors import ClosedError, ReenteredError
 from ._library import call, call_with_error, failure, function
 from ._memory import S, make
-from ._native import constants as k
 from ._native import types as t
 
 H = TypeVar("H", bound="Handle")
@@ -24,7 +24,7 @@ class Caller:
         self._pointer = c.c_void_p()
         # ctypes drops the GIL. This keeps other threads from freeing the handle, or what it has lent.
         self._lock = threading.RLock()
-        self._accessors = Accessors()
+        self._guard = Guard()
 
     def _require_open(self) -> None:
         if not self._pointer:
@@ -35,8 +35,8 @@ class Caller:
             self._require_open()
             export = function(self._prefix + name)
             result: int = (
-                self._accessors.call(export, self._pointer, *arguments)
-                if self._accessors.callbacks
+                self._guard.call(export, self._pointer, *arguments)
+                if self._guard.callbacks
                 else export(self._pointer, *arguments)
             )
             if result < 0:
@@ -79,31 +79,26 @@ class Handle(Caller):
 
     def __init__(self) -> None:
         super().__init__()
-        self._in_hook = False
-        self._hook_error: BaseException | None = None
+        self._accessors = Accessors(self._guard)
 
     def _create(self, *arguments: Any) -> None:
-        call_with_error(self._prefix + "create", *arguments, self._pointer)
+        self._guard.call(call_with_error, self._prefix + "create", *arguments, self._pointer)
 
     def _failure(self, name: str, code: int) -> BaseException:
-        if code == k.SNW_ERROR_HOOK and self._hook_error is not None:
-            raised, self._hook_error = self._hook_error, None
-            return raised
         error = t.snw_error()
         function(self._prefix + "last_error")(self._pointer, error)
         return failure(self._prefix + name, code, error.message if error.code == code else b"")
 
-    def _run_hook(self, work: Callable[[], object]) -> int:
-        """Keeps what `work` raises, which must not unwind through the library."""
-        self._in_hook = True
-        try:
-            work()
-        except BaseException as error:
-            self._hook_error = error
-            return 1
-        finally:
-            self._in_hook = False
-        return 0
+    def _set_hook(self, name: str, kind: Any, work: Callable[..., object] | None) -> None:
+        native = kind() if work is None else callback(kind, work)
+        with self._lock:
+            # If this is interrupted, the library may have the old hook or the new, so both must live.
+            kept = self._guard.callbacks.setdefault(name, [])
+            kept.append(native)
+            self._call(name, native, None)
+            del kept[:-1]
+            if work is None:
+                del self._guard.callbacks[name]
 
     @property
     def closed(self) -> bool:
@@ -112,7 +107,7 @@ class Handle(Caller):
     def close(self) -> None:
         """Frees the handle. Any later call but this one raises ClosedError."""
         with self._lock:
-            if self._in_hook or self._accessors.depth:
+            if self._guard.depth:
                 raise ReenteredError("a hook cannot close the handle that runs it")
             pointer, self._pointer.value = self._pointer.value, None
             if pointer:

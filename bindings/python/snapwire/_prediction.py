@@ -24,7 +24,7 @@ class World(Reader):
 
     def __init__(self, client: Endpoint, pointer: int) -> None:
         self._pointer, self._lock, self._schema = c.c_void_p(pointer), client._lock, client._schema
-        self._accessors = client._accessors
+        self._guard = client._guard
 
     def entities(self) -> list[int]:
         return self._list("entities", c.c_uint32)
@@ -43,7 +43,7 @@ class World(Reader):
         index, entry = self._schema.find(state.__class__ if type is None else type)
         with self._lock:
             self._require_open()
-            return self._accessors.call(_spawn, self._pointer, index, *entry._argument(state))
+            return self._guard.call(_spawn, self._pointer, index, *entry._argument(state))
 
 
 @dataclass(slots=True)

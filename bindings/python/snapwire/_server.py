@@ -456,7 +456,8 @@ class _LocalClient(Client):
     def _create(self, *arguments: Any) -> None:
         with self._server._lock:
             self._server._require_open()
-            call_with_error("snw_server_connect_local", self._server._pointer, *arguments, self._pointer)
+            server = self._server._pointer
+            self._guard.call(call_with_error, "snw_server_connect_local", server, *arguments, self._pointer)
 
 
 def _numbers(entities: Iterable[int] | None, count: int) -> Any:

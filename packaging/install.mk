@@ -34,3 +34,13 @@ install: $(DYNAMIC) $(PACKED_STATIC) $(TOOL) ## Installs the headers, libraries,
 
 wheel: $(VENV)/ready ## Builds the Python wheel in build/wheel
 	rm -rf $(BUILD)/wheel && $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir $(BUILD)/wheel .
+
+$(VENV)/auditwheel-ready: $(VENV)/python-ready
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check 'auditwheel>=6.8,<7'
+	touch $@
+
+.PHONY: test-packaging
+test-install: test-packaging
+test-packaging: $(VENV)/auditwheel-ready wheel ## Checks the wheel's tag, and CMake with other toolchains
+	@tools/require cmake clang
+	WHEEL_FOLDER=$(BUILD)/wheel $(VENV)/bin/python -B -m pytest -q -p no:cacheprovider tests/install

@@ -36,6 +36,18 @@ build inline -DSOURCE_FOLDER="$root" -DSNAPWIRE_TARGET_DIR="$TARGET_DIR" -DSNAPW
 objdump -p shared/client | grep -q 'NEEDED *libsnapwire.so.1' || fail "the shared client is static"
 ! objdump -p static/client | grep -q libsnapwire || fail "the static client is shared"
 
+# /lib links to /usr/lib, and the package is installed under one name and found under the other.
+merged() {
+    system=$work/$1 && mkdir -p "$system/usr/lib" && ln -s usr/lib "$system/lib"
+    make -s -C "$root" install PREFIX=/usr LIBDIR="$2" DESTDIR="$system"
+    build "$1-build" -Dsnapwire_DIR="$system$3/cmake/snapwire"
+}
+merged through-lib /usr/lib /lib
+merged through-usr /lib/x86_64-linux-gnu /usr/lib/x86_64-linux-gnu
+# Here the link must not be followed.
+mkdir moved elsewhere && cp -a prefix/include moved && cp -a prefix/lib elsewhere && ln -s ../elsewhere/lib moved/lib
+build through-link -DCMAKE_PREFIX_PATH="$work/moved"
+
 python3 -m venv from-wheel && from-wheel/bin/pip install -q --disable-pip-version-check "$wheel"
 test -f from-wheel/lib/python*/site-packages/snapwire/py.typed || fail "no py.typed"
 

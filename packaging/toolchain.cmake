@@ -1,0 +1,87 @@
+# Translates the project's C or C++ toolchain, whichever `language` names, for Rust.
+
+# Sets `result` to what the compiler needs on each command line to build for its target.
+function(snapwire_compiler_flags result language)
+  separate_arguments(flags NATIVE_COMMAND "${CMAKE_${language}_COMPILER_ARG1} ${CMAKE_${language}_FLAGS}")
+  set(TARGET_value "${CMAKE_${language}_COMPILER_TARGET}")
+  set(EXTERNAL_TOOLCHAIN_value "${CMAKE_${language}_COMPILER_EXTERNAL_TOOLCHAIN}")
+  set(SYSROOT_value "${CMAKE_SYSROOT}")
+  if(CMAKE_SYSROOT_LINK)
+    set(SYSROOT_value "${CMAKE_SYSROOT_LINK}")
+  endif()
+  foreach(name TARGET EXTERNAL_TOOLCHAIN SYSROOT)
+    if(${name}_value AND CMAKE_${language}_COMPILE_OPTIONS_${name})
+      list(APPEND flags "${CMAKE_${language}_COMPILE_OPTIONS_${name}}${${name}_value}")
+    endif()
+  endforeach()
+  set(${result} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the Rust target that the compiler builds for, or to nothing if that is not known.
+# It asks the compiler, since CMAKE_SYSTEM_PROCESSOR misses -m32, Visual Studio's -A and CMAKE_OSX_ARCHITECTURES.
+function(snapwire_detect_target result language)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/rust_target")
+  set(source "${folder}/probe.c")
+  if(language STREQUAL "CXX")
+    set(source "${folder}/probe.cpp")
+  endif()
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rust_target.c" "${source}" COPYONLY)
+  if(CMAKE_${language}_COMPILER_ID MATCHES "GNU|Clang")
+    set(readable -fno-lto)
+  else()
+    set(readable "")
+  endif()
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  try_compile(SNAPWIRE_PROBED "${folder}" "${source}"
+    COMPILE_DEFINITIONS ${readable} COPY_FILE "${folder}/probe.bin" OUTPUT_VARIABLE output)
+  if(NOT SNAPWIRE_PROBED)
+    message(FATAL_ERROR "snapwire could not ask the compiler for its target. Set SNAPWIRE_RUST_TARGET.\n${output}")
+  endif()
+
+  file(STRINGS "${folder}/probe.bin" lines REGEX "RUST_TARGET")
+  string(REGEX MATCHALL "RUST_TARGET<[^>]+" targets "${lines}")
+  list(TRANSFORM targets REPLACE "RUST_TARGET<" "")
+  list(REMOVE_DUPLICATES targets)
+  list(LENGTH targets count)
+  if(count GREATER 1)
+    message(FATAL_ERROR "snapwire builds for one architecture at a time, and the compiler has these: ${targets}")
+  endif()
+
+  # MinGW with LLVM's runtime, in place of GCC's, is a target of its own.
+  if(targets MATCHES "windows-gnu$")
+    snapwire_compiler_flags(flags ${language})
+    execute_process(COMMAND "${CMAKE_${language}_COMPILER}" ${flags} -print-libgcc-file-name
+      OUTPUT_VARIABLE runtime ERROR_QUIET)
+    if(runtime MATCHES "clang_rt" OR targets MATCHES "^aarch64")
+      string(APPEND targets llvm)
+    endif()
+  endif()
+  set(${result} "${targets}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the flags that make rustc link for `target` as CMake would.
+function(snapwire_linker_flags result language target)
+  set(${result} "" PARENT_SCOPE)
+  string(MAKE_C_IDENTIFIER "CARGO_TARGET_${target}_LINKER" chosen)
+  string(TOUPPER "${chosen}" chosen)
+  # rustc finds Visual Studio's and Xcode's tools by itself.
+  if(DEFINED ENV{${chosen}} OR (CMAKE_HOST_WIN32 AND target MATCHES "msvc$") OR (CMAKE_HOST_APPLE AND APPLE))
+    return()
+  endif()
+
+  separate_arguments(flags NATIVE_COMMAND "${CMAKE_SHARED_LINKER_FLAGS}")
+  if(NOT target MATCHES "msvc$")
+    set(linker "${CMAKE_${language}_COMPILER}")
+    snapwire_compiler_flags(compiler_flags ${language})
+    list(PREPEND flags ${compiler_flags})
+  elseif(MSVC)
+    set(linker "${CMAKE_LINKER}")
+  else()
+    # For this target rustc cannot link through clang's GNU command line.
+    set(linker lld-link)
+    list(FILTER flags INCLUDE REGEX "^-L.")
+    list(TRANSFORM flags REPLACE "^-L" "/libpath:")
+  endif()
+  list(TRANSFORM flags PREPEND "-Clink-arg=")
+  set(${result} "-Clinker=${linker}" ${flags} PARENT_SCOPE)
+endfunction()

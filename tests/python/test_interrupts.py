@@ -182,8 +182,12 @@ def test_an_interrupted_getter_changes_nothing(wire: Tripwire) -> None:
 
 
 def test_ctrl_c_outranks_an_earlier_exception_and_stops_later_setters(wire: Tripwire) -> None:
+    def fail(*arguments: object) -> None:
+        runs.append(None)
+        raise KeyError
+
     runs: list[object] = []
-    s = controlling(with_accessor(set=lambda *_: (runs.append(None), 1 // 0)))
+    s = controlling(with_accessor(set=fail))
     s.server.set_many(0, (Wide * 5)())
     s.run()
     s.client.frame()

@@ -1,6 +1,6 @@
 /* Compiled, never run. Leaves in its object the name of the Rust target that suits this compiler and its flags. */
 #ifdef __linux__
-#include <stdint.h> /* Names the C library. */
+#include <features.h> /* Names the C library. */
 #endif
 
 #if defined(_M_ARM64EC) /* It also claims to be x86-64. */

@@ -27,7 +27,7 @@ class Project:
 
     def configure(self, system: str | None, triple: str, language: str = "C", **settings: str) -> str:
         """Returns CMake's complaint, if it fails."""
-        (self.sysroot / "usr/include/stdint.h").write_text("#define __GLIBC__ 2" if "gnu" in triple else "")
+        (self.sysroot / "usr/include/features.h").write_text("#define __GLIBC__ 2" if "gnu" in triple else "")
         variables = {
             f"CMAKE_{language}_COMPILER": "clang",
             f"CMAKE_{language}_COMPILER_TARGET": triple,

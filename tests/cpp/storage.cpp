@@ -227,6 +227,7 @@ static void an_exception_leaves_the_call_that_ran_the_accessor() {
     THROWS(server.rewind(0, now, broken));
     THROWS(server.rewind_many(0, now, &entity, &broken, 1));
     THROWS(client.command(broken));
+    REQUIRE(client.command(whole) >= 0);
     THROWS(client.pending(1, broken));
     THROWS(client.read(0, broken));
     THROWS(client.read_many(0, &entity, &broken, 1));

@@ -889,8 +889,8 @@ int32_t snw_server_set_for(struct snw_server *server,
 // is the usual one, which those with an equal state share; a differing one is that client's own, as with
 // snw_server_set_for. Errors: STATE (no SNW_IMMEDIATE, or it is finished), NOT_FOUND, LIMIT, VALUE.
 int32_t snw_server_submit(struct snw_server *server,
-                          snw_client_id client,
                           uint32_t entity,
+                          snw_client_id client,
                           uint32_t type,
                           const void *state,
                           size_t size);

@@ -113,8 +113,8 @@ public:
     int32_t set_for(uint32_t entity, snw_client_id client, const void *state, size_t size) {
         return detail::accessed(snw_server_set_for(get(), entity, client, state, size));
     }
-    int32_t submit(snw_client_id client, uint32_t entity, uint32_t type, const void *state, size_t size) {
-        return detail::accessed(snw_server_submit(get(), client, entity, type, state, size));
+    int32_t submit(uint32_t entity, snw_client_id client, uint32_t type, const void *state, size_t size) {
+        return detail::accessed(snw_server_submit(get(), entity, client, type, state, size));
     }
     int32_t remove(uint32_t entity) { return snw_server_remove(get(), entity); }
     int32_t finish(uint32_t entity) { return snw_server_finish(get(), entity); }
@@ -226,8 +226,8 @@ public:
         return set_for(entity, client, std::addressof(state), detail::state_size<T>());
     }
     int32_t set_for(uint32_t entity, snw_client_id client, std::nullptr_t) { return set_for(entity, client, nullptr, 0); }
-    template <class T> int32_t submit(snw_client_id client, uint32_t entity, uint32_t type, const T &state) {
-        return submit(client, entity, type, std::addressof(state), detail::state_size<T>());
+    template <class T> int32_t submit(uint32_t entity, snw_client_id client, uint32_t type, const T &state) {
+        return submit(entity, client, type, std::addressof(state), detail::state_size<T>());
     }
     template <class T> int32_t send_effect(uint32_t type, const T &state, const snw_reach *reach = nullptr) {
         return send_effect(type, std::addressof(state), detail::state_size<T>(), reach);

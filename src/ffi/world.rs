@@ -96,8 +96,8 @@ pub unsafe extern "C" fn snw_server_set_for(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_submit(
     server: *mut snw_server,
-    client: snw_client_id,
     entity: u32,
+    client: snw_client_id,
     r#type: u32,
     state: *const c_void,
     size: usize,
@@ -105,7 +105,7 @@ pub unsafe extern "C" fn snw_server_submit(
     // SAFETY: unless null, `server` is a live handle; `state` has `size` readable bytes.
     unsafe {
         call(server, |server| {
-            server.submit(ClientId(client), entity, r#type as usize, bytes("state", state, size)?)
+            server.submit(entity, ClientId(client), r#type as usize, bytes("state", state, size)?)
         })
     }
 }

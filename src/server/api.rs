@@ -140,8 +140,8 @@ impl ServerCore {
 
     /// In immediate mode, for an engine that builds a snapshot for each client: sets an entity as this client is to see
     /// it. The clients that it is submitted for in a tick are its audience. Those with equal states share their coding.
-    pub fn submit(&mut self, client: ClientId, entity: u32, type_index: usize, state: &[u8]) -> Result<()> {
-        self.world.submit(client, entity, type_index, state, self.sessions.controllers())
+    pub fn submit(&mut self, entity: u32, client: ClientId, type_index: usize, state: &[u8]) -> Result<()> {
+        self.world.submit(entity, client, type_index, state, self.sessions.controllers())
     }
 
     /// Destroys an entity at the next commit, with all that was said of it. Its number is free at once.

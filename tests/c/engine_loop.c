@@ -62,8 +62,8 @@ static void what_is_not_set_is_removed_and_listed_as_changed(void) {
 static void a_client_has_what_was_submitted_for_it(void) {
     rig *r = start(SNW_IMMEDIATE);
     pawn state = {.x = 5};
-    FAILS(snw_server_submit(r->server, r->ids[0] + 1, 1, PAWN, &state, sizeof state), NOT_FOUND);
-    SERVER(r->server, snw_server_submit(r->server, r->ids[0], 1, PAWN, &state, sizeof state));
+    FAILS(snw_server_submit(r->server, 1, r->ids[0] + 1, PAWN, &state, sizeof state), NOT_FOUND);
+    SERVER(r->server, snw_server_submit(r->server, 1, r->ids[0], PAWN, &state, sizeof state));
     rig_run(r, 1);
     state.x = 0;
     EXPECT(snw_client_latest(r->clients[0], 1, &state, sizeof state, NULL) >= 0 && state.x == 5);
@@ -72,7 +72,7 @@ static void a_client_has_what_was_submitted_for_it(void) {
     rig_destroy(r);
 
     r = start(0);
-    FAILS(snw_server_submit(r->server, r->ids[0], 1, PAWN, &state, sizeof state), STATE);
+    FAILS(snw_server_submit(r->server, 1, r->ids[0], PAWN, &state, sizeof state), STATE);
     rig_destroy(r);
 }
 

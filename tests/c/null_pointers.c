@@ -26,7 +26,7 @@ static void server_calls_need_a_handle(snw_client_id id) {
     BAD(snw_server_set(NULL, 0, PAWN, &state, sizeof state));
     BAD(snw_server_set_many(NULL, NULL, 0, 1, PAWN, &state, sizeof state));
     BAD(snw_server_set_for(NULL, 0, id, &state, sizeof state));
-    BAD(snw_server_submit(NULL, id, 0, 0, &state, sizeof state));
+    BAD(snw_server_submit(NULL, 0, id, 0, &state, sizeof state));
     BAD(snw_server_set_circle(NULL, 0, 1, &id, 1));
     BAD(snw_server_set_tick(NULL, 1));
     BAD(snw_server_set_tick_rate(NULL, 60));

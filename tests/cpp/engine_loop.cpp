@@ -49,7 +49,7 @@ struct Rig {
 
 static void a_submitted_entity_lasts_a_tick() {
     Rig r;
-    REQUIRE(r.server.submit(r.id, 40, 0, Unit{9, 9, -1}) == SNW_OK);
+    REQUIRE(r.server.submit(40, r.id, 0, Unit{9, 9, -1}) == SNW_OK);
     r.step();
     REQUIRE(r.latest(40).x == 9);
     r.step();

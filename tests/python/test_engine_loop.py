@@ -114,7 +114,7 @@ def test_immediate_mode_and_the_list_of_changes() -> None:
 
 def test_a_client_has_what_was_submitted_for_it() -> None:
     session = Session(server_flags=sw.ServerFlag.IMMEDIATE)
-    session.server.submit(session.id, 3, Player(health=9))
+    session.server.submit(3, session.id, Player(health=9))
     session.run(1)
     assert session.client.entities_at(session.client.status().tick) == [3]
     session.run(1)

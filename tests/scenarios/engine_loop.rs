@@ -312,7 +312,7 @@ fn each_client_sees_exactly_what_was_submitted_for_it() {
             for entity in (0..20).filter(|&entity| client != 2 || entity < 10) {
                 let body = Body::valued(dice.below(4) / 3);
                 if !dice.one_in(5) {
-                    net.server.submit(ids[client], entity, CRATE, body.bytes()).unwrap();
+                    net.server.submit(entity, ids[client], CRATE, body.bytes()).unwrap();
                     expected[client].push((entity, body));
                 }
             }
@@ -326,10 +326,10 @@ fn each_client_sees_exactly_what_was_submitted_for_it() {
         }
     }
     let state = Body::default();
-    net.server.submit(ids[0], 0, CRATE, state.bytes()).unwrap();
-    assert_eq!(net.server.submit(ids[1], 0, BODY, state.bytes()).unwrap_err().kind(), ErrorKind::Argument);
+    net.server.submit(0, ids[0], CRATE, state.bytes()).unwrap();
+    assert_eq!(net.server.submit(0, ids[1], BODY, state.bytes()).unwrap_err().kind(), ErrorKind::Argument);
     let (mut net, id) = Net::duel(link(0, 0.0));
-    assert_eq!(net.server.submit(id, 0, CRATE, state.bytes()).unwrap_err().kind(), ErrorKind::State);
+    assert_eq!(net.server.submit(0, id, CRATE, state.bytes()).unwrap_err().kind(), ErrorKind::State);
 }
 
 #[test]
@@ -342,7 +342,7 @@ fn an_entity_that_is_no_longer_submitted_is_hidden_until_it_is_given_an_audience
             net.server.set_audience(1, audience).unwrap();
         }
         if submits {
-            net.server.submit(ids[0], 1, BODY, Body::default().bytes()).unwrap();
+            net.server.submit(1, ids[0], BODY, Body::default().bytes()).unwrap();
         }
         net.tick();
         [0, 1].map(|index| net.players[index].slots() == [1])

@@ -128,10 +128,10 @@ class Server(Endpoint):
             _, entry = self._schema.find(state.__class__ if type is None else type)
             self._call("set_for", entity, client, *entry._argument(state))
 
-    def submit(self, client: int, entity: int, state: State, type: TypeKey | None = None) -> None:
+    def submit(self, entity: int, client: int, state: State, type: TypeKey | None = None) -> None:
         """In immediate mode: sets an entity as one client is to see it in this tick. Others do not see it."""
         index, entry = self._schema.find(state.__class__ if type is None else type)
-        self._call("submit", client, entity, index, *entry._argument(state))
+        self._call("submit", entity, client, index, *entry._argument(state))
 
     def remove(self, entity: int) -> None:
         """Destroys an entity at the next commit."""

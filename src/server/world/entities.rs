@@ -567,8 +567,8 @@ impl EntityRegistry {
     pub(super) fn submit(
         &mut self,
         protocol: &Protocol,
-        client: ClientId,
         entity: u32,
+        client: ClientId,
         type_index: usize,
         state: &[u8],
         controllers: &mut impl Controllers,

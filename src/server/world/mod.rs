@@ -216,13 +216,13 @@ impl World {
 
     pub fn submit(
         &mut self,
-        client: ClientId,
         entity: u32,
+        client: ClientId,
         type_index: usize,
         state: &[u8],
         controllers: &mut impl Controllers,
     ) -> Result<()> {
-        self.entities.submit(&self.protocol, client, entity, type_index, state, controllers)
+        self.entities.submit(&self.protocol, entity, client, type_index, state, controllers)
     }
 
     pub fn quantize(&mut self, type_index: usize, state: &mut [u8]) -> Result<()> {

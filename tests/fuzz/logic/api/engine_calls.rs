@@ -66,8 +66,8 @@ impl Caller<'_> {
             }
             13 => call!(snw_server_submit(
                 server,
-                self.id(),
                 entity,
+                self.id(),
                 number % 2,
                 self.state(number % 2),
                 self.state_size()

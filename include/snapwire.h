@@ -555,8 +555,10 @@ typedef struct snw_address {
   uint8_t bytes[31];
 } snw_address;
 
-// Parses "1.2.3.4:port" or "[ipv6]:port". It looks up no names.
-int32_t snw_address_parse(const char *string, struct snw_address *address);
+// Parses "1.2.3.4:port", "[ipv6]:port" or "[ipv6%interface]:port". It looks up no host names. The interface
+// is an index, or on Unix also a name. Errors: ARGUMENT (also for an unknown interface), SYSTEM.
+int32_t snw_address_parse(const char *string,
+                          struct snw_address *address);
 
 // Writes an IP address as snw_address_parse reads it, and any other in hexadecimal. Returns the length.
 // Errors: BUFFER (never with SNW_ADDRESS_TEXT bytes).

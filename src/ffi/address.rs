@@ -40,15 +40,15 @@ pub(super) unsafe fn address_at(address: *const snw_address) -> Result<Address> 
     )
 }
 
-/// Parses "1.2.3.4:port" or "[ipv6]:port". It looks up no names.
+/// Parses "1.2.3.4:port", "[ipv6]:port" or "[ipv6%interface]:port". It looks up no host names. The interface is an
+/// index, or on Unix also a name. Errors: ARGUMENT (also for an unknown interface), SYSTEM.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_address_parse(string: *const c_char, address: *mut snw_address) -> i32 {
     // SAFETY: unless null, `string` ends with a zero; `address` has room for an `snw_address`.
     unsafe {
         guard(std::ptr::null_mut(), || {
-            let parsed: std::net::SocketAddr =
-                text("string", string)?.parse().map_err(|_| error!(Argument, "not an address"))?;
-            store("address", address, Address::from(parsed).into())
+            let parsed: Address = text("string", string)?.parse()?;
+            store("address", address, parsed.into())
         })
     }
 }

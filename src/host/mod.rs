@@ -6,6 +6,7 @@
 //! - **Out:** the time and each datagram to the core; the core's datagrams to the socket or the engine, its events to
 //!   the engine's poll, and its recording to a file; and lines for the engine's log.
 
+mod address_text;
 mod batch;
 mod client;
 mod driver;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use socket2::{Domain, Protocol, Type};
 
+use super::address_text::parse_ip;
 use super::batch::{DatagramBatch, Ends, report_local_addresses};
 use super::outlet::Outlet;
 use super::refusals::Refusals;
@@ -40,6 +41,9 @@ enum SocketRole {
 
 /// The addresses of `host:port`. This may block while a name is looked up.
 pub fn resolve(text: &str) -> Result<Vec<SocketAddr>> {
+    if let Some(address) = parse_ip(text)? {
+        return Ok(vec![address]);
+    }
     let found = text.to_socket_addrs().map_err(|cause| match cause.kind() {
         ErrorKind::InvalidInput => error!(
             Argument,

@@ -150,8 +150,8 @@ static void the_simulator_delays_and_loses(void) {
 }
 
 static void addresses_round_trip_as_text(void) {
-    const char *good[] = {"127.0.0.1:27960", "[::1]:65535"};
-    const char *bad[] = {"", "127.0.0.1", "127.0.0.1:65536", "::1:80", "localhost:80", "\xff:1"};
+    const char *good[] = {"127.0.0.1:27960", "[::1]:65535", "[fe80::1%1]:5"};
+    const char *bad[] = {"", "127.0.0.1", "127.0.0.1:65536", "::1:80", "localhost:80", "\xff:1", "[fe80::1%absent0]:5"};
     snw_address address, own = {2, {0x12, 0x34}};
     char text[SNW_ADDRESS_TEXT];
     for (size_t i = 0; i < COUNT(good); i++) {
@@ -161,6 +161,10 @@ static void addresses_round_trip_as_text(void) {
         MENTIONS(text, good[i]);
     }
     for (size_t i = 0; i < COUNT(bad); i++) FAILS(snw_address_parse(bad[i], &address), ARGUMENT);
+#ifdef __linux__
+    EQUAL(snw_address_parse("[fe80::1%lo]:5", &address), SNW_OK);
+    EXPECT(snw_address_format(&address, text, sizeof text) > 0 && MENTIONS(text, "[fe80::1%1]:5"));
+#endif
     own.length = sizeof own.bytes;
     EQUAL(snw_address_format(&own, text, sizeof text), 2 * sizeof own.bytes);
     MENTIONS(text, "1234");

@@ -10,6 +10,21 @@ mod rig;
 mod status;
 
 #[test]
+fn an_unknown_interface_is_named() {
+    let address = "[fe80::1%absent0]:5";
+    let cases: [&[&str]; 4] = [
+        &["status", address],
+        &["bots", address],
+        &["relay", address],
+        &["relay", "127.0.0.1:0", "--listen", address],
+    ];
+    for case in cases {
+        let run = rig::run(case);
+        assert!(run.code == 1 && run.err.contains("interface 'absent0'"), "{case:?}: {}", run.err);
+    }
+}
+
+#[test]
 fn wrong_usage_exits_with_2() {
     let cases: [&[&str]; 9] = [
         &[],

@@ -121,6 +121,11 @@ def test_keys(tmp_path: Path) -> None:
         sw.save_key(tmp_path / "key", key)
 
 
+def test_an_unknown_interface_is_named() -> None:
+    with pytest.raises(sw.ArgumentError, match="absent0"):
+        sw.Address.parse("[fe80::1%absent0]:5")
+
+
 def test_queries_and_foreign_datagrams() -> None:
     with sw.Server(
         "127.0.0.1:0", name="mine", flags=sw.ServerFlag.IO_THREAD | sw.ServerFlag.FOREIGN

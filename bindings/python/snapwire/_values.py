@@ -52,9 +52,15 @@ class Address:
 
     @staticmethod
     def parse(string: str) -> "Address":
-        """Reads "1.2.3.4:port" or "[ipv6]:port"."""
+        """Reads "1.2.3.4:port", "[ipv6]:port" or "[ipv6%interface]:port"."""
         native = t.snw_address()
-        call("snw_address_parse", text(string), native)
+        encoded = text(string)
+        try:
+            call("snw_address_parse", encoded, native)
+        except ArgumentError:
+            # The C function gives only a code.
+            message = f"{string!r} is not an IP address and port, or names an unknown interface"
+            raise ArgumentError(message) from None
         return Address._of(native)
 
     def __str__(self) -> str:

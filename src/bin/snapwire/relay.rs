@@ -280,13 +280,23 @@ impl Relay<'_> {
     }
 }
 
+/// The standard library takes an IPv6 scope only as a number.
+fn with_numeric_scope(text: &str) -> snapwire::Result<String> {
+    match text.starts_with('[') && text.contains('%') {
+        true => Ok(text.parse::<snapwire::Address>()?.to_string()),
+        false => Ok(text.into()),
+    }
+}
+
 pub fn run(options: &Options) -> Outcome {
     let Options { address, listen, .. } = options;
     options.stalls().check()?;
-    let found = address.to_socket_addrs().map_err(|cause| format!("cannot look up {address}: {cause}"))?;
+    let found = with_numeric_scope(address)?.to_socket_addrs();
+    let found = found.map_err(|cause| format!("cannot look up {address}: {cause}"))?;
     // Of a name with both kinds, IPv4 is the one that most servers listen on.
     let server = found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| format!("{address} has no address"))?;
-    let listener = UdpSocket::bind(listen).map_err(|cause| format!("cannot listen on {listen}: {cause}"))?;
+    let listener = UdpSocket::bind(with_numeric_scope(listen)?);
+    let listener = listener.map_err(|cause| format!("cannot listen on {listen}: {cause}"))?;
     let local = listener.local_addr()?;
     let listener = Arc::new(listener);
     let is_local = server.ip() == local.ip() || local.ip().is_unspecified() && server.ip().is_loopback();

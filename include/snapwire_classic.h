@@ -387,7 +387,7 @@ int32_t snw_classic_writer_snapshot(struct snw_classic_writer *writer,
 #define SNW_CLASSIC_CONNECTED 6
 
 // A kind of snw_classic_event that only a client gives: the last event. `number` is SNW_REASON_REFUSED,
-// _KICKED, _TIMED_OUT, _LEFT or _PROTOCOL. Sets `text`.
+// _KICKED, _TIMED_OUT, _STUCK, _LEFT or _PROTOCOL. Sets `text`, which names a wait that did not end.
 #define SNW_CLASSIC_DISCONNECTED 7
 
 // A kind of snw_classic_event that only a client gives: the demo has ended early; `text` says why. The
@@ -423,7 +423,8 @@ typedef struct snw_classic_client_config {
   const char *game;
   // Default: Quake 3's.
   const struct snw_classic_tables *tables;
-  // The silence after which the server is given up, 0.5 s to 30 minutes. Default 30 s.
+  // The longest silence, and the longest wait for a step of the join, a snapshot or a command's
+  // acknowledgement: 0.5 s to 30 minutes. Default 30 s.
   int64_t timeout;
   // Makes `qport` and the default `cl_guid` the same in every run, for tests. Default: random.
   uint64_t seed;

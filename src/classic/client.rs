@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::codec::Codec;
 use super::demo_writer::DemoWriter;
 use super::handshake::{CONNECTIONLESS, Handshake, HandshakeStep, connectionless};
+use super::progress::Progress;
 use super::session::Session;
 use super::stream::Item;
 use super::tables::Tables;
@@ -46,7 +47,8 @@ pub struct ClientConfig {
     pub tables: Tables,
     /// With 0 the server is asked, and checksum mode is preferred.
     pub protocol: u32,
-    /// The silence after which the server is given up, 0.5 s to 30 minutes.
+    /// The longest silence, and the longest wait for a step of the join, a snapshot or a command's acknowledgement:
+    /// 0.5 s to 30 minutes.
     pub timeout: Micros,
     /// Makes the token, `qport` and default `cl_guid` the same in every run.
     pub seed: Option<u64>,
@@ -134,11 +136,12 @@ pub(super) struct Core {
     /// Several until one of a name's addresses answers.
     servers: Vec<Address>,
     handshake: Handshake,
+    progress: Progress,
     demo: Option<DemoWriter>,
     outbox: Outbox,
     /// Its state is never `Playing`, which the session knows.
     status: Status,
-    /// Why a datagram was dropped since the last good one, for the text of a time-out.
+    /// Why a datagram was dropped since the last progress, for the text of a time-out.
     fault: Option<Error>,
     timeout: Micros,
     now: Micros,
@@ -157,6 +160,7 @@ impl Core {
             events: VecDeque::new(),
             servers,
             handshake: Handshake::new(&config.userinfo, config.game.as_deref(), config.protocol, random)?,
+            progress: Progress::default(),
             demo: None,
             outbox: Outbox::default(),
             status: Status::default(),
@@ -258,6 +262,11 @@ impl Core {
     fn take_answer(&mut self, from: Address, text: &str) -> Result<()> {
         match self.handshake.take(text)? {
             HandshakeStep::Next => {}
+            HandshakeStep::Deferred => return Ok(()),
+            HandshakeStep::Renewed => {
+                self.send_at = self.now;
+                return Ok(());
+            }
             HandshakeStep::Refused(reason) => self.close(Reason::Refused, reason),
             HandshakeStep::Accepted => {
                 let channel = &mut self.session.channel;
@@ -282,9 +291,14 @@ impl Core {
         channel.checksums = self.handshake.checksums.unwrap_or_else(|| channel.has_checksum(datagram));
         let before = channel.received;
         let mut begun = self.session.stream.gamestate().is_some();
+        let pending = self.session.pending.len();
         let Some(items) = self.session.receive(&self.codec, at, datagram)? else { return Ok(()) };
         self.handshake.checksums = Some(self.session.channel.checksums);
         self.status.lost += (self.session.channel.received - before - 1) as u64;
+        let commands_wait = pending > 0 && pending == self.session.pending.len() && self.session.is_in_game();
+        if self.progress.note(at - self.heard_at, &items, commands_wait) {
+            self.fault = None;
+        }
         for item in items {
             let mut kick_text = None;
             match &item {
@@ -312,9 +326,26 @@ impl Core {
         // Otherwise a gamestate that cannot be read would leave the client loading for good.
         if begun {
             self.heard_at = self.heard_at.max(at);
-            self.fault = None;
         }
         Ok(())
+    }
+
+    /// The wait that has lasted too long, if one has.
+    fn overdue(&self) -> Option<(Reason, String)> {
+        let is_silent = self.now - self.heard_at >= self.timeout;
+        let (reason, text) = match self.status.state {
+            State::Connecting => is_silent.then(|| self.handshake.failure())?,
+            _ if self.session.stream.gamestate().is_none() => is_silent
+                .then_some((Reason::TimedOut, "the server accepted, but no gamestate arrives whole"))?,
+            _ if is_silent => (Reason::TimedOut, "the server has gone silent"),
+            _ => self.progress.overdue(&self.session, self.timeout)?,
+        };
+        match &self.fault {
+            Some(fault) if reason != Reason::Refused => {
+                Some((reason, format!("{text}; a datagram was dropped: {fault}")))
+            }
+            _ => Some((reason, text.into())),
+        }
     }
 
     fn record(&mut self, item: &Item) {
@@ -354,12 +385,8 @@ impl Endpoint for Core {
         if state == State::Closing && (self.session.pending.is_empty() || self.now >= self.close_at) {
             return self.close(Reason::Left, String::new());
         }
-        if silence >= self.timeout {
-            let text =
-                self.fault.as_ref().map_or("the server is silent, or sends no gamestate".into(), |fault| {
-                    format!("nothing usable arrives; the last datagram was dropped: {fault}")
-                });
-            return self.close(Reason::TimedOut, text);
+        if let Some((reason, text)) = self.overdue() {
+            return self.close(reason, text);
         }
         if self.now < self.send_at {
             return;

@@ -3,6 +3,7 @@
 use super::adaptive::compress;
 use super::text::{info_pairs, info_value, words};
 use crate::error::{Result, ensure, error};
+use crate::link::Reason;
 
 pub const CONNECTIONLESS: &[u8] = &[0xff; 4];
 /// A server takes 950 characters, and the keys that the handshake adds need the rest.
@@ -26,6 +27,10 @@ fn is_word(text: &str) -> bool {
 
 pub enum HandshakeStep {
     Next,
+    /// The server has refused for now. The step goes on, and so does its time-out.
+    Deferred,
+    /// There is another challenge to try. The step's time-out goes on.
+    Renewed,
     Accepted,
     Refused(String),
 }
@@ -41,6 +46,10 @@ pub struct Handshake {
     /// `None` while the server's numbers leave it open.
     pub checksums: Option<bool>,
     asks_protocol: bool,
+    /// The server no longer knows the challenge.
+    is_challenge_stale: bool,
+    /// The server's last refusal of a kind that passes.
+    setback: Option<String>,
 }
 
 impl Handshake {
@@ -79,13 +88,15 @@ impl Handshake {
             challenge: None,
             checksums: None,
             asks_protocol: protocol == 0,
+            is_challenge_stale: false,
+            setback: None,
         })
     }
 
     /// The request of this step, without its four leading bytes.
     pub fn request(&self) -> Vec<u8> {
         let Self { userinfo, token, qport, protocol, .. } = self;
-        match self.challenge {
+        match self.challenge.filter(|_| !self.is_challenge_stale) {
             _ if *protocol == 0 => format!("getinfo {token}").into(),
             None => format!("getchallenge {token} {}", self.game.as_deref().unwrap_or("Quake3Arena")).into(),
             Some(challenge) => {
@@ -96,14 +107,38 @@ impl Handshake {
         }
     }
 
+    /// What a time-out of this step means.
+    pub fn failure(&self) -> (Reason, &str) {
+        match (&self.setback, self.challenge) {
+            (Some(text), _) => (Reason::Refused, text),
+            _ if self.protocol == 0 => (Reason::TimedOut, "the server does not answer getinfo"),
+            (None, None) => (Reason::TimedOut, "the server does not answer getchallenge"),
+            (None, Some(_)) => (Reason::TimedOut, "the server does not answer connect"),
+        }
+    }
+
     /// Takes a connectionless packet's text.
     pub fn take(&mut self, text: &str) -> Result<HandshakeStep> {
         self.step(text).ok_or_else(|| error!(Format, "it answers no request"))
     }
 
+    /// Loss and delay alone can draw two refusals, which only their text tells from the final ones.
+    fn take_refusal(&mut self, text: &str) -> HandshakeStep {
+        // Quake3e's answer to a repeated `connect` for some seconds after it accepted one.
+        let is_too_soon = text.starts_with("Reconnecting");
+        // ioquake3's and Quake3e's answers to a challenge that they no longer know.
+        let is_stale = ["bad challenge", "Incorrect challenge"].iter().any(|phrase| text.contains(phrase));
+        if self.challenge.is_none() || !(is_too_soon || is_stale) {
+            return HandshakeStep::Refused(text.into());
+        }
+        self.is_challenge_stale = is_stale;
+        self.setback = Some(text.into());
+        HandshakeStep::Deferred
+    }
+
     fn step(&mut self, text: &str) -> Option<HandshakeStep> {
         if let Some(reason) = text.strip_prefix("print\n") {
-            return Some(HandshakeStep::Refused(reason.trim_end().into()));
+            return Some(self.take_refusal(reason.trim_end()));
         }
         let number = |word: &str| word.parse::<u32>().ok().filter(|&number| number != 0);
         if self.protocol == 0 {
@@ -116,14 +151,18 @@ impl Handshake {
         let mut words = words(text);
         let name = words.next()?;
         let challenge = words.next().map(str::parse::<i32>).transpose().ok()?;
-        if self.challenge.is_some() {
+        if self.challenge.is_some() && (name == "connectResponse" || !self.is_challenge_stale) {
             let ours = challenge.is_none() || challenge == self.challenge;
             return (name == "connectResponse" && ours).then_some(HandshakeStep::Accepted);
         }
         if name != "challengeResponse" || words.next().is_some_and(|echo| echo.parse() != Ok(self.token)) {
             return None;
         }
-        self.challenge = Some(challenge?);
+        let before = self.challenge.replace(challenge?);
+        self.is_challenge_stale = false;
+        if before.is_some() {
+            return Some(HandshakeStep::Renewed);
+        }
         self.checksums = match words.next().and_then(number) {
             // A server whose two numbers are equal speaks legacy mode, yet one without that mode looks the same.
             Some(modern) if modern == self.protocol => None,

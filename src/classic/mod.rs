@@ -20,6 +20,7 @@ mod handshake;
 mod lists;
 mod live;
 mod message;
+mod progress;
 mod quake3;
 mod query;
 mod session;

@@ -22,9 +22,9 @@ const REPEATED_MOVES: usize = 4;
 /// Milliseconds that stamps may run ahead of the estimate in order to differ.
 const MAX_LEAD: i32 = 100;
 /// A snapshot's flag.
-const NOT_IN_GAME: u8 = 2;
-/// The config string that holds `sv_serverid`.
-const SYSTEM_INFO: usize = 1;
+pub const NOT_IN_GAME: u8 = 2;
+/// The config string that holds `sv_serverid` and `sv_pure`.
+pub const SYSTEM_INFO: usize = 1;
 
 mod operation {
     pub const MOVE: u32 = 2;
@@ -78,6 +78,10 @@ impl Session {
     pub fn server_time(&self, now: Micros) -> Option<i32> {
         self.clock
             .map(|sample| sample.server_time.wrapping_add(((now - sample.arrival) / MILLISECOND) as i32))
+    }
+
+    pub fn is_in_game(&self) -> bool {
+        self.clock.is_some()
     }
 
     pub fn add_command(&mut self, text: &[u8]) -> Result<()> {

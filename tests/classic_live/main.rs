@@ -1,8 +1,10 @@
-//! The headless client against Debian's OpenArena server.
+//! The headless client against Debian's OpenArena server, and against a model of a server.
 #![cfg(all(feature = "classic", unix))]
 #![allow(unsafe_code)]
 
+mod model;
 mod rig;
+mod waits;
 
 use std::ffi::CString;
 
@@ -109,6 +111,14 @@ fn a_server_without_legacy_mode_refuses_admits_and_kicks() {
     server.console(&format!("clientkick {}", player.status().slot));
     player.until("a kick", |player| player.reason == Some(SNW_REASON_KICKED));
     assert_eq!(player.count(SNW_CLASSIC_DISCONNECTED, "kicked"), 1);
+}
+
+#[test]
+fn a_pure_server_is_named() {
+    let Some(server) = Server::start(&[("sv_pure", "1")]) else { return };
+    let mut player = Player::join(&server, 0);
+    player.until("a refusal", |player| player.reason == Some(SNW_REASON_REFUSED));
+    assert_eq!(player.count(SNW_CLASSIC_DISCONNECTED, "sv_pure"), 1);
 }
 
 #[test]

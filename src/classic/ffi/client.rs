@@ -15,7 +15,7 @@ use crate::ffi::{boundary, native_socket, simulate, snw_conditions, snw_datagram
 /// A kind of snw_classic_event that only a client gives: the server has accepted it.
 pub const SNW_CLASSIC_CONNECTED: u32 = 6;
 /// A kind of snw_classic_event that only a client gives: the last event. `number` is SNW_REASON_REFUSED,
-/// _KICKED, _TIMED_OUT, _LEFT or _PROTOCOL. Sets `text`.
+/// _KICKED, _TIMED_OUT, _STUCK, _LEFT or _PROTOCOL. Sets `text`, which names a wait that did not end.
 pub const SNW_CLASSIC_DISCONNECTED: u32 = 7;
 /// A kind of snw_classic_event that only a client gives: the demo has ended early; `text` says why. The
 /// session goes on.
@@ -51,7 +51,8 @@ pub struct snw_classic_client_config {
     pub game: *const c_char,
     /// Default: Quake 3's.
     pub tables: *const snw_classic_tables,
-    /// The silence after which the server is given up, 0.5 s to 30 minutes. Default 30 s.
+    /// The longest silence, and the longest wait for a step of the join, a snapshot or a command's acknowledgement:
+    /// 0.5 s to 30 minutes. Default 30 s.
     pub timeout: i64,
     /// Makes `qport` and the default `cl_guid` the same in every run, for tests. Default: random.
     pub seed: u64,

@@ -160,3 +160,36 @@ fn held_commands_that_an_outage_has_made_very_late_are_not_taken_for_early() {
     net.play(SECOND, |_| (), |_, _| ());
     assert_eq!(net.take_commands().len(), 1);
 }
+
+#[test]
+fn a_player_with_held_commands_is_drawn_evenly_and_on_time_however_fast_the_link() {
+    for round_trip in [0, 6, 20, 150] {
+        for (tick_rate, frame_length) in [(50.0, 4 * MS), (50.0, 7 * MS), (20.0, 8 * MS), (125.0, MS)] {
+            let mut net = Net::new(|config| {
+                config.hold_commands = true;
+                config.tick_rate = tick_rate;
+            });
+            let id = net.join(link(round_trip, 0.0));
+            let mut walk = Walk::of(net, id);
+            let mut drawn = Vec::new();
+            for _ in 0..8 * SECOND / frame_length {
+                for _ in 0..frame_length / MS {
+                    walk.pass(MS);
+                }
+                let frame = walk.client().frame().unwrap();
+                for _ in 0..frame.commands_due {
+                    walk.client().command(Input { push: [100, 0], serial: 0 }.bytes(), None).unwrap();
+                }
+                let place = walk.net.players[0].drawn(0).unwrap().0.position[0];
+                drawn.push((place, walk.client().draw_time(0).unwrap() - frame.time));
+            }
+            let stride = 100.0 * frame_length as f32 / SECOND as f32;
+            for pair in drawn[drawn.len() / 2..].windows(2) {
+                let strides = (pair[1].0 - pair[0].0) / stride;
+                let case = format_args!("{round_trip} ms, {tick_rate} ticks, frames of {frame_length}");
+                assert!((0.8..1.2).contains(&strides), "{strides} strides at {case}");
+                assert!(pair[1].1 >= 0, "{} behind the view at {case}", pair[1].1);
+            }
+        }
+    }
+}

@@ -119,6 +119,7 @@ impl Predictor {
     /// Forgets all that was predicted.
     pub fn reset(&mut self) {
         self.spare_states.extend(self.predicted.states.drain(..));
+        self.spare_states.extend(self.predicted.previous.take());
         self.predicted.members.clear();
     }
 
@@ -241,7 +242,13 @@ impl Predictor {
         first.tick = 0;
         if let Some(index) = expected_index {
             first.elapsed = predicted.states[index].elapsed;
-            spare_states.extend(predicted.states.drain(..=index));
+            spare_states.extend(predicted.states.remove(index));
+            if index > 0 || predicted.at.tick != selection.rollback().at.tick {
+                spare_states.extend(predicted.previous.take());
+                let mut confirmed = predicted.states.drain(..index);
+                predicted.previous = confirmed.next_back();
+                spare_states.extend(confirmed);
+            }
             for (member, new) in predicted.members.iter_mut().zip(&next.members) {
                 self.has_changed |= member.generation != new.generation;
                 member.clone_from(new);
@@ -256,6 +263,7 @@ impl Predictor {
             }
         } else {
             first.elapsed = 0;
+            spare_states.extend(predicted.previous.take());
             spare_states.extend(predicted.states.drain(..));
             std::mem::swap(&mut predicted.members, &mut next.members);
             predicted.controlled = next.controlled;

@@ -57,6 +57,9 @@ pub struct PredictedStates {
     pub controlled: usize,
     /// The first is that of the tick `at`.
     pub states: VecDeque<WorldState>,
+    /// The state before the first, if the prediction held. On a fast link the server confirms a held command while
+    /// frames are still drawn on the way to it.
+    pub previous: Option<WorldState>,
     pub at: TickTime,
     pub tick_interval: Micros,
 }
@@ -76,19 +79,21 @@ impl PredictedStates {
         self.at.time.wrapping_add(passed as Micros)
     }
 
-    /// With held commands a frame lies between the last two states.
-    fn blend_from(&self, view: Option<FixedView>) -> Option<(&WorldState, f64)> {
-        let frame = view?.frame;
-        let from = self.states.iter().rev().nth(1).filter(|_| frame.command_tick != 0)?;
-        Some((from, frame.command_fraction))
+    /// With held commands a frame lies between the last two states, by this fraction.
+    fn blend_fraction(view: Option<FixedView>) -> Option<f64> {
+        view.filter(|view| view.frame.command_tick != 0).map(|view| view.frame.command_fraction)
     }
 
-    /// How far what is drawn lies past the rollback tick.
+    fn second_newest(&self) -> Option<&WorldState> {
+        self.states.iter().rev().nth(1)
+    }
+
+    /// How far what is drawn lies past the rollback tick. It can lie up to a tick before it.
     pub fn drawn_lead(&self, view: Option<FixedView>) -> Micros {
         let to = self.states.back().map_or(0, |state| self.lead_of(state));
-        self.blend_from(view).map_or(to, |(from, fraction)| {
-            to - ((to - self.lead_of(from)) as f64 * (1.0 - fraction)) as Micros
-        })
+        let Some(fraction) = Self::blend_fraction(view) else { return to };
+        let from = self.second_newest().map_or(-self.tick_interval, |state| self.lead_of(state));
+        to - ((to - from) as f64 * (1.0 - fraction)) as Micros
     }
 
     /// The newest state of the member at this index.
@@ -102,7 +107,8 @@ impl PredictedStates {
         let Some(newest) = self.states.back() else { return };
         let Some(to) = newest.of(member) else { return };
         binding.scatter(to, state);
-        if let Some((before, fraction)) = self.blend_from(view)
+        if let Some(fraction) = Self::blend_fraction(view)
+            && let Some(before) = self.second_newest().or(self.previous.as_ref())
             && let Some(from) = before.of(member)
         {
             let seconds = (newest.elapsed - before.elapsed) as f64 / 1e6;

@@ -10,6 +10,8 @@ pub struct Arrival {
     pub sequence: u64,
     /// The tick of its snapshot, or 0 if it has none.
     pub tick: u64,
+    /// The ticks from the recording's start to that one. It rises even where a level numbers its ticks anew.
+    pub elapsed_ticks: u64,
     /// The game time of that tick.
     pub time: Micros,
     /// Its length, without IP and UDP headers.

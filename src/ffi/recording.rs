@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// A bit of `snw_playback.flags`: it holds a server's whole world, rather than one client's view.
 pub const SNW_WHOLE_WORLD: u32 = 1;
 
-/// Where playback stands. Tick t lies at the position (t - first_tick) * tick_interval.
+/// Where playback stands. Tick t of the present level lies at the position (t - first_tick) * tick_interval.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct snw_playback {
@@ -22,13 +22,17 @@ pub struct snw_playback {
     pub position: i64,
     /// The position of the end, as the file was when it was opened.
     pub duration: i64,
+    /// It is 0 if the level has numbered its ticks anew, so that it would be negative.
     pub first_tick: u64,
     pub speed: f64,
     /// Empty, or the first cut or damage found so far. Play goes on from the next keyframe after damage.
     pub fault: [c_char; 128],
+    /// The length of a tick at the recording's start. Positions count every tick as this long, even after
+    /// snw_server_set_tick_rate; the speed of play follows the true rate.
+    pub tick_interval: i64,
 }
 
-growable!(snw_playback = 168);
+growable!(snw_playback = 176);
 
 fn record<E: Endpoint>(host: &mut Host<E>, path: Option<&str>) -> Result<()> {
     match path {
@@ -69,6 +73,7 @@ pub unsafe extern "C" fn snw_client_playback(client: *mut snw_client, playback: 
                 duration: status.duration,
                 first_tick: status.first_tick,
                 speed: status.speed,
+                tick_interval: status.tick_interval,
                 ..snw_playback::zeroed()
             };
             copy_text(status.fault.as_ref().map_or("", Error::message), &mut given.fault);

@@ -48,13 +48,19 @@ impl Host<ClientCore> {
         if !self.draining {
             self.player().map(|(player, core, now)| player.advance(core, now))?;
         }
-        let event = self.core.next_event();
+        let mut event = self.core.next_event();
+        while event.is_none() && self.player.as_mut().is_some_and(|player| player.pass_level(&mut self.core))
+        {
+            event = self.core.next_event();
+        }
         self.draining = event.is_some();
         Ok(event)
     }
 
     pub(super) fn playback_frame(&mut self) -> Result<Frame> {
         let (player, core, now) = self.player()?;
+        // An engine that has not polled since the last frame is not waited for.
+        while player.pass_level(core) {}
         player.advance(core, now);
         core.fix_view_at(player.sub_tick())
             .ok_or_else(|| error!(State, "no snapshot of this level has been played yet"))

@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::client::{Arrival, ClientCore};
 use crate::error::{Error, Malformed, Result, ensure};
 use crate::protocol::bytes::Reader;
+use crate::protocol::control::ServerControl;
 use crate::protocol::timeline::{SUB_TICKS_PER_TICK, SubTick};
 use crate::recording::format::{Datagram, Head, kind, split_timestamp};
 use crate::recording::keyframe::Outline;
@@ -19,12 +20,15 @@ const MAX_PLAYED_SEEK: Micros = SECOND;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Playback {
-    /// The time from the recording's start to the view. It counts ticks at the server's first rate, so it never pauses or jumps as game time may.
+    /// The time from the recording's start to the view. It counts ticks of `tick_interval`, so it never pauses or jumps
+    /// as game time may.
     pub position: Micros,
     /// The position of the end.
     pub duration: Micros,
-    /// The tick at position 0.
+    /// The tick at position 0, as the engine numbers those of the present level; 0 if that would be negative.
     pub first_tick: u64,
+    /// The length of a tick at the recording's start.
+    pub tick_interval: Micros,
     /// 1 is as it was played, and 0 is paused.
     pub speed: f64,
     /// Whether it holds a server's whole world, rather than one client's view.
@@ -33,10 +37,24 @@ pub struct Playback {
     pub fault: Option<Error>,
 }
 
+/// A new level ends the events of the last, so play by the clock waits before it until those are polled.
+#[derive(Clone, Copy, PartialEq)]
+enum LevelGate {
+    Open,
+    Closed,
+    /// It is closed, and play has come to it.
+    Reached,
+    /// It closes again after one level.
+    Ajar,
+}
+
 pub struct Player {
     reader: RecordingReader,
     status: Playback,
-    tick_interval: Micros,
+    /// The first sub-tick that has data and the last, in the library's count.
+    first: SubTick,
+    last: SubTick,
+    gate: LevelGate,
     first_keyframe: u64,
     /// The next chunk, and where the whole ticks end.
     next: u64,
@@ -69,11 +87,14 @@ impl Player {
                 position: 0,
                 duration: 0,
                 first_tick: 0,
+                tick_interval,
                 speed: 1.0,
                 whole_world,
                 fault: None,
             },
-            tick_interval,
+            first: SubTick(0),
+            last: SubTick(0),
+            gate: LevelGate::Open,
             first_keyframe: 0,
             next: chunk.next,
             end: reader.length(),
@@ -86,9 +107,24 @@ impl Player {
         };
         player.find_start()?;
         player.find_end();
-        player.status.position = player.start;
+        player.rewind();
         player.resume(client, player.first_keyframe);
+        // The head has the rate that the server was created with, and a keyframe the one in force.
+        player.status.tick_interval = client.status().tick_interval;
+        player.rewind();
+        player.renumber(client);
         Ok(player)
+    }
+
+    /// Works out the positions of both ends, and stands at the first.
+    fn rewind(&mut self) {
+        self.start = self.position_of(self.first);
+        self.status.duration = self.position_of(self.last).max(self.start);
+        self.status.position = self.start;
+    }
+
+    fn renumber(&mut self, client: &ClientCore) {
+        self.status.first_tick = client.engine_tick(self.first.tick());
     }
 
     #[inline]
@@ -139,8 +175,7 @@ impl Player {
         if self.first_keyframe == 0 {
             return Err(self.status.fault.take().unwrap_or_else(|| ChunkFault::Damaged.at(offset)));
         }
-        self.status.first_tick = start.tick();
-        self.start = self.position_of(start);
+        self.first = start;
         Ok(())
     }
 
@@ -178,19 +213,20 @@ impl Player {
             }
         }
         self.end = whole;
-        self.status.duration = self.position_of(last).max(self.start);
+        self.last = last;
     }
 
     /// The least position whose sub-tick is `sub_tick`.
     fn position_of(&self, sub_tick: SubTick) -> Micros {
-        let sub_ticks = sub_tick.0.saturating_sub(SubTick::of_tick(self.status.first_tick).0);
-        (u128::from(sub_ticks) * self.tick_interval as u128).div_ceil(SUB_TICKS_PER_TICK.into()) as Micros
+        let sub_ticks = sub_tick.0.saturating_sub(SubTick::of_tick(self.first.tick()).0);
+        (u128::from(sub_ticks) * self.status.tick_interval as u128).div_ceil(SUB_TICKS_PER_TICK.into())
+            as Micros
     }
 
     pub fn sub_tick(&self) -> SubTick {
         SubTick(
-            SubTick::of_tick(self.status.first_tick).0
-                + SubTick::of_pace(self.status.position, self.tick_interval).0,
+            SubTick::of_tick(self.first.tick()).0
+                + SubTick::of_pace(self.status.position, self.status.tick_interval).0,
         )
     }
 
@@ -239,6 +275,16 @@ impl Player {
                 if timestamp >= limit {
                     return Ok(None);
                 }
+                if self.gate != LevelGate::Open
+                    && chunk.kind == kind::CONTROL
+                    && matches!(ServerControl::parse(body.0), Ok(ServerControl::Level { .. }))
+                {
+                    if self.gate != LevelGate::Ajar {
+                        self.gate = LevelGate::Reached;
+                        return Ok(None);
+                    }
+                    self.gate = LevelGate::Closed;
+                }
                 let arrival = client.play(chunk.kind, body).map_err(|_| ChunkFault::Damaged)?;
                 self.next = chunk.next;
                 Ok(arrival.map(|arrival| (timestamp, arrival)))
@@ -261,14 +307,32 @@ impl Player {
         None
     }
 
-    fn catch_up(&mut self, client: &mut ClientCore) {
+    fn catch_up(&mut self, client: &mut ClientCore, gate: LevelGate) {
+        self.gate = gate;
         let at_end = self.status.position == self.status.duration;
         let limit = if at_end { SubTick(u64::MAX) } else { self.sub_tick() };
         while self.play_datagram(client, limit).is_some() {}
+        self.renumber(client);
+        client.set_leaving_level(self.gate == LevelGate::Reached);
+        let at_end = at_end && self.gate != LevelGate::Reached;
         if at_end && !self.has_ended {
             client.end_playback(self.status.fault.as_ref().map_or("", Error::message));
         }
         self.has_ended = at_end;
+    }
+
+    /// Goes on into the next level, if play waits before it. Returns whether it did.
+    pub fn pass_level(&mut self, client: &mut ClientCore) -> bool {
+        let is_waiting = self.gate == LevelGate::Reached;
+        if is_waiting {
+            self.catch_up(client, LevelGate::Ajar);
+        }
+        is_waiting
+    }
+
+    fn open_gate(&mut self, client: &mut ClientCore) {
+        self.gate = LevelGate::Open;
+        client.set_leaving_level(false);
     }
 
     /// Moves on to the clock's time `now`.
@@ -279,12 +343,12 @@ impl Player {
             .filter(|_| !client.awaits_ready())
             .map_or(0, |then| (now - then).max(0));
         if !self.stepping {
-            let rate_ratio = self.tick_interval as f64 / client.status().tick_interval as f64;
+            let rate_ratio = self.status.tick_interval as f64 / client.status().tick_interval as f64;
             let exact = passed as f64 * self.status.speed * rate_ratio + self.carry;
             self.carry = exact.fract();
             self.status.position =
                 self.status.position.saturating_add(exact as Micros).min(self.status.duration);
-            self.catch_up(client);
+            self.catch_up(client, LevelGate::Closed);
         }
     }
 
@@ -300,6 +364,7 @@ impl Player {
     }
 
     pub fn seek(&mut self, client: &mut ClientCore, position: Micros) {
+        self.open_gate(client);
         let position = position.clamp(self.start, self.status.duration);
         let jump = position - std::mem::replace(&mut self.status.position, position);
         let plays_through = !std::mem::take(&mut self.stepping) && (0..=MAX_PLAYED_SEEK).contains(&jump);
@@ -316,16 +381,20 @@ impl Player {
         }
         self.moved_at = None;
         self.stepping = false;
-        self.catch_up(client);
+        self.catch_up(client, LevelGate::Open);
     }
 
     /// Plays up to and including the next datagram, whatever the clock says.
     pub fn step(&mut self, client: &mut ClientCore) -> Option<Arrival> {
         self.stepping = true;
-        self.play_datagram(client, SubTick(u64::MAX)).or_else(|| {
+        self.open_gate(client);
+        let Some(arrival) = self.play_datagram(client, SubTick(u64::MAX)) else {
             self.status.position = self.status.duration;
-            self.catch_up(client);
-            None
-        })
+            self.catch_up(client, LevelGate::Open);
+            return None;
+        };
+        self.renumber(client);
+        let elapsed_ticks = arrival.tick.saturating_sub(self.first.tick());
+        Some(Arrival { tick: client.engine_tick(arrival.tick), elapsed_ticks, ..arrival })
     }
 }

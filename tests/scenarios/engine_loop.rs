@@ -260,7 +260,8 @@ fn recordings_play_and_seek_across_skipped_ticks() {
             let mut played = Vec::new();
             while let Some(arrival) = player.step().unwrap() {
                 if arrival.tick != 0 {
-                    played.push(check(&mut player));
+                    assert_eq!(check(&mut player), arrival.tick);
+                    played.push(arrival.tick);
                 }
             }
             played.dedup();
@@ -272,6 +273,71 @@ fn recordings_play_and_seek_across_skipped_ticks() {
             }
             assert_eq!(player.playback().unwrap().fault, None);
         }
+    }
+}
+
+#[test]
+fn a_tick_lies_where_the_engines_numbers_and_rate_put_it() {
+    let file = Scratch::new();
+    let mut net = Net::new(|config| config.tick_rate = 50.0);
+    net.server.set_tick(1_000_001).unwrap();
+    net.server.set_tick_rate(10.0).unwrap();
+    net.tick_interval = 100 * MS;
+    net.ticks(10);
+    net.server.start_recording(&file.0).unwrap();
+    net.ticks(200);
+    net.server.stop_recording().unwrap();
+
+    let mut config = local_config();
+    config.recording = Some(file.0.clone());
+    let mut player = Client::new(&config).unwrap();
+    player.set_clock(0).unwrap();
+    let Playback { first_tick, tick_interval, duration, .. } = *player.playback().unwrap();
+    assert_eq!((first_tick, tick_interval, duration), (1_000_010, 100 * MS, 20 * SECOND));
+    player.seek(90 * tick_interval).unwrap();
+    assert_eq!(player.frame().unwrap().tick, 1_000_100);
+}
+
+#[test]
+fn playback_at_any_speed_gives_a_levels_messages_and_effects_before_the_next_level() {
+    let file = Scratch::new();
+    let mut net = Net::new(|_| ());
+    net.ticks(1);
+    net.server.start_recording(&file.0).unwrap();
+    for level in 0..4 {
+        net.server.set_level(&Level { name: level.to_string(), ..Level::default() }).unwrap();
+        for _ in 0..30 {
+            net.server.send(Recipients::All, Delivery::Reliable, level.to_string().as_bytes()).unwrap();
+            net.server.send_effect(Recipients::All, CRATE, Body::valued(level).bytes()).unwrap();
+            net.tick();
+        }
+    }
+    net.server.stop_recording().unwrap();
+
+    for speed in [1.0, 16.0, 1000.0] {
+        let mut config = local_config();
+        config.recording = Some(file.0.clone());
+        let mut player = Client::new(&config).unwrap();
+        player.set_speed(speed).unwrap();
+        let mut level = Vec::new();
+        let mut counts = [0; 3];
+        for now in (0..8 * SECOND).step_by(16_000) {
+            player.set_clock(now).unwrap();
+            while let Some(event) = player.poll().unwrap() {
+                match event {
+                    ClientEvent::Level => level = player.event_data().to_vec(),
+                    ClientEvent::Message { .. } => {
+                        assert_eq!(player.event_data(), level, "at speed {speed}");
+                        counts[0] += 1;
+                    }
+                    ClientEvent::Effect { .. } => counts[1] += 1,
+                    ClientEvent::PlaybackEnded => counts[2] += 1,
+                    _ => {}
+                }
+            }
+            _ = player.frame();
+        }
+        assert_eq!(counts, [120, 120, 1], "at speed {speed}");
     }
 }
 

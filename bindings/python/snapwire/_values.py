@@ -265,6 +265,7 @@ class Playback:
     first_tick: int
     speed: float
     fault: str
+    tick_interval: int = 0
 
 
 @dataclass(slots=True)

@@ -267,6 +267,18 @@ impl ClientCore {
         Ok(None)
     }
 
+    /// While it is set, all events of the level that is played are due.
+    pub(crate) fn set_leaving_level(&mut self, is_leaving: bool) {
+        if let Some(recorded) = self.session.recorded() {
+            recorded.is_leaving_level = is_leaving;
+        }
+    }
+
+    /// The engine's number for a tick of the present level.
+    pub(crate) fn engine_tick(&self, tick: u64) -> u64 {
+        self.active.as_ref().map_or(tick, |active| active.tick_settings().to_engine(tick))
+    }
+
     fn play_control(&mut self, control: ServerControl<'_>) -> Parsed<()> {
         let active = self.active.as_mut().ok_or(Malformed)?;
         match control {

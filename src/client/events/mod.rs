@@ -117,7 +117,9 @@ impl EventSequencer {
             return Some(ClientEvent::Connected { slot: from.active.slot() });
         }
         // A session that is loading, leaving its level or over has no view to wait for.
-        let has_view = from.session.is_open() && !from.session.is_fenced() && from.active.has_entered();
+        let is_leaving =
+            from.session.is_fenced() || from.session.recorded().is_some_and(|it| it.is_leaving_level);
+        let has_view = from.session.is_open() && !is_leaving && from.active.has_entered();
         let reached = if has_view { from.active.view_tick() } else { u64::MAX };
         // What was set before a level or its first snapshot comes before their events.
         if from.pending.has_loading_event()

@@ -23,6 +23,8 @@ pub struct RecordedMessages {
     bytes: usize,
     /// The text of the event that ends playback.
     ending: Option<String>,
+    /// Whether playback waits before a new level, until the engine has polled this one's events.
+    pub is_leaving_level: bool,
 }
 
 impl RecordedMessages {

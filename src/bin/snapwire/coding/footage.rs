@@ -115,13 +115,13 @@ impl Footage {
             }
             let mut entities = arrival.slots;
             // A keyframe or a level changes entities that no datagram names.
-            let follows = self.open.as_ref().is_some_and(|(tick, _)| arrival.tick <= tick + 1);
+            let follows = self.open.as_ref().is_some_and(|(tick, _)| arrival.elapsed_ticks <= tick + 1);
             if std::mem::take(&mut new_level) || !follows {
                 entities = self.held.keys().copied().collect();
                 self.client.entities()?.for_each_latest(|entity| entities.push(entity));
             }
-            let ended = self.open.take_if(|(tick, _)| *tick < arrival.tick);
-            let fresh = (arrival.tick, Tick { time: arrival.time, ..Tick::default() });
+            let ended = self.open.take_if(|(tick, _)| *tick < arrival.elapsed_ticks);
+            let fresh = (arrival.elapsed_ticks, Tick { time: arrival.time, ..Tick::default() });
             let (number, mut tick) = self.open.take().unwrap_or(fresh);
             for entity in entities {
                 let occupant = self.read(entity)?;

@@ -22,6 +22,8 @@ pub struct RecordingSource {
     entities: BTreeMap<u32, ListedEntity>,
     /// The lowest and the highest datagram number.
     sequences: Option<(u64, u64)>,
+    /// The greatest `elapsed_ticks` of any snapshot so far.
+    newest: Option<u64>,
     tick: u64,
     summary: Summary,
 }
@@ -38,7 +40,15 @@ impl RecordingSource {
             ..Summary::of(client.types()?.0)
         };
         let tick = client.playback()?.first_tick;
-        Ok(Self { client, reads_fields, entities: BTreeMap::new(), sequences: None, tick, summary })
+        Ok(Self {
+            client,
+            reads_fields,
+            entities: BTreeMap::new(),
+            sequences: None,
+            newest: None,
+            tick,
+            summary,
+        })
     }
 }
 
@@ -86,7 +96,8 @@ impl RecordingSource {
         self.sequences = Some((low.min(sequence), high.max(sequence)));
         summary.datagrams += 1;
         summary.datagram_bytes += u64::from(bytes);
-        if tick > summary.last_tick {
+        if tick != 0 && Some(arrival.elapsed_ticks) > self.newest {
+            self.newest = Some(arrival.elapsed_ticks);
             summary.first_tick = if summary.ticks == 0 { tick } else { summary.first_tick };
             summary.last_tick = tick;
             summary.ticks += 1;

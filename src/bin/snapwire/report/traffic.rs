@@ -56,7 +56,7 @@ impl Traffic {
         let mut client = footage::open(path)?;
         client.set_profiling(true);
         let playback = client.playback()?.clone();
-        let interval = client.status().tick_interval.max(1);
+        let interval = playback.tick_interval.max(1);
         let ticks = (playback.duration / interval) as u64 + 1;
         let width = ticks.div_ceil(MOST_PERIODS).max((250_000 / interval) as u64);
         // The last period takes the remainder, since a sliver would show as a spike.
@@ -72,7 +72,7 @@ impl Traffic {
         let mut occupants = BTreeSet::new();
         while let Some(arrival) = client.step()? {
             while client.poll()?.is_some() {}
-            tick = tick.max(arrival.tick.saturating_sub(playback.first_tick));
+            tick = tick.max(arrival.elapsed_ticks);
             bar.set_position(tick);
             let index = (tick / width).min(count - 1) as usize;
             let period = &mut periods[index];

@@ -44,7 +44,7 @@ def play(server: sw.Server, clients: list[sw.Client], ticks: int = 10) -> list[s
 
 def test_a_listen_server() -> None:
     server = sw.Server(None, [Player], Input)
-    client = server.connect_local(join_data=b"host")
+    client = server.connect_local([Player], join_data=b"host")
     server.set(0, Player(health=9))
     (joined,) = of_kind(play(server, [client]), sw.EventKind.CONNECTED)
     assert joined.data == b"host"

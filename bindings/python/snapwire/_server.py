@@ -386,7 +386,7 @@ class Server(Endpoint):
         return _LocalClient(
             self,
             self.types if types is None else types,
-            self._command if types is None and command is None else command,
+            self._command if command is None else command,
             flags=flags,
             join_data=join_data,
             contents=contents,

@@ -105,7 +105,7 @@ test-release-python: $(VENV)/python-ready $(DYNAMIC) $(BUILD)/arena/dedicated
 	$(call each_release,python,$(abspath $(VENV))/bin/python)
 
 test-release-rust:
-	$(call each_release,rust,$(CARGO))
+	export SHARED=$(abspath $(SHARED)); $(call each_release,rust,$(CARGO))
 
 FORMAT_VERSIONS := 1 2
 FIXTURE_READER := $(abspath $(BUILD))/shared/tests/releases/read_

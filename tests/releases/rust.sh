@@ -5,7 +5,7 @@
 set -eu
 . tests/releases/unpack.sh
 cargo=$1
-unpack tests
+unpack tests tools
 
 # A package of its own would compile the crate a second time, so rustc is given what `cargo test` has built.
 (cd "$present" && $cargo test --locked --all-features --no-run --message-format json) >artifacts.json

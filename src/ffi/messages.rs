@@ -87,8 +87,8 @@ pub unsafe extern "C" fn snw_server_broadcast(
     unsafe { send(server, || Ok(Recipients::All), data, length, flags) }
 }
 
-/// Queues a message for whoever sees an entity at their next snapshot, or saw it until it was destroyed in
-/// this tick. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
+/// Queues a message for whoever sees an entity at their next snapshot, or, if it is destroyed before that,
+/// saw it at their last. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
 /// second. SNW_SKIP_FULL has no effect. Errors: NOT_FOUND, LIMIT, FULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_server_send_to_viewers(

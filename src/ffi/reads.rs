@@ -238,7 +238,8 @@ pub unsafe extern "C" fn snw_client_latest(
 }
 
 /// Copies the server's state of an entity at a tick, neither blended nor predicted. It is sure if `known_tick` reaches
-/// that tick, and for the predicted set at `snw_status.rollback_tick`. `state` or `info` may be NULL.
+/// that tick, and for the predicted set at `snw_status.rollback_tick`, except that under a rate limit a member can be
+/// older in its first round trip, or while no tick of the set arrives whole. `state` or `info` may be NULL.
 /// Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn snw_client_read_at(

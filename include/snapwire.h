@@ -887,9 +887,10 @@ int32_t snw_server_set_for(struct snw_server *server,
                            size_t size);
 
 // With SNW_IMMEDIATE, for an engine that builds a snapshot for each client: sets an entity as this client is
-// to see it in this tick. The clients that it is submitted for replace its audience. The tick's first state
-// is the usual one, which those with an equal state share; a differing one is that client's own, as with
-// snw_server_set_for. Errors: STATE (no SNW_IMMEDIATE, or it is finished), NOT_FOUND, LIMIT, VALUE.
+// to see it in this tick. The clients that it is submitted for replace its audience, which is empty in a
+// later tick that only sets it, until snw_server_set_audience. The tick's first state is the usual one, which
+// those with an equal state share; a differing one is that client's own, as with snw_server_set_for. Errors:
+// STATE (no SNW_IMMEDIATE, or it is finished), NOT_FOUND, LIMIT, VALUE.
 int32_t snw_server_submit(struct snw_server *server,
                           uint32_t entity,
                           snw_client_id client,
@@ -1309,8 +1310,9 @@ int32_t snw_client_latest(struct snw_client *client,
                           struct snw_entity_info *info);
 
 // Copies the server's state of an entity at a tick, neither blended nor predicted. It is sure if `known_tick`
-// reaches that tick, and for the predicted set at `snw_status.rollback_tick`. `state` or `info` may be NULL.
-// Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
+// reaches that tick, and for the predicted set at `snw_status.rollback_tick`, except that under a rate limit
+// a member can be older in its first round trip, or while no tick of the set arrives whole. `state` or `info`
+// may be NULL. Errors: STATE, NOT_FOUND (not in view then, or before the history), BUFFER.
 int32_t snw_client_read_at(struct snw_client *client,
                            uint32_t entity,
                            uint64_t tick,
@@ -1648,8 +1650,8 @@ int32_t snw_server_send(struct snw_server *server,
 // skipped. Errors: LIMIT, FULL.
 int32_t snw_server_broadcast(struct snw_server *server, const void *data, size_t length, uint32_t flags);
 
-// Queues a message for whoever sees an entity at their next snapshot, or saw it until it was destroyed in
-// this tick. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
+// Queues a message for whoever sees an entity at their next snapshot, or, if it is destroyed before that, saw
+// it at their last. `flags`: SNW_UNRELIABLE or SNW_REPEATED; SNW_TIMED. Up to 16,384 such messages are sent a
 // second. SNW_SKIP_FULL has no effect. Errors: NOT_FOUND, LIMIT, FULL.
 int32_t snw_server_send_to_viewers(struct snw_server *server,
                                    uint32_t entity,
@@ -2039,7 +2041,7 @@ int32_t snw_discover(const char *address,
 // A bit of `snw_playback.flags`: it holds a server's whole world, rather than one client's view.
 #define SNW_WHOLE_WORLD 1
 
-// Where playback stands. Tick t lies at the position (t - first_tick) * tick_interval.
+// Where playback stands. Tick t of the present level lies at the position (t - first_tick) * tick_interval.
 typedef struct snw_playback {
   uint32_t size;
   // SNW_WHOLE_WORLD.
@@ -2047,10 +2049,14 @@ typedef struct snw_playback {
   int64_t position;
   // The position of the end, as the file was when it was opened.
   int64_t duration;
+  // It is 0 if the level has numbered its ticks anew, so that it would be negative.
   uint64_t first_tick;
   double speed;
   // Empty, or the first cut or damage found so far. Play goes on from the next keyframe after damage.
   char fault[128];
+  // The length of a tick at the recording's start. Positions count every tick as this long, even after
+  // snw_server_set_tick_rate; the speed of play follows the true rate.
+  int64_t tick_interval;
 } snw_playback;
 
 // Starts recording to a new file: every entity with its private fields, the table, the levels, the effects,

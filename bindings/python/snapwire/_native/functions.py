@@ -44,8 +44,8 @@ SIGNATURES: dict[str, list[Any]] = {
     "snw_server_submit": [
         c.c_int32,
         c.c_void_p,
-        t.snw_client_id,
         c.c_uint32,
+        t.snw_client_id,
         c.c_uint32,
         c.c_void_p,
         c.c_size_t,

@@ -388,6 +388,7 @@ class snw_playback(c.Structure):
         ("first_tick", c.c_uint64),
         ("speed", c.c_double),
         ("fault", c.c_char * 128),
+        ("tick_interval", c.c_int64),
     ]
 
 

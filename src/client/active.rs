@@ -320,6 +320,8 @@ impl ActiveState {
             arrival.deferred = snapshot.is_deferred();
             self.store_snapshot(sequence, &snapshot, pending);
             arrival.tick = self.tick_settings().to_engine(tick);
+            // The player counts it from the recording's start.
+            arrival.elapsed_ticks = tick;
         }
         Ok(arrival)
     }

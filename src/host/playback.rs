@@ -2,6 +2,7 @@
 
 use super::driver::Host;
 use super::player::{Playback, Player};
+use super::transport::Transport;
 use crate::client::{Arrival, ClientCore, ClientEvent, Frame};
 use crate::error::{Error, Result, error};
 use crate::time::Micros;
@@ -58,10 +59,13 @@ impl Host<ClientCore> {
     }
 
     pub(super) fn playback_frame(&mut self) -> Result<Frame> {
+        let keeps_clock = matches!(self.transport, Transport::Engine { .. });
         let (player, core, now) = self.player()?;
         // An engine that has not polled since the last frame is not waited for.
         while player.pass_level(core) {}
         player.advance(core, now);
+        // Nor is one that has set its clock and asks for that very time. The system's clock moves between any two calls.
+        while keeps_clock && player.pass_level(core) {}
         core.fix_view_at(player.sub_tick())
             .ok_or_else(|| error!(State, "no snapshot of this level has been played yet"))
     }

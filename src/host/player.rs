@@ -394,7 +394,6 @@ impl Player {
             return None;
         };
         self.renumber(client);
-        let elapsed_ticks = arrival.tick.saturating_sub(self.first.tick());
-        Some(Arrival { tick: client.engine_tick(arrival.tick), elapsed_ticks, ..arrival })
+        Some(Arrival { elapsed_ticks: arrival.elapsed_ticks.saturating_sub(self.first.tick()), ..arrival })
     }
 }

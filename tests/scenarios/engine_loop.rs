@@ -261,6 +261,7 @@ fn recordings_play_and_seek_across_skipped_ticks() {
             while let Some(arrival) = player.step().unwrap() {
                 if arrival.tick != 0 {
                     assert_eq!(check(&mut player), arrival.tick);
+                    assert_eq!(arrival.tick - arrival.elapsed_ticks, player.playback().unwrap().first_tick);
                     played.push(arrival.tick);
                 }
             }

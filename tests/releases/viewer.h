@@ -37,7 +37,7 @@ static inline size_t load(const char *name, uint8_t data[MOST_BYTES]) {
 
 // By the fields' names, since the layout for a client that declares no types is the library's to choose.
 static inline uint64_t hash_entity(snw_client *client, uint32_t entity) {
-    uint64_t state[MOST_STATE / 8], sum = 0;
+    uint64_t state[MOST_STATE / 8] = {0}, sum = 0;
     snw_entity_info info = SNW_INIT(snw_entity_info);
     snw_field field = SNW_INIT(snw_field);
     CLIENT(client, snw_client_latest(client, entity, state, sizeof state, &info));

@@ -277,6 +277,7 @@ impl Player {
                 }
                 if self.gate != LevelGate::Open
                     && chunk.kind == kind::CONTROL
+                    && client.has_entered()
                     && matches!(ServerControl::parse(body.0), Ok(ServerControl::Level { .. }))
                 {
                     if self.gate != LevelGate::Ajar {

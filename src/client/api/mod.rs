@@ -267,6 +267,11 @@ impl ClientCore {
         Ok(None)
     }
 
+    /// Whether a snapshot of the present level has come.
+    pub(crate) fn has_entered(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| active.has_entered())
+    }
+
     /// While it is set, all events of the level that is played are due.
     pub(crate) fn set_leaving_level(&mut self, is_leaving: bool) {
         if let Some(recorded) = self.session.recorded() {

@@ -7,8 +7,8 @@ C_CHECKS := $(foreach linkage,static shared,$(C_PROGRAMS:%=$(BUILD)/$(linkage)/%
 .PHONY: test-setup lint test-rust test-c test-traces
 test: test-setup ## Runs every lint and test but soak, test-progress, fuzz and test-cross
 	$(MAKE) -j2 $(DYNAMIC) lint $(STATIC) $(TOOL)
-	$(MAKE) test-rust test-threads
-	$(MAKE) -j2 test-install test-traces test-c test-arena test-classic test-cpp test-python test-abi test-docs \
+	$(MAKE) -j3 test-rust test-threads test-install
+	$(MAKE) -j2 test-traces test-c test-arena test-classic test-cpp test-python test-abi test-docs \
 	    test-physics test-releases
 	@echo "All tests passed."
 
@@ -38,7 +38,7 @@ test-rust: ## Runs the Rust tests
 .PHONY: test-threads
 # The worker threads and the I/O thread under ThreadSanitizer. Naming the target keeps the flags off build scripts.
 test-threads: ## Runs the worker and I/O threads under ThreadSanitizer
-	TSAN_OPTIONS=suppressions=tests/tsan.supp \
+	TSAN_OPTIONS=suppressions=tests/tsan.supp CARGO_INCREMENTAL=0 \
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=thread -Cunsafe-allow-abi-mismatch=sanitizer" \
 	cargo test --target "$$(rustc --print host-tuple)" --target-dir target/tsan --test scenarios -- \
 		--test-threads=1 worker_threads io_thread

@@ -73,5 +73,7 @@ from-wheel/bin/python client.py $address $count & players="$players $!"
 ./client $address
 for player in $players; do wait "$player" || fail "a client failed"; done
 
+# It only has to compile.
+export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=0
 cd "$root" && CARGO_TARGET_DIR="$TARGET_DIR/packaged" cargo package -q --locked --allow-dirty
 echo "install: the shared library has $size bytes, and C, C++ and Python played one match"

@@ -24,6 +24,13 @@ pub fn server_config() -> ServerConfig {
     config
 }
 
+pub fn client_config() -> ClientConfig {
+    let mut config = ClientConfig::default();
+    config.types = game::types();
+    config.command = Some(game::command_type());
+    config
+}
+
 pub struct Player {
     pub client: Client,
     pub address: Address,
@@ -138,9 +145,7 @@ impl Net {
     /// Starts a client connecting, and returns its index.
     pub fn add(&mut self, conditions: Conditions, change: impl FnOnce(&mut ClientConfig)) -> usize {
         let index = self.players.len();
-        let mut config = ClientConfig::default();
-        config.types = game::types();
-        config.command = Some(game::command_type());
+        let mut config = client_config();
         config.plaintext = !self.encrypted;
         config.seed = (!self.encrypted).then_some(100 + index as u64);
         change(&mut config);

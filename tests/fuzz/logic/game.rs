@@ -10,7 +10,7 @@ fn packed(name: &str, mut fields: Vec<Field>) -> Type {
     let mut end = 0usize;
     for field in &mut fields {
         field.offset = end.next_multiple_of(field.scalar.size());
-        end = field.offset + field.count * field.scalar.size();
+        end = field.span().end;
     }
     Type::new(name, SIZE, fields)
 }
@@ -27,7 +27,7 @@ pub fn types() -> Vec<Type> {
         field("v", F32, 3, |f| (f.lerp, f.rate, f.grid) = (Lerp::Straight, rate("a"), 0.25)),
         field("a", F32, 3, |f| (f.step, f.bits, f.overflow) = (0.125, 12, Clamp)),
         field("kind", U8, 1, |f| (f.kind, f.bits, f.overflow) = (true, 2, Wrap)),
-        field("i8", I8, 2, |f| (f.bits, f.overflow) = (5, Clamp)),
+        field("i8", I8, 2, |f| (f.bits, f.overflow, f.unpredicted) = (5, Clamp, true)),
         field("turn", U16, 1, |f| (f.lerp, f.rate) = (Lerp::Wrapped, rate("spin"))),
         field("spin", I16, 1, |f| f.lerp = Lerp::Degrees),
         field("ammo", U32, 5, |f| f.private = true),
@@ -42,12 +42,16 @@ pub fn types() -> Vec<Type> {
         field("far", F64, 1, |f| f.lerp = Lerp::Radians),
         field("fine", F64, 1, |f| (f.step, f.overflow, f.rate) = (0.01, Wrap, rate("spin"))),
         field("q", Quat, 4, |_| ()),
-        field("qs", Quat, 4, |f| (f.step, f.bits, f.overflow) = (0.001, 11, Clamp)),
+        field("qs", Quat, 4, |f| (f.step, f.bits, f.overflow, f.either_sign) = (0.001, 11, Clamp, true)),
         field("name", String, 12, |f| f.overflow = Clamp),
         field("blob", Bytes, 7, |f| f.lerp = Lerp::Step),
     ];
     let adapted = vec![
         field("at", F32, 2, |f| (f.lerp, f.tolerance) = (Lerp::Linear, 0.5)),
+        field("cell", I16, 1, |f| (f.rate, f.rate_scale) = (rate("drift"), 0.25)),
+        field("drift", I16, 1, |_| ()),
+        field("as_of", U32, 1, |f| (f.time_unit, f.clock) = (1000, true)),
+        Field::structs("slots", 0, 2, 3, vec![Field::new("id", 0, U8, 1), Field::new("count", 1, I8, 1)]),
         field("flags", I8, 1, |f| f.mask = 0x74),
         field("items", U16, 5, |f| f.length = Some(ListLength { offset: ITEM_COUNT_AT, size: 1 })),
         field("other", U8, 2, |f| f.reference = Some(0)),

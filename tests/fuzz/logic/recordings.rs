@@ -60,8 +60,8 @@ fn join(original: &[u8], chunks: &Chunks) -> Vec<u8> {
     file
 }
 
-/// The world or a client's view in the present format: every scalar and hint, last states, and a first keyframe that
-/// is not empty.
+/// The world or a client's view in the present format: every scalar and hint, last states, effects, skipped ticks,
+/// and a first keyframe that is not empty.
 fn varied(is_view: bool) -> Vec<u8> {
     let file = Scratch::new();
     let mut config = ServerConfig::default();
@@ -88,6 +88,15 @@ fn varied(is_view: bool) -> Vec<u8> {
         }
         if tick % 7 == 0 {
             server.finish(tick % 6).unwrap();
+        }
+        if tick % 5 == 0 {
+            server.send_effect(Recipients::All, 1, &game::state(&config.types[1], tick)).unwrap();
+            server.send_timed(Recipients::All, Delivery::Reliable, b"timed").unwrap();
+        }
+        match tick {
+            30 => server.set_tick(34).unwrap(),
+            40 => server.set_tick_rate(50.0).unwrap(),
+            _ => {}
         }
         server.commit(now).unwrap();
         while let Some((_, datagram)) = server.transmit().unwrap() {

@@ -4,7 +4,7 @@ use super::super::game::{self, SIZE};
 use super::super::tape::Tape;
 use super::{Caller, PEER};
 use snapwire::ffi::*;
-use snapwire::{Overflow, Type};
+use snapwire::{Field, Overflow, Type};
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::{null, null_mut};
 
@@ -135,45 +135,58 @@ impl Caller<'_> {
         self.sized(snw_conditions { stall_length, stall_spacing, ..link })
     }
 
+    fn declare_field(&mut self, field: &Field) -> snw_field {
+        let overflow = match field.overflow {
+            Overflow::Refuse => 0,
+            Overflow::Wrap => SNW_WRAP,
+            Overflow::Clamp => SNW_CLAMP,
+        };
+        let name = self.name(&field.name);
+        let rate = field.rate.as_ref().map_or(null(), |rate| self.name(rate));
+        let plain = init!(snw_field {
+            name,
+            rate,
+            offset: field.offset as u32,
+            element_size: field.scalar.size() as u32,
+            count: field.count as u32,
+            r#type: field.scalar as u32,
+            bits: field.bits,
+            lerp: field.lerp as u32,
+            flags: overflow
+                | (u32::from(field.private) * SNW_PRIVATE)
+                | (u32::from(field.kind) * SNW_KIND)
+                | (u32::from(field.clock) * SNW_CLOCK)
+                | (u32::from(field.either_sign) * SNW_EITHER_SIGN)
+                | (u32::from(field.unpredicted) * SNW_UNPREDICTED)
+                | (u32::from(field.spawn_key) * SNW_SPAWN_KEY)
+                | (u32::from(field.reference.is_some()) * SNW_REFERS),
+            tolerance: field.tolerance,
+            circle: field.circle,
+            mask: field.mask,
+            length_offset: field.length.map_or(0, |length| length.offset as u32),
+            length_size: field.length.map_or(0, |length| length.size as u32),
+            step: field.step,
+            grid: field.grid,
+            time_unit: field.time_unit,
+            rate_scale: field.rate_scale,
+        });
+        if field.members.is_empty() {
+            return plain;
+        }
+        let members: Vec<_> = field.members.iter().map(|member| self.declare_field(member)).collect();
+        snw_field {
+            r#type: SNW_STRUCT,
+            element_size: field.item_size as u32,
+            member_count: members.len() as u32,
+            members: self.hold(members),
+            ..plain
+        }
+    }
+
     /// The C form of a type; if `odd`, with a few members changed.
     pub(super) fn declare(&mut self, declared: &Type, odd: bool) -> snw_type {
         let rest = std::mem::replace(&mut self.tape, Tape(&[]));
-        let mut fields = Vec::new();
-        for field in &declared.fields {
-            let overflow = match field.overflow {
-                Overflow::Refuse => 0,
-                Overflow::Wrap => SNW_WRAP,
-                Overflow::Clamp => SNW_CLAMP,
-            };
-            let name = self.name(&field.name);
-            let rate = field.rate.as_ref().map_or(null(), |rate| self.name(rate));
-            fields.push(init!(snw_field {
-                name,
-                rate,
-                offset: field.offset as u32,
-                element_size: field.scalar.size() as u32,
-                count: field.count as u32,
-                r#type: field.scalar as u32,
-                bits: field.bits,
-                lerp: field.lerp as u32,
-                flags: overflow
-                    | (u32::from(field.private) * SNW_PRIVATE)
-                    | (u32::from(field.kind) * SNW_KIND)
-                    | (u32::from(field.clock) * SNW_CLOCK)
-                    | (u32::from(field.either_sign) * SNW_EITHER_SIGN)
-                    | (u32::from(field.spawn_key) * SNW_SPAWN_KEY)
-                    | (u32::from(field.reference.is_some()) * SNW_REFERS),
-                tolerance: field.tolerance,
-                circle: field.circle,
-                mask: field.mask,
-                length_offset: field.length.map_or(0, |length| length.offset as u32),
-                length_size: field.length.map_or(0, |length| length.size as u32),
-                step: field.step,
-                grid: field.grid,
-                time_unit: field.time_unit,
-                rate_scale: field.rate_scale,
-            }));
-        }
+        let mut fields: Vec<_> = declared.fields.iter().map(|field| self.declare_field(field)).collect();
         self.tape = rest;
         let mut whole = init!(snw_type { struct_size: SIZE as u32, field_count: fields.len() as u32 });
         for _ in 0..if odd { self.tape.below(4) } else { 0 } {

@@ -3,6 +3,8 @@
 //! The input is two bytes of switches and then a list of edits. An edit leaves a datagram's token alone,
 //! so that the damage reaches the parsers behind that check.
 
+mod script;
+
 use super::game;
 use super::tape::Tape;
 use snapwire::*;
@@ -119,6 +121,9 @@ fn predict(step: &mut Step<'_>) -> Result<(), i32> {
         let _ = step.entities.latest(subject.slot(), None);
         subject.state().iter_mut().take(1).for_each(|byte| *byte ^= step.number as u8);
     }
+    if step.number % 5 == 0 {
+        let _ = step.spawn(0, &game::state(&game::types()[0], step.number as u32));
+    }
     Ok(())
 }
 
@@ -181,10 +186,12 @@ pub fn play_with(input: &[u8], long: bool, model: Option<&[u8]>) -> Outcome {
     config.join_data = b"ticket".into();
     config.contents = contents(on(6).into());
     config.events_on_arrival = on(7);
+    config.snapshot_events = true;
     config.manual_ready = on(8);
     config.max_memory = 16 << 20;
     let mut client = Client::new(&config).unwrap();
     client.set_predict(Some(Box::new(predict)));
+    client.set_restore(Some(Box::new(predict)));
 
     let [up, down] = ways;
     let address = Address::new(b"client").unwrap();
@@ -194,6 +201,7 @@ pub fn play_with(input: &[u8], long: bool, model: Option<&[u8]>) -> Outcome {
     for tick in 0..if long { 100 * TICKS } else { TICKS } {
         if !long || tick < 20 {
             session.script(tick, on(9));
+            session.script_engine_calls(tick);
         }
         if switches >> 12 == 15 {
             session.set_crowd(tick);
@@ -214,79 +222,6 @@ pub fn play_with(input: &[u8], long: bool, model: Option<&[u8]>) -> Outcome {
 }
 
 impl Session<'_> {
-    /// Calls that need the client may fail, since the edits can end its session at any point.
-    fn script(&mut self, tick: u32, leaves: bool) {
-        let Self { server, client, .. } = self;
-        if tick == 0 || tick == 22 {
-            let level = Level { name: format!("dm{tick}"), contents: contents(0), allows_downloads: true };
-            server.set_level(&level).unwrap();
-            server.set_table(tick as u16, b"value", false).unwrap();
-        }
-        let Some(peer) = self.peer else { return };
-        match tick {
-            7 | 25 => {
-                drop((server.set_controller(0, Some(peer)), server.set_group(1, 1), server.set_group(0, 1)))
-            }
-            8 | 14 => {
-                for delivery in [Delivery::Reliable, Delivery::Unreliable, Delivery::Repeated] {
-                    let _ = server.send(Recipients::All, delivery, b"now");
-                    let _ = server.send_timed(Recipients::All, delivery, b"timed");
-                    let _ = client.send(delivery, b"up");
-                }
-            }
-            9 => drop((server.transfer(peer, 1, &[1; 1500]), client.transfer(1, &[2; 1500]))),
-            10 => drop((server.set_table(9, b"timed", true), server.set_table(0, b"", false))),
-            11 => drop((server.teleport(0), server.remove(2), server.set_view(3, peer, View::Hidden))),
-            12 => {
-                let _ = server.send(Recipients::All, Delivery::Reliable, &[3; 1300]);
-                let _ = client.send(Delivery::Reliable, &[4; 1300]);
-            }
-            13 => {
-                let _ = server.send_foreign(self.address, b"\xffdown");
-                let _ = client.send_foreign(Address::default(), b"\xffup");
-                for query in self.up.carry(&ServerStatus::query(0)) {
-                    server.receive(self.address, &query).unwrap();
-                }
-            }
-            15 => drop((server.transfer(peer, 2, &[1; 40_000]), client.transfer(2, &[2; 40_000]))),
-            16 => drop((client.cancel_transfer(2, false), client.cancel_transfer(2, true))),
-            17 => drop((client.set_rate(3000, 0), server.set_view(3, peer, View::Private))),
-            18 => self.address = Address::new(b"moved").unwrap(),
-            19 => drop((client.set_rate(0, 0), server.set_controller(299, Some(peer)))),
-            30 if leaves => client.disconnect("bye"),
-            30 => drop(server.kick(peer, "out")),
-            _ => (),
-        }
-    }
-
-    /// Enough changes that the server learns a model, and sends it, within the script. It is slow, so seldom on.
-    fn set_crowd(&mut self, tick: u32) {
-        let mut state = game::state(&self.types[0], 0);
-        state[..4].copy_from_slice(&(tick as f32).to_le_bytes());
-        (5..299).for_each(|slot| self.server.set(slot, 0, &state).unwrap());
-    }
-
-    fn set_world(&mut self, tick: u32) {
-        for slot in [0, 1, 2, 3, 4, 70, 299] {
-            let index = usize::from(slot % 3 != 0 && (slot != 4 || tick < 15));
-            if slot < 2 || (tick + slot).is_multiple_of(3) {
-                self.server.set(slot, index, &game::state(&self.types[index], tick + slot)).unwrap();
-                if slot == 4 && tick % 9 == 2 {
-                    self.server.finish(slot).unwrap();
-                }
-            }
-        }
-        // Born beside entity 0, in turn of its kind and of another, to be coded against that look-alike.
-        if tick % 4 == 1 {
-            let mut state = game::state(&self.types[0], tick);
-            let kind = self.types[0].fields.iter().find(|field| field.kind).unwrap();
-            state[kind.offset] ^= (tick / 4 % 2) as u8;
-            self.server.set(71, 0, &state).unwrap();
-        } else if tick % 4 == 3 {
-            _ = self.server.remove(71);
-        }
-    }
-
     fn run_server(&mut self, now: Micros) {
         self.server.set_clock(now).unwrap();
         while let Some((_, datagram)) = self.client.transmit().unwrap() {
@@ -344,10 +279,14 @@ impl Session<'_> {
         let time = frame.map_or(client.status().time, |frame| frame.time);
         from.resize(size, 0);
         to.resize(size, 0);
+        let status = client.status();
+        let _ = client.changed(status.tick, &mut [0; 4]);
         let _ = client.for_each_entity(|slot| slots.push(slot));
         for slot in slots {
             self.outcome.reads += u32::from(client.read(slot, Some(from)).is_ok());
             let _ = client.entities().map(|entities| entities.pair(slot, time, [Some(from), Some(to)]));
+            let _ = client.entities().map(|entities| entities.at(slot, status.rollback_tick, Some(from)));
+            let _ = client.draw_time(slot);
         }
     }
 }

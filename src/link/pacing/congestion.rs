@@ -12,6 +12,8 @@ use crate::time::{MILLISECOND, Micros, SECOND};
 /// A round lasts at least this long and has this many samples, so that its least round trip hides the jitter.
 const ROUND: Micros = 200 * MILLISECOND;
 const ROUND_SAMPLES: u32 = 3;
+/// On a longer path the pace rises more slowly, so that it gains no more in a round trip than on this one.
+const LONG_PATH: Micros = 2 * ROUND;
 /// Less delay than this above the path's own is not worth a trial. A peer that reads once a tick adds up to a tick.
 const QUEUE_LIMIT: Micros = 100 * MILLISECOND;
 /// The same near a known bottleneck, where the cause is clear.
@@ -328,8 +330,9 @@ impl CongestionController {
             None => 1.5,
         };
         // Rounds are long where acks are rare.
-        let rounds = (round_length / ROUND).clamp(1, 5);
-        self.set_pace(pace * (1.0 + (gain - 1.0) * rounds as f64));
+        let rounds = (round_length / ROUND).clamp(1, 5) as f64;
+        let caution = (LONG_PATH as f64 / self.base[0].min(self.base[1]) as f64).min(1.0);
+        self.set_pace(pace * (1.0 + (gain - 1.0) * rounds * caution));
     }
 
     /// Whether these losses suggest that a known bottleneck is full again. That takes less proof than finding one.

@@ -2,6 +2,7 @@
 //! ignores random loss.
 
 use crate::link::acks::{PacketOutcome, RoundTrip};
+use crate::link::limits::KEEP_ALIVE_INTERVAL;
 use crate::time::{MILLISECOND, Micros, SECOND};
 
 /// The queue that a transfer may add to the path, unless jitter would hide so little.
@@ -30,6 +31,8 @@ pub struct TransferWindow {
     /// The least round trip since the transfer began, and the latest few.
     base: Micros,
     latest: [Micros; 4],
+    /// The longest that recent datagrams waited at the peer for their acks.
+    ack_wait: Micros,
     /// Since when the window has been at its least with a queue.
     floored_since: Option<Micros>,
     next_send: Micros,
@@ -43,6 +46,7 @@ impl Default for TransferWindow {
             in_flight: 0,
             base: Micros::MAX,
             latest: [0; 4],
+            ack_wait: 0,
             floored_since: None,
             next_send: Micros::MIN,
         }
@@ -112,7 +116,14 @@ impl TransferWindow {
             gain if self.window <= self.crowded => gain / CAUTION,
             gain => gain,
         };
-        let least = LEAST_WINDOW.max(LEAST_RATE * self.base.min(recent) as f64 / SECOND as f64);
+        // A peer with little rate of its own acks seldom. Bytes that wait there for an ack are in no queue.
+        let slowest = self.latest.into_iter().max().unwrap_or(0);
+        if outcome.acked {
+            let waited = (now - outcome.sent_at - slowest).clamp(0, 2 * KEEP_ALIVE_INTERVAL);
+            self.ack_wait = waited.max(self.ack_wait - self.ack_wait / 8);
+        }
+        let turnaround = self.base.min(recent) + self.ack_wait;
+        let least = LEAST_WINDOW.max(LEAST_RATE * turnaround as f64 / SECOND as f64);
         self.window = (self.window + gain * f64::from(outcome.cost)).max(least).min(MOST_WINDOW);
         if self.window > least || queue <= target {
             self.floored_since = None;

@@ -333,6 +333,16 @@ impl Game {
 type Condition = fn(&Game) -> bool;
 
 #[test]
+fn an_upload_keeps_moving_when_the_server_has_rate_for_few_acks() {
+    assert_eq!(Game::new(5338).run(), Ok(true));
+}
+
+#[test]
+fn a_backlog_of_commands_gets_through_a_long_and_narrow_path() {
+    assert_eq!(Game::new(8701).run(), Ok(true));
+}
+
+#[test]
 fn nothing_is_stuck_at_any_legal_settings() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let first = setting("SNAPWIRE_PROGRESS_FIRST", 0);

@@ -18,7 +18,7 @@ fn spark(serial: u32) -> Body {
 
 fn effects(events: &Events) -> Vec<(u64, usize, Body)> {
     let open = |(event, data): &(ClientEvent, Vec<u8>)| match *event {
-        ClientEvent::Effect { type_index, tick } => Some((tick, type_index, Plain::from(data))),
+        ClientEvent::Effect { type_index, tick, .. } => Some((tick, type_index, Plain::from(data))),
         _ => None,
     };
     events.iter().filter_map(open).collect()
@@ -76,6 +76,28 @@ fn move_crowd(net: &mut Net, count: u32) {
 
 fn snapshot_bytes(net: &Net, id: ClientId) -> u64 {
     net.server.stats(id).unwrap().snapshot_bytes
+}
+
+#[test]
+fn effects_wait_for_a_rare_snapshot_after_the_tick_rate_has_changed() {
+    for (first_rate, later_rate) in [(20.0, 100.0), (2.0, 1000.0), (100.0, 20.0)] {
+        let (mut net, id) = entered(link(30, 0.0), |config| {
+            config.tick_rate = first_rate;
+            config.history = 100 * SECOND;
+        });
+        let mut sparks = Sparks::default();
+        sparks.send(&mut net, 2);
+        net.ticks(2);
+        net.server.set_tick_rate(later_rate).unwrap();
+        net.tick_interval = (1e6 / later_rate) as Micros;
+        net.server.set_rate(id, 0, 2).unwrap();
+        for _ in 0..3 * later_rate as usize {
+            sparks.send(&mut net, 1);
+            net.tick();
+        }
+        net.ticks(3 * later_rate as usize);
+        assert_eq!(sparks.share(&net), 1.0, "from {first_rate} to {later_rate} Hz");
+    }
 }
 
 #[test]
@@ -392,7 +414,7 @@ fn any_type_arrives_exactly_with_uneven_ticks_and_on_a_narrow_path() {
     net.ticks(20);
     for (index, player) in net.players.iter().enumerate() {
         let open = |(event, data): &(ClientEvent, Vec<u8>)| match *event {
-            ClientEvent::Effect { type_index, tick } => {
+            ClientEvent::Effect { type_index, tick, .. } => {
                 Some((tick, if index == 0 { type_index } else { 39 - type_index }, data.clone()))
             }
             _ => None,

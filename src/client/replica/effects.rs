@@ -8,8 +8,9 @@ use crate::delta::Model;
 use crate::entity_set::{bit_of, has};
 use crate::error::{Parsed, require};
 use crate::protocol::Protocol;
-use crate::protocol::effects::{EffectFraming, MAX_EFFECTS};
+use crate::protocol::effects::{EffectFraming, MAX_EFFECTS, effect_ticks};
 use crate::protocol::profile::Profile;
+use crate::time::Micros;
 
 /// The states of polled effects that are kept for later ones.
 const MAX_SPARE: usize = 256;
@@ -58,8 +59,6 @@ pub struct ReceivedEffects {
     arrived: Vec<ArrivedBits>,
     /// A seek has passed over the effects through this tick.
     skipped_through: u64,
-    /// The most ticks by which an effect is older than its datagram.
-    most_age: u64,
     spare: Vec<Vec<u32>>,
 }
 
@@ -89,7 +88,6 @@ impl ReceivedEffects {
         coder.decode_apart(header.form, &basis, &mut words, &mut reader, &mut |_, _| {})?;
         words.truncate(coder.codec_layout.specs.len());
         words.extend_from_slice(&protocol.schema.entities[type_index].defaults[words.len()..]);
-        self.most_age = protocol.effect_ticks();
         self.decoded.push(ReceivedEffect { tick: header.tick, index: header.index, type_index, words });
         Ok(reader)
     }
@@ -100,16 +98,30 @@ impl ReceivedEffects {
 
     /// Keeps those of the datagram that are new. No datagram is read that is over `lateness` ticks behind the newest.
     #[inline(always)]
-    pub fn apply(&mut self, lateness: u64) {
+    pub fn apply(&mut self, lateness: u64, tick_interval: Micros) {
         if !self.decoded.is_empty() {
-            self.keep_new(lateness);
+            self.keep_new(lateness + effect_ticks(tick_interval));
+        }
+    }
+
+    /// Makes the ring hold at least so many ticks. It grows when the tick rate does.
+    fn widen(&mut self, places: usize) {
+        if places <= self.arrived.len() {
+            return;
+        }
+        let mut held = std::mem::take(&mut self.arrived);
+        held.sort_unstable_by_key(|bits| bits.tick);
+        self.arrived.resize_with(places, ArrivedBits::default);
+        for bits in held {
+            let place = (bits.tick % places as u64) as usize;
+            self.arrived[place] = bits;
         }
     }
 
     #[inline(never)]
-    fn keep_new(&mut self, lateness: u64) {
-        let places = lateness + self.most_age + 1;
-        self.arrived.resize_with(places as usize, ArrivedBits::default);
+    fn keep_new(&mut self, most_age: u64) {
+        self.widen(most_age as usize + 1);
+        let places = self.arrived.len() as u64;
         while let Some(effect) = self.decoded.pop() {
             let is_new = self.arrived[(effect.tick % places) as usize].insert(effect.tick, effect.index);
             if !is_new || effect.tick <= self.skipped_through {

@@ -35,6 +35,7 @@ use crate::error::{Result, ensure};
 use crate::listing::Listing;
 use crate::protocol::Protocol;
 use crate::protocol::control::TableUpdate;
+use crate::protocol::effects::effect_ticks;
 use crate::protocol::level::Level;
 use crate::protocol::message::{Delivery, Envelope};
 use crate::protocol::tempo::{Tempo, TickSettings};
@@ -322,7 +323,7 @@ impl World {
     pub fn begin_next_tick(&mut self, controllers: &mut impl Controllers) {
         self.entities.remove_finished(controllers);
         if !self.effects.is_empty() {
-            self.effects.forget_through(self.tick().saturating_sub(self.protocol.effect_ticks()));
+            self.effects.forget_through(self.tick().saturating_sub(effect_ticks(self.tick_interval())));
         }
     }
 
@@ -359,7 +360,7 @@ impl World {
         let store = self.entities.store();
         if at.tick != store.previous_tick() + 1 {
             self.effects.move_to(at.tick, store.previous_tick());
-            self.effects.forget_through(at.tick.saturating_sub(self.protocol.effect_ticks() + 1));
+            self.effects.forget_through(at.tick.saturating_sub(effect_ticks(self.tick_interval()) + 1));
         }
         self.effects.on_commit(at, store.changes().life_events());
         self.schedule.on_commit()

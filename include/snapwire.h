@@ -177,7 +177,7 @@ int32_t snw_client_destroy(struct snw_client *client);
 // ---- 2. Version, results and errors
 
 // The version of this header: major * 10000 + minor * 100 + patch.
-#define SNW_VERSION 10000
+#define SNW_VERSION 10100
 
 // A result: success.
 #define SNW_OK 0
@@ -377,7 +377,8 @@ typedef struct snw_field {
   uint32_t offset;
   // 1 to 63 bytes. Server and client match fields by it.
   const char *name;
-  // The field that holds this one's change per second (see `rate_scale`), with as many elements; or NULL.
+  // The field that holds this one's change per second (see `rate_scale`), with as many elements; or NULL. It
+  // is public if this one is, and may have a rate itself, in a chain of up to three.
   const char *rate;
   // The sizeof of one element, which must suit `type`.
   uint32_t element_size;
@@ -1399,7 +1400,8 @@ typedef struct snw_smoothing {
   // The most that the default delay may grow to, up to 2 s, or SNW_ZERO. Default 1.5 s.
   int64_t max_delay;
   // How long an entity takes to go from interpolated to predicted or back, up to 10 s, or SNW_ZERO. Default:
-  // twice the time by which prediction leads the view, or none if `error_time` is SNW_ZERO.
+  // twice the time by which prediction leads the view, within 0.1 to 4 s, or none if `error_time` is
+  // SNW_ZERO.
   int64_t switch_time;
 } snw_smoothing;
 
@@ -2016,6 +2018,10 @@ typedef struct snw_server_info {
   char level[64];
   // Where the answer came from. snw_address_format gives the text for a client's config.
   struct snw_address address;
+  // The version of the server's protocol: 1 for release 1.0, and 2 for 1.1.
+  uint32_t protocol;
+  // 1 if this library speaks that protocol, else 0: a join would end with SNW_REASON_VERSION.
+  uint32_t compatible;
 } snw_server_info;
 
 // Asks the server at "host:port" for its status, and blocks for up to `timeout`, at most 60 s. `error` may be

@@ -85,14 +85,14 @@ public:
     int32_t broadcast(const void *data, size_t length, uint32_t flags = 0) {
         return snw_server_broadcast(get(), data, length, flags);
     }
-    int32_t send_to_viewers(uint32_t entity, const void *data, size_t length, uint32_t flags = SNW_REPEATED) {
+    int32_t send_to_viewers(uint32_t entity, const void *data, size_t length, uint32_t flags = SNW_ONE_SHOT) {
         return snw_server_send_to_viewers(get(), entity, data, length, flags);
     }
     int32_t send_near(const float *position, float range, const void *data, size_t length,
-                      uint32_t flags = SNW_REPEATED) {
+                      uint32_t flags = SNW_ONE_SHOT) {
         return snw_server_send_near(get(), position, range, data, length, flags);
     }
-    int32_t send_effect(uint32_t type, const void *state, size_t size, const snw_reach *reach) {
+    int32_t send_effect(uint32_t type, const void *state, size_t size, const snw_reach *reach = nullptr) {
         return detail::accessed(snw_server_send_effect(get(), type, state, size, reach));
     }
     int32_t set_rate(snw_client_id client, uint32_t rate, uint32_t snapshot_rate) {

@@ -65,14 +65,16 @@ pub use client::{
     EntityInfo, FIRST_LOCAL_ENTITY, Frame, LAG_DEFERRED, LAG_LOST, LAG_SAMPLES, Misprediction, PredictHook,
     PredictedSet, Smoothing, Step, Subject,
 };
-pub use delta::{Codec, LearntRule, LearntType};
+pub use delta::Codec;
+#[doc(hidden)]
+pub use delta::{LearntRule, LearntType};
 pub use error::{Error, ErrorKind, Result};
 pub use host::{
-    Answer, Client, Conditions, Host, LogHook, LogLevel, Playback, Preset, Server, Simulator, Stalls,
+    Client, Conditions, Host, LogHook, LogLevel, Playback, Preset, Server, ServerInfo, Simulator, Stalls,
 };
 pub use link::{Address, Reason, ServerKey, ServerStatus, Transfer, TransferState};
 pub use protocol::level::{Content, Level};
-pub use protocol::message::{Delivery, MessageInfo, SendOptions};
+pub use protocol::message::{CHANNELS, Delivery, MessageInfo, SendOptions};
 pub use protocol::profile::{Cost, CostPart};
 pub use schema::{Accessors, Field, Lerp, ListLength, Overflow, Scalar, Type};
 pub use server::{

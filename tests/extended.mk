@@ -31,7 +31,7 @@ fuzz: $(CARGO_FUZZ) ## Runs the coverage-guided fuzzers [TARGET=name] [SECONDS=6
 	        -entropic_scale_per_exec_time=1 -timeout=10 -malloc_limit_mb=512 -print_final_stats=1; \
 	done
 
-# ---- Other platforms, from an x86-64 Linux machine. See docs/platforms.md
+# ---- Other platforms, from an x86-64 Linux machine. See docs/install.md
 
 CROSS := $(BUILD)/cross
 # Wine links to `/` from here, and cargo follows links everywhere in a package but in its target folder.
@@ -95,7 +95,7 @@ $(subst %,demo,$(CROSS_EXE)): $(ARENA)/demo.c $(ARENA_GAME) $(HEADERS) $(CROSS_D
 $(subst %,peer,$(CROSS_EXE)): tests/cross/peer.c $(HEADERS) $(CROSS_DLL)
 	$(CROSS_CC_$(CROSS_WINDOWS)) $(CROSS_FLAGS) $< $(CROSS_DLL) -o $@
 
-# Linked statically, to check the list of system libraries in docs/platforms.md.
+# Linked statically, to check the list of system libraries in docs/install.md.
 $(subst %,sockets,$(CROSS_EXE)): tests/cross/sockets.c $(HEADERS) $(CROSS_DLL)
 	$(CROSS_CC_$(CROSS_WINDOWS)) $(CROSS_FLAGS) $< $(@D)/libsnapwire.a -lws2_32 -lntdll -luserenv -ldbghelp -o $@
 

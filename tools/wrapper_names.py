@@ -24,6 +24,8 @@ def cpp_scope(scope: Node, path: str) -> Iterator[str]:
             is_public = node["access"] == "public"
         elif not is_public or node.get("isImplicit") or name == "detail" or name.endswith("_"):
             continue
+        elif kind == "CXXMethodDecl" and "previousDecl" in node:
+            continue  # Defined outside its class, where it is declared too.
         elif kind in MEMBERS:
             yield f"c++ {path}::{name}: {node['type']['qualType']}"
         elif kind in SCOPES:
@@ -66,14 +68,15 @@ def python_object(path: str, value: Any) -> Iterator[str]:
     yield f"python {path}"
     if inspect.isfunction(value):
         for index, parameter in enumerate(inspect.signature(value).parameters.values()):
-            if parameter.name != "self":
+            if parameter.name != "self" and not parameter.name.startswith("_"):
                 place = "by name" if parameter.kind is parameter.KEYWORD_ONLY else f"at {index}"
                 yield f"python {path}({parameter.name}) {place}"
     elif inspect.isclass(value) and issubclass(value, enum.Enum):
         yield from (f"python {path}.{name} = {member.value}" for name, member in value.__members__.items())
     elif inspect.isclass(value):
         if dataclasses.is_dataclass(value):
-            yield from (f"python {path}.{field.name}" for field in dataclasses.fields(value))
+            names = (field.name for field in dataclasses.fields(value))
+            yield from (f"python {path}.{name}" for name in names if not name.startswith("_"))
         for base in (base for base in value.__mro__ if base.__module__.startswith("snapwire")):
             for name in vars(base):
                 if not name.startswith("_") or (name == "__init__" and base is value):

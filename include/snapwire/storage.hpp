@@ -134,7 +134,7 @@ inline void copy_fields(const snw_field *fields, size_t count, unsigned char *to
 }  // namespace detail
 
 // An array, and the integer that says how many of its items are in use. Each is a member pointer or a path.
-template <class Array, class Length> detail::List<Array, Length> list(Array items, Length length) {
+template <class Array, class Length> detail::List<Array, Length> list_of(Array items, Length length) {
     return {items, length};
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 /// The version of this header: major * 10000 + minor * 100 + patch.
-pub const SNW_VERSION: u32 = 10000;
+pub const SNW_VERSION: u32 = 10100;
 
 /// A result: success.
 pub const SNW_OK: i32 = 0;

@@ -76,7 +76,7 @@ pub unsafe extern "C" fn snw_client_field(
                     | (SNW_EITHER_SIGN * u32::from(own.either_sign))
                     | (SNW_UNPREDICTED * u32::from(own.unpredicted))
                     | (SNW_SPAWN_KEY * u32::from(own.spawn_key))
-                    | (SNW_REFERS * u32::from(own.reference.is_some())),
+                    | (SNW_REFERS * u32::from(own.refers.is_some())),
                 bits: own.bits,
                 lerp: own.lerp as u32,
                 step: own.step,
@@ -85,7 +85,7 @@ pub unsafe extern "C" fn snw_client_field(
                 rate_scale: if own.rate_scale == 1.0 { 0.0 } else { own.rate_scale },
                 tolerance: own.tolerance,
                 mask: own.mask,
-                none: own.reference.unwrap_or(0),
+                none: own.refers.unwrap_or(0),
                 circle: own.circle,
                 length_offset: own.length.map_or(0, |length| length.offset as u32),
                 length_size: own.length.map_or(0, |length| length.size as u32),

@@ -216,7 +216,7 @@ impl snw_event {
                 ..of(SNW_EVENT_COMMAND, peer)
             },
             ServerEvent::Message { from, .. } => of(SNW_EVENT_MESSAGE, from).about_message(message),
-            ServerEvent::MessagesSkipped(peer, number) => {
+            ServerEvent::MessagesSkipped { peer, count: number } => {
                 Self { number, ..of(SNW_EVENT_MESSAGES_SKIPPED, peer) }
             }
         }
@@ -247,8 +247,8 @@ impl snw_event {
                 Self { number: local.into(), ..about(SNW_EVENT_SPAWN_CONFIRMED, change) }
             }
             ClientEvent::SpawnRefused(change) => about(SNW_EVENT_SPAWN_REFUSED, change),
-            ClientEvent::Snapshot { tick, time, is_deferred } => {
-                Self { tick, time, flags: flag(is_deferred, SNW_DEFERRED), ..of(SNW_EVENT_SNAPSHOT) }
+            ClientEvent::Snapshot { tick, time, deferred } => {
+                Self { tick, time, flags: flag(deferred, SNW_DEFERRED), ..of(SNW_EVENT_SNAPSHOT) }
             }
             ClientEvent::OutOfView(change) => about(SNW_EVENT_OUT_OF_VIEW, change),
             ClientEvent::Destroyed(change) => about(SNW_EVENT_DESTROYED, change),

@@ -51,7 +51,7 @@ pub(super) fn send_options(flags: u32, server_flags: u32) -> Result<SendOptions>
         delivery,
         channel: (flags >> SNW_CHANNEL_SHIFT) as u8,
         timed: flags & SNW_TIMED != 0,
-        skips_full: flags & SNW_SKIP_FULL != 0,
+        skip_full: flags & SNW_SKIP_FULL != 0,
     })
 }
 

@@ -54,11 +54,13 @@ pub unsafe extern "C" fn snw_client_set_predicted(
             }
             let given = input(set)?;
             check_flags("flags", given.flags, SNW_STEP_BY_TICK)?;
+            let types = array("types", given.types, given.type_count as usize)?;
+            let types: Vec<_> = types.iter().map(|&index| index as usize).collect();
             let mut set = PredictedSet {
                 entities: array("entities", given.entities, given.entity_count)?,
                 radius: given.radius,
                 position: optional_text("position", given.position)?.unwrap_or_default(),
-                types: array("types", given.types, given.type_count as usize)?,
+                types: &types,
                 by_tick: given.flags & SNW_STEP_BY_TICK != 0,
                 ..PredictedSet::default()
             };

@@ -6,7 +6,7 @@ use super::address::snw_address;
 use super::basics::snw_error;
 use super::boundary::{Growable, Output, copy_text, growable, text};
 use super::handle::guard;
-use crate::{Answer, ServerStatus};
+use crate::{ServerInfo, ServerStatus};
 
 /// What a server tells anyone who asks. Nothing in it is authenticated.
 #[repr(C)]
@@ -24,16 +24,22 @@ pub struct snw_server_info {
     pub level: [c_char; 64],
     /// Where the answer came from. snw_address_format gives the text for a client's config.
     pub address: snw_address,
+    /// The version of the server's protocol: 1 for release 1.0, and 2 for 1.1.
+    pub protocol: u32,
+    /// 1 if this library speaks that protocol, else 0: a join would end with SNW_REASON_VERSION.
+    pub compatible: u32,
 }
 
-growable!(snw_server_info = 184);
+growable!(snw_server_info = 192);
 
-fn describe(answer: &Answer) -> snw_server_info {
+fn describe(answer: &ServerInfo) -> snw_server_info {
     let mut info = snw_server_info {
         players: answer.status.players.into(),
         max_clients: answer.status.max_clients.into(),
         round_trip: answer.round_trip,
         address: answer.address.into(),
+        protocol: answer.status.protocol.into(),
+        compatible: answer.status.is_compatible().into(),
         ..snw_server_info::zeroed()
     };
     copy_text(&answer.status.name, &mut info.name);
@@ -55,7 +61,7 @@ pub unsafe extern "C" fn snw_query(
     unsafe {
         guard(error, || {
             let out = Output::new(info)?;
-            Ok(out.write(describe(&Answer::of(text("address", address)?, timeout)?)))
+            Ok(out.write(describe(&ServerInfo::of(text("address", address)?, timeout)?)))
         })
     }
 }

@@ -254,7 +254,7 @@ pub unsafe extern "C" fn snw_client_read_at(
     // for its `size`.
     unsafe {
         call(client, |client| {
-            read_into(state, size, info, |state| client.entities()?.at(entity, tick, state))
+            read_into(state, size, info, |state| client.entities()?.read_at(entity, tick, state))
         })
     }
 }
@@ -292,7 +292,7 @@ pub unsafe extern "C" fn snw_client_changed(
     capacity: usize,
 ) -> i32 {
     // SAFETY: unless null, `client` is a live handle; `entities` has room for `capacity` numbers.
-    unsafe { call(client, |client| client.changed(tick, array_mut("entities", entities, capacity)?)) }
+    unsafe { call(client, |client| client.changed(Some(tick), array_mut("entities", entities, capacity)?)) }
 }
 
 /// Gives the game time that snw_client_read shows an entity for: the view time, the predicted time, or one between

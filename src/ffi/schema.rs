@@ -104,6 +104,7 @@ pub struct snw_field {
     /// 1 to 63 bytes. Server and client match fields by it.
     pub name: *const c_char,
     /// The field that holds this one's change per second (see `rate_scale`), with as many elements; or NULL.
+    /// It is public if this one is, and may have a rate itself, in a chain of up to three.
     pub rate: *const c_char,
     /// The sizeof of one element, which must suit `type`.
     pub element_size: u32,
@@ -240,7 +241,7 @@ impl snw_field {
     /// As for [`snw_field::to_field`].
     unsafe fn add_storage(self, field: &mut Field, struct_size: usize) -> Result<()> {
         field.mask = self.mask;
-        field.reference = (self.flags & SNW_REFERS != 0).then_some(self.none);
+        field.refers = (self.flags & SNW_REFERS != 0).then_some(self.none);
         field.length = (self.length_size != 0)
             .then_some(ListLength { offset: self.length_offset as usize, size: self.length_size as usize });
         field.accessors = self.accessors();

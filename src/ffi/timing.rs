@@ -47,7 +47,7 @@ pub struct snw_smoothing {
     /// The most that the default delay may grow to, up to 2 s, or SNW_ZERO. Default 1.5 s.
     pub max_delay: i64,
     /// How long an entity takes to go from interpolated to predicted or back, up to 10 s, or SNW_ZERO. Default: twice
-    /// the time by which prediction leads the view, or none if `error_time` is SNW_ZERO.
+    /// the time by which prediction leads the view, within 0.1 to 4 s, or none if `error_time` is SNW_ZERO.
     pub switch_time: i64,
 }
 

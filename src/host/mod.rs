@@ -43,7 +43,7 @@ pub(crate) use entropy::entropy;
 pub use log::{LogHook, LogLevel};
 pub use player::Playback;
 pub use presets::Preset;
-pub use query::Answer;
+pub use query::ServerInfo;
 pub use server::Server;
 pub use simulator::{Conditions, Simulator};
 pub use stalls::Stalls;

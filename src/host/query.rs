@@ -19,7 +19,7 @@ const MAX_DISCOVERED: usize = 1024;
 /// A server's answer to a status query.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Answer {
+pub struct ServerInfo {
     /// Where it came from, which is where to connect.
     pub address: Address,
     /// What it says.
@@ -48,7 +48,7 @@ impl Inquiry {
     }
 
     /// Gives `each` the answers until it breaks or the time is up.
-    fn run(&mut self, mut each: impl FnMut(Answer) -> ControlFlow<()>) {
+    fn run(&mut self, mut each: impl FnMut(ServerInfo) -> ControlFlow<()>) {
         let started = Instant::now();
         let clock = || started.elapsed().as_micros() as Micros;
         let token = |sent_at: Micros| self.secret ^ sent_at as u64;
@@ -58,7 +58,7 @@ impl Inquiry {
             self.socket.drain(|address, datagram| {
                 let parse = |&at: &Micros| Some((ServerStatus::parse(token(at), datagram)?, at));
                 if !is_done && let Some((status, sent_at)) = self.tries.iter().rev().find_map(parse) {
-                    is_done = each(Answer { address, status, round_trip: clock() - sent_at }).is_break();
+                    is_done = each(ServerInfo { address, status, round_trip: clock() - sent_at }).is_break();
                 }
             });
             let now = clock();
@@ -84,7 +84,7 @@ impl Inquiry {
     }
 }
 
-impl Answer {
+impl ServerInfo {
     pub(crate) fn of(address: &str, timeout: Micros) -> Result<Self> {
         let mut inquiry = Inquiry::new(address, timeout)?;
         let mut first = None;
@@ -102,7 +102,7 @@ impl Answer {
 impl ServerStatus {
     /// Asks the server at `host:port`, and blocks for up to `timeout`. Returns the round trip too.
     pub fn ask(address: &str, timeout: Micros) -> Result<(Self, Micros)> {
-        Answer::of(address, timeout).map(|answer| (answer.status, answer.round_trip))
+        ServerInfo::of(address, timeout).map(|answer| (answer.status, answer.round_trip))
     }
 
     /// Asks all servers that hear a broadcast or multicast `host:port`, such as `255.255.255.255:27960`, and blocks
@@ -110,7 +110,7 @@ impl ServerStatus {
     ///
     /// Each server is listed once, in the order of first answers, with its latest status and shortest round trip.
     /// Servers after the first 1,024 are left out.
-    pub fn discover(address: &str, timeout: Micros) -> Result<Vec<Answer>> {
+    pub fn discover(address: &str, timeout: Micros) -> Result<Vec<ServerInfo>> {
         let mut inquiry = Inquiry::new(address, timeout)?;
         inquiry.socket.udp().set_broadcast(true).map_err(|cause| Error::system("allow broadcasts", cause))?;
         let mut found = Vec::new();
@@ -125,7 +125,7 @@ impl ServerStatus {
     }
 }
 
-fn list(found: &mut Vec<Answer>, answer: Answer) {
+fn list(found: &mut Vec<ServerInfo>, answer: ServerInfo) {
     if let Some(known) = found.iter_mut().find(|known| known.address == answer.address) {
         known.status = answer.status;
         known.round_trip = known.round_trip.min(answer.round_trip);
@@ -145,7 +145,7 @@ mod tests {
             for number in 0..MAX_DISCOVERED + 5 {
                 let address = Address::new(&number.to_le_bytes()).unwrap();
                 let status = ServerStatus { players, ..Default::default() };
-                list(&mut found, Answer { address, status, round_trip });
+                list(&mut found, ServerInfo { address, status, round_trip });
             }
         }
         assert_eq!(found.len(), MAX_DISCOVERED);

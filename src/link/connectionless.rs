@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use super::close_reason::printable;
-use super::handshake::MAGIC;
+use super::handshake::{MAGIC, PROTOCOL_VERSION};
 use super::header::kind;
 use super::{Address, MAX_DATAGRAM, Outbox};
-use crate::error::{Malformed, Parsed, Result, ensure, require};
+use crate::error::{Parsed, Result, ensure, require};
 
 /// Foreign datagrams that wait for the engine; more are dropped.
 const MAX_WAITING: usize = 64;
@@ -63,13 +63,23 @@ pub struct ServerStatus {
     pub players: u16,
     /// Its slots.
     pub max_clients: u16,
+    /// The version of its protocol: 1 for release 1.0, and 2 for 1.1.
+    pub protocol: u8,
+}
+
+/// A well-formed status query.
+pub struct StatusQuery<'a> {
+    token: &'a [u8],
+    /// Release 1.0 does not, and gets the answer that it knows.
+    asks_for_protocol: bool,
 }
 
 impl ServerStatus {
     /// The datagram that asks; the answer repeats `token`.
     pub fn query(token: u64) -> [u8; QUERY_BYTES] {
         let mut query = [0; QUERY_BYTES];
-        query[..12].copy_from_slice(&[&[kind::QUERY][..], &MAGIC, &token.to_le_bytes()].concat());
+        let head = [&[kind::QUERY][..], &MAGIC, &token.to_le_bytes(), &[PROTOCOL_VERSION]].concat();
+        query[..head.len()].copy_from_slice(&head);
         query
     }
 
@@ -83,36 +93,38 @@ impl ServerStatus {
             let length = usize::from(*rest.split_off_first()?);
             Some(printable(&String::from_utf8_lossy(rest.split_off(..length)?), MAX_NAME))
         };
-        Some(Self { name: text()?, level: text()?, players, max_clients })
+        let name = text()?;
+        let level = text()?;
+        Some(Self { name, level, players, max_clients, protocol: rest.first().copied().unwrap_or(1) })
     }
 
-    /// The token of a well-formed query.
-    pub(crate) fn token_of(query: &[u8]) -> Parsed<&[u8]> {
-        query
-            .get(4..12)
-            .filter(|_| query.len() >= QUERY_BYTES && query[1..].starts_with(&MAGIC))
-            .ok_or(Malformed)
+    /// Whether this library speaks the server's protocol, so that a client can join.
+    pub fn is_compatible(&self) -> bool {
+        self.protocol == PROTOCOL_VERSION
+    }
+}
+
+impl<'a> StatusQuery<'a> {
+    pub fn parse(datagram: &'a [u8]) -> Parsed<Self> {
+        require(datagram.len() >= QUERY_BYTES && datagram[1..].starts_with(&MAGIC))?;
+        Ok(Self { token: &datagram[4..12], asks_for_protocol: datagram[12] != 0 })
     }
 
-    pub(crate) fn answer(
-        to: Address,
-        token: &[u8],
-        [name, level]: [&str; 2],
-        counts: [usize; 2],
-        outbox: &mut Outbox,
-    ) {
+    pub fn answer(&self, to: Address, [name, level]: [&str; 2], counts: [usize; 2], outbox: &mut Outbox) {
         let counts = counts.map(|count| (count as u16).to_le_bytes());
         let lengths = [name, level].map(|text| [text.len() as u8]);
+        let protocol: &[u8] = if self.asks_for_protocol { &[PROTOCOL_VERSION] } else { &[] };
         outbox.push(
             to,
             &[
                 &[kind::STATUS],
-                token,
+                self.token,
                 counts.as_flattened(),
                 &lengths[0],
                 name.as_bytes(),
                 &lengths[1],
                 level.as_bytes(),
+                protocol,
             ],
         );
     }

@@ -33,7 +33,7 @@ pub use close_reason::Reason;
 pub(crate) use close_reason::{CloseReason, printable};
 pub(crate) use closing::Closing;
 pub use connectionless::ServerStatus;
-pub(crate) use connectionless::{Foreign, MAX_NAME, check_name};
+pub(crate) use connectionless::{Foreign, MAX_NAME, StatusQuery, check_name};
 pub use handshake::ServerKey;
 pub(crate) use handshake::{Cipher, Hello, Initiator, KEY_BYTES, Progress, ResetDetector, Responder, Terms};
 pub(crate) use header::{connection_id, kind};

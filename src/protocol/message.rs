@@ -5,6 +5,9 @@ use crate::error::{Malformed, Parsed, Result, ensure};
 use crate::link::{Channel, Link, MAX_MESSAGE_HEAD, ORDERED_CHANNELS};
 use crate::time::Micros;
 
+/// The number of ordered message channels in each direction.
+pub const CHANNELS: u8 = ORDERED_CHANNELS;
+
 /// How a message travels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -37,7 +40,7 @@ pub struct SendOptions {
     /// From a server: the client gets it when its view time reaches the next commit.
     pub timed: bool,
     /// From a server: a client whose queue is full is skipped and reported, where otherwise the call would fail.
-    pub skips_full: bool,
+    pub skip_full: bool,
 }
 
 impl From<Delivery> for SendOptions {

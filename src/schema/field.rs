@@ -98,7 +98,7 @@ pub struct Field {
     pub accessors: Option<Accessors>,
     /// Makes each element the number of another entity, and gives the value that stands for none. It reads as none
     /// while that entity is gone or not in view, and after its number is used again.
-    pub reference: Option<i64>,
+    pub refers: Option<i64>,
     /// Makes it a list: only so many of its items are sent. They do not blend.
     pub length: Option<ListLength>,
     /// For an array of structs, as [`Field::structs`] makes one: the fields of each.
@@ -133,7 +133,7 @@ impl Field {
             circle: 0,
             mask: 0,
             accessors: None,
-            reference: None,
+            refers: None,
             length: None,
             members: Vec::new(),
             item_size: 0,
@@ -170,7 +170,7 @@ impl Field {
     pub(crate) fn is_plain(&self) -> bool {
         self.mask == 0
             && self.accessors.is_none()
-            && self.reference.is_none()
+            && self.refers.is_none()
             && self.length.is_none()
             && self.members.is_empty()
     }

@@ -99,7 +99,7 @@ fn check_storage(field: &Field) -> Result<()> {
         "a list or an array of structs has no accessors"
     );
     ensure!(
-        field.reference.is_none() || (scalar.is_integer() && scalar.size() <= 4 && !field.blends()),
+        field.refers.is_none() || (scalar.is_integer() && scalar.size() <= 4 && !field.blends()),
         Schema,
         "a reference is an integer of up to 32 bits that does not blend"
     );
@@ -202,7 +202,7 @@ impl Flattening {
             );
             field.lerp = Lerp::Step;
         }
-        let none = field.reference.take();
+        let none = field.refers.take();
         field.unpredicted |= field.accessors.is_some() || none.is_some();
         let source = match (field.accessors.take(), std::mem::take(&mut field.mask)) {
             (Some(accessors), _) => Source::Accessors(accessors),

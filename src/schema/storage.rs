@@ -55,6 +55,7 @@ impl PartialEq for Accessors {
 
 /// Where a struct keeps the number of items that are in use in one of its arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ListLength {
     /// Bytes from the start of the struct.
     pub offset: usize,
@@ -63,6 +64,11 @@ pub struct ListLength {
 }
 
 impl ListLength {
+    /// An integer of `size` bytes at `offset`.
+    pub fn new(offset: usize, size: usize) -> Self {
+        Self { offset, size }
+    }
+
     pub(crate) fn span(self) -> std::ops::Range<usize> {
         self.offset..self.offset + self.size
     }

@@ -24,7 +24,7 @@ impl Schema {
         check_types(types)?;
         check_type(command)?;
         let mut fields = command.fields.iter().flat_map(|field| field.members.iter().chain([field]));
-        if let Some(field) = fields.find(|field| field.accessors.is_some() || field.reference.is_some()) {
+        if let Some(field) = fields.find(|field| field.accessors.is_some() || field.refers.is_some()) {
             return Err(error!(
                 Schema,
                 "type '{}', field '{}': a server's command has no accessors and no references",

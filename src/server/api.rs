@@ -442,7 +442,7 @@ impl ServerCore {
     }
 
     /// The datagrams that the system refused to send.
-    pub fn send_failures(&self) -> u64 {
+    pub(crate) fn send_failures(&self) -> u64 {
         self.sessions.send_failures()
     }
 
@@ -460,6 +460,7 @@ impl ServerCore {
     ///
     /// It is for programs that make a model offline. After the first call the server keeps sampling and forgets
     /// nothing when the game changes, but trains only in this call.
+    #[doc(hidden)]
     pub fn train_now(&mut self) {
         self.learner.train_now(&self.world);
     }

@@ -197,6 +197,7 @@ static void a_query_gives_the_status(void) {
     REQUIRE(pthread_join(thread, NULL) == 0);
     EXPECT(q.result == SNW_OK && q.info.players == 1 && q.info.max_clients == 3);
     EXPECT(!strcmp(q.info.name, "den") && !strcmp(q.info.level, "keep"));
+    EXPECT(q.info.protocol == 2 && q.info.compatible == 1);
     FAILS(snw_query(text, 50000, &q.info, NULL), NOT_FOUND);  // nobody polls the server now
     rig_destroy(r);
 }

@@ -5,6 +5,7 @@ fn prints_what_the_server_says() {
     let mut server = server(|config| (config.name, config.max_clients) = ("a\u{202e}b".into(), 9));
     let answer = run_against(&mut server, &["status", "--json"]).0.json();
     assert_eq!([&answer["name"], &answer["level"]], ["a\u{202e}b", "yard"]);
+    assert_eq!(answer["compatible"], true);
     let text = run_against(&mut server, &["status"]).0.out;
     assert!(text.contains("0 of 9") && text.contains(r"a\u{202e}b"), "{text}");
 }

@@ -58,6 +58,8 @@ static void sending() {
     OK(r.server.send_to_viewers(0, "v", 1));
     OK(r.server.send_near(here, 10, "n", 1));
     OK(r.server.send_effect(0, Pawn{2}));
+    const Pawn effect = {3};
+    OK(r.server.send_effect(0, &effect, sizeof effect));
     OK(r.server.set_table(1, "t", 1));
     OK(r.client.send("c", 1));
     r.run(5);

@@ -55,8 +55,8 @@ void mistakes(snw::Type<Thing> &type, snw::Server &server, snw::Client &client, 
     type.field("f", &Thing::real, snw::mask(1));                       // mask is for one integer member
     type.field("f", &Thing::number, snw::mask<float>(1));              // sent as an integer or a bool
     type.field("f", &Thing::wide, snw::refers(-1));                    // integers of up to 32 bits
-    type.field("f", snw::list(&Thing::triple, &Thing::real));          // the length of a list is an integer
-    type.field("f", snw::list(&Thing::wide, &Thing::number));          // the items of a list are an array
+    type.field("f", snw::list_of(&Thing::triple, &Thing::real));          // the length of a list is an integer
+    type.field("f", snw::list_of(&Thing::wide, &Thing::number));          // the items of a list are an array
     type.field("f", &Thing::others, snw::members(type));               // the Type of this member
     type.field("f", &Thing::real, snw::bits(1), snw::members(type));   // snw::members comes first
     type.field("f", SNW_BITFIELD(Thing, real));                        // a bitfield is an integer

@@ -46,14 +46,14 @@ static void lists_and_structs_arrive() {
                     .field("worn", SNW_BITFIELD(Item, worn))
                     .field("label", &Item::label);
     const auto pack = snw::Type<Pack>("pack")
-                          .field("items", snw::list(&Pack::items, &Pack::item_count), snw::members(item), snw::circle(2))
+                          .field("items", snw::list_of(&Pack::items, &Pack::item_count), snw::members(item), snw::circle(2))
                           .field("hands", &Pack::hands, snw::members(item))
                           .field("hat", &Pack::hat, snw::members(item))
-                          .field("scores", snw::list(snw::path(&Pack::scores, &Scores::values),
+                          .field("scores", snw::list_of(snw::path(&Pack::scores, &Scores::values),
                                                      snw::path(&Pack::scores, &Scores::count)), snw::bits(9))
-                          .field("trail", snw::list(&Pack::trail, &Pack::steps), snw::step(0.5), snw::flags(SNW_PRIVATE))
-                          .field("turns", snw::list(&Pack::turns, &Pack::steps))
-                          .field("names", snw::list(&Pack::names, &Pack::steps));
+                          .field("trail", snw::list_of(&Pack::trail, &Pack::steps), snw::step(0.5), snw::flags(SNW_PRIVATE))
+                          .field("turns", snw::list_of(&Pack::turns, &Pack::steps))
+                          .field("names", snw::list_of(&Pack::names, &Pack::steps));
     item = snw::Type<Item>("other");
     const snw_field *f = pack.get().fields;
     REQUIRE(f[0].circle == 2 && f[0].count == 3 && f[0].member_count == 3 && f[0].length_size == sizeof(size_t));

@@ -18,15 +18,14 @@ def test_a_message_tells_how_it_came() -> None:
     s = Session()
     s.server.send(s.id, b"a", channel=3)
     s.server.broadcast(b"b", sw.SendFlag.TIMED, channel=sw.CHANNELS - 1)
-    s.server.send(s.id, b"c", unordered=True)
-    s.server.broadcast(b"d", unordered=True)
+    s.server.send(s.id, b"c", sw.SendFlag.UNORDERED)
+    s.server.broadcast(b"d", sw.SendFlag.UNORDERED)
     s.client.send(b"e", channel=5)
-    s.client.send(b"f", unordered=True)
-    s.client.send(b"g", sw.SendFlag.UNORDERED)
+    s.client.send(b"f", sw.SendFlag.UNORDERED)
     s.run()
     unordered = EventFlag.UNORDERED
     assert messages(s.at_client) == [("a", 3, 0), ("b", 7, 0), ("c", 0, unordered), ("d", 0, unordered)]
-    assert messages(s.at_server) == [("e", 5, 0), ("f", 0, unordered), ("g", 0, unordered)]
+    assert messages(s.at_server) == [("e", 5, 0), ("f", 0, unordered)]
 
 
 def test_a_message_from_an_earlier_level_is_marked() -> None:
@@ -46,10 +45,10 @@ def test_a_full_queue_is_skipped_and_reported() -> None:
         s.server.send(s.id, b"x", channel=1)
     with pytest.raises(sw.FullError):
         s.server.broadcast(b"x", channel=1)
-    assert s.server.broadcast(b"x", channel=1, skip_full=True) == 1
     assert s.server.broadcast(b"x", sw.SendFlag.SKIP_FULL, channel=1) == 1
-    assert s.server.send(s.id, b"x", channel=1, skip_full=True) == 1
-    assert s.server.broadcast(b"x", channel=2, skip_full=True) == 0
+    assert s.server.broadcast(b"x", sw.SendFlag.SKIP_FULL, channel=1) == 1
+    assert s.server.send(s.id, b"x", sw.SendFlag.SKIP_FULL, channel=1) == 1
+    assert s.server.broadcast(b"x", sw.SendFlag.SKIP_FULL, channel=2) == 0
     events = [(event.kind, event.client, event.number, event.channel) for event in s.server.events()]
     assert events == [(EventKind.MESSAGES_SKIPPED, s.id, 3, 0)]
 
@@ -60,9 +59,9 @@ def test_a_full_queue_is_skipped_and_reported() -> None:
         {"channel": -1},
         {"channel": sw.CHANNELS},
         {"channel": 1 << 24},
-        {"channel": 1, "unordered": True},
+        {"channel": 1, "flags": sw.SendFlag.UNORDERED},
         {"channel": 1, "flags": sw.SendFlag.UNRELIABLE},
-        {"unordered": True, "flags": sw.SendFlag.REPEATED},
+        {"flags": sw.SendFlag.UNORDERED | sw.SendFlag.REPEATED},
     ],
 )
 def test_bad_options_are_refused(options: dict[str, Any]) -> None:

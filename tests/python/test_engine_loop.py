@@ -94,6 +94,16 @@ def test_own_ticks_and_rate() -> None:
         session.server.set_tick(5032)
 
 
+def test_a_snapshot_tells_of_deferred_entities() -> None:
+    session = Session(flags=sw.ClientFlag.SNAPSHOT_EVENTS)
+    assert not any(event.deferred for event in session.at_client)
+    session.server.set_rate(session.id, 10_000)
+    for entity in range(500):
+        session.server.set(entity, Player(name=b"%07x" % (entity * 0x9E3779B1 % 2**28)))
+    session.run()
+    assert any(event.deferred for event in of_kind(session.at_client, sw.EventKind.SNAPSHOT))
+
+
 def test_immediate_mode_and_the_list_of_changes() -> None:
     session = Session(server_flags=sw.ServerFlag.IMMEDIATE)
     session.server.set_many(Player, (Player * 600)())

@@ -42,7 +42,7 @@ def test_a_set_is_chosen_by_list_or_distance() -> None:
     s.client.set_predicted({2}, radius=10, position="x", types=[Body])
     s.run()
     assert s.client.predicted() == [1, 2]
-    s.client.set_predicted(None)
+    s.client.set_predicted()
     assert s.client.predicted() == []
 
 

@@ -68,27 +68,25 @@ def test_approval_levels_and_kicks() -> None:
 
 
 def test_a_preset_can_be_changed() -> None:
-    mobile = sw.Conditions.preset(sw.Preset.MOBILE)
-    assert (mobile.burst, mobile.bandwidth, mobile.stall_length) == (3, 250_000, 300 * sw.MILLISECOND)
     s = Session()
     s.client.simulate(sw.Preset.MOBILE, stall_length=0)
     s.run(200)
     assert s.server.stats(s.id).round_trip > 60 * sw.MILLISECOND
     with pytest.raises(sw.ArgumentError, match="stall_length"):
-        s.client.simulate(mobile, stall_spacing=mobile.stall_length)
+        s.client.simulate(sw.Preset.MOBILE, stall_spacing=300 * sw.MILLISECOND)
 
 
 @pytest.mark.parametrize(
     "link",
     [
-        sw.Conditions(stall_length=sw.SECOND // 2, stall_spacing=sw.SECOND),
-        sw.Conditions(loss=0.5, burst=40),
-        sw.Conditions(bandwidth=100, queue=sw.SECOND // 10),
+        dict(stall_length=sw.SECOND // 2, stall_spacing=sw.SECOND),
+        dict(loss=0.5, burst=40),
+        dict(bandwidth=100, queue=sw.SECOND // 10),
     ],
 )
-def test_stalls_bursts_and_a_bottleneck_hold_up_ticks(link: sw.Conditions) -> None:
+def test_stalls_bursts_and_a_bottleneck_hold_up_ticks(link: dict) -> None:
     s = Session()
-    s.client.simulate(link)
+    s.client.simulate(**link)
     ticks = []
     for _ in range(200):
         s.server.set(0, Player(health=len(ticks)))

@@ -12,7 +12,7 @@ from session import Session, of_kind
 
 class Item(sw.Struct):
     _fields_ = [("id", c.c_uint16), ("worn", c.c_uint8, 1), ("owner", c.c_int32), ("label", c.c_char * 4)]
-    _hints_ = {"id": sw.Hint(bits=10), "owner": sw.Hint(none=-1)}
+    _hints_ = {"id": sw.Hint(bits=10), "owner": sw.Hint(refers=-1)}
 
 
 class Pack(sw.Struct):
@@ -40,7 +40,7 @@ class Pack(sw.Struct):
         "ducked": sw.Hint(member="flags", mask=0x100, element=sw.Element.BOOL),
         "team": sw.Hint(member="flags", mask=0x8000_0001),
         "marks": sw.Hint(mask=0x0FF0),
-        "target": sw.Hint(none=-1),
+        "target": sw.Hint(refers=-1),
     }
 
 

@@ -66,7 +66,7 @@ fn a_broadcast_can_skip_and_report_a_full_client() {
     net.join(link(20, 0.0));
     while net.server.send(Recipients::Client(stalled), Delivery::Reliable, b"filler").is_ok() {}
     let mut options = SendOptions::default();
-    options.skips_full = true;
+    options.skip_full = true;
     assert_eq!(net.server.send_with(Recipients::All, options, b"first").unwrap(), 1);
     assert_eq!(net.server.send_with(Recipients::All, options, b"second").unwrap(), 1);
     options.channel = 1;
@@ -75,7 +75,7 @@ fn a_broadcast_can_skip_and_report_a_full_client() {
     assert_eq!(net.players[1].messages(), [&b"first"[..], b"second", b"third"]);
     assert_eq!(net.players[0].messages().iter().filter(|message| **message != b"filler").count(), 1);
     let reports = net.events.iter().filter_map(|(event, _)| match event {
-        ServerEvent::MessagesSkipped(peer, count) => Some((peer.id, *count)),
+        ServerEvent::MessagesSkipped { peer, count, .. } => Some((peer.id, *count)),
         _ => None,
     });
     assert_eq!(reports.collect::<Vec<_>>(), [(stalled, 2)]);

@@ -139,7 +139,7 @@ fn ticks_may_be_skipped_at_random_and_start_again_with_a_level() {
     let status = player.client.status();
     assert!((55..=60).contains(&status.tick) && status.complete_tick == status.tick);
     let mut body = Body::default();
-    player.client.entities().unwrap().at(0, 50, Some(body.bytes_mut())).unwrap();
+    player.client.entities().unwrap().read_at(0, 50, Some(body.bytes_mut())).unwrap();
     assert_eq!((body.value, player.client.stats().datagrams_dropped), (50, 0));
     assert!(engine.check_events()[1] > 50);
 }
@@ -253,13 +253,14 @@ fn snapshot_events_and_the_list_of_changes_keep_an_engines_own_copy_exact() {
             net.tick();
             let player = &mut net.players[0];
             for (event, _) in player.events.drain(..) {
-                let ClientEvent::Snapshot { tick, is_deferred, .. } = event else { continue };
+                let ClientEvent::Snapshot { tick, deferred, .. } = event else { continue };
                 let mut numbers = vec![0; room];
-                while let count @ 1.. = player.client.changed(tick, &mut numbers).unwrap().min(room) {
+                while let count @ 1.. = player.client.changed(Some(tick), &mut numbers).unwrap().min(room) {
                     listed += count;
                     for &entity in &numbers[..count] {
                         let mut body = Body::default();
-                        match player.client.entities().unwrap().at(entity, tick, Some(body.bytes_mut())) {
+                        match player.client.entities().unwrap().read_at(entity, tick, Some(body.bytes_mut()))
+                        {
                             Ok(_) => copy.insert(entity, body),
                             Err(_) => copy.remove(&entity),
                         };
@@ -268,8 +269,8 @@ fn snapshot_events_and_the_list_of_changes_keep_an_engines_own_copy_exact() {
                 let mut all = Vec::new();
                 player.client.entities().unwrap().for_each_at(tick, |entity| all.push(entity)).unwrap();
                 assert!(copy.keys().eq(&all));
-                assert!(is_deferred || copy == worlds[tick as usize], "tick {tick}");
-                counts[usize::from(is_deferred)] += 1;
+                assert!(deferred || copy == worlds[tick as usize], "tick {tick}");
+                counts[usize::from(deferred)] += 1;
             }
         }
         assert!(counts[0] > 50 && (counts[1] > 0) == (rate != 0), "{counts:?}");

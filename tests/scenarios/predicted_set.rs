@@ -197,7 +197,7 @@ fn a_radius_takes_what_is_near_and_keeps_it_a_little_further() {
     yard.world.get_mut(&PLAYER).unwrap().1.position[0] = 8.0;
     yard.run(SECOND);
     assert_eq!(yard.client().predicted(), [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 40]);
-    set.types = &[yard::ROCKET as u32];
+    set.types = &[yard::ROCKET];
     yard.client().set_predicted(Some(&set)).unwrap();
     yard.run(SECOND);
     assert_eq!(yard.client().predicted(), [40]);
@@ -291,7 +291,7 @@ fn an_engine_can_run_the_same_loop_from_plain_data() {
             let status = client.status();
             assert_eq!(client.predicted(), [150, 299]);
             let mut body = Body::default();
-            client.entities().unwrap().at(299, status.rollback_tick, Some(body.bytes_mut())).unwrap();
+            client.entities().unwrap().read_at(299, status.rollback_tick, Some(body.bytes_mut())).unwrap();
             let mut bodies = [(CRATE, body)];
             for number in status.rollback_command + 1..status.next_command {
                 let mut input = Input::default();

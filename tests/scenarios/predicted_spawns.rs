@@ -27,7 +27,7 @@ impl Ledger {
                     self.spawned_locally += usize::from(change.slot >= FIRST_LOCAL_ENTITY);
                     self.spawned_by_server += usize::from(change.slot < FIRST_LOCAL_ENTITY);
                 }
-                ClientEvent::SpawnConfirmed { change, local } => {
+                ClientEvent::SpawnConfirmed { change, local, .. } => {
                     assert!(self.live.remove(&local) && self.live.insert(change.slot));
                     self.confirmed += 1;
                 }

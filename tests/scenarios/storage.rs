@@ -38,7 +38,7 @@ fn pack_type() -> Type {
     let members = vec![
         Field::new("id", offset_of!(Item, id), Scalar::U16, 1),
         Field::new("worn", offset_of!(Item, flags), Scalar::Bool, 1).with(|field| field.mask = 0x100),
-        Field::new("owner", offset_of!(Item, owner), Scalar::I32, 1).with(|field| field.reference = Some(-1)),
+        Field::new("owner", offset_of!(Item, owner), Scalar::I32, 1).with(|field| field.refers = Some(-1)),
         Field::new("label", offset_of!(Item, label), Scalar::String, 4),
     ];
     let doubled = Accessors::default()
@@ -55,14 +55,13 @@ fn pack_type() -> Type {
     let fields = vec![
         Field::new("x", offset_of!(Pack, x), Scalar::F32, 1).with(|field| field.lerp = Lerp::Linear),
         Field::structs("items", offset_of!(Pack, items), size_of::<Item>(), 6, members)
-            .with(|field| field.length = Some(ListLength { offset: offset_of!(Pack, item_count), size: 4 })),
+            .with(|field| field.length = Some(ListLength::new(offset_of!(Pack, item_count), 4))),
         Field::new("scores", offset_of!(Pack, scores), Scalar::U16, 5)
-            .with(|field| field.length = Some(ListLength { offset: offset_of!(Pack, score_count), size: 2 })),
+            .with(|field| field.length = Some(ListLength::new(offset_of!(Pack, score_count), 2))),
         Field::new("lean", offset_of!(Pack, flags), Scalar::I8, 1).with(|field| field.mask = 0x3e0),
         Field::new("marks", offset_of!(Pack, flags), Scalar::U8, 1).with(|field| field.mask = 0x8000_0009),
         Field::new("doubled", 0, Scalar::I32, 1).with(|field| field.accessors = Some(doubled)),
-        Field::new("target", offset_of!(Pack, target), Scalar::I32, 1)
-            .with(|field| field.reference = Some(-1)),
+        Field::new("target", offset_of!(Pack, target), Scalar::I32, 1).with(|field| field.refers = Some(-1)),
     ];
     Type::new("pack", size_of::<Pack>(), fields)
 }
@@ -224,13 +223,11 @@ fn a_bad_declaration_names_its_field_and_its_fault() {
         ("more bits", |fields| fields[4].mask = 0x7fc_0000),
         ("out of bounds", |fields| fields[1].count = 60),
         ("out of bounds", |fields| fields[1].members[0].offset = 11),
-        ("out of bounds", |fields| fields[2].length = Some(ListLength { offset: usize::MAX, size: 4 })),
-        ("1, 2, 4 or 8", |fields| {
-            fields[2].length = Some(ListLength { offset: offset_of!(Pack, half), size: 3 })
-        }),
+        ("out of bounds", |fields| fields[2].length = Some(ListLength::new(usize::MAX, 4))),
+        ("1, 2, 4 or 8", |fields| fields[2].length = Some(ListLength::new(offset_of!(Pack, half), 3))),
         ("do not blend", |fields| fields[2].lerp = Lerp::Linear),
-        ("holds no list", |fields| fields[1].members[0].length = Some(ListLength { offset: 2, size: 1 })),
-        ("a reference is", |fields| fields[0].reference = Some(0)),
+        ("holds no list", |fields| fields[1].members[0].length = Some(ListLength::new(2, 1))),
+        ("a reference is", |fields| fields[0].refers = Some(0)),
     ];
     for (fault, change) in cases {
         let mut declared = pack_type();

@@ -87,6 +87,7 @@ fn status_queries_are_answered_within_a_rate_or_not_at_all() {
     net.server.set_level(&Level { name: level.clone(), ..Level::default() }).unwrap();
     net.join(link(20, 0.0));
     let status = ask(&mut net, 7).unwrap();
+    assert_eq!((status.protocol, status.is_compatible()), (2, true));
     assert_eq!((status.name, status.level, status.players, status.max_clients), (name, level, 1, 9));
     let mut answered = 0;
     for _ in 0..200 {

@@ -97,7 +97,10 @@ fn a_query_of_release_1_0_is_answered_in_its_format() {
 
 #[test]
 fn a_server_of_release_1_0_can_be_queried() {
-    assert_eq!(ServerStatus::query(TOKEN)[..], old_query());
+    // 1.0 reads 12 bytes of a query, and wants its length.
+    let query = ServerStatus::query(TOKEN);
+    assert_eq!((&query[..12], query.len()), (&old_query()[..12], old_query().len()));
     let status = ServerStatus::parse(TOKEN, &old_status()).unwrap();
     assert_eq!((&*status.name, &*status.level, status.players, status.max_clients), ("café", "yard", 1, 300));
+    assert_eq!((status.protocol, status.is_compatible()), (1, false));
 }

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from ._allocator import set_allocator
 from ._client import Client
 from ._codec import Codec
-from ._conditions import Conditions
 from ._enums import (
     Audience,
     ClientFlag,
@@ -102,7 +101,6 @@ __all__ = [
     "ClientState",
     "ClosedError",
     "Codec",
-    "Conditions",
     "Content",
     "Cost",
     "CostPart",

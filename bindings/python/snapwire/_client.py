@@ -157,7 +157,7 @@ class Client(Endpoint):
 
     def set_predicted(
         self,
-        entities: Iterable[int] | None = (),
+        entities: Iterable[int] | None = None,
         *,
         radius: float = 0,
         position: str | None = None,
@@ -165,13 +165,11 @@ class Client(Endpoint):
         by_tick: bool = False,
         max_replay: int = 0,
     ) -> None:
-        """Replaces all the settings of snw_predicted_set. With `entities` None there is no set at all."""
-        if entities is None:
-            self._call("set_predicted", None)
-            return
+        """Replaces all the settings of snw_predicted_set. With no arguments there is no set at all."""
         if keys := list(types):
             self._require_types()
-        listed, taken = integers(entities), integers(self._schema.find(key)[0] for key in keys)
+        listed = integers(() if entities is None else entities)
+        taken = integers(self._schema.find(key)[0] for key in keys)
         native = make(
             t.snw_predicted_set,
             flags=k.SNW_STEP_BY_TICK if by_tick else 0,
@@ -183,7 +181,8 @@ class Client(Endpoint):
             type_count=len(taken),
             max_replay=max_replay,
         )
-        self._call("set_predicted", native)
+        has_settings = entities is not None or radius or position or keys or by_tick or max_replay
+        self._call("set_predicted", native if has_settings else None)
 
     def predicted(self) -> list[int]:
         """The predicted set as of the status's `rollback_tick`, without what this client controls."""
@@ -309,11 +308,9 @@ class Client(Endpoint):
         """A graph's samples, newest first. Those of SNAPSHOTS may be LAG_LOST or LAG_DEFERRED."""
         return self._list("lagometer", c.c_int32, graph)
 
-    def send(
-        self, data: Buffer, flags: SendFlag | int = 0, *, channel: int = 0, unordered: bool = False
-    ) -> None:
+    def send(self, data: Buffer, flags: SendFlag | int = 0, *, channel: int = 0) -> None:
         """Sends a message: by default reliably, and in order on a `channel` below CHANNELS."""
-        self._call("send", *readable(data), send_flags(flags, channel, unordered))
+        self._call("send", *readable(data), send_flags(flags, channel))
 
     def transfer(self, tag: int, data: Buffer) -> None:
         """Sends a large block in the rate that commands and messages leave."""

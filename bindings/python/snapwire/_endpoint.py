@@ -17,12 +17,11 @@ from ._values import Address, Cost, EntityInfo, Event, Sample, copied, native_ad
 _KINDS = {kind.value: kind for kind in EventKind}
 
 
-def send_flags(flags: int, channel: int, unordered: bool, skip_full: bool = False) -> int:
+def send_flags(flags: int, channel: int) -> int:
     """The C flags for a send call's arguments. The library refuses those that do not go together."""
     if not 0 <= channel < k.SNW_CHANNELS:
         raise ArgumentError(f"channel is {channel}; it must be 0 to {k.SNW_CHANNELS - 1}")
-    options = (k.SNW_UNORDERED if unordered else 0) | (k.SNW_SKIP_FULL if skip_full else 0)
-    return int(flags) | options | channel << k.SNW_CHANNEL_SHIFT
+    return int(flags) | channel << k.SNW_CHANNEL_SHIFT
 
 
 class Reader(Caller):

@@ -3,7 +3,7 @@
 import ctypes as c
 import struct
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from ._enums import Element, FieldFlag, Lerp
@@ -56,7 +56,7 @@ class Hint:
     mask: int = 0
     member: str | None = None
     # Makes each integer the number of another entity, or this value for no entity.
-    none: int | None = None
+    refers: int | None = None
     # 1 to 8 makes the field private, and sends it also to that circle of `Server.set_circle`.
     circle: int = 0
     # `get(state)` and `set(state, value)` stand for a member of `count` elements. A hint for a `property`
@@ -94,6 +94,7 @@ class Field:
     element_size: int
     count: int
     hint: Hint
+    _: KW_ONLY
     # The value is only these bits of the bytes at `offset`.
     mask: int = 0
     # Of a list: the integer that says how many items are in use.

@@ -3,11 +3,10 @@
 import ctypes as c
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
 
-from ._conditions import Conditions
 from ._enums import Preset
 from ._handle import Handle
+from ._library import call
 from ._memory import make, text
 from ._native import types as t
 from ._values import Address, Datagram
@@ -46,7 +45,7 @@ class Host(Handle):
 
     def simulate(
         self,
-        link: Preset | Conditions | None = None,
+        preset: Preset | None = None,
         *,
         delay: int | None = None,
         jitter: int | None = None,
@@ -62,7 +61,7 @@ class Host(Handle):
     ) -> None:
         """Puts a simulated link on both directions. With no arguments it is perfect again.
 
-        The keywords replace single figures of `link`.
+        The keywords replace single figures of `preset`.
         """
         changes = {
             "delay": delay,
@@ -77,10 +76,11 @@ class Host(Handle):
             "stall_length": stall_length,
             "stall_spacing": stall_spacing,
         }
-        base = Conditions.preset(link) if isinstance(link, int) else link or Conditions()
-        figures = asdict(base) | {name: value for name, value in changes.items() if value is not None}
-        conditions = make(t.snw_conditions, **figures)
-        self._call("simulate", conditions if any(conditions.referents.values()) else None)
+        base = make(t.snw_conditions)
+        if preset is not None:
+            call("snw_conditions_preset", preset, base)
+        figures = {name: getattr(base, name) if value is None else value for name, value in changes.items()}
+        self._call("simulate", make(t.snw_conditions, **figures) if any(figures.values()) else None)
 
     def record(self, path: str | os.PathLike[str] | None) -> None:
         """Starts recording to a new file; None finishes it."""

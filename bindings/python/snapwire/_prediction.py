@@ -2,7 +2,7 @@
 
 import ctypes as c
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
 from ._endpoint import Endpoint, Reader
@@ -59,6 +59,7 @@ class Step:
     # The controlled entities, then the predicted set, then the spawns.
     states: dict[int, Any]
     world: World
+    _: KW_ONLY
     # The numbers of the entities that the client controls.
     controlled: tuple[int, ...] = ()
     # The server tick and the game time of the states that this step makes, or that the restore hook is given.

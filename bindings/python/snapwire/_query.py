@@ -10,7 +10,7 @@ MAX_DISCOVERED = 1024
 
 
 def _copy(info: t.snw_server_info) -> ServerInfo:
-    return copied(ServerInfo, info, address=Address._of(info.address))
+    return copied(ServerInfo, info, address=Address._of(info.address), compatible=bool(info.compatible))
 
 
 def query(address: str, timeout: int = 1_000_000) -> ServerInfo:

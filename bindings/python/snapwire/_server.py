@@ -268,38 +268,21 @@ class Server(Endpoint):
         """The entities that a client would see if the tick ended now."""
         return self._list("visible", c.c_uint32, client)
 
-    def send(
-        self,
-        client: int,
-        data: Buffer,
-        flags: SendFlag | int = 0,
-        *,
-        channel: int = 0,
-        unordered: bool = False,
-        skip_full: bool = False,
-    ) -> int:
+    def send(self, client: int, data: Buffer, flags: SendFlag | int = 0, *, channel: int = 0) -> int:
         """Sends a message: by default reliably, and in order on a `channel` below CHANNELS.
 
-        A full queue raises FullError. With `skip_full` it returns 1 instead of 0, and a MESSAGES_SKIPPED
+        A full queue raises FullError. With SKIP_FULL it returns 1 instead of 0, and a MESSAGES_SKIPPED
         event follows.
         """
-        return self._call("send", client, *readable(data), send_flags(flags, channel, unordered, skip_full))
+        return self._call("send", client, *readable(data), send_flags(flags, channel))
 
-    def broadcast(
-        self,
-        data: Buffer,
-        flags: SendFlag | int = 0,
-        *,
-        channel: int = 0,
-        unordered: bool = False,
-        skip_full: bool = False,
-    ) -> int:
+    def broadcast(self, data: Buffer, flags: SendFlag | int = 0, *, channel: int = 0) -> int:
         """Sends to every client that has a slot. If one's queue is full, nobody gets it.
 
-        With `skip_full` the others do. It returns how many were skipped, and a MESSAGES_SKIPPED event
+        With SKIP_FULL the others do. It returns how many were skipped, and a MESSAGES_SKIPPED event
         names each.
         """
-        return self._call("broadcast", *readable(data), send_flags(flags, channel, unordered, skip_full))
+        return self._call("broadcast", *readable(data), send_flags(flags, channel))
 
     def send_to_viewers(self, entity: int, data: Buffer, flags: SendFlag = SendFlag.ONE_SHOT) -> None:
         """Sends to whoever sees an entity. It cannot be reliable."""
@@ -318,7 +301,7 @@ class Server(Endpoint):
         *,
         viewers_of: int | None = None,
         position: Sequence[float] | None = None,
-        range: float = 0,
+        range: float | None = None,
         audience: Audience = Audience.EXCEPT,
         clients: Iterable[int] = (),
         with_private: bool = False,
@@ -329,6 +312,8 @@ class Server(Endpoint):
         all; and of those, to the `audience` of `clients`.
         """
         index, entry = self._schema.find(state.__class__ if type is None else type)
+        if (position is None) != (range is None):
+            raise ArgumentError("give both position and range, or neither")
         listed = integers(clients, c.c_uint64)
         flags = 0 if viewers_of is None else k.SNW_TO_VIEWERS
         reach = make(
@@ -339,7 +324,7 @@ class Server(Endpoint):
             client_count=len(listed),
             audience=audience,
             entity=viewers_of or 0,
-            range=range,
+            range=range or 0,
         )
         self._call("send_effect", index, *entry._argument(state), reach)
 

@@ -2,7 +2,7 @@
 
 import ctypes as c
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, get_type_hints
@@ -33,6 +33,7 @@ def _conversions(cls: Any) -> list[tuple[str, Callable[[Any], Any] | None]]:
     return [
         (name, kind if isinstance(kind, type) and issubclass(kind, Enum) else known.get(kind))
         for name, kind in get_type_hints(cls).items()
+        if kind is not KW_ONLY
     ]
 
 
@@ -142,6 +143,11 @@ class Event:
         """Whether the client sent a message before it knew of the server's present level."""
         return EventFlag.EARLIER_LEVEL in self.flags
 
+    @property
+    def deferred(self) -> bool:
+        """Whether the bandwidth limit left some entities of a SNAPSHOT with older states."""
+        return EventFlag.DEFERRED in self.flags
+
 
 @dataclass(frozen=True)
 class Content:
@@ -196,12 +202,13 @@ class Stats:
     deferred: int
     mispredictions: int
     prediction_steps: int
+    _: KW_ONLY
     send_failures: int = 0
     datagram_size: int = 0
     controlled_mispredictions: int = 0
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Totals:
     """The figures of a whole server. From `commits` on they are counters, which never fall."""
 
@@ -237,6 +244,7 @@ class Status:
     next_command: int
     server_key: bytes
     slot: int | None
+    _: KW_ONLY
     rollback_tick: int = 0
     rollback_command: int = 0
 
@@ -265,6 +273,7 @@ class Playback:
     first_tick: int
     speed: float
     fault: str
+    _: KW_ONLY
     tick_interval: int = 0
 
 
@@ -300,7 +309,10 @@ class ServerInfo:
     round_trip: int
     name: str
     level: str
+    _: KW_ONLY
     address: Address = Address(b"")
+    protocol: int = 0
+    compatible: bool = False
 
 
 class Sample(NamedTuple):

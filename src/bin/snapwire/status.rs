@@ -29,6 +29,8 @@ struct Answer {
     players: u32,
     max_clients: u32,
     round_trip: f64,
+    /// Whether a client of this release can join it. A Quake 3 server is not judged.
+    is_compatible: Option<bool>,
 }
 
 pub fn run(options: &Options) -> Outcome {
@@ -61,6 +63,7 @@ fn ask_classic(address: &str, timeout: Micros) -> snapwire::Result<Answer> {
         players: value("clients").parse().unwrap_or(0),
         max_clients: value("sv_maxclients").parse().unwrap_or(0),
         round_trip: round_trip as f64 / 1e6,
+        is_compatible: None,
     })
 }
 
@@ -68,6 +71,7 @@ fn ask_snapwire(address: &str, timeout: Micros) -> snapwire::Result<Answer> {
     let (status, round_trip) = ServerStatus::ask(address, timeout)?;
     Ok(Answer {
         protocol: "snapwire",
+        is_compatible: Some(status.is_compatible()),
         name: status.name,
         level: status.level,
         players: status.players.into(),
@@ -77,19 +81,22 @@ fn ask_snapwire(address: &str, timeout: Micros) -> snapwire::Result<Answer> {
 }
 
 fn print(answer: &Answer, json: bool) -> std::io::Result<()> {
-    let Answer { protocol, name, level, players, max_clients, round_trip } = answer;
+    let Answer { protocol, name, level, players, max_clients, round_trip, is_compatible } = answer;
     if json {
         let object = serde_json::json!({
             "protocol": protocol, "name": name, "level": level, "players": players,
-            "max_clients": max_clients, "round_trip": round_trip,
+            "max_clients": max_clients, "round_trip": round_trip, "compatible": is_compatible,
         });
         return print_json(&mut std::io::stdout(), &object);
     }
-    let rows = [
+    let mut rows = vec![
         ("name", name.clone()),
         ("level", level.clone()),
         ("players", format!("{players} of {max_clients}")),
         ("round trip", format!("{:.1} ms", round_trip * 1e3)),
     ];
+    if *is_compatible == Some(false) {
+        rows.push(("protocol", "of another release, so this one cannot join".into()));
+    }
     print_rows(&mut std::io::stdout(), &rows)
 }

@@ -147,7 +147,7 @@ impl ClientCore {
     /// Queues a message for the server, on any channel.
     pub fn send_with(&mut self, options: SendOptions, data: &[u8]) -> Result<()> {
         ensure!(
-            !options.timed && !options.skips_full,
+            !options.timed && !options.skip_full,
             Argument,
             "only a server's message is timed or skips a client"
         );
@@ -320,11 +320,11 @@ impl ClientCore {
     }
 
     /// Lists, in rising order, the entities that have changed, come or gone through `tick` and that no earlier call has
-    /// listed; at first, all. `u64::MAX` is the newest tick. Returns how many there are. Those for which `entities` has
+    /// listed; at first, all. `None` is the newest tick. Returns how many there are. Those for which `entities` has
     /// no room stay for the next call.
-    pub fn changed(&mut self, tick: u64, entities: &mut [u32]) -> Result<usize> {
+    pub fn changed(&mut self, tick: Option<u64>, entities: &mut [u32]) -> Result<usize> {
         let active = self.active.as_mut().ok_or_else(not_connected)?;
-        let tick = active.tick_settings().to_library(tick);
+        let tick = active.tick_settings().to_library(tick.unwrap_or(u64::MAX));
         let mut count = 0;
         active.replica_mut().take_changes(tick, |entity| {
             count += 1;
@@ -357,6 +357,7 @@ impl ClientCore {
     }
 
     /// What the newest model predicts, by the server's entity types; empty before the client is connected.
+    #[doc(hidden)]
     pub fn learnt(&self) -> Vec<LearntType> {
         self.active.as_ref().map(|active| active.replica().learnt()).unwrap_or_default()
     }

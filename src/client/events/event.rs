@@ -65,6 +65,7 @@ pub enum ClientEvent {
         reliable: bool,
     },
     /// The data is the struct of a [typed effect](crate::ServerCore::send_effect).
+    #[non_exhaustive]
     Effect {
         /// An index into the client's types.
         type_index: usize,
@@ -72,6 +73,7 @@ pub enum ClientEvent {
         tick: u64,
     },
     /// A predicted spawn goes on as the server's entity, which has no `Spawn` event of its own.
+    #[non_exhaustive]
     SpawnConfirmed {
         /// The server's entity.
         change: EntityChange,
@@ -81,13 +83,14 @@ pub enum ClientEvent {
     /// A predicted spawn is gone, since the server made no such entity.
     SpawnRefused(EntityChange),
     /// With [`snapshot_events`](crate::ClientConfig::snapshot_events): all of a tick's snapshot has arrived.
+    #[non_exhaustive]
     Snapshot {
         /// It is later than that of the last such event.
         tick: u64,
         /// Its game time.
         time: Micros,
         /// Whether the bandwidth limit left some entities with older states.
-        is_deferred: bool,
+        deferred: bool,
     },
 }
 

@@ -146,7 +146,7 @@ impl EventSequencer {
             .or_else(|| from.pending.take_world_complete(entity_limit).then_some(ClientEvent::WorldComplete))
             .or_else(|| {
                 let WholeSnapshot { tick, time, is_deferred } = from.pending.take_snapshot()?;
-                Some(ClientEvent::Snapshot { tick, time, is_deferred })
+                Some(ClientEvent::Snapshot { tick, time, deferred: is_deferred })
             })
     }
 

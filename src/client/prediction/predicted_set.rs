@@ -17,7 +17,7 @@ pub struct PredictedSet<'a> {
     /// With a radius: the name of the field that holds an entity's position, in up to three numbers.
     pub position: &'a str,
     /// With a radius: the indices of the types that it takes. Empty for all that have the field.
-    pub types: &'a [u32],
+    pub types: &'a [usize],
     /// With held commands, makes one step for each server tick rather than for each command.
     pub by_tick: bool,
     /// The most steps by which prediction runs ahead of the server's state, and so in one replay. 1 to 1,024.
@@ -51,7 +51,7 @@ impl PredictedSet<'_> {
         );
         for &index in self.types.iter().filter(|_| !types.is_empty()) {
             ensure!(
-                types.get(index as usize).is_some_and(has_position),
+                types.get(index).is_some_and(has_position),
                 Argument,
                 "there is no type {index} with a field '{name}' of one to three numbers"
             );
@@ -68,7 +68,7 @@ pub struct SetRules {
     pub entities: Vec<u32>,
     pub radius: f64,
     pub position: String,
-    pub types: Vec<u32>,
+    pub types: Vec<usize>,
     pub by_tick: bool,
     pub max_replay: usize,
 }

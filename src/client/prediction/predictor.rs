@@ -333,7 +333,7 @@ impl Predictor {
         let generations = |other| entities.generation_at(other, self.predicted.at.tick);
         let members = &self.predicted.members;
         if self.subjects.len() < members.len() {
-            self.subjects.resize_with(members.len(), Subject::default);
+            self.subjects.resize_with(members.len(), Subject::empty);
         }
         for (index, (subject, member)) in self.subjects.iter_mut().zip(members).enumerate() {
             let bound = member.bound(bindings);

@@ -211,7 +211,7 @@ impl Selection {
                 stride: field.stride(),
                 count: field.count,
                 number: Number::of(field),
-                is_taken: rules.types.is_empty() || rules.types.contains(&own_type),
+                is_taken: rules.types.is_empty() || rules.types.contains(&(own_type as usize)),
             })
         }));
     }

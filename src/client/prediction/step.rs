@@ -45,7 +45,6 @@ impl Step<'_> {
 }
 
 /// A predicted entity within a [`Step`].
-#[derive(Default)]
 pub struct Subject {
     pub(super) entity: u32,
     pub(super) type_index: usize,
@@ -53,6 +52,10 @@ pub struct Subject {
 }
 
 impl Subject {
+    pub(super) fn empty() -> Self {
+        Self { entity: 0, type_index: 0, state: AlignedBytes::default() }
+    }
+
     /// Its entity number.
     pub fn slot(&self) -> u32 {
         self.entity

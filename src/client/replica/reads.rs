@@ -237,7 +237,7 @@ impl<'a> Entities<'a> {
     }
 
     /// The state that an entity had at a tick, as far as that has arrived: it is sure if `known_tick` reaches the tick.
-    pub fn at(&self, entity: u32, tick: u64, state: Option<&mut [u8]>) -> Result<EntityInfo> {
+    pub fn read_at(&self, entity: u32, tick: u64, state: Option<&mut [u8]>) -> Result<EntityInfo> {
         let tick = self.held_tick(tick)?;
         let (entry, bound) = self.expect(entity, tick)?;
         bound.binding.check_room(state.as_deref())?;

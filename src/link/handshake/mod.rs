@@ -10,7 +10,7 @@ mod reset;
 mod responder;
 
 pub use cipher::{Cipher, KEY_BYTES, ServerKey, TAG_BYTES};
-pub use format::{MAGIC, Terms};
+pub use format::{MAGIC, PROTOCOL_VERSION, Terms};
 pub use initiator::{Initiator, Progress};
 pub use reset::ResetDetector;
 pub use responder::{Hello, Responder};

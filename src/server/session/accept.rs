@@ -10,8 +10,8 @@ use super::rate_limiter::RateLimiter;
 use super::timer::ServiceTimer;
 use crate::error::{Malformed, Parsed, Result, ensure, error, require};
 use crate::link::{
-    Address, CloseReason, KEY_BYTES, Link, LinkConfig, Outbox, RATES, Reason, Responder, ServerKey,
-    ServerStatus, Side, Silence,
+    Address, CloseReason, KEY_BYTES, Link, LinkConfig, Outbox, RATES, Reason, Responder, ServerKey, Side,
+    Silence, StatusQuery,
 };
 use crate::protocol::control::{LARGEST_REQUEST, ServerControl};
 use crate::server::client_id::ClientId;
@@ -103,10 +103,10 @@ impl Acceptor {
         world: &World,
         outbox: &mut Outbox,
     ) -> Parsed<()> {
-        let token = ServerStatus::token_of(datagram)?;
+        let query = StatusQuery::parse(datagram)?;
         require(outbox.has_room_for_replies() && self.queries.allows(now, QUERY_RATE))?;
         let counts = [connections.slots().iter().flatten().count(), connections.slots().len()];
-        ServerStatus::answer(from, token, [&world.config().name, &world.level().name], counts, outbox);
+        query.answer(from, [&world.config().name, &world.level().name], counts, outbox);
         Ok(())
     }
 

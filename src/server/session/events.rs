@@ -58,6 +58,12 @@ pub enum ServerEvent {
         /// Whether it came by the reliable queue.
         reliable: bool,
     },
-    /// So many messages that were to skip full queues have skipped this client since its last such event.
-    MessagesSkipped(Peer, u64),
+    /// Messages that were to skip full queues have skipped a client.
+    #[non_exhaustive]
+    MessagesSkipped {
+        /// The client.
+        peer: Peer,
+        /// How many, since its last such event.
+        count: u64,
+    },
 }

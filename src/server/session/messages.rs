@@ -51,7 +51,7 @@ pub fn queue_message(
         }
     };
     let recipients = connections.range(indices.clone());
-    for connection in recipients.filter(|connection| connection.is_admitted() && !options.skips_full) {
+    for connection in recipients.filter(|connection| connection.is_admitted() && !options.skip_full) {
         options.check_room(length, &connection.link).map_err(|error| match to {
             Recipients::Client(_) => error,
             _ => error.within(format_args!("client {}", connection.id.0)),

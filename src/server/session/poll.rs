@@ -106,10 +106,8 @@ impl EventPoller {
             return Some(ServerEvent::Command(peer, command));
         }
         if connection.pending.skipped_messages > 0 {
-            return Some(ServerEvent::MessagesSkipped(
-                peer,
-                std::mem::take(&mut connection.pending.skipped_messages),
-            ));
+            let count = std::mem::take(&mut connection.pending.skipped_messages);
+            return Some(ServerEvent::MessagesSkipped { peer, count });
         }
         let channels = connection.link.channels_mut();
         let present_level = connection.feed.level_tag();

@@ -53,8 +53,8 @@ pub fn types() -> Vec<Type> {
         field("as_of", U32, 1, |f| (f.time_unit, f.clock) = (1000, true)),
         Field::structs("slots", 0, 2, 3, vec![Field::new("id", 0, U8, 1), Field::new("count", 1, I8, 1)]),
         field("flags", I8, 1, |f| f.mask = 0x74),
-        field("items", U16, 5, |f| f.length = Some(ListLength { offset: ITEM_COUNT_AT, size: 1 })),
-        field("other", U8, 2, |f| f.reference = Some(0)),
+        field("items", U16, 5, |f| f.length = Some(ListLength::new(ITEM_COUNT_AT, 1))),
+        field("other", U8, 2, |f| f.refers = Some(0)),
     ];
     let mut prop = packed("prop", adapted);
     prop.send_interval = 2;

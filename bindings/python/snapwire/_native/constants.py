@@ -1,6 +1,6 @@
 # Generated from include/*.h by `make python-declarations`.
 
-SNW_VERSION = 10000
+SNW_VERSION = 10100
 SNW_OK = 0
 SNW_ERROR_ARGUMENT = -1
 SNW_ERROR_STATE = -2

@@ -376,6 +376,8 @@ class snw_server_info(c.Structure):
         ("name", c.c_char * 64),
         ("level", c.c_char * 64),
         ("address", snw_address),
+        ("protocol", c.c_uint32),
+        ("compatible", c.c_uint32),
     ]
 
 

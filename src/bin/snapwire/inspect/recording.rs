@@ -120,7 +120,7 @@ impl RecordingSource {
                 self.summary.messages += 1;
                 Item { tick, what: What::Message { reliable, data: data.into() } }
             }
-            ClientEvent::Effect { type_index, tick } => {
+            ClientEvent::Effect { type_index, tick, .. } => {
                 self.summary.effects += 1;
                 let declared = &self.client.types()?.0[type_index];
                 let listed = declared.fields.iter().filter(|_| self.reads_fields);

@@ -159,7 +159,7 @@ impl Caller<'_> {
                 | (u32::from(field.either_sign) * SNW_EITHER_SIGN)
                 | (u32::from(field.unpredicted) * SNW_UNPREDICTED)
                 | (u32::from(field.spawn_key) * SNW_SPAWN_KEY)
-                | (u32::from(field.reference.is_some()) * SNW_REFERS),
+                | (u32::from(field.refers.is_some()) * SNW_REFERS),
             tolerance: field.tolerance,
             circle: field.circle,
             mask: field.mask,

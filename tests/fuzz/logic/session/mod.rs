@@ -280,12 +280,13 @@ impl Session<'_> {
         from.resize(size, 0);
         to.resize(size, 0);
         let status = client.status();
-        let _ = client.changed(status.tick, &mut [0; 4]);
+        let _ = client.changed(None, &mut [0; 4]);
         let _ = client.for_each_entity(|slot| slots.push(slot));
         for slot in slots {
             self.outcome.reads += u32::from(client.read(slot, Some(from)).is_ok());
             let _ = client.entities().map(|entities| entities.pair(slot, time, [Some(from), Some(to)]));
-            let _ = client.entities().map(|entities| entities.at(slot, status.rollback_tick, Some(from)));
+            let _ =
+                client.entities().map(|entities| entities.read_at(slot, status.rollback_tick, Some(from)));
             let _ = client.draw_time(slot);
         }
     }

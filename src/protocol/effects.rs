@@ -15,14 +15,11 @@ use crate::time::{MILLISECOND, Micros, SECOND};
 /// The most effects that a server keeps, and so the most of one tick.
 pub const MAX_EFFECTS: usize = 16384;
 
-/// The ticks for which a server keeps an effect: a second, which is as far apart as a client's snapshots can be.
-#[inline]
-pub const fn effect_ticks(tick_interval: Micros) -> u64 {
-    (SECOND / tick_interval) as u64
-}
+/// The pace for which a server keeps an effect. It is as far apart as a client's snapshots can be.
+pub const EFFECT_LIFE: Micros = SECOND;
 
-/// The most ticks by which an effect is older than its datagram, whatever the tick rate is by then.
-const MAX_AGE: u64 = effect_ticks(MILLISECOND);
+/// The most ticks by which an effect is older than its datagram, at any tick rate.
+pub const MAX_EFFECT_AGE: u64 = (EFFECT_LIFE / MILLISECOND) as u64;
 
 /// Where an effect lies from the one before it in the datagram.
 mod step {
@@ -133,7 +130,7 @@ impl EffectFraming {
             step::TWO_TICKS => (self.tick.saturating_sub(2), 0, false),
             _ => (self.at.tick.saturating_sub(reader.number()), reader.number(), reader.flag()),
         };
-        let oldest = self.at.tick.saturating_sub(MAX_AGE).max(1);
+        let oldest = self.at.tick.saturating_sub(MAX_EFFECT_AGE).max(1);
         require((oldest..=self.at.tick).contains(&tick) && index < MAX_EFFECTS as u64)?;
         let codec_layout = CodecLayoutId::new(type_index, layout.has_private() && reader.flag());
         let mut time = self.at.extrapolate(tick);

@@ -101,6 +101,25 @@ fn effects_wait_for_a_rare_snapshot_after_the_tick_rate_has_changed() {
 }
 
 #[test]
+fn effects_that_were_lost_come_once_after_the_tick_rate_has_fallen() {
+    for (first_rate, later_rate) in [(100.0, 20.0), (128.0, 10.0), (1000.0, 20.0)] {
+        let (mut net, _) = entered(link(30, 0.0), |config| config.tick_rate = first_rate);
+        let mut sparks = Sparks::default();
+        net.players[0].largest_datagram = 0;
+        for _ in 0..first_rate as usize / 5 {
+            sparks.send(&mut net, 1);
+            net.tick();
+        }
+        net.server.set_tick_rate(later_rate).unwrap();
+        net.tick();
+        net.players[0].largest_datagram = usize::MAX;
+        net.tick_interval = (1e6 / later_rate) as Micros;
+        net.ticks(2 * later_rate as usize);
+        assert_eq!(sparks.share(&net), 1.0, "from {first_rate} to {later_rate} Hz");
+    }
+}
+
+#[test]
 fn effects_come_once_at_any_loss_tick_rate_and_snapshot_rate() {
     let rates = [(1.0, 0), (20.0, 0), (20.0, 1), (60.0, 20), (128.0, 0), (1000.0, 0)];
     for (tick_rate, snapshot_rate) in rates {

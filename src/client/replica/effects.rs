@@ -8,9 +8,8 @@ use crate::delta::Model;
 use crate::entity_set::{bit_of, has};
 use crate::error::{Parsed, require};
 use crate::protocol::Protocol;
-use crate::protocol::effects::{EffectFraming, MAX_EFFECTS, effect_ticks};
+use crate::protocol::effects::{EffectFraming, MAX_EFFECT_AGE, MAX_EFFECTS};
 use crate::protocol::profile::Profile;
-use crate::time::Micros;
 
 /// The states of polled effects that are kept for later ones.
 const MAX_SPARE: usize = 256;
@@ -29,23 +28,32 @@ struct ReceivedEffect {
 #[derive(Default)]
 struct ArrivedBits {
     tick: u64,
-    words: Vec<u64>,
+    /// The first 64 have a word of their own, so that the usual tick allocates nothing.
+    first: u64,
+    rest: Vec<u64>,
 }
 
 impl ArrivedBits {
     /// Returns whether it is new. A later tick takes the place over.
     fn insert(&mut self, tick: u64, index: u16) -> bool {
+        if tick < self.tick {
+            return false;
+        }
         if tick > self.tick {
             self.tick = tick;
-            self.words.clear();
+            self.first = 0;
+            self.rest.clear();
         }
-        let word = usize::from(index / 64);
-        self.words.resize(self.words.len().max(word + 1), 0);
-        let is_new = tick == self.tick && !has(self.words[word], index.into());
-        if is_new {
-            self.words[word] |= bit_of(index.into());
-        }
+        let word = self.word_of(index);
+        let is_new = !has(*word, index.into());
+        *word |= bit_of(index.into());
         is_new
+    }
+
+    fn word_of(&mut self, index: u16) -> &mut u64 {
+        let Some(place) = usize::from(index / 64).checked_sub(1) else { return &mut self.first };
+        self.rest.resize(self.rest.len().max(place + 1), 0);
+        &mut self.rest[place]
     }
 }
 
@@ -98,30 +106,16 @@ impl ReceivedEffects {
 
     /// Keeps those of the datagram that are new. No datagram is read that is over `lateness` ticks behind the newest.
     #[inline(always)]
-    pub fn apply(&mut self, lateness: u64, tick_interval: Micros) {
+    pub fn apply(&mut self, lateness: u64) {
         if !self.decoded.is_empty() {
-            self.keep_new(lateness + effect_ticks(tick_interval));
-        }
-    }
-
-    /// Makes the ring hold at least so many ticks. It grows when the tick rate does.
-    fn widen(&mut self, places: usize) {
-        if places <= self.arrived.len() {
-            return;
-        }
-        let mut held = std::mem::take(&mut self.arrived);
-        held.sort_unstable_by_key(|bits| bits.tick);
-        self.arrived.resize_with(places, ArrivedBits::default);
-        for bits in held {
-            let place = (bits.tick % places as u64) as usize;
-            self.arrived[place] = bits;
+            self.keep_new(lateness);
         }
     }
 
     #[inline(never)]
-    fn keep_new(&mut self, most_age: u64) {
-        self.widen(most_age as usize + 1);
-        let places = self.arrived.len() as u64;
+    fn keep_new(&mut self, lateness: u64) {
+        let places = lateness + MAX_EFFECT_AGE + 1;
+        self.arrived.resize_with(places as usize, ArrivedBits::default);
         while let Some(effect) = self.decoded.pop() {
             let is_new = self.arrived[(effect.tick % places) as usize].insert(effect.tick, effect.index);
             if !is_new || effect.tick <= self.skipped_through {

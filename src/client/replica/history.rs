@@ -291,7 +291,7 @@ impl SnapshotHistory {
         self.references
             .insert(RecentDatagram { sequence, context: header.context, movers }, received.reference);
         self.references.trim(newest.saturating_sub(self.lateness));
-        self.decoder.effects.apply(self.lateness, self.tempo.interval());
+        self.decoder.effects.apply(self.lateness);
         self.store.trim(newest, horizon);
         match self.version {
             FormatVersion::Current => {

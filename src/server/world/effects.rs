@@ -10,7 +10,7 @@ use crate::entity_map::IntegerMap;
 use crate::entity_set::bit_of;
 use crate::error::{Result, ensure};
 use crate::protocol::Protocol;
-use crate::protocol::effects::MAX_EFFECTS;
+use crate::protocol::effects::{EFFECT_LIFE, MAX_EFFECTS};
 use crate::protocol::message::{Delivery, Envelope};
 use crate::protocol::timeline::TickTime;
 use crate::random::Random;
@@ -87,6 +87,8 @@ pub struct Effect {
     /// The first commit after it was sent, and from then on its game time.
     pub tick: u64,
     pub time: Micros,
+    /// The last pace at which it may be sent, once it is committed. Ticks would not do: their rate can change.
+    kept_until: Option<Micros>,
     pub reach: EffectReach,
     /// Counts the effects.
     pub serial: u64,
@@ -215,6 +217,7 @@ impl Effects {
         self.queue.push_back(Effect {
             tick,
             time: 0,
+            kept_until: None,
             reach,
             serial: self.count,
             kind,
@@ -256,10 +259,11 @@ impl Effects {
     }
 
     /// Gives the new effects their time, and ties those of the entities that the commit destroyed to their last viewers.
-    pub fn on_commit(&mut self, at: TickTime, life_events: &[LifeEvents]) {
+    pub fn on_commit(&mut self, at: TickTime, pace: Micros, life_events: &[LifeEvents]) {
         let tick = at.tick;
         for effect in self.queue.iter_mut().rev().take_while(|effect| effect.tick == tick) {
             effect.time = at.time;
+            effect.kept_until = Some(pace + EFFECT_LIFE);
         }
         if self.queue.is_empty() || life_events.iter().all(|events| events.destroyed == 0) {
             return;
@@ -274,11 +278,20 @@ impl Effects {
         }
     }
 
-    /// Call it between two ticks.
+    pub fn clear(&mut self) {
+        self.forget_while(|_| true);
+    }
+
+    /// Forgets those that a tick at `pace` may not send. Call it between two ticks.
     #[inline]
-    pub fn forget_through(&mut self, tick: u64) {
+    pub fn forget_expired(&mut self, pace: Micros) {
+        self.forget_while(|effect| effect.kept_until.is_some_and(|until| until < pace));
+    }
+
+    #[inline]
+    fn forget_while(&mut self, is_over: impl Fn(&Effect) -> bool) {
         self.of_unborn.clear();
-        while self.queue.front().is_some_and(|effect| effect.tick <= tick) {
+        while self.queue.front().is_some_and(&is_over) {
             self.spare.extend(self.queue.pop_front().map(|effect| effect.lists));
         }
     }

@@ -35,7 +35,6 @@ use crate::error::{Result, ensure};
 use crate::listing::Listing;
 use crate::protocol::Protocol;
 use crate::protocol::control::TableUpdate;
-use crate::protocol::effects::effect_ticks;
 use crate::protocol::level::Level;
 use crate::protocol::message::{Delivery, Envelope};
 use crate::protocol::tempo::{Tempo, TickSettings};
@@ -252,7 +251,7 @@ impl World {
         self.level = Arc::new(level.clone());
         self.epoch += 1;
         self.starts_level = true;
-        self.effects.forget_through(u64::MAX);
+        self.effects.clear();
         Ok(())
     }
 
@@ -317,13 +316,13 @@ impl World {
         self.effects.list_viewers(entity, viewers);
     }
 
-    /// After a commit's snapshots, removes the entities that it finished, and drops the effects that are over a
-    /// second old, which is as far apart as a client's snapshots can be.
+    /// After a commit's snapshots, removes the entities that it finished, and drops the effects that are too old
+    /// for the next.
     #[inline]
     pub fn begin_next_tick(&mut self, controllers: &mut impl Controllers) {
         self.entities.remove_finished(controllers);
         if !self.effects.is_empty() {
-            self.effects.forget_through(self.tick().saturating_sub(effect_ticks(self.tick_interval())));
+            self.effects.forget_expired(self.schedule.tempo().pace_of(self.tick() + 1));
         }
     }
 
@@ -358,11 +357,12 @@ impl World {
             || entities.commit(protocol, at),
         );
         let store = self.entities.store();
+        let pace = self.schedule.tempo().pace_of(at.tick);
         if at.tick != store.previous_tick() + 1 {
             self.effects.move_to(at.tick, store.previous_tick());
-            self.effects.forget_through(at.tick.saturating_sub(effect_ticks(self.tick_interval()) + 1));
+            self.effects.forget_expired(pace);
         }
-        self.effects.on_commit(at, store.changes().life_events());
+        self.effects.on_commit(at, pace, store.changes().life_events());
         self.schedule.on_commit()
     }
 }

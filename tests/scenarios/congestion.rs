@@ -135,3 +135,20 @@ fn a_transfer_goes_on_at_speed_after_the_route_grows_longer() {
     let is_done = |event: &ClientEvent| matches!(event, ClientEvent::Transfer(news) if news.state == TransferState::Done);
     assert!(net.players[0].events.iter().any(|(event, _)| is_done(event)));
 }
+
+#[test]
+fn an_upload_goes_on_at_speed_after_the_route_grows_longer_however_rare_the_acks() {
+    for snapshot_rate in [1, 2, 4, 20] {
+        let mut net = Net::new(|config| config.max_transfer = 30 << 20);
+        let id = net.join(link(60, 0.0));
+        net.server.set_rate(id, 0, snapshot_rate).unwrap();
+        net.players[0].client.transfer(1, &vec![1; 30 << 20]).unwrap();
+        measure(&mut net, id, 60, 5);
+        net.players[0].set_link(link(200, 0.0));
+        measure(&mut net, id, 60, 25);
+        let before = net.server.stats(id).unwrap().bytes_received;
+        measure(&mut net, id, 60, 1);
+        let speed = net.server.stats(id).unwrap().bytes_received - before;
+        assert!(speed > 50_000, "{speed} bytes a second at {snapshot_rate} snapshots a second");
+    }
+}

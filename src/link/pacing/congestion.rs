@@ -319,7 +319,7 @@ impl CongestionController {
     }
 
     /// Creeps past a known bottleneck, so that overshooting it builds little queue, and gathers speed beyond it.
-    /// Elsewhere it doubles in a second.
+    /// Elsewhere it doubles in a second, or more slowly on a long path.
     fn raise(&mut self, uses_pace: bool, round_length: Micros) {
         let pace = f64::from(self.pace);
         self.bottleneck.take_if(|bottleneck| pace > 2.0 * *bottleneck);
@@ -330,9 +330,9 @@ impl CongestionController {
             None => 1.5,
         };
         // Rounds are long where acks are rare.
-        let rounds = (round_length / ROUND).clamp(1, 5) as f64;
+        let rounds = (round_length / ROUND).max(1) as f64;
         let caution = (LONG_PATH as f64 / self.base[0].min(self.base[1]) as f64).min(1.0);
-        self.set_pace(pace * (1.0 + (gain - 1.0) * rounds * caution));
+        self.set_pace(pace * (1.0 + (gain - 1.0) * (rounds * caution).min(5.0)));
     }
 
     /// Whether these losses suggest that a known bottleneck is full again. That takes less proof than finding one.

@@ -33,7 +33,7 @@ pub struct TransferWindow {
     latest: [Micros; 4],
     /// The longest that recent datagrams waited at the peer for their acks.
     ack_wait: Micros,
-    /// Since when the window has been at its least with a queue.
+    /// When the window fell to its least with a queue that has not drained since.
     floored_since: Option<Micros>,
     next_send: Micros,
 }
@@ -125,9 +125,13 @@ impl TransferWindow {
         let turnaround = self.base.min(recent) + self.ack_wait;
         let least = LEAST_WINDOW.max(LEAST_RATE * turnaround as f64 / SECOND as f64);
         self.window = (self.window + gain * f64::from(outcome.cost)).max(least).min(MOST_WINDOW);
-        if self.window > least || queue <= target {
+        // The least window wavers with the acks, so only a queue that has drained ends the wait.
+        if queue <= target {
             self.floored_since = None;
-        } else if now - *self.floored_since.get_or_insert(now) >= REBASE_AFTER {
+        } else if self.window <= least {
+            self.floored_since.get_or_insert(now);
+        }
+        if self.floored_since.is_some_and(|since| now - since >= REBASE_AFTER) {
             self.base = recent;
             self.crowded = 0.0;
         }

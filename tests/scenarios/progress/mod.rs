@@ -343,6 +343,11 @@ fn a_backlog_of_commands_gets_through_a_long_and_narrow_path() {
 }
 
 #[test]
+fn the_pace_recovers_on_a_long_path_with_rare_acks() {
+    assert_eq!(Game::new(2685).run(), Ok(true));
+}
+
+#[test]
 fn nothing_is_stuck_at_any_legal_settings() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let first = setting("SNAPWIRE_PROGRESS_FIRST", 0);

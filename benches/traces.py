@@ -19,8 +19,8 @@ PEER_HELP = (
 )
 STALE_PEER = "The peer's times are from another machine; only a run with PEER=command gives true ratios."
 FIND_MAP = Path(__file__).parent.parent / "tools" / "find_map.py"
-ROW = "{:<12}{:>11}{:>9}{:>9}{:>7}{:>11}{:>9}{:>7}{:>11}{:>9}{:>7}"
-HEADINGS = "trace mismatches bytes quake3 share server_ns peer times client_ns peer times"
+ROW = "{:<12}{:>11}{:>9}{:>9}{:>7}{:>10}{:>11}{:>9}{:>7}{:>11}{:>9}{:>7}"
+HEADINGS = "trace mismatches bytes quake3 share datagram server_ns peer times client_ns peer times"
 
 
 def references(folder: Path) -> list[dict[str, str]]:
@@ -96,6 +96,7 @@ def main() -> int:
         )
         rows.append(row)
         cells = [row.trace, wrong, f"{ours['bytes']:.1f}", reference["bytes"], f"{row.bytes_share:.3f}"]
+        cells += [f"{ours['datagram_bytes']:.1f}"]
         cells += [f"{ours['server_ns']:.0f}", f"{encode_ns:.0f}", f"{row.encode:.1f}"]
         cells += [f"{ours['client_ns']:.0f}", f"{decode_ns:.0f}", f"{row.decode:.1f}"]
         cells += [f"{ours[name]:.0f}" for name in extras]

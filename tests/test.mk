@@ -4,9 +4,9 @@ PYTHON_SOURCES := benches tools packaging bindings/python/snapwire bindings/pyth
 C_PROGRAMS := $(basename $(wildcard examples-c/*.c tests/c/*.c))
 C_CHECKS := $(foreach linkage,static shared,$(C_PROGRAMS:%=$(BUILD)/$(linkage)/%))
 
-.PHONY: test-setup lint test-rust test-c test-traces
+.PHONY: test-setup lint test-build test-rust test-c test-traces
 test: test-setup ## Runs every lint and test but soak, test-progress, fuzz and test-cross
-	$(MAKE) -j2 $(DYNAMIC) lint $(STATIC) $(TOOL)
+	$(MAKE) -j2 $(DYNAMIC) lint
 	$(MAKE) -j3 test-rust test-threads test-install
 	$(MAKE) -j2 test-traces test-c test-arena test-classic test-cpp test-python test-abi test-docs \
 	    test-physics test-releases
@@ -32,16 +32,21 @@ lint: $(VENV)/ready ## Checks the format, warnings and types of Rust, Python and
 	done
 	clang -std=c99 $(WARNINGS) $(POSIX) -Iinclude $(SDL_FLAGS) -fsyntax-only $(shell find examples-c tests benches -name '*.c')
 
-test-rust: ## Runs the Rust tests
+test-build:
+	$(CARGO) test --locked --all-features --no-run
+
+test-rust: test-build ## Runs the Rust tests
 	SHARED=$(SHARED) $(CARGO) test --locked --all-features
 
 .PHONY: test-threads
 # The worker threads and the I/O thread under ThreadSanitizer. Naming the target keeps the flags off build scripts.
+# These few tests run in less time than it would take to optimise the crate.
 test-threads: ## Runs the worker and I/O threads under ThreadSanitizer
 	TSAN_OPTIONS=suppressions=tests/tsan.supp CARGO_INCREMENTAL=0 \
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zsanitizer=thread -Cunsafe-allow-abi-mismatch=sanitizer" \
-	cargo test --target "$$(rustc --print host-tuple)" --target-dir target/tsan --test scenarios -- \
-		--test-threads=1 worker_threads io_thread
+	cargo test --target "$$(rustc --print host-tuple)" --target-dir target/tsan --no-default-features \
+		--config profile.dev.opt-level=0 --config 'profile.dev.package."*".opt-level=1' \
+		--test scenarios -- --test-threads=1 worker_threads io_thread
 
 # ---- C programs, under sanitizers and with both libraries
 
@@ -187,7 +192,7 @@ test-python: $(VENV)/python-ready $(DYNAMIC) $(BUILD)/arena/dedicated ## Tests t
 # ---- The packages, used as a user would, and the ABI's record
 
 .PHONY: test-install test-abi abi
-test-install: $(DYNAMIC) $(PACKED_STATIC) $(TOOL) wheel ## Installs the packages, and builds and runs programs with them
+test-install: $(DYNAMIC) $(PACKED_STATIC) test-build wheel ## Installs the packages, and builds and runs programs with them
 	@tools/require cmake pkg-config git
 	TARGET_DIR=$(abspath $(TARGET_DIR)) tests/install/run.sh $(abspath $(BUILD))/wheel/snapwire-*.whl
 

@@ -6,8 +6,11 @@ trap 'rm -rf "$work"' EXIT
 unset SNAPWIRE_LIBRARY PYTHONPATH MAKEFLAGS
 prefix=$work/prefix
 fail() { echo "install test: $*" >&2; exit 1; }
+# The tool that the Rust tests built stands in for the optimised one, which takes minutes to compile.
+tool=$TARGET_DIR/debug/snapwire
+make_install() { make -s -C "$root" --assume-old="$tool" install TOOL="$tool" "$@"; }
 
-make -s install PREFIX="$prefix" DESTDIR="$work/stage"
+make_install PREFIX="$prefix" DESTDIR="$work/stage"
 mv "$work/stage$prefix" "$prefix"
 cp examples-c/minimal/* tests/install/CMakeLists.txt tests/install/client.* "$work"
 cd "$work"
@@ -39,7 +42,7 @@ objdump -p shared/client | grep -q 'NEEDED *libsnapwire.so.1' || fail "the share
 # /lib links to /usr/lib, and the package is installed under one name and found under the other.
 merged() {
     system=$work/$1 && mkdir -p "$system/usr/lib" && ln -s usr/lib "$system/lib"
-    make -s -C "$root" install PREFIX=/usr LIBDIR="$2" DESTDIR="$system"
+    make_install PREFIX=/usr LIBDIR="$2" DESTDIR="$system"
     build "$1-build" -Dsnapwire_DIR="$system$3/cmake/snapwire"
 }
 merged through-lib /usr/lib /lib

@@ -121,7 +121,7 @@ fn predict(step: &mut Step<'_>) -> Result<(), i32> {
         let _ = step.entities.latest(subject.slot(), None);
         subject.state().iter_mut().take(1).for_each(|byte| *byte ^= step.number as u8);
     }
-    if step.number % 5 == 0 {
+    if step.number.is_multiple_of(5) {
         let _ = step.spawn(0, &game::state(&game::types()[0], step.number as u32));
     }
     Ok(())

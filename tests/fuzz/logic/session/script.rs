@@ -54,7 +54,7 @@ impl Session<'_> {
         let Self { server, client, types, .. } = self;
         let Some(peer) = self.peer else { return };
         let state = game::state(&types[0], tick + 40);
-        if tick % 3 == 0 {
+        if tick.is_multiple_of(3) {
             let _ = server.send_effect(Recipients::ViewersOf(0), 0, &state);
             let _ = server.send_effect(Recipients::All, 1, &game::state(&types[1], tick));
             let _ = server.send_timed(Recipients::ViewersOf(1), Delivery::Repeated, b"seen");

@@ -9,6 +9,9 @@ shift
 compile=$*
 unpack include examples-c tests/cpp
 
+# This check holds only for a library no newer than the header.
+sed -i 's/snw::version() == SNW_VERSION/snw::version() >= SNW_VERSION/' tests/cpp/session.cpp
+
 export LD_LIBRARY_PATH="$library"
 for headers in include "$present/include"; do
     for program in tests/cpp/fields tests/cpp/session examples-c/cpp/walk; do
